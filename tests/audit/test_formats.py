@@ -3,11 +3,14 @@
 import json
 import shutil
 import zipfile
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
 
 from tests.support.bench import statuses
+from tests.support.model import finish
+from tests.support.scripts import EVENTFUL, LOUDER, TWO_TASKS
 from workbench.events.session import FORMAT
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -25,7 +28,11 @@ def expected(folder):
 
 @pytest.fixture
 def old(bench, folder):
-    """A repository as the release of that format left it."""
+    return restore(bench, folder)
+
+
+def restore(bench, folder):
+    """Make the repository and its store what the release of that format left."""
     bench.git("fetch", "-q", "--update-head-ok", folder / "repository.bundle", "+refs/*:refs/*")
     bench.git("reset", "-q", "--hard")
     (bench.root / ".git/workbench").mkdir()
@@ -37,6 +44,8 @@ def part(whole, wanted):
     """As much of `whole` as `wanted` has, since later releases may add fields."""
     if isinstance(wanted, dict):
         return {key: part(whole.get(key), value) for key, value in wanted.items()}
+    if isinstance(wanted, list) and len(whole) == len(wanted):
+        return list(map(part, whole, wanted))
     return whole
 
 
@@ -83,3 +92,47 @@ def test_the_bundle_verifies_and_has_the_lines_of_the_store(old, folder):
 def test_a_bundle_with_a_batch_a_hosted_agent_and_a_summary_verifies(bench, folder):
     report = bench.json("replay", folder / "more.zip", "--html", "audit.html")
     assert report["ok"] and (report["landings"], len(report["batched_commits"])) == (5, 1)
+
+
+@pytest.fixture(params=["finished", "paused", "killed"])
+def stopped(request, bench, folder):
+    """What the release said of a session that it left in this state. `bench` holds its store."""
+    restore(bench, folder / "states")
+    then = json.loads((folder / "states/expected.json").read_text("utf-8"))[request.param]
+    return then | {
+        "id": then["summary"]["session"],
+        "bundle": folder / f"states/{request.param}.zip",
+    }
+
+
+def test_a_stopped_session_shows_the_same_summary_and_messages(bench, stopped):
+    assert part(bench.json("show", stopped["id"]), stopped["summary"]) == stopped["summary"]
+    for agent, digest in stopped["messages"].items():
+        messages = bench.json("show", stopped["id"], "--agent", agent)["messages"]
+        assert sha256(json.dumps(messages, sort_keys=True).encode()).hexdigest() == digest
+
+
+def test_a_stopped_session_and_its_bundle_verify(bench, stopped):
+    assert bench.verify(stopped["id"])["hash"] == stopped["hash"]
+    assert bench.verify(stopped["bundle"])["hash"] == stopped["hash"]
+
+
+def test_a_stopped_session_resumes(bench, model, stopped):
+    model.script = {"coder:b": [finish(), LOUDER]}  # its first reply is in the log
+    if stopped["summary"]["question"]:
+        bench.cli("answer", stopped["id"], "1")
+    summary = bench.resume("--api-base", model.url, session=stopped["id"])
+
+    assert set(statuses(summary).values()) == {"landed"}
+    assert '"!"' in bench.landed("words.py", stopped["id"])
+    assert bench.landed("half.txt", stopped["id"]) is None
+    bench.verify(stopped["id"])
+
+
+def test_a_stopped_session_forks_and_the_fork_finishes(bench, model, stopped):
+    model.script = EVENTFUL if stopped["summary"]["status"] == "done" else TWO_TASKS
+    admitted = bench.events("intent.admitted", session=stopped["id"])[0]["seq"]
+    bench.cli("fork", stopped["id"], "--at", admitted, "--api-base", model.url)
+
+    assert set(statuses(bench.resume()).values()) == {"landed"}
+    bench.verify()
