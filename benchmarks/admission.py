@@ -25,9 +25,9 @@ from workbench import events
 from workbench.events.plans import Task
 from workbench.events.resources import Resource
 from workbench.events.settings import Settings
-from workbench.sessions.decide import decide
-from workbench.sessions.journal import Journal
-from workbench.sessions.store import Store
+from workbench.sessions.log.journal import Journal
+from workbench.sessions.log.store import Store
+from workbench.sessions.scheduler.decide import decide
 
 FEW, MANY = 10, 1000
 MAX_GROWTH = 2

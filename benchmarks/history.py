@@ -26,8 +26,8 @@ from workbench.events.roles import BUILT_IN_ROLES, agent_name
 from workbench.events.settings import Settings
 from workbench.events.trailers import Trailers
 from workbench.runbooks import library
-from workbench.sessions.journal import Journal
-from workbench.sessions.store import Store
+from workbench.sessions.log.journal import Journal
+from workbench.sessions.log.store import Store
 from workbench.workspace.objects import FILE, Entry, Objects
 from workbench.workspace.refs import Pin
 from workbench.workspace.repository import Repository

@@ -17,7 +17,7 @@ from statistics import median
 from benchmarks.history import SESSION, write_history
 from benchmarks.rig import WORKBENCH, Rig
 from benchmarks.table import Row
-from workbench.sessions.store import Store
+from workbench.sessions.log.store import Store
 from workbench.workspace.repository import Repository
 
 GOALS, RUNS, LATE = (2, 20, 200), 5, 0.94

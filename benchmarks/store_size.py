@@ -25,8 +25,8 @@ from workbench.events.messages import ToolCall, Usage
 from workbench.events.plans import Task
 from workbench.events.resources import Resource
 from workbench.events.settings import Settings
-from workbench.sessions.journal import Journal
-from workbench.sessions.store import Store
+from workbench.sessions.log.journal import Journal
+from workbench.sessions.log.store import Store
 
 LIMIT = 3.0
 _STEPS_PER_TASK = 50

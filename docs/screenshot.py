@@ -11,11 +11,11 @@ from tempfile import TemporaryDirectory
 
 from workbench.control import steer
 from workbench.control.demo import GOAL, make_demo
-from workbench.control.engines import Order
 from workbench.control.project import Project
+from workbench.control.worker.pool import Order
 from workbench.events import Drive
 from workbench.ui.app import Opening, Workbench
-from workbench.ui.desk import Desk
+from workbench.ui.backend import Desk
 from workbench.ui.feed import Feed
 
 _SIZE = (162, 41)

@@ -5,7 +5,7 @@ import pytest
 from tests.support.bench import TEST
 from tests.support.model import call, finish, plan, run, task, write
 from tests.support.scripts import LOUDER, ONE_TASK, POWER
-from workbench.agents.trouble import REPEATS_NOTICED
+from workbench.agents.stuck import REPEATS_NOTICED
 
 
 def flags(bench):

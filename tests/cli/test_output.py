@@ -236,5 +236,5 @@ def test_reading_loads_nothing_that_only_running_needs(bench, words, unused):
     errors = bench.spawn(*words.split(), program=("-X", "importtime", "-m", "workbench")).wait().err
     loaded = {line.rpartition("|")[2].strip() for line in errors.splitlines()}
 
-    assert "workbench.sessions.store" in loaded
+    assert "workbench.sessions.log.store" in loaded
     assert not loaded & unused

@@ -9,8 +9,8 @@ from tests.support.model import edit, finish, plan, run, task
 from tests.support.scripts import FLIPPED, LOUDER, ONE_TASK, POWER, TWO_TASKS
 from tests.support.waiting import until
 from workbench import events
-from workbench.engine import landing
-from workbench.sessions.lock import holding, shell_lock
+from workbench.engine.handlers import land
+from workbench.sessions.log.lock import holding, shell_lock
 
 
 def test_say_reaches_an_agent_before_its_next_model_call(bench, model, day):
@@ -171,7 +171,7 @@ def test_an_unknown_name_gets_the_choices_and_changes_nothing(bench, model, day,
 def test_a_shell_that_opens_in_the_middle_of_a_landing_loses_nobodys_work(
     bench, model, monkeypatch, step
 ):
-    carry_out, opened = getattr(landing, step), []
+    carry_out, opened = getattr(land, step), []
 
     async def with_a_shell(context, effect):
         outcome = await carry_out(context, effect)
@@ -182,7 +182,7 @@ def test_a_shell_that_opens_in_the_middle_of_a_landing_loses_nobodys_work(
                 await asyncio.to_thread(bench.wait_for, "task.landed", task="b")
         return outcome
 
-    monkeypatch.setattr(landing, step, with_a_shell)
+    monkeypatch.setattr(land, step, with_a_shell)
     model.script = TWO_TASKS | {"coder:b": [LOUDER.after(bench.logged("shell.opened"))]}
     summary = bench.run()
 

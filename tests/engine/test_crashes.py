@@ -12,7 +12,7 @@ from tests.support.model import plan, run, task
 from tests.support.scripts import EVENTFUL, ONE_TASK, POWER
 from tests.support.sweeps import sweeping
 from tests.support.waiting import files_named, until
-from workbench.sessions.store import Store
+from workbench.sessions.log.store import Store
 
 
 @sweeping(1, sampled_until=45, samples=3)

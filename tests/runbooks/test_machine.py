@@ -7,9 +7,9 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from workbench.events import StageEntered, Verdict
-from workbench.runbooks.checking import check
-from workbench.runbooks.format import Ask, Stage
 from workbench.runbooks.machine import Position, go_to, route
+from workbench.runbooks.model import Ask, Stage
+from workbench.runbooks.validate import check
 
 CHECKS = st.lists(
     st.sampled_from(["tests", {"fails": "x"}, {"exists": "x"}, {"ask": "x"}, {"review": "x"}]),

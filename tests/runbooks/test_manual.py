@@ -10,8 +10,8 @@ from tests.support.bench import FILES, statuses
 from tests.support.model import edit, finish, plan, task, write
 from tests.support.runbooks import entered
 from workbench.events.roles import BUILT_IN_ROLES, TOOLS
-from workbench.runbooks import document, syntax
-from workbench.runbooks.format import CHECKS, MAX_STAGES, ListedTask, OwnRole, Runbook, Stage
+from workbench.runbooks import parser
+from workbench.runbooks.model import CHECKS, MAX_STAGES, ListedTask, OwnRole, Runbook, Stage
 
 MANUAL = (Path(__file__).parents[2] / "docs/runbooks.md").read_text("utf-8")
 POWER = edit("shapes.py", "side * side", "side**2")
@@ -90,9 +90,9 @@ def test_every_key_check_role_tool_and_limit_is_there():
     words = [*keys, *CHECKS, *BUILT_IN_ROLES, *TOOLS]
     assert [word for word in words if not re.search(rf"`{{?{word}[`:]", MANUAL)] == []
     limits = (
-        f"{document.MAX_BYTES // 1024} KB",
-        f"{syntax.MAX_DEPTH} levels",
-        f"{syntax.MAX_VALUES:,} keys",
+        f"{parser.MAX_BYTES // 1024} KB",
+        f"{parser.MAX_DEPTH} levels",
+        f"{parser.MAX_VALUES:,} keys",
         f"{MAX_STAGES} stages",
     )
     assert [limit for limit in limits if limit not in MANUAL] == []

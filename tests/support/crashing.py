@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from tests.support.processes import Forked
-from workbench.sessions.store import Store
+from workbench.sessions.log.store import Store
 from workbench.workspace.git import Git, Resident
 
 _GIT_WRITES = ("hash-object", "write-tree", "commit-tree", "update-ref")

@@ -6,10 +6,10 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from workbench.regions.merge import merge_file
-from workbench.regions.reader import outline
-from workbench.regions.touches import touches
-from workbench.regions.unsure import Unsure
+from workbench.regions.diff import touches
+from workbench.regions.merge.conflict import Unsure
+from workbench.regions.merge.file import merge_file
+from workbench.regions.parse.reader import outline
 
 
 def symbols(path, source):

@@ -13,12 +13,12 @@ from textual.keys import _character_to_key
 
 from tests.support.bench import TEST
 from tests.support.waiting import PATIENCE
+from workbench.config.resolve import Flags
 from workbench.control.project import Project
-from workbench.control.settings import Flags
 from workbench.events import Drive
 from workbench.ui import launch
 from workbench.ui.app import Opening, Workbench
-from workbench.ui.desk import Desk
+from workbench.ui.backend import Desk
 from workbench.ui.feed import Feed
 
 SMALL, LARGE = (80, 24), (160, 48)

@@ -6,7 +6,7 @@ from tests.support.scripts import ONE_TASK
 from workbench import events
 from workbench.events.messages import ToolCall, Usage
 from workbench.events.records import Record
-from workbench.sessions.journal import read
+from workbench.sessions.log.journal import read
 
 CODER = {"task": "a", "agent": "coder:a"}
 

@@ -3,7 +3,7 @@ import gc
 import pytest
 
 from tests.support.screen import Screen
-from workbench.control.engines import Engines
+from workbench.control.worker.pool import Engines
 
 
 class Screens:

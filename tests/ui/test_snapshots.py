@@ -12,7 +12,7 @@ from tests.support.scripts import FLIPPED, LOUDER, POWER
 from workbench.control.project import Project
 
 _RACE_ENDS = 80
-_TIMERS = ("audit.narration", "sessions.summary", "ui.views.transcript")
+_TIMERS = ("sessions.narration", "sessions.summary", "ui.views.transcript")
 _VIEWS = {
     "chat": ("1", "side**2"),
     "diff": ("2", "return side**2"),

@@ -10,8 +10,8 @@ from workbench.agents.tools import PlannedTask, ToolError
 from workbench.events.plans import Task, plan_problems
 from workbench.events.resources import Kind, Resource, inside_repository
 from workbench.events.settings import Settings
-from workbench.regions.grammars import grammar_for
-from workbench.regions.reader import outline
+from workbench.regions.parse.grammars import grammar_for
+from workbench.regions.parse.reader import outline
 from workbench.workspace.objects import FOLDER, Objects
 
 

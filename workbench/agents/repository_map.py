@@ -15,9 +15,9 @@ from pydantic import TypeAdapter
 from workbench.errors import WorkbenchError
 from workbench.events.settings import TEST_FILES, matches
 from workbench.regions import RULES
-from workbench.regions.grammars import grammar_for
-from workbench.regions.outline import Kind, Region
-from workbench.regions.reader import MAX_BYTES, outline
+from workbench.regions.parse.grammars import grammar_for
+from workbench.regions.parse.outline import Kind, Region
+from workbench.regions.parse.reader import MAX_BYTES, outline
 from workbench.text import counted, listed
 from workbench.workspace.files import replacing
 from workbench.workspace.objects import FOLDER, Objects

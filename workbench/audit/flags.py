@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator
 
 from workbench import events
-from workbench.agents.trouble import REPEATS_NOTICED
+from workbench.agents.stuck import REPEATS_NOTICED
 from workbench.events.settings import Settings, matches
-from workbench.regions.outline import Kind
-from workbench.regions.reader import outline
-from workbench.sessions.state import State
+from workbench.regions.parse.outline import Kind
+from workbench.regions.parse.reader import outline
+from workbench.sessions.state.session import State
 from workbench.text import listed, one_line
 from workbench.workspace.objects import Objects
 

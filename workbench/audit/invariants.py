@@ -18,9 +18,9 @@ from workbench.events.intents import Change, Claim
 from workbench.events.records import Record
 from workbench.events.roles import REPORTED, is_hosted
 from workbench.events.trailers import Trailers
-from workbench.sessions.landing import fails_as_on_head, is_tested, still_holds
-from workbench.sessions.runs import TaskRun
-from workbench.sessions.state import State
+from workbench.sessions.scheduler.merge_queue import fails_as_on_head, is_tested, still_holds
+from workbench.sessions.state.runs import TaskRun
+from workbench.sessions.state.session import State
 from workbench.text import listed
 from workbench.workspace.objects import FILE, LINK, Objects
 

@@ -13,9 +13,9 @@ from workbench.audit.flags import flags_of, is_excused
 from workbench.audit.invariants import BATCH_CUT_SHORT, Invariants, Writing, has_our_rules
 from workbench.audit.report import Finding, Report
 from workbench.events.records import BadRecord, Record
-from workbench.sessions.fold import fold
-from workbench.sessions.journal import read
-from workbench.sessions.state import State
+from workbench.sessions.log.journal import read
+from workbench.sessions.state.fold import fold
+from workbench.sessions.state.session import State
 from workbench.workspace.git import GitError
 from workbench.workspace.objects import Objects
 

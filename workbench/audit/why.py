@@ -15,10 +15,10 @@ from workbench.events.messages import ToolCall
 from workbench.events.records import Record
 from workbench.events.trailers import Squash, Trailers
 from workbench.events.value import Value
-from workbench.regions.outline import split_lines
-from workbench.sessions.journal import history
-from workbench.sessions.runs import TaskRun
-from workbench.sessions.state import State
+from workbench.regions.parse.outline import split_lines
+from workbench.sessions.log.journal import history
+from workbench.sessions.state.runs import TaskRun
+from workbench.sessions.state.session import State
 from workbench.text import one_line
 from workbench.workspace.repository import Repository
 

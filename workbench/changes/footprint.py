@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from workbench.events.intents import Change, Claim
 from workbench.events.resources import Resource
 from workbench.events.settings import Settings
-from workbench.regions.grammars import grammar_for
-from workbench.regions.touches import new_syntax_error, touches
+from workbench.regions.diff import new_syntax_error, touches
+from workbench.regions.parse.grammars import grammar_for
 from workbench.workspace.objects import Difference, Entry, Objects
 
 

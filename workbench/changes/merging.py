@@ -8,9 +8,9 @@ from enum import Enum, auto
 from workbench.changes.footprint import has_regions
 from workbench.events.resources import Resource
 from workbench.events.settings import Settings
-from workbench.regions.merge import merge_file
-from workbench.regions.unsure import Unsure
-from workbench.regions.verify import defines_twice
+from workbench.regions.merge.conflict import Unsure
+from workbench.regions.merge.file import merge_file
+from workbench.regions.merge.verify import defines_twice
 from workbench.workspace.objects import Entry, Objects
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from workbench.cli import audit, deliver, inspect, options, run, runbook, screen, steer, upkeep
+from workbench.cli import audit, deliver, inspect, maintenance, options, run, runbook, screen, steer
 from workbench.cli.usage import Group, explained
 from workbench.errors import WorkbenchError
 
@@ -31,7 +31,7 @@ from workbench.errors import WorkbenchError
         "Look": inspect.COMMANDS,
         "Deliver": deliver.COMMANDS,
         "Audit": audit.COMMANDS,
-        "Set up and tidy": (runbook.runbook, *upkeep.COMMANDS),
+        "Set up and tidy": (runbook.runbook, *maintenance.COMMANDS),
     },
 )
 @click.version_option(package_name="agent-workbench", prog_name="workbench")

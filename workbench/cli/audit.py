@@ -30,8 +30,8 @@ def replay(source: str, rerun: bool, trust: bool, html: Path | None, as_json: bo
     A BUNDLE comes from `workbench export`, and needs no repository. It exits 0 if the session is
     verified, and 1 if not.
     """
+    from workbench.cli.findings import print_replay
     from workbench.cli.output import print_json
-    from workbench.cli.verdicts import print_replay
     from workbench.control.audits import audit, opened
     from workbench.workspace.files import replacing
 
@@ -40,7 +40,7 @@ def replay(source: str, rerun: bool, trust: bool, html: Path | None, as_json: bo
     with opened(source, Path.cwd()) as found:
         replayed = audit(found, rerun=rerun, trusted=trust)
         if html:
-            from workbench.audit.page import page
+            from workbench.audit.export.html import page
 
             with replacing(html) as file:
                 file.write(page(replayed).encode())
@@ -68,8 +68,8 @@ def why(place: str, session: str | None, as_json: bool) -> None:
     import os
 
     from workbench.audit.why import why
+    from workbench.cli.findings import print_origin
     from workbench.cli.output import print_json
-    from workbench.cli.verdicts import print_origin
 
     name, _, line = place.rpartition(":")
     if not (name and line.isdecimal() and int(line) > 0):
@@ -98,9 +98,9 @@ def overlap(base: str, refs: tuple[str, ...], as_json: bool) -> None:
 
     It compares each pair of REFs, and names what both of them change.
     """
+    from workbench.cli.findings import print_overlap
     from workbench.cli.output import print_json
-    from workbench.cli.verdicts import print_overlap
-    from workbench.control.branches import overlap
+    from workbench.control.overlap import overlap
 
     (print_json if as_json else print_overlap)(overlap(options.project().repository, base, refs))
 

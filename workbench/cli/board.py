@@ -12,7 +12,7 @@ from workbench.cli.output import errors, plain
 from workbench.cli.report import MARKS
 from workbench.events import Scope
 from workbench.sessions.live import Activity
-from workbench.sessions.state import State
+from workbench.sessions.state.session import State
 from workbench.sessions.summary import activity, elapsed, spending, summarise_usage
 from workbench.text import dollars, one_line
 

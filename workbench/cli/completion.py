@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import os
 import re
+import sqlite3
+import subprocess
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
+from pathlib import Path
 
 import click
 from click.shell_completion import BashComplete, CompletionItem, add_completion_class
 
-from workbench.cli import peek
 from workbench.text import one_line
 
 # bash puts a name on the command line unquoted, and a repository can call a runbook anything.
@@ -17,7 +20,7 @@ _PLAIN_WORD = re.compile(r"[\w.:/@+-]+")
 
 
 def sessions(_: click.Context, start: str) -> list[CompletionItem]:
-    here = peek.Peek()
+    here = Peek()
     names = {"last": newest[0]} if (newest := here.sessions("last")) else {}
     names |= {id: id for id in here.sessions(start)}
     return _offer({name: here.goal(id) for name, id in names.items()}, start)
@@ -28,13 +31,13 @@ def sessions_or_files(context: click.Context, start: str) -> list[CompletionItem
 
 
 def tasks(context: click.Context, start: str) -> list[CompletionItem]:
-    here = peek.Peek()
+    here = Peek()
     session = _session(context, here)
     return _offer(here.tasks(session), start)
 
 
 def agents(context: click.Context, start: str) -> list[CompletionItem]:
-    here = peek.Peek()
+    here = Peek()
     return _offer(dict.fromkeys(here.agents(_session(context, here)), ""), start)
 
 
@@ -43,19 +46,19 @@ def runbooks(context: click.Context, start: str) -> list[CompletionItem]:
 
     places = {}
     with suppress(OSError):
-        places = {name: place for name, (place, _) in available(peek.Peek().root).items()}
+        places = {name: place for name, (place, _) in available(Peek().root).items()}
     return _offer(places, start) or files(context, start)
 
 
 def refs(_: click.Context, start: str) -> list[CompletionItem]:
-    return _offer(dict.fromkeys(peek.refs(), ""), start)
+    return _offer(dict.fromkeys(_ref_names(), ""), start)
 
 
 def files(_: click.Context, start: str) -> list[CompletionItem]:
     return [CompletionItem(start, type="file")]
 
 
-def _session(context: click.Context, here: peek.Peek) -> str:
+def _session(context: click.Context, here: Peek) -> str:
     """The one on the command line. While a flag lacks its value, click parses no argument."""
     found = here.sessions(context.params.get("session") or next(iter(context.args), "last"))
     return found[0] if len(found) == 1 else ""
@@ -90,3 +93,70 @@ class _Bash(BashComplete):
 
     def format_completion(self, item: CompletionItem) -> str:
         return f"{item.type},{item.value[self._kept :]}"
+
+
+_LATEST = 30
+_EVENTS = """
+    with recursive lineage(number, parent, forked_at, last) as (
+        select number, parent, forked_at, 1e18 from sessions where id = :session
+        union all
+        select s.number, s.parent, s.forked_at, min(lineage.last, lineage.forked_at)
+        from sessions s join lineage on s.number = lineage.parent and s.number < lineage.number
+    ), chosen as (
+        select seq, line from lineage join events on session = number and seq <= last
+        where instr(substr(line, 1, 64), '"type":"' || :type || '"')
+    )"""
+
+
+class Peek:
+    def __init__(self) -> None:
+        found = _git("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir")
+        self.root = Path(found[0]) if found else None
+        self._store = Path(found[1], "workbench", "sessions.db") if found else None
+
+    def sessions(self, start: str) -> list[str]:
+        """The latest ids that begin with `start`, the newest first. `last` gives the newest."""
+        query = """
+            select id from sessions where not deleted and substr(id, 1, length(:start)) = :start
+            order by number desc limit :most"""
+        start, most = ("", 1) if start == "last" else (start, _LATEST)
+        return [id for (id,) in self._rows(query, start=start, most=most)]
+
+    def goal(self, session: str) -> str:
+        query = f"{_EVENTS} select json_extract(line, '$.data.text') from chosen order by seq"
+        return next((text for (text,) in self._rows(query, session=session, type="goal.added")), "")
+
+    def tasks(self, session: str) -> dict[str, str]:
+        """Each one's title, by its id."""
+        query = f"""{_EVENTS} select json_extract(value, '$.id'), json_extract(value, '$.title')
+            from chosen, json_each(line, '$.data.tasks') order by seq"""
+        return {row[0]: row[1] for row in self._rows(query, session=session, type="tasks.added")}
+
+    def agents(self, session: str) -> list[str]:
+        query = f"{_EVENTS} select distinct json_extract(line, '$.agent') from chosen order by seq"
+        return [name for (name,) in self._rows(query, session=session, type="agent.briefed")]
+
+    def _rows(self, query: str, **values: object) -> list[tuple[str, ...]]:
+        if not self._store:
+            return []
+        # A reader would make the write-ahead log, and leave it. With none, nobody is writing.
+        mode = "mode=ro" if Path(f"{self._store}-wal").exists() else "mode=ro&immutable=1"
+        try:
+            with closing(sqlite3.connect(f"{self._store.as_uri()}?{mode}", 0.2, uri=True)) as db:
+                return db.execute(query, values).fetchall()
+        except (sqlite3.Error, UnicodeError):
+            return []
+
+
+def _ref_names() -> list[str]:
+    return _git(
+        "for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/remotes", "refs/tags"
+    )
+
+
+def _git(*arguments: str) -> list[str]:
+    try:
+        done = subprocess.run(["git", *arguments], capture_output=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return []
+    return [os.fsdecode(line) for line in done.stdout.splitlines()]

@@ -18,7 +18,7 @@ def apply(session: str, squash: bool, no_commit: bool) -> None:
     It exits 1 if the two conflict, or if your uncommitted work is in the way.
     """
     from workbench.cli.output import errors, out, say
-    from workbench.control.apply import apply
+    from workbench.control.deliver.apply import apply
     from workbench.text import counted
 
     project = options.project()

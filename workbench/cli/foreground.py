@@ -7,12 +7,12 @@ from contextlib import redirect_stdout
 
 from workbench.cli.output import print_json
 from workbench.cli.progress import Progress
-from workbench.control.drive import drive
+from workbench.config.resolve import Flags
 from workbench.control.project import Project
-from workbench.control.settings import Flags
+from workbench.control.run import drive
 from workbench.events import Drive, Reason
-from workbench.sessions.journal import Journal, read
-from workbench.sessions.state import Status
+from workbench.sessions.log.journal import Journal, read
+from workbench.sessions.state.session import Status
 
 
 def drive_here(

@@ -81,8 +81,8 @@ def log(session: str, follow: bool, as_json: bool) -> None:
 
     Each begins with its number: the SEQ that `show --at` and `fork --at` take.
     """
-    from workbench.audit.narration import narrate
     from workbench.cli.output import out, print_bytes, print_line
+    from workbench.sessions.narration import narrate
 
     project = options.project()
     for record in project.records(session, follow=follow):

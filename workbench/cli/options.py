@@ -149,7 +149,7 @@ def run_flags(command: Command) -> Command:
 
     @functools.wraps(command)
     def gathered(**arguments: Any) -> Any:
-        from workbench.control.settings import Flags
+        from workbench.config.resolve import Flags
 
         given = {name: arguments.pop(name) for name in Flags.model_fields}
         return command(flags=Flags(**given), **arguments)

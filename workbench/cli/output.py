@@ -18,7 +18,7 @@ from workbench.text import printable
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
-    from workbench.audit.narration import Line
+    from workbench.sessions.narration import Line
 
 _LEAST_ROOM = 30
 """A row that leaves less than this for its last cell gets that on a line of its own."""

@@ -6,15 +6,15 @@ import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from workbench.audit.narration import Tone, narrate
 from workbench.cli.output import errors, print_line
-from workbench.control.broadcast import Broadcast
 from workbench.control.project import Project
+from workbench.engine.runtime.live_writer import Broadcast
 from workbench.events import Scope
 from workbench.events.records import Record
-from workbench.sessions.effects import Effect
-from workbench.sessions.journal import Journal
-from workbench.sessions.state import State
+from workbench.sessions.log.journal import Journal
+from workbench.sessions.narration import Tone, narrate
+from workbench.sessions.scheduler.effects import Effect
+from workbench.sessions.state.session import State
 
 if TYPE_CHECKING:
     from rich.live import Live

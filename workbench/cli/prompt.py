@@ -14,7 +14,7 @@ from workbench.control import answers
 from workbench.control.project import Project
 from workbench.errors import WorkbenchError
 from workbench.events import Topic
-from workbench.sessions.journal import Journal
+from workbench.sessions.log.journal import Journal
 
 
 class Prompt:

@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 from rich.console import Console
 from rich.text import Text
 
-from workbench.audit.narration import describe_call
 from workbench.cli.output import errors, out, plain, print_table, say
 from workbench.control.project import Project
 from workbench.events import QuestionAsked, Reason, Topic
 from workbench.events.plans import Task
 from workbench.events.roles import task_of
-from workbench.sessions.runs import TaskStatus
-from workbench.sessions.state import State, Status
+from workbench.sessions.narration import describe_call
+from workbench.sessions.state.runs import TaskStatus
+from workbench.sessions.state.session import State, Status
 from workbench.sessions.summary import Summary, TaskSummary, spending, status_of
 from workbench.text import clip, counted, duration, listed
 
@@ -78,7 +78,7 @@ def print_summary(
 
 def print_question(console: Console, project: Project, state: State, asked: QuestionAsked) -> None:
     if (goal := state.planned_goal(asked)) and goal.plan:
-        from workbench.control.overlaps import plan_warnings
+        from workbench.control.overlap import plan_warnings
 
         _print_plan(console, goal.plan)
         for warning in plan_warnings(project, state, goal.plan):

@@ -12,7 +12,7 @@ from workbench.cli.screen import part_with
 from workbench.cli.usage import command
 
 if TYPE_CHECKING:
-    from workbench.control.settings import Flags
+    from workbench.config.resolve import Flags
 
 
 @command(
@@ -46,7 +46,7 @@ def run(
     from workbench.control.start import start
     from workbench.control.steer import add_goal
     from workbench.events import Drive
-    from workbench.sessions.lock import Busy
+    from workbench.sessions.log.lock import Busy
 
     project, how = options.project(), Drive(yes=yes, trust=trust)
     if session is None:
@@ -159,8 +159,8 @@ def fork(session: str, seq: int, model: str | None, api_base: str | None, as_jso
     it.
     """
     from workbench.cli.foreground import report
-    from workbench.control.lineage import fork
-    from workbench.control.settings import Flags
+    from workbench.config.resolve import Flags
+    from workbench.control.fork import fork
 
     project = options.project()
     journal = fork(project, session, seq, Flags(model=model, api_base=api_base))
@@ -180,7 +180,7 @@ def merge(session: str, other: str, yes: bool, trust: bool, as_json: bool) -> in
     contested, or fails the tests together.
     """
     from workbench.cli.foreground import drive_here
-    from workbench.control.lineage import merge
+    from workbench.control.fork import merge
     from workbench.events import Drive
 
     project = options.project()

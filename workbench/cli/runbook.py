@@ -74,7 +74,7 @@ def check(name: str) -> None:
 def new(name: str, template: str, user: bool) -> None:
     """Start a runbook of your own."""
     from workbench.cli.output import out, say
-    from workbench.control.authoring import new_runbook
+    from workbench.control.runbook_files import new_runbook
 
     root = _root() if user else options.project().repository.root
     path = new_runbook(name, template, root, for_user=user)
@@ -125,8 +125,8 @@ def learn(session: str, model: str | None, api_base: str | None, yes: bool) -> N
     A model reads the session. You see the change to the runbook before it is written.
     """
     from workbench.cli.output import errors, print_patch, say
-    from workbench.control.learning import learn
-    from workbench.control.settings import Flags
+    from workbench.config.resolve import Flags
+    from workbench.control.learn import learn
 
     revision = learn(options.project(), session, Flags(model=model, api_base=api_base))
     if isinstance(revision, str):

@@ -13,12 +13,12 @@ from workbench.cli.usage import command
 from workbench.errors import WorkbenchError
 
 if TYPE_CHECKING:
-    from workbench.control.settings import Flags
+    from workbench.config.resolve import Flags
     from workbench.events import Drive
 
 
 def _given(arguments: dict[str, Any]) -> tuple[Flags, Drive]:
-    from workbench.control.settings import Flags
+    from workbench.config.resolve import Flags
     from workbench.events import Drive
 
     return Flags(**arguments), Drive(yes=arguments["yes"], trust=arguments["trust"])

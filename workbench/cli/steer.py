@@ -12,7 +12,7 @@ from workbench.cli.usage import command
 
 if TYPE_CHECKING:
     from workbench.control.project import Project
-    from workbench.sessions.journal import Journal
+    from workbench.sessions.log.journal import Journal
 
 now = click.option("--now", is_flag=True, help="Also stop the model call or command under way.")
 
@@ -153,7 +153,7 @@ def drop(session: str, task: str) -> None:
     TASK is an id that `workbench show` lists. A revert lands only if the tests pass. A running
     engine acts on it at once, and otherwise `workbench resume` does.
     """
-    from workbench.control.grafts import drop
+    from workbench.control.chores import drop
     from workbench.text import listed
 
     project, journal = _open(session)
@@ -183,7 +183,7 @@ def sync(session: str, onto: str | None) -> None:
     It queues a merge, and conflicts go to a coder. A running engine acts on it at once, and
     otherwise `workbench resume` does.
     """
-    from workbench.control.grafts import sync
+    from workbench.control.chores import sync
     from workbench.text import counted
 
     project, journal = _open(session)

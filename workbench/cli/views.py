@@ -8,13 +8,13 @@ from datetime import datetime
 
 from rich.table import Table
 
-from workbench.audit.narration import narrate
 from workbench.cli.output import out, plain, print_facts, print_table, say
 from workbench.cli.report import STATUS_STYLES
 from workbench.control.project import Project
-from workbench.sessions.family import family, origin
-from workbench.sessions.runs import TaskStatus
-from workbench.sessions.state import State
+from workbench.sessions.lineage import family, origin
+from workbench.sessions.narration import narrate
+from workbench.sessions.state.runs import TaskStatus
+from workbench.sessions.state.session import State
 from workbench.sessions.summary import AgentSummary, Summary, spending, status_of, summarise_usage
 from workbench.text import dollars, listed
 

@@ -12,17 +12,17 @@ from ruamel.yaml.scalarstring import walk_tree
 from workbench import events
 from workbench.agents.planning import PlanReader
 from workbench.agents.tools import PlannedTask, SubmitPlan, ToolError
-from workbench.control import trust
+from workbench.config import trust
 from workbench.control.project import Project
 from workbench.errors import WorkbenchError
 from workbench.events import Reason, Topic
 from workbench.events.plans import Task
-from workbench.runbooks.document import Document
-from workbench.runbooks.shapes import fit
-from workbench.runbooks.typed_text import Unreadable, read_text
-from workbench.sessions.journal import Journal
-from workbench.sessions.runs import GoalRun
-from workbench.sessions.state import State
+from workbench.runbooks.errors import fit
+from workbench.runbooks.parser import Document
+from workbench.runbooks.source import Unreadable, read_text
+from workbench.sessions.log.journal import Journal
+from workbench.sessions.state.runs import GoalRun
+from workbench.sessions.state.session import State
 from workbench.text import one_line
 
 _PREFACE = "# Change what you like, then save. A task needs id, title, instructions and writes.\n"

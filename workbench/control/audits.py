@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from workbench.audit.atif import atif
 from workbench.audit.bundle import Manifest, open_bundle, write_bundle
-from workbench.audit.otlp import otlp
-from workbench.audit.pull_request import pull_request
+from workbench.audit.export.atif import atif
+from workbench.audit.export.otlp import otlp
+from workbench.audit.export.pull_request import pull_request
 from workbench.audit.replay import Replay
 from workbench.control.project import Project
 from workbench.errors import WorkbenchError

@@ -10,20 +10,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from workbench.agents.models.client import Client
-from workbench.agents.models.transport import ProviderError, Request
 from workbench.agents.tools import Finish, schemas
-from workbench.control import trust
-from workbench.control.detect import Survey
+from workbench.config import trust
+from workbench.config.detect import Survey
+from workbench.config.resolve import Flags, Setup, check_model, gather, models_of, validate
+from workbench.control.dry_run import try_tests
 from workbench.control.project import Project
-from workbench.control.settings import Flags, Setup, check_model, gather, models_of, validate
 from workbench.control.start import notices, refuse_partial_clone
-from workbench.control.trial import try_tests
 from workbench.errors import WorkbenchError
 from workbench.events.roles import is_hosted
 from workbench.events.settings import Settings
 from workbench.events.value import Value
-from workbench.sessions.wording import describe_exit
+from workbench.models.client import Client
+from workbench.models.errors import ProviderError
+from workbench.models.transport import Request
+from workbench.sessions.state.wording import describe_exit
 from workbench.text import counted, duration, one_line
 from workbench.workspace.git import Git
 from workbench.workspace.repository import Repository

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from workbench.control.project import Project
 from workbench.errors import WorkbenchError
-from workbench.sessions.journal import Journal
-from workbench.sessions.state import Status
+from workbench.sessions.log.journal import Journal
+from workbench.sessions.state.session import Status
 from workbench.sessions.summary import Summary, summarise
 
 LATEST = 30

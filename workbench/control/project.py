@@ -11,10 +11,10 @@ from pathlib import Path
 from workbench.errors import Failed
 from workbench.events.records import Record
 from workbench.events.trailers import Trailers
-from workbench.sessions.journal import POLL_SECONDS, Journal, read, state_at
-from workbench.sessions.lock import is_held
-from workbench.sessions.state import State
-from workbench.sessions.store import Store, no_such_session
+from workbench.sessions.log.journal import POLL_SECONDS, Journal, read, state_at
+from workbench.sessions.log.lock import is_held
+from workbench.sessions.log.store import Store, no_such_session
+from workbench.sessions.state.session import State
 from workbench.sessions.summary import Summary, summarise
 from workbench.workspace.repository import Repository
 

@@ -8,13 +8,13 @@ from dataclasses import replace
 
 from workbench import events
 from workbench.audit.report import Finding, Report
-from workbench.control.trial import off_the_record
-from workbench.engine.checks import check
-from workbench.engine.context import Context
+from workbench.control.dry_run import off_the_record
+from workbench.engine.handlers.checks import check
+from workbench.engine.runtime.context import Context
 from workbench.errors import Blocked, WorkbenchError
 from workbench.events.records import Record
-from workbench.sessions.effects import RunCheck
-from workbench.sessions.journal import history
+from workbench.sessions.log.journal import history
+from workbench.sessions.scheduler.effects import RunCheck
 from workbench.text import one_line
 from workbench.workspace.repository import Repository
 from workbench.workspace.sandbox import choose_sandbox, sandbox_problem

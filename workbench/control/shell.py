@@ -10,13 +10,13 @@ from contextlib import contextmanager, suppress
 from workbench import events
 from workbench.control.project import Project
 from workbench.control.steer import find_task
-from workbench.engine.commands import values_for
+from workbench.engine.runtime.commands import values_for
 from workbench.errors import WorkbenchError
 from workbench.events import Scope
-from workbench.sessions.journal import Journal
-from workbench.sessions.lock import holding, is_held, shell_lock
-from workbench.sessions.runs import TaskStatus
-from workbench.sessions.state import State
+from workbench.sessions.log.journal import Journal
+from workbench.sessions.log.lock import holding, is_held, shell_lock
+from workbench.sessions.state.runs import TaskStatus
+from workbench.sessions.state.session import State
 from workbench.text import choices, listed
 from workbench.workspace.pool import Pool
 from workbench.workspace.refs import Pin

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 
 from workbench import events
 from workbench.cluster.client import check_executor
-from workbench.control.detect import Survey
+from workbench.config.detect import Survey
+from workbench.config.resolve import Flags, Setup, check_models, settle, unknown_roles
 from workbench.control.project import Project
-from workbench.control.settings import Flags, Setup, check_models, settle, unknown_roles
 from workbench.errors import WorkbenchError
-from workbench.runbooks.format import Runbook, role_for
-from workbench.sessions.journal import Journal
+from workbench.runbooks.model import Runbook, role_for
+from workbench.sessions.log.journal import Journal
 from workbench.text import counted, listed
 from workbench.workspace.refs import Pin, branch_for
 from workbench.workspace.repository import Repository

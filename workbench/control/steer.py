@@ -9,18 +9,18 @@ from contextlib import contextmanager
 from workbench import events
 from workbench.agents.conversation import Agent
 from workbench.agents.tools import BadCall, parse_call
+from workbench.config.resolve import Flags, revise
 from workbench.control.project import Project
-from workbench.control.settings import Flags, revise
 from workbench.control.start import checked_goal
 from workbench.errors import WorkbenchError
 from workbench.events import Reason, Scope
 from workbench.events.roles import agent_name, task_of
-from workbench.runbooks.format import role_for
 from workbench.runbooks.machine import Stages
-from workbench.sessions.journal import Journal
-from workbench.sessions.lock import holding
-from workbench.sessions.runs import TaskRun, TaskStatus
-from workbench.sessions.state import State
+from workbench.runbooks.model import role_for
+from workbench.sessions.log.journal import Journal
+from workbench.sessions.log.lock import holding
+from workbench.sessions.state.runs import TaskRun, TaskStatus
+from workbench.sessions.state.session import State
 from workbench.text import choices
 
 

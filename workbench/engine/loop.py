@@ -8,19 +8,19 @@ from concurrent.futures import ThreadPoolExecutor
 
 from workbench import events
 from workbench.cluster.client import JobLost
-from workbench.engine.context import Context
-from workbench.engine.gate import Outcome, settle
-from workbench.engine.perform import lease, perform
+from workbench.engine.dispatch import lease, perform
+from workbench.engine.runtime.context import Context
+from workbench.engine.runtime.gate import Outcome, settle
 from workbench.errors import WorkbenchError
 from workbench.events import Reason, Scope
 from workbench.events.records import Record
-from workbench.sessions.consent import command_of
-from workbench.sessions.decide import decide
-from workbench.sessions.effects import CallModel, Effect, RunCheck, agent_of
-from workbench.sessions.journal import POLL_SECONDS, Journal
-from workbench.sessions.lock import is_held, shell_lock
-from workbench.sessions.state import State, Status
-from workbench.sessions.wording import OUT_OF_TIME
+from workbench.sessions.log.journal import POLL_SECONDS, Journal
+from workbench.sessions.log.lock import is_held, shell_lock
+from workbench.sessions.scheduler.approvals import command_of
+from workbench.sessions.scheduler.decide import decide
+from workbench.sessions.scheduler.effects import CallModel, Effect, RunCheck, agent_of
+from workbench.sessions.state.session import State, Status
+from workbench.sessions.state.wording import OUT_OF_TIME
 from workbench.workspace.refs import move_branch
 
 _THREADS = 64

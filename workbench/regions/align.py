@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from workbench.regions.outline import Kind, Outline, Region
+from workbench.regions.parse.outline import Kind, Outline, Region
 
 
 @dataclass(frozen=True)

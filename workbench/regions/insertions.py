@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from workbench.regions.outline import indentation, split_lines
+from workbench.regions.parse.outline import indentation, split_lines
 
 _Insertions = dict[int, Sequence[bytes]]
 

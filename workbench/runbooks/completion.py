@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from workbench.events.intents import Undeclared
 from workbench.events.roles import BUILT_IN_ROLES, TOOLS
-from workbench.runbooks.format import CHECKS, DONE, TESTS, ListedTask, OwnRole, Runbook, Stage
+from workbench.runbooks.model import CHECKS, DONE, TESTS, ListedTask, OwnRole, Runbook, Stage
 
 _KEY = re.compile(r"""( *)(?:- +)?["']?([\w.-]+)["']?:""")
 _CHECKS = (TESTS, *(f"{kind}: " for kind in CHECKS))

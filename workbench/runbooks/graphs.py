@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import assert_never
 
-from workbench.runbooks import format as parts
-from workbench.runbooks.format import DONE, Part, Runbook, Stage
+from workbench.runbooks import model as parts
 from workbench.runbooks.machine import Stages, following
+from workbench.runbooks.model import DONE, Part, Runbook, Stage
 from workbench.text import counted, one_line
 
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workbench.errors import WorkbenchError
-from workbench.runbooks.typed_text import invalid, read_text, same_form
+from workbench.runbooks.source import invalid, read_text, same_form
 from workbench.text import suggestion
 from workbench.workspace.folders import config_folder
 
 if TYPE_CHECKING:
-    from workbench.runbooks.format import Runbook
+    from workbench.runbooks.model import Runbook
 
 DEFAULT = "feature"
 BUILT_IN = Path(__file__).parent / "built_in"
@@ -53,7 +53,7 @@ def in_folder(folder: Path) -> dict[str, Path]:
 
 def load(name: str, root: Path | None) -> Loaded:
     """The runbook that a name or a file stands for. Raises with all of its problems."""
-    from workbench.runbooks.checking import check  # slow to load, and the Tab key needs only names
+    from workbench.runbooks.validate import check  # slow to load, and the Tab key needs only names
 
     path = locate(name, root)
     text = read_text(path)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from workbench.events import StageEntered, Verdict
-from workbench.runbooks.format import DONE, Part, Stage
+from workbench.runbooks.model import DONE, Part, Stage
 from workbench.text import counted
 
 Stages = Mapping[str, Stage]

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core.core_schema import StringSchema
 
-from workbench.runbooks.format import ACTIONS, Runbook
+from workbench.runbooks.model import ACTIONS, Runbook
 
 
 class _AsTyped(GenerateJsonSchema):

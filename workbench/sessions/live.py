@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from workbench.events import Scope
+from workbench.events.records import Record
 from workbench.events.value import Value
+from workbench.sessions.scheduler.effects import Effect
+from workbench.sessions.state.session import State
 
 
 class Activity(Value):
@@ -50,3 +54,16 @@ class Channel:
             return Live.model_validate_json(self._path.read_bytes())
         except (OSError, ValueError):
             return Live()
+
+
+class Watcher:
+    """Ignores everything. Its methods are called on the engine's own thread, so must not block."""
+
+    def recorded(self, record: Record, state: State) -> None:
+        """An event has been committed, by this process or another."""
+
+    def streamed(self, scope: Scope, text: str) -> None:
+        """A piece of a model's reply, or of a command's output."""
+
+    def ticked(self, state: State, busy: Mapping[Scope, Effect]) -> None:
+        """The engine has done all that it can for the moment."""

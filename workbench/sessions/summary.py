@@ -7,14 +7,14 @@ from datetime import datetime
 from pydantic import JsonValue
 
 from workbench.agents.conversation import Agent, Tally
-from workbench.agents.wire import to_wire
 from workbench.errors import WorkbenchError
 from workbench.events import Reason
 from workbench.events.intents import Intent
 from workbench.events.plans import Task
 from workbench.events.value import Value
-from workbench.sessions.runs import TaskRun, TaskStatus
-from workbench.sessions.state import State, Status
+from workbench.models.chat_format import to_wire
+from workbench.sessions.state.runs import TaskRun, TaskStatus
+from workbench.sessions.state.session import State, Status
 from workbench.text import choices, counted, dollars, duration, listed
 
 

@@ -26,16 +26,16 @@ from workbench.ui.base import Page, Part
 from workbench.ui.dialogs import Accept, Choice, Confirmation, Dialog, Entry
 from workbench.ui.help import help_rows
 from workbench.ui.home import Home
-from workbench.ui.paint import Painter, line, plain
 from workbench.ui.palette import ActionFinder
+from workbench.ui.render import Painter, line, plain
 from workbench.ui.widgets.boxes import Box, Typed
 from workbench.ui.widgets.rows import Row
 from workbench.workspace.folders import config_folder
 
 if TYPE_CHECKING:
-    from workbench.ui.desk import Desk
+    from workbench.ui.backend import Desk
     from workbench.ui.feed import Feed
-    from workbench.ui.watching import Watch
+    from workbench.ui.file_watcher import Watch
 
 _Result = TypeVar("_Result")
 _CLIPBOARDS = (("pbcopy",), ("wl-copy",), ("xclip", "-selection", "clipboard"), ("xsel", "-bi"))
@@ -115,7 +115,7 @@ class Workbench(App[Farewell], Part):
         except WorkbenchError as error:
             self.exit(Farewell(error=error))
             return
-        from workbench.ui.watching import Watch
+        from workbench.ui.file_watcher import Watch
 
         self._watch = Watch(self._reload_preferences)
         self._reload_preferences()

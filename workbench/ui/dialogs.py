@@ -19,7 +19,7 @@ from workbench.errors import WorkbenchError
 from workbench.text import one_line
 from workbench.ui.backdrop import backdrop
 from workbench.ui.base import Page
-from workbench.ui.paint import button, line, plain
+from workbench.ui.render import button, line, plain
 from workbench.ui.widgets.bar import Bar, hints, keys
 from workbench.ui.widgets.boxes import Box, Composer
 from workbench.ui.widgets.rows import Row, Rows

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from workbench.audit.chronicle import Chronicle
+from workbench.audit.timeline import Chronicle
 from workbench.control.audits import Source
 from workbench.control.line_counts import line_counts
 from workbench.control.project import Project
@@ -19,12 +19,12 @@ from workbench.errors import WorkbenchError
 from workbench.events import Reason
 from workbench.events.records import BadRecord, Record
 from workbench.events.resources import Kind, Resource
-from workbench.sessions.journal import read
 from workbench.sessions.live import Channel, Live
-from workbench.sessions.state import Status
-from workbench.ui.desk import Desk
+from workbench.sessions.log.journal import read
+from workbench.sessions.state.session import Status
+from workbench.ui.backend import Desk
+from workbench.ui.file_watcher import Watch
 from workbench.ui.views.transcript import Transcripts
-from workbench.ui.watching import Watch
 
 _LONG_LOG = 3000
 _FRAME_SECONDS = 0.125

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import groupby
 
 from workbench.ui.actions import ACTIONS, GROUPS, Keymap
-from workbench.ui.paint import line
+from workbench.ui.render import line
 from workbench.ui.widgets.rows import Row
 
 _IN_A_TEXT_BOX = {

@@ -11,13 +11,13 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 
 from workbench.ui.base import Page
-from workbench.ui.paint import button, line
+from workbench.ui.render import button, line
 from workbench.ui.widgets.bar import Bar, hints, keys
 from workbench.ui.widgets.boxes import Composer
 from workbench.ui.widgets.rows import Row, Rows
 
 if TYPE_CHECKING:
-    from workbench.control.settings import Flags
+    from workbench.config.resolve import Flags
 
 _NAME = line((" workbench", "title"))
 
@@ -105,7 +105,7 @@ class Home(Page):
     async def do_settings(self) -> None:
         """They hold for the sessions that are started before the app is closed."""
         await self.workbench.is_ready.wait()
-        from workbench.control.outlook import look_around
+        from workbench.control.preflight import look_around
         from workbench.ui.settings import change_one
 
         desk = self.workbench.desk
@@ -120,7 +120,7 @@ class Home(Page):
     async def _look_around(self) -> None:
         await self.workbench.is_ready.wait()
         await asyncio.to_thread(import_module, "workbench.ui.welcome")
-        from workbench.control.outlook import look_around
+        from workbench.control.preflight import look_around
         from workbench.ui.welcome import fact_rows, session_rows
 
         desk = self.workbench.desk

@@ -13,9 +13,9 @@ from workbench.text import clip
 from workbench.ui.app import Farewell, Opening, Workbench
 
 if TYPE_CHECKING:
-    from workbench.control.settings import Flags
+    from workbench.config.resolve import Flags
     from workbench.events import Drive
-    from workbench.ui.desk import Desk
+    from workbench.ui.backend import Desk
 
 Given = Callable[[], "tuple[Flags, Drive]"]
 """The command line's flags. Making them takes imports that the first screen does without."""
@@ -29,7 +29,7 @@ _TURN_SECONDS = 0.0005
 
 def in_repository(folder: Path, given: Given) -> Opening:
     def desk() -> Desk:
-        from workbench.ui.desk import Desk
+        from workbench.ui.backend import Desk
         from workbench.workspace.repository import Repository
 
         return Desk(Repository.around(folder), *given())
@@ -44,11 +44,11 @@ def open_repository(folder: Path, given: Given) -> str:
 
 def open_session(folder: Path, name: str, given: Given) -> str:
     """`name` may be a bundle's. The run flags change a session as they do on `resume`."""
+    from workbench.config.resolve import Flags
     from workbench.control.audits import opened
     from workbench.control.project import Project
-    from workbench.control.settings import Flags
     from workbench.control.steer import change_settings
-    from workbench.ui.desk import Desk
+    from workbench.ui.backend import Desk
     from workbench.ui.feed import Feed
 
     flags, how = given()
@@ -65,10 +65,10 @@ def open_session(folder: Path, name: str, given: Given) -> str:
 
 def open_demo(folder: Path | None) -> str:
     from workbench.control.demo import GOAL, make_demo
-    from workbench.control.engines import Order
     from workbench.control.project import Project
+    from workbench.control.worker.pool import Order
     from workbench.events import Drive
-    from workbench.ui.desk import Desk
+    from workbench.ui.backend import Desk
     from workbench.ui.feed import Feed
 
     project, flags = make_demo(folder, _DEMO_SLOWNESS)

@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from workbench.ui.actions import ACTIONS, GROUPS, Action
 from workbench.ui.base import Page
 from workbench.ui.dialogs import Dialog
-from workbench.ui.paint import Spread, line
+from workbench.ui.render import Spread, line
 from workbench.ui.widgets.bar import hints, keys
 from workbench.ui.widgets.boxes import Composer
 from workbench.ui.widgets.rows import Row, Rows

@@ -20,7 +20,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from workbench.text import printable
-from workbench.ui.paint import plain
+from workbench.ui.render import plain
 
 LONG = 4000
 """Characters. More than this is never laid out at once."""

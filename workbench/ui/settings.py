@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
-from workbench.control.settings import Flags, flag_from_text
+from workbench.config.resolve import Flags, flag_from_text
 from workbench.events.settings import Settings
-from workbench.ui.paint import line
+from workbench.ui.render import line
 from workbench.ui.widgets.rows import Row
 
 if TYPE_CHECKING:

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from workbench.control.outlook import Outlook
-from workbench.control.settings import Flags
-from workbench.sessions.family import family, origin
-from workbench.sessions.state import Status
+from workbench.config.resolve import Flags
+from workbench.control.preflight import Outlook
+from workbench.sessions.lineage import family, origin
+from workbench.sessions.state.session import Status
 from workbench.sessions.summary import Summary, status_of
 from workbench.text import counted, listed, one_line
-from workbench.ui.paint import Drawable, Spread, button, facts, line, plain
+from workbench.ui.render import Drawable, Spread, button, facts, line, plain
 from workbench.ui.widgets.rows import Row
 
 _NO_TEST = "none found, so work lands marked 'not tested'. Give one in the settings."

@@ -4,11 +4,12 @@ import asyncio
 
 import pytest
 
-from workbench.agents.models.client import Client
-from workbench.agents.models.transport import ProviderError, Request
 from workbench.agents.tools import schemas
-from workbench.agents.wire import to_wire
 from workbench.events.messages import Message
+from workbench.models.chat_format import to_wire
+from workbench.models.client import Client
+from workbench.models.errors import ProviderError
+from workbench.models.transport import Request
 
 OPENING = (Message(role="system", text="You write code."), Message(role="user", text="Begin."))
 

@@ -9,9 +9,9 @@ from workbench.agents import tools
 from workbench.agents.tools import ToolError
 from workbench.agents.tools.editing import Text
 from workbench.agents.tools.paths import readable, relative
-from workbench.regions.mentions import mentions
-from workbench.regions.outline import Kind, Outline, Region
-from workbench.regions.reader import outline
+from workbench.regions.parse.mentions import mentions
+from workbench.regions.parse.outline import Kind, Outline, Region
+from workbench.regions.parse.reader import outline
 from workbench.text import clip, counted
 from workbench.workspace.worktree import Worktree
 

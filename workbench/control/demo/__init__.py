@@ -10,10 +10,10 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from workbench.agents.models import scripted
+from workbench.config.resolve import Flags
 from workbench.control.project import Project
-from workbench.control.settings import Flags
 from workbench.errors import WorkbenchError
+from workbench.models import scripted
 from workbench.workspace.git import Git, forget_inherited_repository
 
 GOAL = "Add totals by category and a CSV export, and accept refunds and thousands separators"

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
+from workbench.config.resolve import Flags
 from workbench.control.project import Project
-from workbench.control.settings import Flags
 from workbench.control.steer import change_settings
-from workbench.sessions.journal import Journal
-from workbench.ui.scene import Scene
+from workbench.sessions.log.journal import Journal
+from workbench.ui.view_state import Scene
 
 if TYPE_CHECKING:
     from workbench.ui.app import Workbench

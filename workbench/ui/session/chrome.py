@@ -8,13 +8,13 @@ from functools import lru_cache
 
 from rich.text import Text
 
-from workbench.sessions.runs import TaskRun, TaskStatus
+from workbench.sessions.state.runs import TaskRun, TaskStatus
 from workbench.sessions.summary import activity, elapsed, proposed_tasks
 from workbench.text import counted, dollars
 from workbench.ui.actions import VIEWS, Keymap
 from workbench.ui.feed import Feed
-from workbench.ui.paint import Spread, button, line
-from workbench.ui.scene import Scene
+from workbench.ui.render import Spread, button, line
+from workbench.ui.view_state import Scene
 from workbench.ui.views.patches import plus_and_minus
 from workbench.ui.welcome import STATUS_MARKS
 from workbench.ui.widgets.rows import Row

@@ -10,12 +10,12 @@ from operator import attrgetter
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
-from workbench.audit.chronicle import Moment
+from workbench.audit.timeline import Moment
 from workbench.sessions.summary import spending, status_of, summarise
 from workbench.text import listed
 from workbench.ui.base import Page
 from workbench.ui.feed import Feed
-from workbench.ui.paint import line
+from workbench.ui.render import line
 from workbench.ui.views.chat import Column
 from workbench.ui.views.patches import patch_rows
 from workbench.ui.views.transcript import rows_of

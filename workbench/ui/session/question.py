@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from workbench.events import QuestionAsked, Reason, Topic
-from workbench.sessions.state import State, Status
+from workbench.sessions.state.session import State, Status
 from workbench.text import clip
 from workbench.ui.actions import Need
 from workbench.ui.feed import Feed
-from workbench.ui.paint import button, line, plain
 from workbench.ui.prose import LONG, pieces
-from workbench.ui.scene import Scene
+from workbench.ui.render import button, line, plain
+from workbench.ui.view_state import Scene
 from workbench.ui.widgets.bar import keys
 from workbench.ui.widgets.rows import Row, Rows
 

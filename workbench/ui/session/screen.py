@@ -8,21 +8,21 @@ from collections.abc import Iterable, Set
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
-from workbench.sessions.state import Status
+from workbench.sessions.state.session import Status
 from workbench.sessions.summary import summarise
 from workbench.text import listed
 from workbench.ui.actions import ACTIONS, Need
 from workbench.ui.app import Farewell
 from workbench.ui.base import Page
 from workbench.ui.feed import Feed
-from workbench.ui.paint import line
-from workbench.ui.scene import Scene
+from workbench.ui.render import line
 from workbench.ui.session import chrome
-from workbench.ui.session.hints import hint
-from workbench.ui.session.keeping import Keeping
-from workbench.ui.session.outbox import Outbox
+from workbench.ui.session.demo_hints import hint
+from workbench.ui.session.message_input import Outbox
 from workbench.ui.session.question import QuestionStrip
-from workbench.ui.session.steering import Steering
+from workbench.ui.session.session_actions import Keeping
+from workbench.ui.session.steering_actions import Steering
+from workbench.ui.view_state import Scene
 from workbench.ui.views.chat import ChatView
 from workbench.ui.views.claims import ClaimsView
 from workbench.ui.views.diff import DiffView

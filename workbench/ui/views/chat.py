@@ -7,12 +7,12 @@ from textual.containers import Horizontal, Vertical
 from textual.widget import Widget
 
 from workbench.events.roles import is_hosted, role_of
-from workbench.sessions.state import State
+from workbench.sessions.state.session import State
 from workbench.sessions.summary import activity
 from workbench.text import dollars, listed
 from workbench.ui.feed import Feed
-from workbench.ui.paint import button, line
-from workbench.ui.scene import Scene
+from workbench.ui.render import button, line
+from workbench.ui.view_state import Scene
 from workbench.ui.views.transcript import activity_rows
 from workbench.ui.views.view import View
 from workbench.ui.widgets.bar import Bar

@@ -12,7 +12,7 @@ from workbench.claims.plane import Plane
 from workbench.events.intents import Claim
 from workbench.events.resources import Resource
 from workbench.text import listed
-from workbench.ui.paint import labelled, line, plain
+from workbench.ui.render import labelled, line, plain
 from workbench.ui.views.view import View
 from workbench.ui.widgets.rows import Row
 

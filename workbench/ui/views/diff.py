@@ -7,14 +7,14 @@ from collections.abc import Iterable
 
 from textual.app import ComposeResult
 
-from workbench.audit.chronicle import first_agent
+from workbench.audit.timeline import first_agent
 from workbench.audit.why import Origin, why
 from workbench.control.project import Project
 from workbench.errors import WorkbenchError
 from workbench.events.trailers import Trailers
-from workbench.sessions.progress import repairer
-from workbench.ui.paint import line
-from workbench.ui.scene import Scene
+from workbench.sessions.scheduler.stages import repairer
+from workbench.ui.render import line
+from workbench.ui.view_state import Scene
 from workbench.ui.views.patches import Spot, patch_rows
 from workbench.ui.views.view import View
 from workbench.ui.widgets.bar import Bar

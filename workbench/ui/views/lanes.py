@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from workbench import events
-from workbench.audit.chronicle import Chronicle, Moment
-from workbench.audit.narration import Tone, narrate
-from workbench.ui.paint import button, line
+from workbench.audit.timeline import Chronicle, Moment
+from workbench.sessions.narration import Tone, narrate
+from workbench.ui.render import button, line
 from workbench.ui.views.transcript import TONES
 from workbench.ui.widgets.rows import Row
 

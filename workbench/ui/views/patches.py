@@ -11,8 +11,8 @@ from functools import cached_property, partial
 from rich.text import Text
 
 from workbench.text import printable
-from workbench.ui.paint import Drawable, labelled, line
 from workbench.ui.prose import highlighted
+from workbench.ui.render import Drawable, labelled, line
 from workbench.ui.widgets.rows import Row
 from workbench.workspace.objects import Objects
 

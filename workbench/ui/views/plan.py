@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 from textual.app import ComposeResult
 
-from workbench.control.overlaps import plan_warnings
+from workbench.control.overlap import plan_warnings
 from workbench.events.plans import Task
-from workbench.sessions.state import State
+from workbench.sessions.state.session import State
 from workbench.sessions.summary import activity, proposed_tasks
 from workbench.text import listed
-from workbench.ui.paint import Drawable, facts, line, plain
 from workbench.ui.prose import LONG
-from workbench.ui.scene import Scene
+from workbench.ui.render import Drawable, facts, line, plain
 from workbench.ui.session.chrome import mark_of
+from workbench.ui.view_state import Scene
 from workbench.ui.views.view import View
 from workbench.ui.widgets.rows import Row
 

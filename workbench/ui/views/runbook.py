@@ -12,24 +12,23 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.widget import Widget
 
-from workbench.control.authoring import new_runbook
-from workbench.control.drafts import Draft
+from workbench.control.runbook_files import Draft, new_runbook
 from workbench.errors import WorkbenchError
 from workbench.runbooks import library
-from workbench.runbooks.checking import Checked, check
 from workbench.runbooks.completion import completion
-from workbench.runbooks.format import Runbook
 from workbench.runbooks.graphs import as_text
-from workbench.runbooks.typed_text import Problem
-from workbench.sessions.runs import TaskRun
-from workbench.sessions.state import State
+from workbench.runbooks.model import Runbook
+from workbench.runbooks.source import Problem
+from workbench.runbooks.validate import Checked, check
+from workbench.sessions.state.runs import TaskRun
+from workbench.sessions.state.session import State
 from workbench.text import counted, listed
 from workbench.ui.app import Farewell
 from workbench.ui.base import Page
+from workbench.ui.file_watcher import Watch
 from workbench.ui.home import Home
-from workbench.ui.paint import labelled, line, plain
+from workbench.ui.render import labelled, line, plain
 from workbench.ui.views.view import Pane
-from workbench.ui.watching import Watch
 from workbench.ui.widgets.bar import Bar
 from workbench.ui.widgets.boxes import Box
 from workbench.ui.widgets.rows import Row, Rows

@@ -12,16 +12,16 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.cache import LRUCache
 
-from workbench.audit.chronicle import Moment
-from workbench.audit.narration import describe_call, narrate
-from workbench.control import lineage, steer
-from workbench.control.settings import Flags
+from workbench.audit.timeline import Moment
+from workbench.config.resolve import Flags
+from workbench.control import fork, steer
 from workbench.errors import WorkbenchError
 from workbench.events.messages import Message, ToolCall
+from workbench.sessions.narration import describe_call, narrate
 from workbench.text import counted, dollars, listed, one_line
-from workbench.ui.paint import Drawable, facts, line, plain
-from workbench.ui.scene import Scene
+from workbench.ui.render import Drawable, facts, line, plain
 from workbench.ui.session.actor import Actor
+from workbench.ui.view_state import Scene
 from workbench.ui.views.calls import as_json, editable
 from workbench.ui.views.lanes import LEGEND, lanes_around
 from workbench.ui.views.patches import patch_rows
@@ -199,7 +199,7 @@ class TimelineView(View):
     async def do_fork(self, model: str | None = None) -> None:
         session, seq = self.scene.feed.session, self.scene.seq or self.scene.state.seq
         desk, flags = self.workbench.desk, Flags(model=model)
-        child = await desk.errand(lambda p: lineage.fork(p, session, seq, flags).session)
+        child = await desk.errand(lambda p: fork.fork(p, session, seq, flags).session)
         await self.workbench.open_session(child, "timeline")
         self.tell(f"This is {child}, a fork at event {seq}. It is paused.")
 

@@ -10,13 +10,13 @@ from functools import partial
 from rich.text import Text
 
 from workbench import events
-from workbench.audit.chronicle import Chronicle, Moment
-from workbench.audit.narration import Tone, describe_call, narrate
+from workbench.audit.timeline import Chronicle, Moment
 from workbench.events.messages import ToolCall
 from workbench.sessions.live import Activity
+from workbench.sessions.narration import Tone, describe_call, narrate
 from workbench.text import counted, duration, listed
-from workbench.ui.paint import Drawable, labelled, line, plain
 from workbench.ui.prose import LONG, pieces, prose
+from workbench.ui.render import Drawable, labelled, line, plain
 from workbench.ui.views.patches import between, hunk_rows, tally
 from workbench.ui.widgets.rows import Row
 

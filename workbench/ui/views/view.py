@@ -9,7 +9,7 @@ from textual.geometry import Size
 from textual.widget import Widget
 
 from workbench.ui.base import Part
-from workbench.ui.scene import Scene
+from workbench.ui.view_state import Scene
 from workbench.ui.widgets.rows import Rows
 
 

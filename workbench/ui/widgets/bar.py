@@ -10,7 +10,7 @@ from textual.geometry import Size
 
 from workbench.ui.actions import ACTIONS
 from workbench.ui.base import Page
-from workbench.ui.paint import Line, Spread, button, line
+from workbench.ui.render import Line, Spread, button, line
 from workbench.ui.widgets.canvas import Canvas
 
 

@@ -12,7 +12,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from workbench.ui.base import Part
-from workbench.ui.paint import Line
+from workbench.ui.render import Line
 
 
 class Canvas(Widget, Part):

@@ -12,7 +12,7 @@ from textual import events
 from textual.cache import LRUCache
 from textual.geometry import Size
 
-from workbench.ui.paint import Drawable, Line, Painter, Spread, blank
+from workbench.ui.render import Drawable, Line, Painter, Spread, blank
 from workbench.ui.widgets.canvas import Canvas
 
 Content = Drawable | Callable[[], Drawable]

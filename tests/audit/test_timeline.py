@@ -1,0 +1,47 @@
+"""Each moment of a chronicle is what folding the log as far as that would give."""
+
+import pytest
+
+from tests.support.scripts import EVENTFUL
+from workbench.audit.timeline import Chronicle
+from workbench.control.project import Project
+from workbench.events import ToolFinished
+from workbench.events.records import BadRecord
+from workbench.sessions.state.fold import fold
+
+
+def test_it_agrees_with_the_fold_and_with_git(bench, model):
+    model.script, model.cost = EVENTFUL, 0.01
+    bench.run()
+    records = list(Project.around(bench.root).records("last"))
+    chronicle = Chronicle(records[:20])
+    chronicle.extend(records[20:])
+
+    state = None
+    for record in records:
+        state, moment = fold(state, record), chronicle.at(record.seq)
+        assert (moment.event, moment.cost) == (record.event, state.usage.cost)
+        assert moment.lane == (record.event.agent or moment.lane)
+        if agent := state.agents.get(moment.lane):
+            assert moment.agent.messages == agent.messages
+            assert moment.agent.pending == next(iter(agent.pending), None)
+        if record.event.task:
+            assert moment.tree == state.tasks[record.event.task].tree
+        if isinstance(record.event, ToolFinished):
+            assert moment.call.id == record.event.call
+
+    for lane, moments in chronicle.lanes.items():
+        assert [chronicle.before(lane, m.seq) for m in moments] == [None, *moments[:-1]]
+        assert [chronicle.after(lane, m.seq) for m in moments] == [*moments[1:], None]
+    assert sum(map(len, chronicle.lanes.values())) == len(records)
+    assert {m.lane for m in chronicle.threads["c"]} == {"coder:c", "tester:c"}
+    assert (chronicle.at(0).seq, chronicle.at(10**6).seq) == (1, len(records))
+
+    for task in state.tasks.values():
+        [(before, after)] = chronicle.landings(task)
+        assert before == bench.git("rev-parse", f"{after}^")
+
+
+def test_an_empty_log_is_refused():
+    with pytest.raises(BadRecord, match="missing"):
+        Chronicle([])

@@ -1,0 +1,1 @@
+"""Hosted agents, which are external programs that speak the Agent Client Protocol."""

@@ -1,0 +1,111 @@
+"""Our side of the protocol: what a hosted agent may send to its client."""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from acp import RequestError, schema
+from pydantic import JsonValue
+
+from workbench.agents.acp.listener import Edit, Listener, Report
+from workbench.agents.tools import ToolError
+
+_REFUSED = -32003
+"""An error code of our own: the protocol has none for a write that is not allowed."""
+
+_Update = schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate
+
+
+class Callbacks:
+    def __init__(self) -> None:
+        self.listener: Listener | None = None
+        """None between turns."""
+        self.cost_usd: float | None = None
+        """Of the agent's whole session so far, if it says."""
+        self._reports: dict[str, Report] = defaultdict(Report)
+
+    async def session_update(self, session_id: str, update: object, **_: Any) -> None:
+        match update:
+            case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
+                if self.listener:
+                    self.listener.hear(text)
+            case schema.UsageUpdate(cost=schema.Cost(amount=amount, currency="USD")):
+                self.cost_usd = amount
+            case schema.ToolCallStart() | schema.ToolCallProgress():
+                report = self._merged(update)
+                if update.status in ("completed", "failed"):
+                    del self._reports[update.tool_call_id]
+                    report.ok = update.status == "completed"
+                    if self.listener:
+                        await self.listener.note(report)
+
+    async def request_permission(
+        self, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **_: Any
+    ) -> schema.RequestPermissionResponse:
+        """Never "always", which the agent would remember beyond this claim."""
+        try:
+            await self._listening().permit(self._merged(tool_call))
+            wanted = "allow_once"
+        except ToolError:
+            wanted = "reject_once"
+        chosen = next((option.option_id for option in options if option.kind == wanted), None)
+        return schema.RequestPermissionResponse(
+            outcome=schema.AllowedOutcome(outcome="selected", option_id=chosen)
+            if chosen
+            else schema.DeniedOutcome(outcome="cancelled")
+        )
+
+    async def read_text_file(
+        self, path: str, line: int | None = None, limit: int | None = None, **_: Any
+    ) -> schema.ReadTextFileResponse:
+        try:
+            with _as_request_errors():
+                lines = (await self._listening().read(path)).splitlines(keepends=True)
+        except FileNotFoundError:
+            raise RequestError.resource_not_found(path) from None
+        return schema.ReadTextFileResponse(content="".join(lines[max(line or 1, 1) - 1 :][:limit]))
+
+    async def write_text_file(
+        self, path: str, content: str, **_: Any
+    ) -> schema.WriteTextFileResponse:
+        with _as_request_errors():
+            await self._listening().write(path, content)
+        return schema.WriteTextFileResponse()
+
+    async def call_tool(self, tool: str, arguments: dict[str, JsonValue]) -> str:
+        return await self._listening().call(tool, arguments)
+
+    def _listening(self) -> Listener:
+        if self.listener is None:
+            raise ToolError("It is not your turn.")
+        return self.listener
+
+    def _merged(self, update: _Update) -> Report:
+        """Each update holds only what has changed."""
+        report = self._reports[update.tool_call_id]
+        report.kind, report.title = update.kind or report.kind, update.title or report.title
+        report.input = update.raw_input or report.input
+        report.paths = [place.path for place in update.locations or ()] or report.paths
+        texts, edits = [], []
+        for part in update.content or ():
+            match part:
+                case schema.FileEditToolCallContent():
+                    edits.append(Edit(part.path, part.old_text, part.new_text))
+                case schema.ContentToolCallContent(content=schema.TextContentBlock(text=text)):
+                    texts.append(text)
+        raw = json.dumps(update.raw_output, ensure_ascii=False) if update.raw_output else ""
+        report.edits = edits or report.edits
+        report.output = "\n".join(texts) or raw or report.output
+        return report
+
+
+@contextmanager
+def _as_request_errors() -> Iterator[None]:
+    try:
+        yield
+    except ToolError as error:
+        raise RequestError(_REFUSED, str(error)) from error

@@ -1,0 +1,135 @@
+"""One running hosted agent. The SDKs take seconds to import, so this is loaded on use."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import acp
+from acp import schema
+from pydantic import ValidationError
+
+from workbench.agents.acp.bridge import Bridge
+from workbench.agents.acp.callbacks import Callbacks
+from workbench.agents.acp.listener import (
+    Declined,
+    Ending,
+    HostError,
+    Listener,
+    LoginNeeded,
+    Lost,
+)
+from workbench.agents.acp.pipe import Pipe
+from workbench.events.messages import Usage
+from workbench.text import one_line
+from workbench.workspace.process import Launch
+
+START_SECONDS = 120
+_AFTER_GARBAGE_SECONDS = 10
+_GRACE_SECONDS = 10
+"""How long an agent that is told to stop may take over that."""
+_LOGIN_NEEDED = -32000
+
+_Answer = TypeVar("_Answer")
+
+logging.getLogger("acp").addHandler(logging.NullHandler())
+
+
+class Connection:
+    def __init__(self, pipe: Pipe, tools: Sequence[str], silence: float) -> None:
+        self.tools, self.is_open = tools, True
+        self.told = 0
+        """How many of the recorded messages it knows."""
+        self._pipe, self._silence = pipe, silence
+        self._callbacks = Callbacks()
+        self._bridge = Bridge(tools, self._callbacks.call_tool)
+        client: Any = self._callbacks
+        self._agent = acp.connect_to_agent(client, pipe)
+        self._session = ""
+        self._stop_at: float | None = None
+
+    @classmethod
+    async def open(cls, launch: Launch, tools: Sequence[str], silence: float) -> Connection:
+        return cls(await Pipe.open(launch), tools, silence)
+
+    async def begin(self, folder: Path) -> None:
+        """`folder` is the worktree, as the agent sees it."""
+        files = schema.FileSystemCapabilities(read_text_file=True, write_text_file=True)
+        greeting = self._agent.initialize(acp.PROTOCOL_VERSION, schema.ClientCapabilities(fs=files))
+        try:
+            patience = min(START_SECONDS, self._silence)
+            version = (await self._answer(greeting, patience)).protocol_version
+            if version != acp.PROTOCOL_VERSION:
+                raise HostError(
+                    f"It speaks version {version} of ACP, and we speak {acp.PROTOCOL_VERSION}. "
+                    "Upgrade whichever is older."
+                )
+            starting = self._agent.new_session(str(folder), mcp_servers=[await self._bridge.open()])
+            self._session = (await self._answer(starting, patience)).session_id
+        except Lost as error:
+            raise HostError(f"{error} Check that its command speaks ACP.") from error
+
+    async def prompt(self, text: str, listener: Listener) -> Ending:
+        self._callbacks.listener, self._stop_at, before = listener, None, self._callbacks.cost_usd
+        try:
+            asking = self._agent.prompt(
+                session_id=self._session, prompt=[schema.TextContentBlock(type="text", text=text)]
+            )
+            response = await self._answer(asking, self._silence)
+        except HostError:
+            if self._stop_at is None:
+                raise
+            response = schema.PromptResponse(stop_reason="cancelled")
+            self.kill()
+        finally:
+            self._callbacks.listener = None
+        used, after = response.usage, self._callbacks.cost_usd
+        usage = Usage(
+            input_tokens=used.input_tokens if used else 0,
+            output_tokens=used.output_tokens if used else 0,
+            cached_tokens=(used.cached_read_tokens or 0) if used else 0,
+            cost_usd=None if after is None else max(after - (before or 0), 0),
+        )
+        return Ending(response.stop_reason, usage)
+
+    async def stop(self, at_once: bool) -> None:
+        """End the turn. An agent that does not end it soon is killed."""
+        self._stop_at = self._stop_at or time.monotonic() + _GRACE_SECONDS
+        if at_once:
+            with suppress(ConnectionError):
+                await self._agent.cancel(self._session)
+
+    def kill(self) -> None:
+        self.is_open = False
+        self._pipe.kill()
+        self._bridge.close()
+
+    async def close(self) -> None:
+        self.kill()
+        await self._agent.close()
+
+    async def _answer(self, request: Awaitable[_Answer], silence: float) -> _Answer:
+        asked_at, answer = time.monotonic(), asyncio.ensure_future(request)
+        try:
+            while not (await asyncio.wait([answer], timeout=0.1))[0]:
+                is_babbling = self._pipe.garbage and not self._session
+                limit = min(silence, _AFTER_GARBAGE_SECONDS) if is_babbling else silence
+                deadline = self._stop_at or max(asked_at, self._pipe.heard_at) + limit
+                if time.monotonic() > deadline:
+                    raise Lost(f"It sent nothing for {limit:.0f} s.{self._pipe.last_words}")
+            return answer.result()
+        except acp.RequestError as error:
+            said = one_line(f"{error} {error.data or ''}", 400)
+            raise (LoginNeeded if error.code == _LOGIN_NEEDED else Declined)(said) from error
+        except ValidationError as error:
+            raise HostError(f"Its answer is not ACP: {one_line(str(error), 200)}") from error
+        except ConnectionError as error:
+            await self._pipe.close()
+            raise Lost(f"Its process ended.{self._pipe.last_words}") from error
+        finally:
+            answer.cancel()

@@ -1,1 +1,0 @@
-"""Agents that the user brings, spoken to over the Agent Client Protocol."""

@@ -1,0 +1,1 @@
+"""The tools of the user's Model Context Protocol servers."""

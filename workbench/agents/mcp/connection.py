@@ -1,0 +1,130 @@
+"""One connection to an MCP server. The SDK takes seconds to import, so this is loaded on use."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import logging
+from contextlib import AsyncExitStack
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import IO, Any
+
+import httpx2
+from mcp import Client, StdioServerParameters, stdio_client, types
+from mcp.client.streamable_http import streamable_http_client
+
+from workbench.agents.external import McpServer, expanded
+from workbench.agents.mcp.toolset import OutsideTool
+from workbench.agents.tools import ToolError
+from workbench.text import clip, one_line
+from workbench.workspace.process import tethered
+
+START_SECONDS = 60
+_MAX_RESULT = 40_000
+_MAX_PAGES = 50
+
+logging.getLogger("mcp").addHandler(logging.NullHandler())
+
+
+class Connection:
+    def __init__(self, name: str, server: McpServer) -> None:
+        self._name, self._server = name, server
+        self.has_started = False
+        self._errors = TemporaryFile("w+", errors="replace")  # noqa: SIM115 - `close` closes it
+        self._client: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
+        self._is_done = asyncio.Event()
+        # The SDK's connection must be opened and closed by one task.
+        self._owner = asyncio.create_task(self._hold())
+
+    @property
+    def is_open(self) -> bool:
+        return not (self._owner.done() or self._is_done.is_set())
+
+    async def tools(self) -> list[OutsideTool]:
+        found, cursor = [], None
+        try:
+            async with asyncio.timeout(min(START_SECONDS, self._server.timeout)):
+                client = await asyncio.shield(self._client)
+                for _ in range(_MAX_PAGES):
+                    page = await client.list_tools(cursor=cursor)
+                    found += page.tools
+                    if not (cursor := page.next_cursor):
+                        break
+        except Exception as error:
+            raise await self._failure("did not start", error) from error
+        self.has_started = True
+        return [OutsideTool(self._name, t.name, t.description or "", t.input_schema) for t in found]
+
+    async def call(self, tool: str, arguments: dict[str, Any]) -> tuple[str, bool]:
+        try:
+            async with asyncio.timeout(self._server.timeout):
+                result = await self._client.result().call_tool(tool, arguments)
+        except Exception as error:
+            # Other agents share the connection, so it is given up only if it has broken.
+            if isinstance(error, TimeoutError):
+                return "The server did not answer in time. The call may have acted.", False
+            if getattr(error, "code", types.CONNECTION_CLOSED) != types.CONNECTION_CLOSED:
+                return f"The server refused the call: {one_line(str(error), 1000)}", False
+            raise await self._failure(
+                "failed during the call, which may have acted", error
+            ) from error
+        parts = [_text_of(block) for block in result.content]
+        text = "\n".join(parts) or json.dumps(result.structured_content)
+        return clip(text, _MAX_RESULT), not result.is_error
+
+    async def close(self) -> None:
+        self._is_done.set()
+        if not self._client.done():
+            self._owner.cancel()
+        await asyncio.gather(self._owner, return_exceptions=True)
+        self._errors.close()
+
+    async def _hold(self) -> None:
+        try:
+            async with AsyncExitStack() as stack:
+                client = Client(await self._transport(stack, self._errors))
+                self._client.set_result(await stack.enter_async_context(client))
+                await self._is_done.wait()
+        except Exception as error:
+            if not self._client.done():
+                self._client.set_exception(error)
+            raise
+
+    async def _transport(self, stack: AsyncExitStack, errors: IO[str]) -> Any:
+        server = self._server
+        if server.url:
+            timeout = httpx2.Timeout(server.timeout, connect=15)
+            http = httpx2.AsyncClient(headers=expanded(server.headers), timeout=timeout)
+            return streamable_http_client(
+                server.url, http_client=await stack.enter_async_context(http)
+            )
+        program, *words = tethered(server.argv())
+        # Not in the checkout, which it must not change, and whose files `npx` would prefer.
+        folder = stack.enter_context(TemporaryDirectory())
+        launch = StdioServerParameters(
+            command=program,
+            args=words,
+            env=expanded(server.env),
+            cwd=folder,
+            encoding_error_handler="replace",
+        )
+        return stdio_client(launch, errors)  # type: ignore[arg-type]
+
+    async def _failure(self, what: str, error: BaseException) -> ToolError:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        said = ""
+        if not self._errors.closed:
+            self._errors.seek(0)
+            said = one_line(self._errors.read()[-300:], 300)
+        await self.close()
+        cause = "It did not answer in time" if isinstance(error, TimeoutError) else str(error)
+        cause = one_line(cause or type(error).__name__, 300).rstrip(".")
+        last = f" It last said: {said}" if said else ""
+        return ToolError(f"The MCP server '{self._name}' {what}. {cause}.{last}")
+
+
+def _text_of(block: object) -> str:
+    text = getattr(block, "text", None) or getattr(getattr(block, "resource", None), "text", None)
+    kind, address = getattr(block, "type", "content"), getattr(block, "uri", None)
+    return str(text or address or f"[{kind}, which is not text]")

@@ -1,1 +1,0 @@
-"""Getting a reply from a model."""

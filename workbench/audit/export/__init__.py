@@ -1,0 +1,1 @@
+"""Export formats: HTML, pull request text, ATIF and OpenTelemetry."""

@@ -1,0 +1,108 @@
+"""What `replay`, `why`, `overlap` and `doctor` found, for people."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from rich.table import Table
+from rich.text import Text
+
+from workbench.cli.output import out, plain, print_facts, print_line, print_table, say
+from workbench.sessions.narration import Tone, narrate
+from workbench.text import clip, counted, listed
+
+if TYPE_CHECKING:
+    from workbench.audit.replay import Replay
+    from workbench.audit.report import Report
+    from workbench.audit.why import Origin
+    from workbench.control.doctor import Finding
+    from workbench.control.overlap import Overlap
+
+
+def print_replay(replay: Replay) -> None:
+    report = replay.report
+    for record in replay.records:
+        if (line := narrate(record.event)).tone is not Tone.DETAIL:
+            print_line(out, f"{record.seq:>4}", line)
+    _section("Worth a look", "yellow", [(f"event {f.seq}", f.message) for f in report.flags])
+    _section("Replay cannot prove", "", [("·", limit) for limit in report.unproven])
+    _section("Problems", "red", [(f"event {f.seq}", f.message) for f in report.problems])
+    if report.ok:
+        _section(f"VERIFIED: session {report.session}", "green", list(_proven(report)))
+    else:
+        say(out, f"\nNOT VERIFIED: {counted(len(report.problems), 'problem')}.", "bold red")
+
+
+def _proven(report: Report) -> Iterator[tuple[str, str]]:
+    changes = counted(report.changes_checked, "change")
+    edits = counted(report.edits_applied, "file edit")
+    passed = report.landings - report.untested_landings - report.excused_landings
+    yield "✓", f"The chain of {counted(report.events, 'event')} is whole. Its hash: {report.hash}"
+    yield "✓", f"{changes} kept to an intent; {edits} gave the same tree again."
+    yield "✓", "No conflicting claims were held together."
+    batched = [commit[:8] for commit in report.batched_commits]
+    landings = counted(report.landings, "landing")
+    mark = "✓" if passed == report.landings else "!"
+    yield mark, f"{passed - len(batched)} of {landings} passed the tests on the very tree."
+    if batched:
+        yield "✓", f"{len(batched)} passed only as part of a batch: {', '.join(batched)}."
+    if report.checks_rerun is not None:
+        checks = counted(report.checks_rerun, "check")
+        yield "✓", f"{checks} ran again, and none that passed now fails."
+    if report.status != "done":
+        yield "!", f"The log ends with the session {report.status}."
+
+
+def _section(title: str, style: str, rows: Sequence[tuple[str, str]]) -> None:
+    if rows:
+        say(out, f"\n{title}", f"bold {style}")
+        print_table(out, [(plain(lead, "dim"), text) for lead, text in rows], indent=2)
+
+
+def print_origin(origin: Origin) -> None:
+    said = clip(origin.reply or "(no text)", 1000)
+    edited = ", as the user edited it" if origin.edited else ""
+    facts = {
+        "line": origin.line,
+        "goal": origin.goal and clip(origin.goal, 600),
+        "task": f"{origin.task}: {origin.title}",
+        "intent": origin.intent and listed(origin.intent.writes),
+        "agent": origin.agent,
+        "reply": origin.reply_seq and f"event {origin.reply_seq}: {said}",
+        "step": f"event {origin.seq}{edited}: {clip(origin.step, 600)}",
+        "landed": f"{origin.commit[:8]}, in session {origin.session}",
+        "fork": origin.fork,
+    }
+    print_facts(facts)
+
+
+def print_overlap(overlap: Overlap) -> None:
+    refs = list(dict.fromkeys(ref for pair in overlap.pairs for ref in pair.refs))
+    parallel = {frozenset(pair.refs): pair.parallel for pair in overlap.pairs}
+    cells = {None: Text("·", "dim"), True: Text("✓", "green"), False: Text("✗", "red")}
+    table = Table("", "", *(str(n) for n in range(1, len(refs) + 1)), box=None, pad_edge=False)
+    for number, ref in enumerate(refs, 1):
+        table.add_row(
+            str(number),
+            plain(ref),
+            *(cells[parallel.get(frozenset((ref, other)))] for other in refs),
+        )
+    out.print(table)
+    pairs = counted(len(parallel), "pair")
+    say(out, f"\n{sum(parallel.values())} of {pairs} could have run side by side.")
+    contested = [
+        (" and ".join(pair.refs), listed(pair.contested))
+        for pair in overlap.pairs
+        if pair.contested
+    ]
+    _section("Contested", "", contested)
+
+
+def print_finding(finding: Finding) -> None:
+    marks = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "problem": ("✗", "red")}
+    mark, style = marks[finding.status]
+    rows = [(plain(f"{mark} {finding.topic:<10}", style), plain(finding.message))]
+    if finding.fix:
+        rows.append((plain(""), plain(finding.fix, "bold")))
+    print_table(out, rows)

@@ -1,0 +1,77 @@
+"""The commands that look after the set-up."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from workbench.cli import options
+from workbench.cli.usage import command
+
+if TYPE_CHECKING:
+    from workbench.config.resolve import Flags
+
+
+@command("doctor", "doctor --model openai/gpt-5", "doctor --quick")
+@click.option("--quick", is_flag=True, help="Call no model, and run no test.")
+@options.run_flags
+@options.as_json
+def doctor(quick: bool, flags: Flags, yes: bool, trust: bool, as_json: bool) -> int:
+    """Check the set-up, and say how to mend what is wrong.
+
+    It checks git, the disk, the sandbox and the settings, runs your tests, and makes one small
+    model call. It exits 1 if a session could not run.
+    """
+    from pathlib import Path
+
+    from workbench.cli.findings import print_finding
+    from workbench.cli.output import print_json
+    from workbench.control.doctor import Checkup, examine
+
+    findings = []
+    for finding in examine(Path.cwd(), flags, quick=quick, trusted=trust):
+        findings.append(finding)
+        if not as_json:
+            print_finding(finding)
+    is_well = all(finding.status != "problem" for finding in findings)
+    if as_json:
+        print_json(Checkup(ok=is_well, findings=findings))
+    return 0 if is_well else 1
+
+
+@command("gc")
+def gc() -> None:
+    """Free disk, keeping all that any session names."""
+    from workbench.cli.output import out, say
+    from workbench.control.gc import collect
+    from workbench.text import counted, listed
+
+    freed = collect(options.project())
+    worktrees = counted(freed.worktrees, "worktree")
+    say(out, f"Removed {worktrees}, and freed {freed.bytes / 1e6:.1f} MB.")
+    if freed.busy:
+        say(out, f"Still running: {listed(freed.busy)}. Run this again afterwards to free more.")
+
+
+@command("delete a1b2")
+@options.session
+def delete(session: str) -> None:
+    """Forget a session. Its forks stay whole.
+
+    Its branch stays if it has work that yours lacks. `workbench gc` then frees the disk.
+    """
+    from workbench.cli.output import out, say
+    from workbench.control.gc import delete
+
+    project = options.project()
+    session = project.find(session)
+    deleted = delete(project, session)
+    say(out, f"Deleted session {session}.")
+    if deleted.branch:
+        say(out, f"Its branch stays. `git branch -D {deleted.branch}` removes that too.")
+    if deleted.stranded:
+        say(out, f"Its work is not applied. `git branch NAME {deleted.stranded}` keeps it.")
+
+
+COMMANDS = (doctor, gc, delete)

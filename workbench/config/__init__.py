@@ -1,0 +1,1 @@
+"""Settings: their definitions, the config files, detection and trust."""

@@ -1,0 +1,119 @@
+"""Landing a change that exists already: a revert, the user's branch, or another session.
+
+Each becomes a task that starts with its change made, so it is claimed, merged and tested as any is.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from workbench import events
+from workbench.changes.merging import Fallback, merge_trees
+from workbench.control.deliver.apply import common_base
+from workbench.control.steer import find_task
+from workbench.errors import Failed, WorkbenchError
+from workbench.events import Scope
+from workbench.events.plans import Graft, Task, unused_id
+from workbench.events.resources import Kind, Resource
+from workbench.sessions.log.journal import Journal
+from workbench.sessions.state.runs import TaskRun, TaskStatus
+from workbench.sessions.state.session import State
+from workbench.text import choices, listed
+from workbench.workspace.refs import Pin
+from workbench.workspace.repository import Repository
+
+_MAX_FILES_CLAIMED = 200
+"""A graft that changes more claims the whole repository."""
+
+
+@dataclass(frozen=True)
+class Dropped:
+    is_revert: bool
+    dependents: list[str]
+
+
+def drop(repository: Repository, journal: Journal, name: str) -> Dropped:
+    with journal.locked() as state:
+        task = find_task(state, name)
+        if name not in (valid := _droppable(state)):
+            raise WorkbenchError(
+                f"Task '{name}' cannot be dropped again, or has no change of its own.",
+                choices(valid),
+            )
+        is_revert = bool(task.commits) and name not in state.live
+        journal.append(
+            _revert(repository, state, task) if is_revert else events.TaskDropped(task=name)
+        )
+        return Dropped(is_revert, dependents(state, task))
+
+
+def sync(repository: Repository, journal: Journal, onto: str | None) -> int:
+    """Queue what the user's branch has gained. Returns how many commits that is."""
+    state = journal.state
+    has_branch = state.onto and repository.find_commit(f"refs/heads/{state.onto}")
+    name = onto or (state.onto if has_branch else None) or "HEAD"
+    commit = repository.resolve(name)
+    queued = [task.task.graft.parent for task in state.live.values() if task.task.graft]
+    known = [state.head, *filter(None, queued)]
+    if not (count := int(repository.git.run("rev-list", "--count", commit, "--not", *known).text)):
+        return 0
+    tree, base = repository.objects.commit(commit).tree, common_base(repository, state, commit)
+    Pin(repository, journal.session).keep_commit(commit)
+    graft = Graft(kind="sync", base=base, tree=tree, parent=commit)
+    with journal.locked():
+        journal.append(grafting(repository, state, "sync", f"Merge {name}", graft))
+    return count
+
+
+def grafting(
+    repository: Repository, state: State | None, id: str, title: str, graft: Graft
+) -> events.Event:
+    paths = [found.path for found in repository.objects.differences(graft.base, graft.tree)]
+    everything = (Resource("", kind=Kind.DIRECTORY),)
+    task = Task(
+        id=unused_id(id, {*state.tasks, *state.taken_ids(Scope())} if state else ()),
+        title=title,
+        writes=tuple(map(Resource, paths)) if len(paths) <= _MAX_FILES_CLAIMED else everything,
+        graft=graft,
+    )
+    return events.TasksAdded(tasks=(task,))
+
+
+def _droppable(state: State) -> list[str]:
+    reverting = {task.task.graft.reverts for task in state.live.values() if task.task.graft}
+    return [
+        id
+        for id, task in state.tasks.items()
+        if task.status is not TaskStatus.DROPPED
+        and id not in reverting
+        and not (task.task.graft and task.commits)
+    ]
+
+
+def _revert(repository: Repository, state: State, task: TaskRun) -> events.Event:
+    objects, last = repository.objects, task.commits[-1]
+    tree = objects.commit(last).tree
+    for commit in reversed(task.commits):
+        before = objects.commit(objects.commit(commit).parents[0]).tree
+        merged = merge_trees(objects, state.settings, commit, tree, before, Fallback.LINES)
+        if merged.conflicts:
+            cause = f"Later work is woven into task {task.id}: {listed(merged.conflicts)}."
+            raise Failed(cause, f"Ask for it as a goal, with `workbench run --in {state.session}`.")
+        tree = merged.tree
+    Pin(repository, state.session).keep_tree(tree)
+    graft = Graft(kind="revert", base=last, tree=tree, reverts=task.id)
+    return grafting(repository, state, f"revert-{task.id}", f'Revert "{task.task.title}"', graft)
+
+
+def dependents(state: State, dropped: TaskRun) -> list[str]:
+    """The tasks that come after it, directly or not, or that rely on what it writes."""
+    found = {dropped.id}
+    others = [task for task in state.tasks.values() if task.status is not TaskStatus.DROPPED]
+    found |= {
+        task.id
+        for task in others
+        if any(read.overlaps(write) for read in task.task.reads for write in dropped.task.writes)
+    }
+    while more := {task.id for task in others if found.intersection(task.task.after)} - found:
+        found |= more
+    return [id for id in state.tasks if id in found - {dropped.id}]

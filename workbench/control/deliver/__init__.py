@@ -1,0 +1,1 @@
+"""Taking a session's work elsewhere."""

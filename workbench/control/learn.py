@@ -1,0 +1,170 @@
+"""Turning what went wrong in a session into a proposed change to its runbook."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import reduce
+from pathlib import Path
+
+from workbench import events
+from workbench.agents.prompt import prompt
+from workbench.agents.tools import BadCall, Lesson, ProposeLessons, parse_call, schemas
+from workbench.config.resolve import Flags, models_of, revise
+from workbench.control.project import Project
+from workbench.control.runbook_files import Revision, stored_at
+from workbench.errors import Failed, WorkbenchError
+from workbench.events.messages import Message, ToolCall
+from workbench.events.plans import unused_id
+from workbench.events.roles import is_hosted
+from workbench.models.chat_format import to_wire
+from workbench.models.client import Client, check_access
+from workbench.models.errors import ProviderError
+from workbench.models.transport import Request
+from workbench.runbooks import library
+from workbench.runbooks.editing import appended
+from workbench.runbooks.model import Runbook, Stage, Succeeds
+from workbench.runbooks.source import read_text, same_form
+from workbench.runbooks.validate import check
+from workbench.sessions.log.journal import history
+from workbench.sessions.state.session import State
+from workbench.sessions.state.wording import describe_check
+from workbench.text import choices, clip, printable
+
+_TOOLS = (ProposeLessons.tool,)
+_TRIES = 3
+_MAX_SETBACKS = 40
+
+
+def learn(project: Project, name: str, flags: Flags) -> Revision | str:
+    """The proposed revision, or why there is none."""
+    session = project.find(name)
+    setbacks = list(dict.fromkeys(_setbacks(project, session)))[:_MAX_SETBACKS]
+    if not setbacks:
+        return f"Nothing went wrong in session {session}, so there is nothing to learn."
+    state = project.state(session)
+    settings = revise(state.settings, state.runbook, flags)
+    model = settings.model_for("planner") or min(models_of(settings, state.runbook), default=None)
+    if not model or is_hosted(model):
+        raise WorkbenchError("This session had no model to ask.", "Give one with --model.")
+    check_access(model, settings.api_base)
+
+    path = _target(project.repository.root, state)
+    stored = stored_at(path)
+    before = library.load(str(path), None).text if path.exists() else state.runbook_copy.text
+    before = before if before.endswith("\n") else f"{before}\n"
+    goals = clip("\n\n".join(goal.text for goal in state.goals), 4000)
+    facts = ["# The runbook", before, "# The goal", goals, "# What went wrong", *setbacks]
+    after = asyncio.run(_ask(model, settings.api_base, before, "\n\n".join(facts)))
+    if after == before:
+        return "The model proposes no change."
+    return Revision(path, stored, before, after)
+
+
+def _setbacks(project: Project, session: str) -> Iterator[str]:
+    for record, state in history(project.store.lines(session)):
+        event = record.event
+        if (run := state.run(event.scope)) and (what := _setback(event)):
+            where = f"Task {event.task}" if event.task else "The goal"
+            stage = f", stage {run.position.stage}" if run.position.stage else ""
+            yield f"## {where}{stage}\n{clip(what, 1500)}"
+
+
+def _setback(event: events.Event) -> str | None:
+    match event:
+        case events.CheckFinished(accepted=False):
+            return describe_check(event)
+        case events.WriteRefused(held=False):
+            return f"A write was refused. {event.reason}"
+        case events.LandingRefused() | events.TaskFailed():
+            return event.reason
+        case events.QuestionAnswered(yes=False):
+            return f"The user said no. {event.text}"
+        case events.AgentTold(by="user"):
+            return f"The user had to tell {event.agent}: {event.text}"
+        case events.TaskDropped():
+            return "The user dropped the task."
+        case events.ToolFinished() | events.CommandFinished() | events.VerdictReached():
+            if event.verdict and not event.verdict.passed:
+                return f"{event.agent or 'The stage'} did not pass it. {event.verdict.note}"
+    return None
+
+
+def _target(root: Path, state: State) -> Path:
+    """The runbook's file. One that is built in, or is from elsewhere, gets a copy in `root`."""
+    if state.runbook_copy.path:
+        return root / state.runbook_copy.path
+    own = library.in_folder(library.places(root)["user"])
+    for path in own.values():  # a file's name need not be the name within it
+        with suppress(WorkbenchError):
+            if read_text(path) == state.runbook_copy.text:
+                return path
+    name = unused_id(state.runbook.name, ())
+    folder = root / library.IN_REPOSITORY
+    return (own | library.in_folder(folder)).get(name, folder / f"{name}.yaml")
+
+
+async def _ask(model: str, api_base: str | None, text: str, facts: str) -> str:
+    """`text` with the model's lessons. A proposal that cannot be used goes back with the reason."""
+    client, fault = Client(api_base), ""
+    messages = [Message(role="system", text=prompt("learner")), Message(role="user", text=facts)]
+    try:
+        for _ in range(_TRIES):
+            request = Request(model, "learner", to_wire(messages, model), schemas(_TOOLS))
+            reply = await client.reply(request, lambda _: None, lambda _: None)
+            try:
+                return reduce(_with_lesson, _lessons(reply.calls), text)
+            except ValueError as error:
+                fault = str(error)
+            said = Message(
+                role="assistant",
+                text=reply.text,
+                calls=reply.calls,
+                opaque=reply.opaque,
+                model=model,
+            )
+            results = [Message(role="tool", text=fault, answers=call.id) for call in reply.calls]
+            messages += [said, *(results or [Message(role="user", text=fault)])]
+    except ProviderError as error:
+        hint = "Try again, or give another --model."
+        raise Failed(f"{model} did not answer. {error}", hint) from error
+    finally:
+        await client.close()
+    cause = f"{model} gave no usable proposal in {_TRIES} tries: {fault}"
+    raise Failed(cause, "Give another --model.")
+
+
+def _lessons(calls: Sequence[ToolCall]) -> Iterator[Lesson]:
+    if not calls:
+        raise ValueError(f"Call {ProposeLessons.tool}.")
+    for call in calls:
+        match parse_call(call, _TOOLS):
+            case ProposeLessons(lessons=lessons):
+                yield from lessons
+            case BadCall(reason):
+                raise ValueError(reason)
+
+
+def _with_lesson(text: str, lesson: Lesson) -> str:
+    runbook = _valid(text)
+    # What the user is shown, and agrees to, must be all that is written.
+    practice, command = (printable(said or "").strip() for said in (lesson.practice, lesson.check))
+    name, stages = same_form(lesson.stage or ""), runbook.stages | runbook.task_stages
+    if name not in stages and (name or command):
+        raise ValueError(f"A check needs a stage, and a stage must exist. {choices(stages)}")
+    stage = stages.get(name, Stage())
+    path = ["task_stages" if name in runbook.task_stages else "stages", name] if name else []
+    if practice and practice not in (*runbook.practices, *stage.practices):
+        text = appended(text, path, "practices", practice)
+    if command and Succeeds(run=command) not in stage.checks:
+        text = appended(text, path, "checks", {"run": command})
+    _valid(text)
+    return text
+
+
+def _valid(text: str) -> Runbook:
+    checked = check(text)
+    if not checked.runbook:
+        raise ValueError(f"That would break the runbook: {checked.problems[0].message}")
+    return checked.runbook

@@ -1,0 +1,98 @@
+"""Asking of ordinary branches what the claim plane asks of tasks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
+
+from workbench.changes.footprint import footprint
+from workbench.changes.merging import Fallback, merge_trees
+from workbench.changes.pairs import compare
+from workbench.config.resolve import merge_settings
+from workbench.control.deliver.apply import common_base
+from workbench.control.project import Project
+from workbench.errors import WorkbenchError
+from workbench.events.plans import Task
+from workbench.events.resources import Resource
+from workbench.events.settings import Settings
+from workbench.events.value import Value
+from workbench.sessions.state.session import State
+from workbench.text import listed
+from workbench.workspace.repository import Repository
+
+
+class Pair(Value):
+    refs: tuple[str, str]
+    parallel: bool
+    contested: list[str]
+    tree: str | None
+
+
+class Overlap(Value):
+    base: str
+    pairs: list[Pair]
+
+
+def overlap(repository: Repository, base: str, refs: Sequence[str]) -> Overlap:
+    if len(set(refs)) < 2:
+        raise WorkbenchError("It takes two refs to make a pair.", "Give them after --base REF.")
+    commit = repository.resolve(base)
+    settings = merge_settings(repository, commit)
+    trees = {ref: _on_base(repository, settings, commit, ref) for ref in refs}
+    pairs = []
+    for first, second in combinations(trees, 2):
+        found = compare(repository.objects, settings, commit, trees[first], trees[second])
+        contested = [str(resource) for resource in found.contested]
+        pairs.append(
+            Pair(refs=(first, second), parallel=not contested, contested=contested, tree=found.tree)
+        )
+    return Overlap(base=commit, pairs=pairs)
+
+
+def _on_base(repository: Repository, settings: Settings, base: str, ref: str) -> str:
+    """A ref's own change, as a tree on top of `base`, however long ago it branched off."""
+    objects, commit = repository.objects, repository.resolve(ref)
+    if not (fork := repository.merge_base(base, commit)):
+        raise WorkbenchError(f"'{ref}' shares no history with the base.", "Leave it out.")
+    ours, theirs = objects.commit(base).tree, objects.commit(commit).tree
+    merged = merge_trees(objects, settings, fork, ours, theirs, Fallback.LINES)
+    if merged.conflicts:
+        cause = f"'{ref}' conflicts with the base itself: {listed(merged.conflicts)}."
+        raise WorkbenchError(cause, "Rebase it, or give an earlier --base.")
+    return merged.tree
+
+
+_SESSIONS_COMPARED = 20
+
+
+def plan_warnings(project: Project, state: State, plan: Sequence[Task]) -> Iterator[str]:
+    if met := _met(plan, map(Resource, project.repository.uncommitted())):
+        yield f"This plan overlaps your uncommitted edits: {met}."
+    for session in project.sessions()[:_SESSIONS_COMPARED]:
+        if session != state.session and (met := _met(plan, _unapplied(project, session, state))):
+            yield f"This plan overlaps the unapplied work of session {session}: {met}."
+
+
+def _met(plan: Sequence[Task], others: Iterable[Resource]) -> str:
+    others = list(others)
+    return listed(
+        f"task {task.id} writes {resource}"
+        for task in plan
+        for resource in task.writes
+        if any(resource.overlaps(other) for other in others)
+    )
+
+
+def _unapplied(project: Project, session: str, ours: State) -> list[Resource]:
+    """What another session holds, or has landed that neither the user nor we have."""
+    repository = project.repository
+    try:
+        other = project.state(session)
+        bases = (common_base(repository, other, mine) for mine in (repository.head(), ours.head))
+        first, second = (
+            set(footprint(repository.objects, other.settings, b, other.head).claims) for b in bases
+        )
+    except WorkbenchError:
+        return []  # a damaged or unrelated session is no reason to hold up this one
+    held = [claim for grant in other.plane.grants.values() for claim in grant.intent.writes]
+    return [claim.resource for claim in (*(first & second), *held) if not claim.shared]

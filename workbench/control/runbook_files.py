@@ -1,0 +1,121 @@
+"""Writing a runbook's file, new or revised, when the user has asked for that."""
+
+from __future__ import annotations
+
+import difflib
+import json
+import re
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+
+from workbench.agents.tools.editing import Text
+from workbench.errors import WorkbenchError
+from workbench.runbooks import library
+from workbench.runbooks.editing import CannotAmend, renamed
+from workbench.runbooks.source import read_text, same_form
+from workbench.workspace.files import replacing
+from workbench.workspace.repository import Repository
+
+_GUIDE = """\
+# `stages` runs once for each goal. `task_stages` runs once for each task, which then lands.
+# A stage has one action (agent, run, ask or tasks), with `requires` before it and `checks` after.
+# `workbench runbook check` finds mistakes, and `workbench runbook graph` draws the stages.
+"""
+
+
+@dataclass(frozen=True)
+class Revision:
+    path: Path
+    stored: bytes | None
+    """What the file held when the revision was begun, if there was a file."""
+    before: str
+    after: str
+
+    def diff(self) -> str:
+        old, new = (text.splitlines(keepends=True) for text in (self.before, self.after))
+        return "".join(difflib.unified_diff(old, new, str(self.path), str(self.path)))
+
+    def save(self) -> None:
+        """In the file's own encoding and line endings."""
+        if stored_at(self.path) != self.stored:
+            raise WorkbenchError(
+                f"{self.path} has changed meanwhile, so it is left alone.", "Try again."
+            )
+        form = Text.decode(self.stored or b"") or Text("")
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(self.path) as file:
+            file.write(form.encode(self.after.replace("\n", form.ending)))
+
+
+def stored_at(path: Path) -> bytes | None:
+    return path.read_bytes() if path.exists() else None
+
+
+def new_runbook(name: str, template: str, root: Path | None, *, for_user: bool) -> Path:
+    name = re.sub(r"\.ya?ml$", "", same_form(name))
+    if not re.fullmatch(r"\w[\w-]*", name):
+        raise WorkbenchError(
+            f"'{name}' cannot be a runbook's name.", "Use letters, digits, '_' and '-'."
+        )
+    folder = library.places(root)["user" if for_user else "repository"]
+    if existing := library.in_folder(folder).get(name):
+        raise WorkbenchError(f"{existing} exists already.", "Edit that, or choose another name.")
+    try:
+        text = renamed(library.load(template, root).text.removeprefix(_GUIDE), name)
+    except CannotAmend as error:
+        raise WorkbenchError(f"In {template}, {error}", "Copy the file by hand.") from error
+    path = folder / f"{name}.yaml"
+    folder.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as file:
+        file.write((_GUIDE + text).encode())
+    return path
+
+
+class Draft:
+    def __init__(self, repository: Repository, name: str) -> None:
+        source = library.locate(name, repository.root).absolute()
+        own = repository.root / library.IN_REPOSITORY / source.name
+        self.path = own if source.is_relative_to(library.BUILT_IN) else source
+        """Where it is saved. A built-in one gets a copy in the repository, which then hides it."""
+        self._source = source
+        self._kept = repository.state_folder / "drafts" / _digest(bytes(self.path))
+        self.text = self.saved = self._read()
+        self._seen = _digest(stored_at(self.path))
+        if self._kept.exists():
+            self._seen, self.text = json.loads(self._kept.read_bytes())
+
+    @property
+    def is_unsaved(self) -> bool:
+        return self.text != self.saved
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether someone else has changed the file since this was begun."""
+        return _digest(stored_at(self.path)) != self._seen
+
+    def keep(self, text: str) -> None:
+        self.text = text
+        if not self.is_unsaved:
+            self._kept.unlink(missing_ok=True)
+            return
+        self._kept.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(self._kept) as file:
+            file.write(json.dumps([self._seen, text]).encode())
+
+    def save(self) -> None:
+        Revision(self.path, stored_at(self.path), self.saved, self.text).save()
+        self.revert()
+
+    def revert(self) -> None:
+        """Take what the file holds now."""
+        self.saved, self._seen = self._read(), _digest(stored_at(self.path))
+        self.keep(self.saved)
+
+    def _read(self) -> str:
+        found = next((path for path in (self.path, self._source) if path.exists()), None)
+        return read_text(found) if found else ""
+
+
+def _digest(content: bytes | None) -> str:
+    return "" if content is None else sha256(content).hexdigest()

@@ -1,0 +1,1 @@
+"""Worker processes, which run sessions detached from the terminal UI."""

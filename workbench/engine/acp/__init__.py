@@ -1,0 +1,1 @@
+"""The handler for a hosted agent's turn."""

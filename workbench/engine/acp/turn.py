@@ -1,0 +1,193 @@
+"""Answering a hosted agent during its turn, and putting each of its changes through the gate."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from asyncio import to_thread
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from pydantic import JsonValue
+
+from workbench.agents import tools
+from workbench.agents.acp.listener import Edit, Report
+from workbench.agents.tools import ToolError
+from workbench.agents.tools.editing import Text
+from workbench.agents.tools.paths import readable, resolved
+from workbench.agents.tools.reading import MAX_FILE_BYTES
+from workbench.engine.acp.recorder import END_IT, Minutes
+from workbench.engine.handlers.tools import call_tool, path_fault
+from workbench.engine.handlers.writes import edited_tree, keep
+from workbench.engine.runtime.commands import MAX_OUTPUT
+from workbench.engine.runtime.context import Context
+from workbench.events.intents import Change
+from workbench.events.resources import Resource
+from workbench.events.roles import REPORTED
+from workbench.sessions.scheduler.effects import CallTool, HostTurn
+from workbench.text import clip, listed, printable
+from workbench.workspace.worktree import CannotSnapshot, Worktree
+
+_WRITING_KINDS = ("edit", "delete", "move")
+
+
+class Turn:
+    def __init__(self, context: Context, effect: HostTurn, worktree: Worktree) -> None:
+        self.minutes = Minutes(context, effect)
+        self._context, self._worktree, self._scope = context, worktree, effect.scope
+        self._agent = context.state.agents[effect.agent]
+        self._fault: Exception | None = None
+        self._one_at_a_time = asyncio.Lock()
+
+    def hear(self, text: str) -> None:
+        self.minutes.hear(text)
+        self._context.watcher.streamed(self._scope, text)
+
+    async def note(self, report: Report) -> None:
+        with suppress(ToolError):
+            async with self._taking_part():
+                await self._gate_the_files(report)
+
+    async def permit(self, report: Report) -> None:
+        """The claims are taken now. The change is recorded once the agent has made it."""
+        async with self._taking_part():
+            await self._gate_the_files()
+            for edit in report.edits:
+                await self._permit_edit(edit)
+            if report.kind in _WRITING_KINDS and not report.edits:
+                for path in report.paths:
+                    await self._permit_path(path)
+
+    async def read(self, path: str) -> str:
+        def content() -> str:
+            file = readable(self._worktree, path)
+            if not file.is_file():
+                raise FileNotFoundError(path)
+            if file.stat().st_size > MAX_FILE_BYTES or not (text := Text.decode(file.read_bytes())):
+                raise ToolError(f"{path} is too large, or is not text.")
+            return text.content
+
+        return await to_thread(content)
+
+    async def write(self, path: str, content: str) -> None:
+        async with self._taking_part():
+            await self._gate_the_files()
+            tool = tools.WriteFile(path=self._named(path), content=content)
+            if change := await self._change_by(tool):
+                call = self.minutes.new_call(tool.tool, tool.model_dump(), exact=True)
+                result = self.minutes.result(call, f"Changed {tool.path}.")
+                await self.minutes.propose(
+                    call, result.model_copy(update={"change": change}), change
+                )
+                # Only this file, since the agent may be writing others just now.
+                await to_thread(self._worktree.put, change.tree, change.paths)
+
+    async def call(self, tool: str, arguments: dict[str, JsonValue]) -> str:
+        async with self._taking_part():
+            await self._gate_the_files()
+            return await self._carry_out(tool, arguments)
+
+    async def close(self) -> None:
+        """What it has changed and not reported passes the gate now."""
+        async with self._one_at_a_time:
+            if self._fault:
+                raise self._fault
+            with suppress(ToolError, CannotSnapshot):
+                if not self.minutes.is_over:
+                    await self._gate_the_files()
+                elif change := await self._change_on_disk():
+                    self.minutes.record_leftover(change)
+            self._worktree.mark_recorded()
+            self._worktree.distrust()
+
+    @asynccontextmanager
+    async def _taking_part(self) -> AsyncIterator[None]:
+        """The SDKs would swallow a fault of ours, such as a full disk, so `close` raises it."""
+        self.minutes.mark_words()
+        async with self._one_at_a_time:
+            if self.minutes.is_over:
+                raise ToolError(f"Nothing more can be done in this turn. {END_IT}")
+            try:
+                yield
+            except ToolError:
+                raise
+            except Exception as fault:
+                if said := path_fault(fault):
+                    raise ToolError(said) from fault
+                self._fault = fault
+                await self.minutes.end()
+                raise
+
+    async def _gate_the_files(self, report: Report | None = None) -> None:
+        """As after a command. With no `report`, nothing is recorded unless something changed."""
+        try:
+            change = await self._change_on_disk()
+        except CannotSnapshot as error:
+            await self.minutes.end(f"{error} Your latest changes are undone.")
+            raise ToolError(END_IT) from error
+        if not (report or change):
+            return
+        report = report or Report("write", "changes that it did not report")
+        given = clip(json.dumps(report.input, ensure_ascii=False), MAX_OUTPUT)
+        call = self.minutes.new_call(
+            REPORTED + report.kind, {"title": report.title, "input": given}
+        )
+        output = clip(printable(report.output or "Done."), MAX_OUTPUT)
+        result = self.minutes.result(call, output, ok=report.ok).model_copy(
+            update={"change": change}
+        )
+        if change:
+            await self.minutes.propose(call, result, change, is_on_disk=True)
+        else:
+            await self.minutes.record(call, [result])
+
+    async def _change_on_disk(self) -> Change | None:
+        if not self._scope.task:  # a goal's worktree is simply put back
+            return None
+        snapshot = await to_thread(self._worktree.snapshot)
+        if snapshot.reverted and not self.minutes.is_over:
+            raise CannotSnapshot(f"No task can change the submodule {listed(snapshot.reverted)}.")
+        if snapshot.tree == self._context.state.files(self._scope)[1]:
+            return None
+        return await keep(self._context, self._scope, snapshot.tree)
+
+    async def _permit_edit(self, edit: Edit) -> None:
+        path = self._named(edit.path)
+        tool = (
+            tools.EditFile(path=path, old=edit.old, new=edit.new)
+            if edit.old
+            else tools.WriteFile(path=path, content=edit.new)
+        )
+        try:
+            change = await self._change_by(tool)
+        except ToolError:  # we cannot tell what it means to change
+            await self._permit_path(edit.path)
+            return
+        if change:
+            call = self.minutes.new_call(tool.tool, tool.model_dump(), exact=True)
+            await self.minutes.propose(call, self.minutes.result(call, "Allowed."), change)
+
+    async def _permit_path(self, path: str) -> None:
+        """A file in which the task holds nothing is claimed whole, since no more is known."""
+        state, file = self._context.state, Resource(self._named(path))
+        intent = state.plane.grants[self._scope.task or ""].intent
+        foreseen = (*(claim.resource for claim in intent.writes), *intent.may_write)
+        needs_none = state.settings.is_shared(file.path) or any(map(file.overlaps, foreseen))
+        if not needs_none and not await to_thread(self._worktree.is_ignored, file.path):
+            await self._carry_out("amend_intent", {"writes": [str(file)], "reason": "It asked."})
+
+    def _named(self, path: str) -> str:
+        """`path` from the repository's root, if this agent may write at all."""
+        if not self._scope.task or tools.WriteFile.tool not in self._agent.tools:
+            raise ToolError("In this stage you may not write files.")
+        return resolved(self._worktree, path)
+
+    async def _change_by(self, tool: tools.EditFile | tools.WriteFile) -> Change | None:
+        before = self._context.state.files(self._scope)[1]
+        after, _ = await to_thread(edited_tree, self._worktree, before, tool)
+        return await keep(self._context, self._scope, after) if after != before else None
+
+    async def _carry_out(self, tool: str, arguments: dict[str, JsonValue]) -> str:
+        call = self.minutes.new_call(tool, arguments)
+        outcome = await call_tool(self._context, CallTool(self._scope, self._agent.name, call))
+        return await self.minutes.record(call, outcome)

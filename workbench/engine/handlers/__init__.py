@@ -1,0 +1,1 @@
+"""The handlers that carry out effects. Each returns an outcome for the gate to record."""

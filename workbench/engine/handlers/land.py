@@ -1,0 +1,79 @@
+"""Merging a task onto the head, and committing the tree that passed."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from asyncio import to_thread
+from collections.abc import Sequence
+
+from workbench import events
+from workbench.changes.commit_message import recent_subjects, styled
+from workbench.changes.footprint import footprint
+from workbench.changes.merging import merge_trees
+from workbench.engine.runtime.context import Context
+from workbench.engine.runtime.gate import Outcome, Proposal
+from workbench.events import TaskLanded
+from workbench.events.trailers import Trailers
+from workbench.sessions.scheduler.effects import Land, PrepareLanding
+from workbench.sessions.state.session import State
+from workbench.text import clip, listed, printable
+from workbench.workspace.objects import Objects
+
+_CONFLICT_MARKER = re.compile(rb"^(?:<{7} session|>{7} incoming)\r?$", re.MULTILINE)
+
+
+async def prepare_landing(context: Context, effect: PrepareLanding) -> Outcome:
+    state, objects, settings = context.state, context.objects, context.state.settings
+    task = state.tasks[effect.scope.task or ""]
+    (base, tree), head = task.work, state.head
+    onto = state.batch[-1].merged_tree if state.batch else None
+    merged = await to_thread(merge_trees, objects, settings, base, onto or state.head_tree, tree)
+    if merged.conflicts:
+        reason = f"It does not merge onto the head: {listed(merged.conflicts)}."
+        return [events.LandingDeferred() if onto else events.LandingRefused(reason=reason)]
+    await to_thread(context.pin.keep_tree, merged.tree)
+    change = await to_thread(footprint, objects, settings, base, tree)
+    if task.task.graft and (marked := await to_thread(_marked, objects, merged.tree, change.paths)):
+        return [events.LandingRefused(reason=f"Conflict markers remain in {listed(marked)}.")]
+    prepared = events.LandingPrepared(head=head, onto=onto, tree=merged.tree, claims=change.claims)
+    return Proposal(prepared, change.claims, change)
+
+
+def _marked(objects: Objects, tree: str, paths: tuple[str, ...]) -> list[str]:
+    return [path for path in paths if _CONFLICT_MARKER.search(objects.file(tree, path) or b"")]
+
+
+async def land(context: Context, effect: Land) -> Outcome:
+    """The commits are written and pinned first, then logged at once. The branch follows the log."""
+    state = context.state
+    subjects = await to_thread(recent_subjects, context.repository, state.base)
+    head, tree = state.head, state.head_tree
+    results: list[events.Event] = []
+    for landed in effect.tasks:
+        task, commit = state.tasks[landed.task or ""], None
+        second = task.task.graft.parent if task.task.graft else None
+        if landed.tree != tree or second:
+            message = context.secrets.mask(commit_message(state, landed, subjects))
+            parents = [head, *filter(None, [second])]
+            commit = await to_thread(context.objects.write_commit, landed.tree, parents, message)
+            head, tree = commit, landed.tree
+        results.append(landed.model_copy(update={"commit": commit}))
+    if head != state.head:
+        await to_thread(context.pin.keep_commit, head)
+    return results
+
+
+def commit_message(state: State, landed: TaskLanded, subjects: Sequence[str]) -> str:
+    task = state.tasks[landed.task or ""]
+    paths = [claim.resource.path for claim in task.landing.claims] if task.landing else []
+    body = _wrapped(state.account_of(task) or task.task.instructions)
+    trailers = Trailers(state.session, task.id, state.seq, state.hash, Trailers.testing_of(landed))
+    paragraphs = (styled(task.task.title, subjects, paths), body, str(trailers))
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def _wrapped(text: str) -> str:
+    lines = clip(printable(text).strip(), 4000).split("\n")
+    wrapper = textwrap.TextWrapper(72, break_long_words=False, break_on_hyphens=False)
+    return "\n".join(map(wrapper.fill, lines))

@@ -1,0 +1,112 @@
+"""Carrying a task's work over to the head, and telling its agent what changed."""
+
+from __future__ import annotations
+
+from asyncio import to_thread
+from collections.abc import Sequence
+
+from workbench import events
+from workbench.changes.merging import Conflict, Fallback, merge_trees
+from workbench.engine.runtime.context import Context
+from workbench.engine.runtime.gate import Outcome
+from workbench.events.resources import Resource
+from workbench.sessions.scheduler.effects import MoveToHead
+from workbench.sessions.scheduler.stages import repair_role, repairer
+from workbench.sessions.state.runs import TaskRun
+from workbench.sessions.state.session import State
+from workbench.text import clip, listed
+from workbench.workspace.objects import Objects
+
+_MAX_DIFF = 20_000
+_MAX_PATHS = 100
+
+
+async def move_to_head(context: Context, effect: MoveToHead) -> Outcome:
+    state, objects = context.state, context.objects
+    task = state.tasks[effect.scope.task or ""]
+    (base, tree), head, head_tree = task.work, state.head, state.head_tree
+    watched, fallback = _watched(state, task), _fallback(task)
+    merged = await to_thread(merge_trees, objects, state.settings, base, head_tree, tree, fallback)
+    await to_thread(context.pin.keep_tree, merged.tree)
+    if task.task.graft and (
+        unmarked := [c for c in merged.conflicts if not (c.marked and repair_role(state))]
+    ):
+        return [events.TaskFailed(reason=f"It conflicts with the head, in {listed(unmarked)}.")]
+    news = await to_thread(_news, objects, base, head, watched)
+    lost = await to_thread(_handed_back, objects, base, tree, merged.conflicts)
+    coder = repairer(state, task)
+    setback = lost if lost and (task.agent is None or task.agent != coder) else None
+    moved = events.TaskMoved(
+        base=head,
+        tree=merged.tree,
+        displaced=tuple(conflict.path for conflict in merged.conflicts),
+        setback=setback and context.secrets.mask(setback),
+    )
+    text = context.secrets.mask(news if setback else f"{news}\n\n{lost}".strip())
+    # The move comes last: a log cut before it moves again, and nothing goes untold.
+    return [*_telling(state, task, task.agent or coder, text), moved]
+
+
+def _fallback(task: TaskRun) -> Fallback:
+    if task.task.graft:
+        return Fallback.MARKERS
+    will_be_looked_at = task.agent or task.setback or task.wanted
+    return Fallback.LINES if will_be_looked_at else Fallback.NONE
+
+
+def _watched(state: State, task: TaskRun) -> list[Resource]:
+    intent = state.plane.grants[task.id].intent
+    wanted = task.held.change.claims if task.held and task.held.change else ()
+    return [*intent.reads, *(claim.resource for claim in (*intent.writes, *wanted))]
+
+
+def _news(objects: Objects, base: str, head: str, watched: Sequence[Resource]) -> str:
+    paths = [found.path for found in objects.differences(base, head)]
+    if not paths:
+        return "No other work has landed, so your files are as they were."
+    close = [path for path in paths if any(Resource(path).overlaps(r) for r in watched)][
+        :_MAX_PATHS
+    ]
+    text = (
+        "Other work has landed, and your worktree has moved onto it. It changed "
+        f"{listed(paths, 30)}."
+    )
+    if close:
+        diff = clip(objects.patch(base, head, *close), _MAX_DIFF)
+        text += f" This is what changed in the files that concern you:\n\n{diff}"
+    return text
+
+
+def _handed_back(objects: Objects, base: str, tree: str, conflicts: Sequence[Conflict]) -> str:
+    if not conflicts:
+        return ""
+    if conflicts[0].marked:
+        return (
+            f"These did not merge: {listed(conflicts, 30)}. The files hold git's merge, with any "
+            "conflict markers. Make each one right, keeping what both sides meant."
+        )
+    diff = objects.patch(base, tree, *(conflict.path for conflict in conflicts[:_MAX_PATHS]))
+    return (
+        f"Some of the task's changes did not merge: {listed(conflicts, 30)}. Those files are now "
+        f"as on the head. Make these changes again:\n\n{clip(diff, _MAX_DIFF)}"
+    )
+
+
+def _telling(state: State, task: TaskRun, name: str | None, text: str) -> list[events.Event]:
+    """The news is the result of the call that was held, or else a message."""
+    if name is None:
+        return []
+    if not (task.held and task.held.agent == name and (pending := state.agents[name].pending)):
+        return [events.AgentTold(agent=name, text=text)]
+    claims = task.held.change.claims if task.held.change else ()
+    declined = [claim for claim in claims if claim in task.declined]
+    advice = (
+        f"The user did not allow {listed(declined)}." if declined else "You can make it again now."
+    )
+    parts = [task.held.output, f"This change was not applied. {task.held.reason} {advice}", text]
+    skipped = "Not run, because an earlier call in this reply was not applied."
+    results = ["\n\n".join(filter(None, parts)), *[skipped] * (len(pending) - 1)]
+    return [
+        events.ToolFinished.of(name, call, result, ok=False)
+        for call, result in zip(pending, results, strict=True)
+    ]

@@ -1,0 +1,1 @@
+"""The services that handlers use: the write gate, worktrees and executors."""

@@ -1,0 +1,97 @@
+"""Running a command for a goal or a task: with its values, on the record, its secrets masked."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from workbench import events
+from workbench.engine.runtime.context import Context
+from workbench.errors import Blocked
+from workbench.events import Scope
+from workbench.runbooks.model import input_variable
+from workbench.sessions.state.runs import TaskRun
+from workbench.sessions.state.session import State
+from workbench.sessions.state.wording import describe_exit
+from workbench.text import clip, printable
+from workbench.workspace.jobs import Done, Job, News, Printed, SetUp, Starting, Tell
+from workbench.workspace.process import Exit
+from workbench.workspace.sandbox import Command
+
+MAX_OUTPUT = 16_000
+SETUP_SECONDS = 1800
+_MAX_VALUE = 30_000
+"""Characters. Linux refuses to start a program with a variable of over 128 KB."""
+
+
+def values_for(state: State, scope: Scope) -> dict[str, str]:
+    """What a command is told. Outside text reaches it this way, and never in its own text."""
+    run = state.run(scope)
+    goal = state.goal_of(run)
+    values = {
+        "WORKBENCH_GOAL": goal.text if goal else "",
+        "WORKBENCH_TASK": scope.task or "",
+        "WORKBENCH_ITEM": (run.task.item or "") if isinstance(run, TaskRun) else "",
+        "WORKBENCH_TEST": state.test_for(run) or "",
+        **{input_variable(name): value for name, value in state.settings.inputs.items()},
+    }
+    return {name: value.replace("\0", "")[:_MAX_VALUE] for name, value in values.items()}
+
+
+def job_for(context: Context, scope: Scope, commit: str, tree: str, command: Command) -> Job:
+    settings, values = context.state.settings, values_for(context.state, scope)
+    setup = Command(settings.setup or "", SETUP_SECONDS, values, context.setup_has_network, False)
+    return Job(
+        commit=commit,
+        tree=tree,
+        command=replace(command, values=values | dict(command.values)),
+        setup=setup if setup.text else None,
+        needs_setup=tree == context.state.head_tree,
+        memory_mb=settings.memory_limit,
+    )
+
+
+async def execute(
+    context: Context, scope: Scope, job: Job, started: events.Event | None = None
+) -> Done:
+    """`started` is recorded just before the command itself runs."""
+    done = await context.executor.run(scope, job, recorder(context, scope, job, started))
+    failed_setup = setup_failure(context, job, done.failed_setup)
+    return replace(
+        done, exit=done.exit and _fit_for_log(context, done.exit), failed_setup=failed_setup
+    )
+
+
+def recorder(context: Context, scope: Scope, job: Job, started: events.Event | None = None) -> Tell:
+    def tell(news: News) -> None:
+        match news:
+            case Printed(data):
+                context.watcher.streamed(scope, context.secrets.mask(data.decode(errors="replace")))
+            case Starting() if started:
+                context.journal.append(scope.stamp(started))
+            case SetUp(ended) if job.setup:
+                finished = events.SetupFinished(
+                    command=job.setup.text,
+                    status=ended.status,
+                    output=_fit_for_log(context, ended).output,
+                    seconds=ended.seconds,
+                    peak_mb=ended.peak_mb,
+                )
+                context.journal.append(scope.stamp(finished))
+
+    return tell
+
+
+def setup_failure(context: Context, job: Job, ended: Exit | None) -> Exit | None:
+    """What to tell the task. Where no task's change is to blame, the session is blocked."""
+    if not (ended and job.setup):
+        return None
+    output = _fit_for_log(context, ended).output
+    failure = f"The setup command `{job.setup.text}` {describe_exit(ended.status, ended.seconds)}."
+    if job.needs_setup and job.tree == context.state.head_tree:
+        raise Blocked(f"{failure}\n{clip(output, 2000)}", "Mend it, then resume.")
+    return replace(ended, output=f"{failure}\n{output}")
+
+
+def _fit_for_log(context: Context, ended: Exit) -> Exit:
+    output = clip(context.secrets.mask(printable(ended.output)), MAX_OUTPUT).rstrip()
+    return replace(ended, output=output)

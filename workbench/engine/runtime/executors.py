@@ -1,0 +1,39 @@
+"""Where commands and checks run."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from workbench.engine.runtime.worktrees import Worktrees
+from workbench.events import Scope
+from workbench.workspace.jobs import Done, Job, Site, Tell
+from workbench.workspace.sandbox import Sandbox
+
+
+class Executor(Protocol):
+    async def run(self, scope: Scope, job: Job, tell: Tell) -> Done:
+        """Any tree that the result names is in the repository. Cancelling this ends the job."""
+
+    async def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Local:
+    worktrees: Worktrees
+    sandbox: Sandbox
+
+    async def run(self, scope: Scope, job: Job, tell: Tell) -> Done:
+        if job.clean:
+            worktree = self.worktrees.take_for_check()
+            done = await Site(worktree, self.sandbox, tell).do(job)
+            self.worktrees.give_back(worktree)  # not if cancelled: a thread may still be in it
+            return done
+        site = Site(await self.worktrees.of(scope), self.sandbox, tell)
+        if job.is_check:
+            return await site.do(job)
+        done = await site.do(job, keep_changes=scope.task is not None)
+        return replace(done, is_fresh=self.worktrees.claim_freshness(scope))
+
+    async def close(self) -> None:
+        pass

@@ -1,0 +1,48 @@
+"""The hosted agents that are running. Each lives for as long as its task has a worktree."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from workbench.agents.external import HostedAgent
+from workbench.events import Scope
+from workbench.workspace.process import Launch
+
+if TYPE_CHECKING:
+    from workbench.agents.acp.connection import Connection
+
+
+class Hosts:
+    def __init__(self) -> None:
+        self._running: dict[tuple[Scope, str, str], Connection] = {}
+        self._all: list[Connection] = []
+
+    def find(self, scope: Scope, agent: str, model: str, tools: Sequence[str]) -> Connection | None:
+        found = self._running.get((scope, agent, model))
+        if found and found.tools != tools:  # it cannot be given others in the same session
+            found.kill()
+        return found if found and found.is_open else None
+
+    async def start(
+        self,
+        key: tuple[Scope, str, str],
+        program: HostedAgent,
+        launch: Launch,
+        tools: Sequence[str],
+    ) -> Connection:
+        module = await asyncio.to_thread(import_module, "workbench.agents.acp.connection")
+        self._running[key] = await module.Connection.open(launch, tools, program.timeout)
+        self._all.append(self._running[key])
+        return self._running[key]
+
+    def dismiss(self, scope: Scope) -> None:
+        for key in [key for key in self._running if key[0] == scope]:
+            self._running.pop(key).kill()
+
+    async def close(self) -> None:
+        await asyncio.gather(
+            *(connection.close() for connection in self._all), return_exceptions=True
+        )

@@ -1,0 +1,160 @@
+"""Which worktree each step gets, and seeing that none takes work to its grave."""
+
+from __future__ import annotations
+
+import asyncio
+from asyncio import to_thread
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from itertools import islice
+
+from workbench import events
+from workbench.events import Scope
+from workbench.events.intents import Change
+from workbench.sessions.log.journal import Log
+from workbench.sessions.scheduler.effects import CallModel, Effect
+from workbench.workspace.git import Git, GitError
+from workbench.workspace.pool import Pool
+from workbench.workspace.refs import Pin
+from workbench.workspace.repository import Repository
+from workbench.workspace.setup import forget_setup
+from workbench.workspace.worktree import CannotSnapshot, Worktree
+
+_BEFORE_THE_PLAN = 4
+
+
+class Worktrees:
+    def __init__(
+        self, repository: Repository, journal: Log, pin: Pin, vacate: Callable[[Scope], None]
+    ) -> None:
+        """`vacate` ends whatever still runs in a worktree that is to be given up."""
+        self._vacate = vacate
+        self._repository, self._journal, self._pin = repository, journal, pin
+        self._pool = Pool(repository, journal.session)
+        self.warming = Warming(self._pool)
+        self._open: dict[Scope, Worktree] = {}
+        self._for_checks: list[Worktree] = []
+        self._checks_made = 0
+        self._fresh: set[Scope] = set()
+
+    async def of(self, scope: Scope) -> Worktree:
+        """The worktree of a task or a goal, holding the tree that the log says it has."""
+        state = self._journal.state
+        tree, name = state.files(scope)[1], _name(scope)
+        is_new = scope not in self._open and not self._pool.holds(name)
+        if scope not in self._open:
+            self._open[scope] = self._pool.take(name)
+        worktree = self._open[scope]
+        self._salvage(scope, worktree)
+        if is_new:
+            forget_setup(worktree)
+            await to_thread(worktree.restore, tree, keep=())
+            self._fresh.add(scope)
+        elif not worktree.is_at(tree):
+            await to_thread(worktree.restore, tree)
+        return worktree
+
+    def claim_freshness(self, scope: Scope) -> bool:
+        """Whether the worktree has been made anew since this was last asked."""
+        is_fresh = scope in self._fresh
+        self._fresh.discard(scope)
+        return is_fresh
+
+    def mark_recorded(self, scope: Scope) -> None:
+        """What the last command wrote is now safe without the worktree."""
+        if worktree := self._open.get(scope):
+            worktree.mark_recorded()
+
+    def take_for_check(self) -> Worktree:
+        """One that no agent has had since it was last emptied. Give it back afterwards."""
+        if self._for_checks:
+            return self._for_checks.pop()
+        self._checks_made += 1
+        worktree = self._pool.take(f"check-{self._checks_made}")
+        forget_setup(worktree)
+        return worktree
+
+    def give_back(self, worktree: Worktree) -> None:
+        self._for_checks.append(worktree)
+
+    def warm(self, effects: Iterable[Effect]) -> None:
+        """Have a spare for each task that will soon want one, or may once there is a plan."""
+        state = self._journal.state
+        jobs, foreseen = state.settings.jobs, 0
+        if state.runbook.task_stages and not state.tasks:
+            foreseen = _BEFORE_THE_PLAN * any(isinstance(one, CallModel) for one in effects)
+        soon = islice((task for task in state.live.values() if task.scope not in self._open), jobs)
+        tasks = min(jobs, foreseen + len(list(soon)))
+        checks = bool(tasks and state.settings.test and not self._checks_made)
+        self.warming.keep_up(tasks + checks, state.head_tree)
+
+    def release_finished(self, busy: Collection[Scope]) -> None:
+        """Let others have the worktrees that nothing will use again."""
+        state = self._journal.state
+        for scope in [scope for scope in self._open if scope not in busy]:
+            if scope.task in state.live:
+                continue
+            goal = state.goal_of(state.run(scope)) if scope.goal else None
+            if goal is None or goal.verdict or goal.awaited:
+                worktree = self._open.pop(scope)
+                self._vacate(scope)
+                self._salvage(scope, worktree)
+                self._pool.release(worktree)
+
+    def close(self) -> None:
+        """Only live tasks keep their worktrees, for the sake of the ignored files in them."""
+        self.release_finished(())
+        kept = [_name(task.scope) for task in self._journal.state.live.values()]
+        for worktree in self._pool.left_behind(but=kept):
+            self._pool.release(worktree)
+
+    def _salvage(self, scope: Scope, worktree: Worktree) -> None:
+        """Keep what an interrupted command wrote. This blocks the engine, but it is rare."""
+        if not (scope.task and worktree.has_unrecorded_changes):
+            return
+        state = self._journal.state
+        tree = logged = state.tasks[scope.task].tree or state.head_tree
+        with suppress(CannotSnapshot):
+            tree = worktree.salvage(logged)
+        if tree != logged:
+            self._pin.keep_tree(tree)
+            paths = tuple(
+                found.path for found in self._repository.objects.differences(logged, tree)
+            )
+            change = Change(tree=tree, claims=(), paths=paths)
+            reason = "The command that made this change was interrupted."
+            self._journal.append(scope.stamp(events.WriteRefused(reason=reason, change=change)))
+        worktree.mark_recorded()
+
+
+def _name(scope: Scope) -> str:
+    return f"task-{scope.task}" if scope.task else f"goal-{scope.goal}"
+
+
+class Warming:
+    """One at a time, so that it takes little from the steps that are running."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._task: asyncio.Task[None] | None = None
+        self._git: Git | None = None
+
+    def keep_up(self, spares: int, tree: str) -> None:
+        if spares and not self._task and self._pool.warm_spares < spares:
+            self._task = asyncio.create_task(self._check_out(tree))
+
+    async def close(self) -> None:
+        if self._task and self._git:
+            self._git.abandon()
+            await self._task
+        elif self._task:
+            self._task.cancel()
+
+    async def _check_out(self, tree: str) -> None:
+        # After a failure it stays `_task`, and is the last. A step will meet the fault and say so.
+        with suppress(GitError, OSError):
+            worktree = self._pool.take("warming", warm=False)
+            self._git = worktree.git
+            await asyncio.to_thread(worktree.restore, tree, keep=())
+            self._pool.release(worktree, holding=tree)
+            self._task = self._git = None

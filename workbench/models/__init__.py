@@ -1,0 +1,1 @@
+"""Model clients: one streamed reply from a provider, a local server or a script."""

@@ -1,0 +1,135 @@
+"""Telling from its words that a provider found a request too long. No status code says so."""
+
+from __future__ import annotations
+
+import math
+import re
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+
+from workbench.text import one_line
+
+_TOO_LONG = re.compile(
+    r"""
+      context_length_exceeded | exceeds\ the\ context\ window             # OpenAI
+    | input\ tokens\ exceed\ the\ configured\ limit                       # OpenAI
+    | maximum\ (context|prompt|model)\ length                             # OpenRouter, vLLM, xAI
+    | model's\ context\ length\ is\ only                                  # vLLM
+    | (prompt|input)\ (is\ )?too\ long                                    # Anthropic, Bedrock
+    | exceed\ context\ limit | request_too_large                          # Anthropic
+    | exceeds\ the\ maximum\ number\ of\ tokens                           # Gemini
+    | exceeds\ the\ available\ context\ size | context\ size\ has\ been\ exceeded  # llama.cpp
+    | (exceeds|longer\ than|greater\ than)\ the\ (model's\ )?context\ length  # Ollama, LM Studio
+    | context\ length\ of\ only                                           # LM Studio
+    | reduce\ the\ length\ of\ the\ messages                              # Groq
+    | ContextWindowExceededError                                          # litellm, and its proxy
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
+_LIMIT = re.compile(
+    r"""
+    (?: (context|prompt|model)\ length\ (is\ |of\ |\()(only\ )?
+      | configured\ limit\ of\s
+      | tokens\ >\s
+      | context\ limit:\ \d+\ \+\ \d+\ >\s
+      | (tokens\ allowed|context\ size)\ \(?
+      | n_ctx\W{1,5}
+    ) (?P<tokens>[1-9]\d{2,8})\b
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def says_too_long(message: str) -> bool:
+    return _TOO_LONG.search(message) is not None
+
+
+def stated_window(message: str) -> int | None:
+    found = _LIMIT.search(message)
+    return int(found["tokens"]) if found else None
+
+
+MAX_SAID = 64 * 1024
+"""How much of an error is read."""
+
+
+# These come as a 400 or a 429. Gemini words a passing limit as OpenAI does an empty account.
+_NO_CREDIT = re.compile(
+    r"insufficient[_ ](quota|balance|credits)|credit balance is too low"
+    r"|\A(?!.*RESOURCE_EXHAUSTED).*exceeded your current quota",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+_BAD_SIGNATURE = re.compile(
+    r"invalid .?signature.? in .?thinking|thinking.{0,80}cannot be modified"
+    r"|(corrupted|invalid) thought.signature|encrypted content.{0,200}could not be",
+    re.IGNORECASE,
+)
+
+
+_ONLY_RESPONSES = re.compile(r"(supported in|use|via) (the )?(/?v1/responses|Responses API)")
+
+
+_RETRY_DELAY = re.compile(r'"retryDelay": ?"([\d.]+)s"')
+
+
+class ProviderError(Exception):
+    """`status` is None where no HTTP status came back: a refused connection, or a broken stream.
+
+    `said` holds all of the provider's words, since they tell more than its status does.
+    """
+
+    def __init__(
+        self,
+        said: str,
+        status: int | None = None,
+        headers: Mapping[str, str] | None = None,
+        *,
+        is_final: bool = False,
+    ) -> None:
+        super().__init__(one_line(said, 500) + (f" (HTTP {status})" if status else ""))
+        said = said[:MAX_SAID]
+        self.status = status
+        self.retry_after = _asked_wait(said, headers or {})
+        # A limit on tokens a minute can be worded much like a limit on the window.
+        self.is_overflow = status != 429 and says_too_long(said)
+        """Whether the request does not fit the model's context window."""
+        self.window = stated_window(said) if self.is_overflow else None
+        """That window in tokens, if the provider named it."""
+        self.lacks_credit = status == 402 or bool(_NO_CREDIT.search(said))
+        self.refuses_signatures = bool(_BAD_SIGNATURE.search(said))
+        self.wants_responses_api = bool(_ONLY_RESPONSES.search(said))
+        self._is_final = is_final
+
+    @property
+    def may_pass(self) -> bool:
+        if self._is_final or self.is_overflow or self.lacks_credit:
+            return False
+        return self.status is None or self.status in (408, 409, 429) or self.status >= 500
+
+    @property
+    def advice(self) -> str:
+        """What the user can do about it."""
+        if self.lacks_credit:
+            return "Add credit with the provider, or give another --model."
+        if self.status in (401, 403):
+            return "Check the provider's key in your environment."
+        if self.status == 404:
+            return "Check the model's name, and --api-base if you gave one."
+        return "Try again later." if self.may_pass else "Try again, or give another --model."
+
+
+def _asked_wait(said: str, headers: Mapping[str, str]) -> float | None:
+    in_body = _RETRY_DELAY.search(said)  # Gemini sends no header
+    asked = headers.get("retry-after") or (in_body[1] if in_body else "")
+    try:
+        seconds = float(asked)
+    except ValueError:
+        try:
+            seconds = parsedate_to_datetime(asked).timestamp() - time.time()
+        except ValueError:
+            return None
+    return max(seconds, 0) if math.isfinite(seconds) else None

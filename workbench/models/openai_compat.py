@@ -1,0 +1,101 @@
+"""Talking to an OpenAI-compatible server directly, which spares the seconds of litellm's import."""
+
+from __future__ import annotations
+
+import json
+import os
+import ssl
+from collections.abc import AsyncGenerator
+
+import httpx
+
+from workbench.errors import WorkbenchError
+from workbench.models.errors import MAX_SAID, ProviderError
+from workbench.models.stream import MAX_REPLY, too_long
+from workbench.models.transport import STALL_SECONDS, Request
+
+_MAX_LINE = 12 * MAX_REPLY
+"""In bytes, of which JSON may spend twelve on one character."""
+
+
+def headers() -> dict[str, str]:
+    key = os.environ.get("OPENAI_API_KEY", "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise WorkbenchError(
+            "OPENAI_API_KEY holds a line break or a character that is not ASCII.",
+            "Set it again, to the key alone.",
+        )
+    return {"Authorization": f"Bearer {key}"} if key else {}
+
+
+class Direct:
+    def __init__(self, api_base: str) -> None:
+        self._url = f"{api_base.rstrip('/')}/chat/completions"
+        # Loading the certificates takes a while, and a plain address needs none.
+        trusting_none = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        self._client = httpx.AsyncClient(
+            verify=trusting_none if api_base.startswith("http:") else True,
+            headers=headers(),
+            timeout=httpx.Timeout(STALL_SECONDS, connect=15),
+            limits=httpx.Limits(max_connections=None),
+        )
+
+    async def stream(self, request: Request) -> AsyncGenerator[object]:
+        body = {
+            "model": request.model.partition("/")[2],
+            "messages": request.messages,
+            **({"tools": request.tools} if request.tools else {}),
+            "stream": True,
+            "stream_options": {"include_usage": True},
+        }
+        post = self._client.stream("POST", self._url, json=body, headers=request.headers)
+        try:
+            async with post as response:
+                await self._check(response)
+                async for line in _lines(response):
+                    # Older llama.cpp servers send a failure as a field called `error`.
+                    name, _, value = line.partition(b":")
+                    if name in (b"data", b"error") and value.strip() not in (b"", b"[DONE]"):
+                        chunk = json.loads(value)
+                        yield chunk if name == b"data" else {"error": chunk}
+        except httpx.ReadTimeout as error:
+            raise ProviderError(f"{self._url} sent nothing for {STALL_SECONDS} s.") from error
+        except (httpx.HTTPError, httpx.InvalidURL, ValueError, RecursionError) as error:
+            raise ProviderError(f"{self._url}: {str(error) or type(error).__name__}") from error
+
+    async def window(self, model: str) -> int | None:
+        return None
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+    async def _check(self, response: httpx.Response) -> None:
+        if not response.is_success:
+            said = f"{self._url}: {await _start_of(response)}"
+            raise ProviderError(said, response.status_code, response.headers)
+        if response.headers.get("content-type", "").startswith("text/html"):
+            said = f"{self._url} is a web page. An API's address mostly ends in /v1."
+            raise ProviderError(said, is_final=True)
+
+
+async def _start_of(response: httpx.Response) -> str:
+    start = b""
+    async for data in response.aiter_bytes():
+        start += data
+        if len(start) > MAX_SAID:
+            break
+    return start.decode(errors="replace")
+
+
+async def _lines(response: httpx.Response) -> AsyncGenerator[bytes]:
+    """Not `aiter_lines`, which also splits at characters that JSON may hold raw, such as U+2028."""
+    line = bytearray()
+    async for data in response.aiter_bytes():
+        *endings, rest = data.split(b"\n")
+        for ending in endings:
+            yield bytes(line + ending)
+            line.clear()
+        line += rest
+        if len(line) > _MAX_LINE:
+            raise too_long()
+    yield bytes(line)

@@ -1,0 +1,71 @@
+"""A stand-in for a model, whose replies come from a file. It serves the demo, and dry runs."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from collections.abc import AsyncGenerator
+from pathlib import Path
+
+from pydantic import JsonValue, TypeAdapter
+
+from workbench.errors import WorkbenchError
+from workbench.events.value import Value
+from workbench.models.errors import ProviderError
+from workbench.models.transport import Request
+from workbench.text import one_line
+
+PREFIX = "script:"
+
+
+class _Turn(Value):
+    text: str = ""
+    calls: list[dict[str, JsonValue]] = []
+    """Each maps a tool's name to its arguments."""
+    seconds: float = 0
+
+
+class Scripted:
+    """The file maps each agent's name to its replies, in order."""
+
+    def __init__(self, model: str) -> None:
+        from ruamel.yaml import YAML
+        from ruamel.yaml.error import YAMLError
+
+        path = Path(model.removeprefix(PREFIX))
+        try:
+            content = YAML(typ="safe").load(path)
+            self._script = TypeAdapter(dict[str, list[_Turn]]).validate_python(content)
+        except (OSError, YAMLError, ValueError) as error:
+            raise WorkbenchError(
+                f"Could not read the script {path}: {one_line(str(error), 200)}",
+                "It maps each agent's name to a list of replies, each with `text` and `calls`.",
+            ) from error
+
+    async def stream(self, request: Request) -> AsyncGenerator[object]:
+        position = sum(message["role"] == "assistant" for message in request.messages)
+        turns = self._script.get(request.agent, [])
+        if position >= len(turns):
+            said = f"The script has no reply {position + 1} for {request.agent}."
+            raise ProviderError(said, is_final=True)
+        turn = turns[position]
+        words = turn.text.split(" ")
+        for index, word in enumerate(words):
+            await asyncio.sleep(turn.seconds / len(words))
+            yield {"choices": [{"delta": {"content": f" {word}" if index else word}}]}
+        functions = [
+            {"name": name, "arguments": json.dumps(arguments or {})}
+            for call in turn.calls
+            for name, arguments in call.items()
+        ]
+        calls = [
+            {"id": f"call_{position}_{index}", "function": function}
+            for index, function in enumerate(functions)
+        ]
+        yield {"choices": [{"delta": {"tool_calls": calls}, "finish_reason": "stop"}]}
+
+    async def window(self, model: str) -> int | None:
+        return None
+
+    async def close(self) -> None:
+        """It holds nothing open."""

@@ -1,0 +1,198 @@
+"""Putting a streamed reply together."""
+
+from __future__ import annotations
+
+import secrets
+from dataclasses import dataclass, field
+
+from pydantic import JsonValue, ValidationError
+
+from workbench.events.messages import ToolCall, Usage
+from workbench.events.value import Value
+from workbench.models.chat_format import Json
+from workbench.models.errors import ProviderError
+from workbench.text import one_line
+
+MAX_REPLY = 4 * 1024 * 1024
+"""In characters: text, reasoning and calls together."""
+MAX_CALLS = 256
+
+
+class _Function(Value):
+    name: str | None = None
+    arguments: str | None = None
+
+
+class _CallDelta(Value):
+    index: int | None = None
+    id: str | None = None
+    function: _Function | None = None
+    provider_specific_fields: Json | None = None
+    extra_content: Json | None = None
+
+
+class _Delta(Value):
+    content: str | None = None
+    tool_calls: list[_CallDelta] | None = None
+    reasoning: str | None = None
+    reasoning_content: str | None = None
+    """A server that calls its reasoning this wants it back, as DeepSeek does."""
+    reasoning_details: list[Json] | None = None
+    """OpenRouter's wrapping of signed reasoning."""
+
+
+class _Choice(Value):
+    delta: _Delta | None = None
+    finish_reason: str | None = None
+
+
+class _Cached(Value):
+    cached_tokens: int | None = None
+
+
+class _Usage(Value):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    prompt_tokens_details: _Cached | None = None
+    cost: JsonValue = None
+
+    def plain(self) -> Usage:
+        return Usage(
+            input_tokens=self.prompt_tokens or 0,
+            output_tokens=self.completion_tokens or 0,
+            cached_tokens=(self.prompt_tokens_details or _Cached()).cached_tokens or 0,
+            cost_usd=self.cost if isinstance(self.cost, int | float) and self.cost >= 0 else None,
+        )
+
+
+class _Chunk(Value):
+    choices: list[_Choice] | None = None
+    usage: _Usage | None = None
+    error: JsonValue = None
+    opaque: Json | None = None
+    """Not a provider's field: a transport's way to say what must be sent back."""
+
+
+@dataclass
+class _Call:
+    index: int | None
+    id: str = ""
+    name: str = ""
+    arguments: list[str] = field(default_factory=list)
+    opaque: Json = field(default_factory=dict)
+
+
+def too_long() -> ProviderError:
+    limits = f"{MAX_REPLY:,} characters or {MAX_CALLS} calls"
+    return ProviderError(f"The reply grew past {limits}, and was thrown away.", is_final=True)
+
+
+class Reply:
+    def __init__(self) -> None:
+        self.usage = Usage()
+        self.finish_reason: str | None = None
+        self.size = 0
+        self._text: list[str] = []
+        self._reasoning: list[str] = []
+        self._details: list[Json] = []
+        self._opaque: Json = {}
+        self._calls: list[_Call] = []
+        self._spare_id = f"call_{secrets.token_hex(8)}"
+
+    @property
+    def text(self) -> str:
+        return _joined(self._text)
+
+    @property
+    def calls(self) -> tuple[ToolCall, ...]:
+        return tuple(
+            ToolCall(
+                id=call.id or f"{self._spare_id}_{number}",
+                name=call.name or "unnamed",
+                arguments=_joined(call.arguments),
+                opaque=call.opaque or None,
+            )
+            for number, call in enumerate(self._calls)
+        )
+
+    @property
+    def opaque(self) -> Json | None:
+        """What the provider wants back with this reply in later requests."""
+        reasoning: Json = {
+            "reasoning_content": _joined(self._reasoning),
+            "reasoning_details": list(self._details),
+        }
+        opaque = self._opaque | {name: value for name, value in reasoning.items() if value}
+        return opaque or None
+
+    def add(self, raw: object) -> str:
+        """Take in one chunk, and return the text in it."""
+        try:
+            chunk = _Chunk.model_validate(raw)
+        except ValidationError as error:
+            raise ProviderError(f"The stream held this: {one_line(str(raw), 200)}") from error
+        choice = chunk.choices[0] if chunk.choices else _Choice()
+        if chunk.error or choice.finish_reason == "error":
+            raise _broken(chunk.error)
+        self._opaque |= chunk.opaque or {}
+        self.usage = chunk.usage.plain() if chunk.usage else self.usage
+        self.finish_reason = choice.finish_reason or self.finish_reason
+        delta = choice.delta or _Delta()
+        self._add_reasoning(delta)
+        for part in delta.tool_calls or ():
+            self._add_to_call(part)
+        self._extend(self._text, delta.content)
+        return delta.content or ""
+
+    def _add_reasoning(self, delta: _Delta) -> None:
+        self._extend(self._reasoning, delta.reasoning_content)
+        self._count(delta.reasoning)
+        for detail in delta.reasoning_details or ():
+            last = self._details[-1] if self._details else {}
+            prose = "summary" if detail.get("type") == "reasoning.summary" else "text"
+            self._count(str(detail.get(prose) or detail))
+            is_same = all(last.get(name) == detail.get(name) for name in ("type", "index"))
+            # A block comes in pieces, and its signature is for the whole.
+            if is_same and prose in last and not last.get("signature"):
+                whole = f"{last[prose] or ''}{detail.get(prose) or ''}"
+                last |= {name: value for name, value in detail.items() if value} | {prose: whole}
+            else:
+                self._details.append(detail)
+
+    def _add_to_call(self, part: _CallDelta) -> None:
+        function = part.function or _Function()
+        call = next((call for call in reversed(self._calls) if call.index == part.index), None)
+        # Some servers number every call 0, so a second id or a second name starts a new call too.
+        if part.id and call and call.id:
+            starts = part.id != call.id
+        else:
+            starts = bool(function.name and call and call.name)
+        if call is None or starts:
+            call = _Call(part.index)
+            self._calls.append(call)
+        call.id, call.name = call.id or part.id or "", call.name or function.name or ""
+        call.opaque |= part.model_dump(exclude={"index", "id", "function"}, exclude_none=True)
+        self._count(function.name)
+        self._extend(call.arguments, function.arguments)
+
+    def _extend(self, pieces: list[str], piece: str | None) -> None:
+        self._count(piece)
+        if piece:
+            pieces.append(piece)
+
+    def _count(self, text: str | None) -> None:
+        self.size += len(text or "")
+        if self.size > MAX_REPLY or len(self._calls) > MAX_CALLS:
+            raise too_long()
+
+
+def _joined(pieces: list[str]) -> str:
+    """Two chunks may each hold half of one character, as JSON writes those beyond U+FFFF."""
+    return "".join(pieces).encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
+def _broken(error: JsonValue) -> ProviderError:
+    """Once a stream has begun with a 200, the real status can only come inside it."""
+    code = error.get("code") if isinstance(error, dict) else None
+    status = code if isinstance(code, int) and 400 <= code < 600 else None
+    return ProviderError(f"The stream broke: {error or 'it gave no cause.'}", status)

@@ -1,0 +1,143 @@
+"""The claims that a change to one file needs."""
+
+from __future__ import annotations
+
+import codecs
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
+
+from workbench.events.intents import ORDER, Claim
+from workbench.events.resources import Resource
+from workbench.regions.align import Part, align
+from workbench.regions.insertions import only_inserts
+from workbench.regions.parse.outline import IMPORTS, Kind, Outline, Region, indentation
+from workbench.regions.parse.reader import outline
+
+INSERTION = "inserted lines"
+SPACING = "(spacing)"
+
+_Touch = tuple[str, str | None]
+"""A region's name, and the kind of commuting write if it is one."""
+
+
+def touches(path: str, before: bytes, after: bytes, *, shared: bool = False) -> tuple[Claim, ...]:
+    """What counts is the difference made. Every change needs at least one claim."""
+    if before == after:
+        return ()
+    if shared and only_inserts(before, after):
+        return (Claim(resource=Resource(path), shared=INSERTION),)
+    old, new = outline(path, before), outline(path, after)
+    recoded = before.startswith(codecs.BOM_UTF8) != after.startswith(codecs.BOM_UTF8)
+    if not old or not new or recoded:
+        return (Claim(resource=Resource(path)),)
+    if len(new.errors) > len(old.errors):
+        found = list(_by_lines(old, new))
+    else:
+        found = [*_by_regions(Part.whole(old), Part.whole(new)), *_by_items(old, new)]
+    return _uncovered(
+        Claim(resource=Resource(path, name), shared=kind)
+        for name, kind in found or [(SPACING, "blank lines")]
+    )
+
+
+def new_syntax_error(path: str, before: bytes, after: bytes) -> int | None:
+    """The line of a syntax error, if `after` has more of them than `before`."""
+    old, new = outline(path, before), outline(path, after)
+    if not old or not new or len(new.errors) <= len(old.errors):
+        return None
+    known = {old.lines[row] for row in old.errors if row < len(old.lines)}
+    fresh = [row for row in new.errors if row >= len(new.lines) or new.lines[row] not in known]
+    return (fresh or new.errors)[0] + 1
+
+
+def _uncovered(claims: Iterable[Claim]) -> tuple[Claim, ...]:
+    """`claims`, of one file, without those that another of them covers."""
+    unique = list(dict.fromkeys(claims))
+    whole = {claim.resource.key for claim in unique if not claim.shared}
+
+    def is_covered(claim: Claim) -> bool:
+        """By an exclusive claim on what lies around it or, if it is shared, on the same region."""
+        key = claim.resource.key
+        around = (key[:length] for length in range(len(key)))
+        return not whole.isdisjoint(around) or bool(claim.shared and key in whole)
+
+    return tuple(claim for claim in unique if not is_covered(claim))
+
+
+def _by_regions(old: Part, new: Part) -> Iterator[_Touch]:
+    if old.text == new.text:
+        return
+    scope, olds, news = new.region, old.members, new.members
+    if old.own_content != new.own_content:
+        yield scope.own, None
+    if old.region.order != scope.order:
+        yield scope.member(ORDER), None
+    alignment = align(olds, news)
+    kept = set(alignment.origins.values())
+    for index, part in enumerate(olds):
+        if index not in kept:
+            yield from _whole(part, scope)
+    for index, part in enumerate(news):
+        if index not in alignment.origins:
+            yield from _whole(part, scope)
+            continue
+        origin, region = olds[alignment.origins[index]], part.region
+        yield from ((name, None) for name in sorted({*origin.region.aliases} ^ {*region.aliases}))
+        if index in alignment.moved or (region.is_listing and _only_layout_differs(origin, part)):
+            yield (region.name if region.is_symbol else scope.member(IMPORTS)), None
+        elif region.is_symbol and not region.is_listing:
+            yield from _by_regions(origin, part)
+
+
+def _whole(part: Part, scope: Region) -> Iterator[_Touch]:
+    """What it takes to add or remove a member. Imports are claimed by the names that they bind."""
+    if part.region.is_symbol:
+        yield from ((name, None) for name in part.region.names)
+    elif part.region.kind is Kind.LINE:
+        yield scope.own, None
+    elif not part.region.items:
+        yield scope.member(IMPORTS), None
+
+
+def _only_layout_differs(old: Part, new: Part) -> bool:
+    return old.content != new.content and old.signatures == new.signatures
+
+
+def _by_items(old: Outline, new: Outline) -> Iterator[_Touch]:
+    before, after = listed_items(old), listed_items(new)
+    yield from ((name, None) for name, _ in before - after)
+    yield from after - before
+
+
+def listed_items(outline: Outline) -> Counter[tuple[str, str]]:
+    """How often each name is imported or exported in each way."""
+    items = (item for region in outline.root.walk() for item in region.items)
+    return Counter((item.name, item.signature) for item in items)
+
+
+def _by_lines(old: Outline, new: Outline) -> Iterator[_Touch]:
+    """`new` does not parse, so its lines belong to the regions of `old`: a typo widens nothing."""
+    known = {region.name for region in old.symbols()}
+    for tag, i, i_end, j, j_end in SequenceMatcher(None, old.lines, new.lines).get_opcodes():
+        if tag == "equal":
+            continue
+        removed = [row for row in range(i, i_end) if old.lines[row].strip()]
+        added = [row for row in range(j, j_end) if new.lines[row].strip()]
+        yield from ((old.around(row).own, None) for row in removed)
+        fresh = [s.name for s in new.symbols() if j <= s.row < j_end and s.name not in known]
+        yield from ((name, None) for name in fresh)
+        if added and not removed and not fresh:
+            yield _host(old, i, new.lines[added[0]]).own, None
+
+
+def _host(old: Outline, row: int, inserted: bytes) -> Region:
+    """The region that a line inserted before `row` joins: the one it is in, or indented under."""
+    above = next((r for r in reversed(range(row)) if old.lines[r].strip()), -1)
+    hosts = (
+        region
+        for region in old.symbols()
+        if region.start <= above < region.end
+        and (row < region.end or indentation(inserted) > indentation(old.lines[region.row]))
+    )
+    return [old.root, *hosts][-1]

@@ -1,0 +1,89 @@
+"""Merging two versions of one file by region. A result is verified, or there is none."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Callable
+
+from workbench.events.intents import Claim
+from workbench.regions.align import Part
+from workbench.regions.diff import touches
+from workbench.regions.insertions import merge_insertions, merge_removal, with_final_newline
+from workbench.regions.merge.conflict import Unsure
+from workbench.regions.merge.imports import reconcile
+from workbench.regions.merge.structured import weave
+from workbench.regions.merge.uses import verify_uses
+from workbench.regions.merge.verify import verify, verify_insertions
+from workbench.regions.parse.outline import Outline
+from workbench.regions.parse.reader import outline
+
+LineMerge = Callable[[bytes, bytes, bytes], bytes | None]
+"""git's merge of a base and two sides, or None where it conflicts."""
+
+
+def merge_file(
+    path: str, base: bytes, ours: bytes, theirs: bytes, by_lines: LineMerge, *, shared: bool = False
+) -> bytes:
+    """Both sides' changes in one file. Raises `Unsure`, naming the regions at fault."""
+    if theirs in (base, ours) or ours == base:
+        return theirs if ours == base else ours
+    sources = (base, ours, theirs)
+    if len({source.startswith(codecs.BOM_UTF8) for source in sources if source}) > 1:
+        raise Unsure("one side changed its encoding")
+    bare = [with_final_newline(source.removeprefix(codecs.BOM_UTF8)) for source in sources]
+    is_a_list = shared and b"\0" not in ours + theirs
+    merged = (merge_insertions(*bare) or merge_removal(*bare)) if is_a_list else None
+    if merged is None:
+        merged = _by_region(path, bare, by_lines)
+    else:
+        verify_insertions(path, ours, theirs, merged)
+    was, mine, other = (not source or source.endswith(b"\n") for source in sources)
+    ends_in_newline = other if mine == was else mine
+    if not ends_in_newline:
+        merged = merged.removesuffix(b"\n").removesuffix(b"\r")
+    return codecs.BOM_UTF8 + merged if ours.startswith(codecs.BOM_UTF8) else merged
+
+
+def _by_region(path: str, sources: list[bytes], by_lines: LineMerge) -> bytes:
+    base, ours, theirs = (outline(path, source) for source in sources)
+    if not (base and ours and theirs):
+        raise Unsure("both sides changed it")
+    _refuse_contested(path, base, ours, theirs)
+    verify_uses(path, base, ours, theirs)
+    verify_uses(path, base, theirs, ours)
+    whole, mine, other = map(Part.whole, (base, ours, theirs))
+    drafts: list[Callable[[], bytes | None]] = [
+        lambda: by_lines(*sources),
+        lambda: weave(whole, mine, other),
+        lambda: weave(whole, other, mine),
+    ]
+    doubts: list[Unsure] = []
+    for draft in drafts:
+        try:
+            if (text := draft()) is not None:
+                merged = outline(path, reconcile(path, text, base, ours, theirs))
+                if not merged:
+                    raise Unsure("the merged file is too large to verify")
+                verify(path, base, ours, theirs, merged)
+                return merged.source
+        except Unsure as doubt:
+            doubts.append(doubt)
+    raise doubts[0]
+
+
+def _refuse_contested(path: str, base: Outline, ours: Outline, theirs: Outline) -> None:
+    """Conflicting claims are contested, except where both sides made the very same change."""
+    mine, other = (touches(path, base.source, side.source) for side in (ours, theirs))
+    differing = touches(path, ours.source, theirs.source)
+
+    def differs(claim: Claim) -> bool:
+        return any(claim.resource.overlaps(found.resource) for found in differing)
+
+    contested = {
+        min(first.resource.symbol, second.resource.symbol, key=len)
+        for first in mine
+        for second in other
+        if first.conflicts(second) and (first != second or differs(first))
+    }
+    if contested:
+        raise Unsure("both sides changed it", *sorted(contested))

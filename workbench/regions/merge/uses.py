@@ -1,0 +1,98 @@
+"""Checking that the names which one side newly uses still mean what they did on that side."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from workbench.regions.align import moved_symbols
+from workbench.regions.diff import listed_items
+from workbench.regions.merge.conflict import Unsure
+from workbench.regions.merge.order import bindings, bodies
+from workbench.regions.parse.mentions import Mention, Role, mentions
+from workbench.regions.parse.outline import Kind, Outline, Region
+
+
+def verify_uses(path: str, base: Outline, changer: Outline, user: Outline) -> None:
+    """Raise `Unsure` if `changer` removes, moves or takes over a name that `user` newly uses."""
+    removed, moved = set(_removed(base, changer)), moved_symbols(base, changer)
+    taken = _file_wide(changer) - _file_wide(base) - _file_wide(user)
+    if not (removed or moved or taken):
+        return
+    everywhere = list(mentions(path, user.source))
+    rows = _fresh_rows(base, user)
+    fresh = [mention for mention in everywhere if mention.row in rows]
+    exported = {_word(name) for name, _ in listed_items(user) - listed_items(base)}
+    # A function's body runs later, when every definition is there wherever it stands.
+    deferred = bodies(user)
+    at_once = {mention.word for mention in fresh if mention.row not in deferred}
+    anywhere = exported | {mention.word for mention in fresh}
+
+    def is_used(word: str, region: Region) -> bool:
+        """What is defined inside a function can be used only there."""
+        if function := deferred.get(region.row):
+            return any(m.word == word and deferred.get(m.row) is function for m in fresh)
+        return word in anywhere
+
+    gone = {name for name, word, at in bindings(user) if name in removed and is_used(word, at)}
+    if names := gone | {name for name in moved if _word(name) in at_once}:
+        raise Unsure("one side removes or moves a name that the other newly uses", *sorted(names))
+    if names := taken.intersection(_not_local(user, fresh, everywhere)):
+        raise Unsure("one side defines a name that the other uses otherwise", *sorted(names))
+
+
+def _removed(base: Outline, side: Outline) -> Iterator[str]:
+    """Gone, or no longer there in the same way: from another module, or only under a condition."""
+    kept = _ways(side)
+    yield from (name for name, ways in _ways(base).items() if ways.isdisjoint(kept.get(name, ())))
+    yield from Counter(side.unbound) - Counter(base.unbound)
+
+
+def _ways(outline: Outline) -> dict[str, set[str]]:
+    ways: dict[str, set[str]] = defaultdict(set)
+    for name, _, region in bindings(outline):
+        signatures = {item.signature for item in region.items if item.name == name}
+        ways[name] |= signatures or {region.context}
+    return ways
+
+
+def _file_wide(outline: Outline) -> set[str]:
+    """The words that stand for something of this file's own, wherever in it they are used."""
+    return {word for name, word, _ in bindings(outline) if name.partition(".")[0] == word}
+
+
+def _fresh_rows(base: Outline, side: Outline) -> set[int]:
+    """The rows that are new to their symbol, even if the same line stands elsewhere already."""
+    placed = _placed_lines(side)
+    new = Counter(placed) - Counter(_placed_lines(base))
+    imports = (region for region in side.root.walk() if region.kind is Kind.IMPORT)
+    imported = {row for region in imports for row in range(region.start, region.end)}
+    return {row for row, line in enumerate(placed) if line in new} - imported
+
+
+def _placed_lines(outline: Outline) -> list[tuple[str, bytes]]:
+    owners = {row: s.name for s in outline.symbols() for row in range(s.start, s.end)}
+    return [(owners.get(row, ""), line) for row, line in enumerate(outline.lines)]
+
+
+def _not_local(outline: Outline, fresh: list[Mention], everywhere: list[Mention]) -> Iterator[str]:
+    """The words of `fresh` that a definition at the top of the file would capture or clash with."""
+    scopes = {
+        row: member
+        for member in outline.root.members
+        if member.is_symbol
+        for row in range(member.start, member.end)
+    }
+    local = {
+        (scopes[row].start, word)
+        for word, row, role in everywhere
+        if role is Role.BINDING and row in scopes
+    }
+    for word, row, role in fresh:
+        is_local = row in scopes and (scopes[row].start, word) in local
+        if role in (Role.USE, Role.BINDING) and not is_local:
+            yield word
+
+
+def _word(name: str) -> str:
+    return name.rpartition(".")[2]

@@ -1,0 +1,149 @@
+"""Checking a merged file against its three sources, with no regard to how it was made."""
+
+from __future__ import annotations
+
+import ast
+import re
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+
+from workbench.events.intents import ORDER
+from workbench.regions.align import moved_symbols
+from workbench.regions.diff import listed_items
+from workbench.regions.merge.conflict import Unsure
+from workbench.regions.merge.imports import wanted_items
+from workbench.regions.merge.order import verify_order
+from workbench.regions.parse.grammars import grammar_for
+from workbench.regions.parse.outline import IMPORTS, Kind, Outline, Region
+from workbench.regions.parse.reader import outline
+
+
+def verify(path: str, base: Outline, ours: Outline, theirs: Outline, merged: Outline) -> None:
+    """Raise `Unsure` unless `merged` parses, has all of both sides, and has nothing twice."""
+    _verify_sound(path, ours, theirs, merged)
+    versions = (base, ours, theirs, merged)
+    _verify_three_ways(map(_contents, versions), "the merge would lose it or repeat it")
+    _verify_three_ways(map(_contexts, versions), "the merge would change what it stands under")
+    _verify_listings(*versions)
+    _verify_shared_lines(*versions)
+    for side, other in ((ours, theirs), (theirs, ours)):
+        if (disordered := moved_symbols(side, merged)) and not moved_symbols(base, other):
+            raise Unsure("the merge would change its place", *sorted(disordered))
+    verify_order(path, *versions)
+
+
+def verify_insertions(path: str, ours: bytes, theirs: bytes, merged: bytes) -> None:
+    """Lines commute in a shared file, but if that is code, it must still make sense."""
+    grammar = grammar_for(path)
+    mine, other, result = (outline(path, source) for source in (ours, theirs, merged))
+    if grammar and not grammar.is_prose and mine and other and result:
+        _verify_sound(path, mine, other, result)
+        if repeated := _repeated(_defined, mine, other, result):
+            raise Unsure("the merge would define it twice", *repeated)
+
+
+def defines_twice(path: str, merged: bytes, ours: bytes, theirs: bytes) -> bool:
+    """Whether `merged` has more definitions of some name than either side."""
+    mine, other, result = (outline(path, source) for source in (ours, theirs, merged))
+    return bool(mine and other and result and _repeated(_defined, mine, other, result))
+
+
+def _verify_sound(path: str, ours: Outline, theirs: Outline, merged: Outline) -> None:
+    allowed = max(len(ours.errors), len(theirs.errors))
+    if len(merged.errors) > allowed or _python_rejects(path, merged, ours, theirs):
+        raise Unsure("the merged file does not parse")
+    if repeated := _repeated(lambda version: version.exported, ours, theirs, merged):
+        raise Unsure("the merge would export it twice", *repeated)
+
+
+def _repeated(
+    names: Callable[[Outline], Iterable[str]], ours: Outline, theirs: Outline, merged: Outline
+) -> list[str]:
+    """The names that `merged` has more often than either side."""
+    mine, other, result = (Counter(names(version)) for version in (ours, theirs, merged))
+    return sorted(result - (mine | other))
+
+
+def _defined(outline: Outline) -> Iterator[str]:
+    return (name for region in outline.symbols() for name in region.names)
+
+
+def _verify_three_ways(versions: Iterable[dict[str, list[object]]], fault: str) -> None:
+    before, mine, other, result = versions
+    for name in sorted({*before, *mine, *other, *result}):
+        if mine[name] != before[name] and other[name] not in (before[name], mine[name]):
+            raise Unsure("both sides changed it", name)
+        if result[name] != (other[name] if mine[name] == before[name] else mine[name]):
+            raise Unsure(fault, name)
+
+
+def _contexts(outline: Outline) -> dict[str, list[object]]:
+    """An addition must not end up under the other side's `private` or `#ifdef`."""
+    contexts: dict[str, list[object]] = defaultdict(list)
+    for region in outline.symbols():
+        contexts[region.name].append(region.context)
+    return contexts
+
+
+def _contents(outline: Outline) -> dict[str, list[object]]:
+    """Everything that each region name stands for, in order."""
+    contents: dict[str, list[object]] = defaultdict(list)
+    for region in outline.root.walk():
+        if region.kind is Kind.CLASS:
+            contents[region.name].append(region.kind)
+        if region.order:
+            contents[region.member(ORDER)] += region.order
+        if region.kind is Kind.EXPORT:
+            contents[region.name].append(_frame(outline, region))
+        elif region.kind is Kind.IMPORT and not region.items:
+            contents[IMPORTS].append(outline.content(region))
+        elif region.kind not in (Kind.IMPORT, Kind.LINE):
+            contents[region.own].append(outline.own_content(region))
+    return contents
+
+
+def _frame(outline: Outline, region: Region) -> list[bytes]:
+    """The words of an export statement that are neither items nor comments."""
+    text = outline.text(region)
+    spelled = [outline.source[item.start : item.end] for item in region.items]
+    for piece in (*region.remarks, *sorted(spelled, key=len, reverse=True)):
+        text = b"".join(text.rsplit(piece, 1))
+    return re.findall(rb"\w+", text)
+
+
+def _verify_listings(base: Outline, ours: Outline, theirs: Outline, merged: Outline) -> None:
+    wanted, listed = wanted_items(base, ours, theirs), listed_items(merged)
+    if wrong := (wanted - listed) + (listed - wanted):
+        raise Unsure("the merge would lose it or repeat it", *(name for name, _ in wrong))
+    before, mine, other, result = map(_remarks, (base, ours, theirs, merged))
+    if ((mine | other) - before) - result:
+        raise Unsure("the merge would lose a comment", IMPORTS)
+
+
+def _verify_shared_lines(base: Outline, ours: Outline, theirs: Outline, merged: Outline) -> None:
+    """A loose comment belongs to both definitions that were added directly below it."""
+    before, mine, other, result = (Counter(o.lines) for o in (base, ours, theirs, merged))
+    for row, line in enumerate(merged.lines):
+        if line.strip() and result[line] > before[line] == mine[line] == other[line] > 0:
+            raise Unsure("the merge would repeat a line", merged.around(row).own)
+
+
+def _remarks(outline: Outline) -> set[bytes]:
+    return {remark for region in outline.root.walk() for remark in region.remarks}
+
+
+def _python_rejects(path: str, merged: Outline, *sides: Outline) -> bool:
+    """tree-sitter forgives wrong indentation and a late `__future__` import. Python does not."""
+    if not path.endswith((".py", ".pyi")):
+        return False
+    return not _compiles(merged.source) and all(_compiles(side.source) for side in sides)
+
+
+def _compiles(source: bytes) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compile(ast.parse(source), "merged", "exec", dont_inherit=True)
+    except (SyntaxError, ValueError, RecursionError):
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""Parsing a file into an outline of regions, with tree-sitter."""

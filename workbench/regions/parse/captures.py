@@ -1,0 +1,80 @@
+"""What a language's query finds in one syntax tree. `queries/README.md` lists the captures."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from tree_sitter import Node, Query, QueryCursor
+
+from workbench.regions.parse.nodes import declared, position, text_of
+from workbench.regions.parse.outline import Kind
+
+_DEFINITIONS = {kind.value: kind for kind in Kind if kind not in (Kind.FILE, Kind.LINE)}
+_Settings = Mapping[str, str | None]
+
+
+@dataclass(frozen=True)
+class Definition:
+    kind: Kind
+    names: list[str]
+    """More than one where a statement declares several, as `int a, b;` does."""
+    row: int
+    body: Node | None
+    pattern: int
+
+
+@dataclass(frozen=True)
+class Heading:
+    node: Node
+    name: str
+    level: int
+
+
+class Captures:
+    def __init__(self, root: Node, query: Query) -> None:
+        self._marked: dict[str, set[Node]] = defaultdict(set)
+        self.definitions: dict[Node, Definition] = {}
+        self.items: dict[Node, str] = {}
+        self.headings: list[Heading] = []
+        for pattern, captures in sorted(QueryCursor(query).matches(root), key=lambda m: m[0]):
+            self._note(pattern, captures, query.pattern_settings(pattern))
+        self.headings.sort(key=lambda heading: position(heading.node))
+
+    def __getitem__(self, capture: str) -> set[Node]:
+        return self._marked[capture]
+
+    def _note(self, pattern: int, captures: dict[str, list[Node]], settings: _Settings) -> None:
+        named = sorted(captures.get("name") or captures.get("source", []), key=position)
+        parts = [declared(part) for part in (*captures.get("owner", []), *named)]
+        name = ".".join(filter(None, (_name(part, settings) for part in parts)))
+        name = (settings.get("name") or "{}").replace("{}", name)
+        for capture, nodes in captures.items():
+            self._marked[capture].update(nodes)
+            node, kind = nodes[0], _DEFINITIONS.get(capture)
+            if kind and (name or kind is Kind.IMPORT):
+                known = self.definitions.get(node)
+                if known and known.pattern == pattern:
+                    known.names.append(name)
+                else:
+                    body = next(iter(captures.get("body", [])), None)
+                    row = (parts or nodes)[0].start_point[0]
+                    if body:  # the name of a `typedef` comes after it
+                        row = min(row, body.start_point[0])
+                    self.definitions[node] = Definition(kind, [name], row, body, pattern)
+            elif capture == "item" and name:
+                self.items[node] = name
+            elif capture == "heading" and name:
+                marker = captures["level"][0].type
+                self.headings.append(Heading(node, name, int(re.sub(r"\D", "", marker))))
+
+
+def _name(node: Node, settings: _Settings) -> str:
+    text = " ".join(text_of(node).split())
+    if drop := settings.get("drop"):
+        text = re.sub(drop, "", text)
+    if (extract := settings.get("extract")) and (found := re.search(extract, text)):
+        text = found[1]
+    return text.strip("\"'`").replace("::", ".").strip()

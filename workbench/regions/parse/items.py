@@ -1,0 +1,48 @@
+"""Reading the items of an import or an export statement."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from workbench.regions.parse.captures import Captures
+from workbench.regions.parse.nodes import text_of
+from workbench.regions.parse.outline import Item, Kind, Region
+
+
+def items_of(statement: Node, region: Region, parent: Region, found: Captures) -> Iterator[Item]:
+    is_import = region.kind is Kind.IMPORT
+    for node, path in _item_nodes(statement, "", found):
+        frame = f"{_frame(statement, node)} {region.name if is_import else 'export'}"
+        written = text_of(node).replace("'", '"').strip().removesuffix(";")
+        around = node.parent or node
+        commas = around in found["list"]
+        yield Item(
+            name=(parent if is_import else region).member(found.items[node]),
+            signature=" ".join(f"{frame} {path}{written}".split()),
+            start=node.start_byte,
+            end=node.end_byte,
+            holder=f"{frame} {path}{around.type}" if commas or around in found["lines"] else None,
+            commas=commas,
+        )
+
+
+def _item_nodes(node: Node, path: str, found: Captures) -> Iterator[tuple[Node, str]]:
+    """Each item, with the prefixes of the lists that it is nested in."""
+    if node in found.items and node not in found["comment"]:
+        yield node, path
+        return
+    path += "".join(f"{text_of(child)}::" for child in node.children if child in found["prefix"])
+    for child in node.named_children:
+        if child not in found["prefix"]:
+            yield from _item_nodes(child, path, found)
+
+
+def _frame(statement: Node, item: Node) -> str:
+    """What a statement says of all its items: `import type` and `pub use` differ from the plain."""
+    if item == statement:
+        return ""
+    words = [child.type for child in statement.children if not child.is_named]
+    words += [text_of(child) for child in statement.children if child.type.endswith("modifier")]
+    return " ".join(word for word in words if word[:1].isalpha() and word != text_of(item))

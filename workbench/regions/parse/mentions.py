@@ -1,0 +1,71 @@
+"""The names that a file's code mentions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from tree_sitter import Node, Parser
+
+from workbench.regions.parse.grammars import grammar_for, load
+from workbench.regions.parse.nodes import text_of, walk
+
+_WORD = re.compile(r"#?[\w$]+[?!]?")
+_HOLDS_NAMES = ("identifier", "constant", "preproc_arg", "simple_symbol")
+"""How the types of such nodes end. The last two are a macro's body and Ruby's `:name`."""
+
+# The grammars name these things alike, so one rule serves them all.
+_ACCESS = (".", "?.", "->", "::", "&.", "optional_chain")
+_LABELS = ("property_identifier", "field_identifier", "simple_symbol")
+_LIST_OF_NAMES = re.compile(r"param|pattern|dotted_name")
+_BINDER = re.compile(r"assignment|decla|defin|spec$|for_|range|keyword_arg|aliased")
+_BOUND_FIELDS = ("left", "name", "pattern", "declarator", "parameter", "alias")
+
+
+class Role(Enum):
+    USE = auto()
+    MEMBER = auto()
+    """It is looked up in something else, as `b` is in `a.b`."""
+    BINDING = auto()
+    """It is being declared or assigned to."""
+    QUOTED = auto()
+    """It is in a string within a type, so it may be a name or only a literal."""
+
+
+class Mention(NamedTuple):
+    word: str
+    row: int
+    role: Role
+
+
+def mentions(path: str, source: bytes) -> Iterator[Mention]:
+    """Each name in the code. Comments have none, and strings only where they stand for a type."""
+    if not (grammar := grammar_for(path)):
+        return
+    for node in walk(Parser(load(grammar)[0]).parse(source).root_node):
+        if not node.child_count and node.type.endswith(_HOLDS_NAMES):
+            role = _role(node)
+            yield from (Mention(word, node.start_point[0], role) for word in _words(node))
+        elif node.type == "type":
+            for quoted in (inner for inner in walk(node) if inner.type == "string_content"):
+                yield from (Mention(w, quoted.start_point[0], Role.QUOTED) for w in _words(quoted))
+
+
+def _words(node: Node) -> list[str]:
+    return _WORD.findall(text_of(node))
+
+
+def _role(node: Node) -> Role:
+    if node.type in _LABELS or (node.prev_sibling and node.prev_sibling.type in _ACCESS):
+        return Role.MEMBER
+    if node.parent and node.parent.type == "expression_list":  # Go's `a, b := f()`
+        node = node.parent
+    if not (parent := node.parent):
+        return Role.USE
+    if _BINDER.search(parent.type) or _LIST_OF_NAMES.search(parent.type):
+        field = parent.field_name_for_child(parent.children.index(node))
+        if field in _BOUND_FIELDS or (field is None and _LIST_OF_NAMES.search(parent.type)):
+            return Role.BINDING
+    return Role.USE

@@ -1,0 +1,255 @@
+"""Building a file's outline from its syntax tree and its language's query."""
+
+from __future__ import annotations
+
+import codecs
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import takewhile
+from typing import NamedTuple
+
+from tree_sitter import Node, Parser
+
+from workbench.regions.parse.captures import Captures, Heading
+from workbench.regions.parse.grammars import Grammar, grammar_for, load
+from workbench.regions.parse.items import items_of
+from workbench.regions.parse.nodes import error_rows, position, rows_of, text_of
+from workbench.regions.parse.outline import Kind, Outline, Rank, Region, split_lines
+
+MAX_BYTES = 1024 * 1024
+"""A larger file is one region."""
+
+
+def outline(path: str, source: bytes) -> Outline | None:
+    """The file's regions, or None where the whole file is one. A byte order mark is left out."""
+    grammar = grammar_for(path)
+    if not grammar or len(source) > MAX_BYTES or b"\0" in source:
+        return None
+    return _outline(grammar, source.removeprefix(codecs.BOM_UTF8))
+
+
+@lru_cache(maxsize=128)
+def _outline(grammar: Grammar, source: bytes) -> Outline | None:
+    language, query = load(grammar)
+    root = Parser(language).parse(source).root_node
+    try:
+        return _Reader(source, root, Captures(root, query)).read()
+    except RecursionError:
+        return None
+
+
+class _Candidate(NamedTuple):
+    """A definition with its wrappers and without them, and the branches and label above it."""
+
+    outer: Node
+    inner: Node
+    context: str
+
+
+class _Reader:
+    def __init__(self, source: bytes, root: Node, found: Captures) -> None:
+        self.source, self.root, self.found, self.lines = source, root, found, split_lines(source)
+        self.quoted = frozenset(row for node in found["string"] for row in rows_of(node)[1:])
+        self.ranks = self._ranks()
+        self.comments: dict[int, list[Node]] = defaultdict(list)
+        for comment in sorted(found["comment"], key=position):
+            self.comments[comment.start_point[0]].append(comment)
+        self.leading = {
+            rows_of(node)[-1]: node
+            for node in found["comment"] | found["attribute"]
+            if self._stands_alone(node) and node.start_point[0] not in self.ranks
+        }
+        spans = (rows_of(node) for node in sorted(found["comment"] | found["string"], key=position))
+        self.runs_on = {rows.start: rows.stop for rows in spans if len(rows) > 1}
+
+    def read(self) -> Outline:
+        file = Region(Kind.FILE, "", 0, len(self.lines))
+        if headings := [h for h in self.found.headings if self._starts_line(h.node)]:
+            root = self._with_sections(file, headings, 0)
+        else:
+            root = self._with_members(file, self.root, 0)
+        return Outline(
+            self.source,
+            self.lines,
+            root,
+            errors=tuple(error_rows(self.root)),
+            quoted=self.quoted,
+            exported=tuple(map(text_of, self.found["exported"])),
+            unbound=tuple(map(text_of, self.found["unbound"])),
+        )
+
+    def _ranks(self) -> dict[int, Rank]:
+        preamble = self.found["preamble"]
+        opening = preamble | self.found["comment"]
+        first = list(takewhile(opening.__contains__, self.root.named_children))
+        while first and first[-1] not in preamble:
+            first.pop()
+        # What goes above a licence would also go above the directive that follows it.
+        ranks = {row: Rank.PREAMBLE for node in (*first, *preamble) for row in rows_of(node)}
+        return ranks | {row: Rank.EPILOGUE for n in self.found["epilogue"] for row in rows_of(n)}
+
+    def _with_members(self, parent: Region, node: Node, body_row: int) -> Region:
+        members: list[Region] = []
+        order: list[str] = []
+        for candidate in self._found_in(node, ""):
+            definition = self.found.definitions[candidate.inner]
+            if parent.kind is Kind.FUNCTION and definition.kind not in (Kind.FUNCTION, Kind.CLASS):
+                continue
+            if definition.kind is Kind.FIELD:
+                order += definition.names
+            floor = members[-1].end if members else parent.row + (parent.kind is not Kind.FILE)
+            first = self._first_on_line(candidate.outer)
+            if self._stands_alone(candidate.outer) and first.start_point[0] >= floor:
+                members.append(self._region(candidate, parent, floor))
+        if not members and parent.kind is Kind.FUNCTION:
+            return parent
+        return replace(parent, members=self._filled(members, parent, body_row), order=tuple(order))
+
+    def _with_sections(self, parent: Region, headings: Sequence[Heading], body_row: int) -> Region:
+        """A section reaches to the next heading that is not below it."""
+        members: list[Region] = []
+        while headings:
+            first, *rest = headings
+            below = next((i for i, h in enumerate(rest) if h.level <= first.level), len(rest))
+            headings, title = rest[below:], rows_of(first.node)
+            end = self._trimmed(headings[0].node.start_point[0] if headings else parent.end)
+            section = Region(Kind.CLASS, parent.member(first.name), title[0], end, row=title[0])
+            members.append(self._with_sections(section, rest[:below], title.stop))
+        return replace(parent, members=self._filled(members, parent, body_row))
+
+    def _found_in(self, node: Node, branches: str) -> Iterator[_Candidate]:
+        context = branches
+        outside: list[tuple[str, str]] = []
+        for child in node.named_children:
+            if child in self.found["begin"]:
+                outside.append((branches, context))
+                branches = context = context + self._first_line(child)
+            elif child in self.found["end"] and outside:
+                branches, context = outside.pop()
+            elif child in self.found["label"]:
+                context = branches + self._first_line(child)
+            elif inner := self._unwrapped(child):
+                yield _Candidate(child, inner, context)
+            elif child in self.found["epilogue"]:
+                continue
+            elif child in self.found["branch"]:
+                yield from self._found_in(child, context + self._first_line(child))
+            elif child in self.found["open"] or child.is_error:
+                yield from self._found_in(child, context)
+
+    def _unwrapped(self, node: Node) -> Node | None:
+        if node in self.found.definitions:
+            return node
+        if node not in self.found["wrapper"]:
+            return None
+        inside = [inner for child in node.named_children if (inner := self._unwrapped(child))]
+        return inside[0] if len(inside) == 1 else None
+
+    def _region(self, candidate: _Candidate, parent: Region, floor: int) -> Region:
+        outer, inner, context = candidate
+        definition = self.found.definitions[inner]
+        kind, row = definition.kind, definition.row
+        start, end = self._first_on_line(outer).start_point[0], self._trimmed(rows_of(outer).stop)
+        end = min(self.runs_on.get(end - 1, end), parent.end)
+        rank = self.ranks.get(start, Rank.IMPORT if kind is Kind.IMPORT else Rank.ORDINARY)
+        if kind is Kind.IMPORT:
+            start = self._with_attributes(start, floor)
+            # Under another condition, or with other attributes, it is another import.
+            line, column = outer.start_point
+            above = b"".join((*self.lines[start:line], self.lines[line][:column]))
+            words = f"{context} {above.decode(errors='replace')} {definition.names[0]}".split()
+            names = [" ".join(words)]
+        else:
+            start = self._with_leading(start, floor)
+            names = [parent.member(name) for name in dict.fromkeys(definition.names)]
+        region = Region(
+            kind, names[0], start, end, rank, row=row, aliases=tuple(names[1:]), context=context
+        )
+        if region.is_listing:
+            return self._listing(region, inner, parent)
+        if kind not in (Kind.CLASS, Kind.FUNCTION):
+            return region
+        body_row = max(row + 1, self._body_row(inner))
+        return self._with_members(region, definition.body or inner, body_row)
+
+    def _listing(self, region: Region, node: Node, parent: Region) -> Region:
+        comments = (c for row in range(region.start, region.end) for c in self.comments[row])
+        return replace(
+            region,
+            items=tuple(items_of(node, region, parent, self.found)),
+            remarks=tuple((comment.text or b"").strip() for comment in comments),
+            ordered=node in self.found["ordered"],
+        )
+
+    def _with_leading(self, start: int, floor: int) -> int:
+        row = start - 1
+        while row >= floor:
+            above = self.leading.get(row)
+            if above and (row == start - 1 or above in self.found["attribute"]):
+                if above.start_point[0] < floor:
+                    break
+                start = row = above.start_point[0]
+            elif self.lines[row].strip():
+                break
+            row -= 1
+        return start
+
+    def _with_attributes(self, start: int, floor: int) -> int:
+        """A plain comment above an import may head a whole group of them, so it is left out."""
+        top = self._with_leading(start, floor)
+        above = (self.leading.get(row) for row in range(top, start))
+        return top if any(node in self.found["attribute"] for node in above) else start
+
+    def _trimmed(self, end: int) -> int:
+        """`end` without the blank lines above it."""
+        while end > 1 and not self.lines[end - 1].strip() and end - 1 not in self.quoted:
+            end -= 1
+        return end
+
+    def _body_row(self, node: Node) -> int:
+        opened = (child for child in node.children if child in self.found["open"])
+        if not (body := self.found.definitions[node].body or next(opened, None)):
+            return 0
+        return (body.named_children or body.children or [body])[0].start_point[0]
+
+    def _filled(self, members: list[Region], parent: Region, body_row: int) -> tuple[Region, ...]:
+        """`members`, and a region for each line of `parent` that is in none of them."""
+        taken = {row for member in members for row in range(member.start, member.end)}
+        lines = [
+            Region(Kind.LINE, "", row, row + 1, Rank.HEADER if row < body_row else self._rank(row))
+            for row in range(parent.start, parent.end)
+            if row not in taken and (self.lines[row].strip() or row in self.quoted)
+        ]
+        return tuple(sorted([*members, *lines], key=lambda member: member.start))
+
+    def _rank(self, row: int) -> Rank:
+        return self.ranks.get(row, Rank.ORDINARY)
+
+    def _first_line(self, node: Node) -> str:
+        return self.lines[node.start_point[0]].decode(errors="replace").strip() + " "
+
+    def _starts_line(self, node: Node) -> bool:
+        return not self.source[node.start_byte - node.start_point[1] : node.start_byte].strip()
+
+    def _first_on_line(self, node: Node) -> Node:
+        """`node`, or the first of the attributes that lead up to it on its line."""
+        while not self._starts_line(node):
+            if not (before := node.prev_sibling) or before not in self.found["attribute"]:
+                break
+            node = before
+        return node
+
+    def _stands_alone(self, node: Node) -> bool:
+        """Whether no other code shares its first or its last line."""
+        if not self._starts_line(self._first_on_line(node)):
+            return False
+        row, column = node.end_point
+        if column == 0:
+            return True
+        rest = self.lines[row][column:].lstrip(b";, \t\r\n")
+        for comment in self.comments[row]:
+            if comment.start_byte >= node.end_byte:
+                rest = rest.removeprefix((comment.text or b"").partition(b"\n")[0]).lstrip()
+        return not rest

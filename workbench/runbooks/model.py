@@ -1,0 +1,294 @@
+"""What a runbook can say. Docstrings and descriptions here are shown in editors."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Literal
+from unicodedata import combining, normalize
+
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    StringConstraints,
+    Tag,
+    model_validator,
+)
+
+from workbench.events.intents import Undeclared
+from workbench.events.resources import Resource
+from workbench.events.roles import BUILT_IN_ROLES, READING_TOOLS, WRITING_TOOLS, Role
+from workbench.events.value import Value
+from workbench.runbooks.source import same_form
+
+DONE = "done"
+TESTS = "tests"
+REVIEWER = "critic"
+"""The role that carries out a `review` check."""
+MAX_STAGES = 200
+
+Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")]
+Name = Annotated[Text, AfterValidator(same_form)]
+"""It refers to a key, so its accents take the one form that keys have."""
+
+
+class _Mapping(Value):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, data: object) -> object:
+        """What is empty by default may be left blank, as when its entries are commented out."""
+        if not isinstance(data, dict):
+            return data
+        blank = [key for key, field in cls.model_fields.items() if field.default in ("", (), {})]
+        return {key: value for key, value in data.items() if value is not None or key not in blank}
+
+
+class Succeeds(_Mapping):
+    run: Text
+    """A command that must exit with status 0."""
+
+
+class Fails(_Mapping):
+    fails: Text
+    """A command that must run and fail. The word `tests` stands for the task's tests."""
+
+
+class Exists(_Mapping):
+    exists: Text
+    """A path that must exist."""
+
+    @property
+    def path(self) -> str:
+        return self.exists
+
+
+class Passage(_Mapping):
+    path: Text
+    text: str
+
+
+class Contains(_Mapping):
+    contains: Passage
+    """A file that must hold a text."""
+
+    @property
+    def path(self) -> str:
+        return self.contains.path
+
+
+class Ask(_Mapping):
+    ask: Text
+    """A question that a person must answer with yes."""
+
+
+class Review(_Mapping):
+    review: Text
+    """What a critic, who can only read, must find true of the change."""
+
+
+CHECKS = ("run", "fails", "exists", "contains", "ask", "review")
+TAGS = frozenset(f"({kind})" for kind in (TESTS, *CHECKS, "word", "list", "mapping"))
+"""The names of the forms that a value can take. They stand in the path of a validation error."""
+
+
+def _kind_of_check(value: object) -> str | None:
+    if isinstance(value, _Mapping):
+        value = value.__dict__
+    if isinstance(value, dict):
+        return next((f"({key})" for key in value if key in CHECKS), None)
+    return "(tests)" if value == TESTS else None
+
+
+def _shape(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return "(list)"
+    return "(word)" if isinstance(value, str) else "(mapping)"
+
+
+Check = Annotated[
+    Annotated[Literal["tests"], Tag("(tests)")]
+    | Annotated[Succeeds, Tag("(run)")]
+    | Annotated[Fails, Tag("(fails)")]
+    | Annotated[Exists, Tag("(exists)")]
+    | Annotated[Contains, Tag("(contains)")]
+    | Annotated[Ask, Tag("(ask)")]
+    | Annotated[Review, Tag("(review)")],
+    Discriminator(_kind_of_check, custom_error_type="check", custom_error_message="not a check"),
+]
+
+
+class ListedTask(_Mapping):
+    id: Name
+    writes: tuple[Resource, ...]
+    """What the task will change: folders, globs, files, FILE::SYMBOL or lock:NAME."""
+    title: Text | None = None
+    instructions: str = ""
+    may_write: tuple[Resource, ...] = ()
+    """What it might change. This reserves nothing until it is used."""
+    reads: tuple[Resource, ...] = ()
+    """What it relies on. It is shown any change to these."""
+    after: tuple[Name, ...] = ()
+    """The tasks that must land first."""
+    test: Text | None = None
+    """A quick command that shows this task done."""
+
+
+class ForEach(_Mapping):
+    for_each: Resource
+    """A glob. Each tracked file that it matches gets a task, which writes that file."""
+
+
+TaskSource = Annotated[
+    Annotated[Literal["planned"], Tag("(word)")]
+    | Annotated[tuple[ListedTask, ...], Tag("(list)")]
+    | Annotated[ForEach, Tag("(mapping)")],
+    Discriminator(_shape),
+]
+
+
+Authority = Annotated[
+    Annotated[Literal["nothing", "tests", "non-tests", "anything"], Tag("(word)")]
+    | Annotated[tuple[Text, ...], Tag("(list)")],
+    Discriminator(_shape, custom_error_type="writes", custom_error_message="not a word or list"),
+]
+
+
+@dataclass(frozen=True)
+class Work:
+    role: str
+
+
+@dataclass(frozen=True)
+class Execute:
+    command: str
+
+
+@dataclass(frozen=True)
+class FanOut:
+    source: TaskSource
+
+
+Part = Check | Work | Execute | FanOut
+"""One of the things that a stage does, in order."""
+
+ACTIONS = ("agent", "run", "ask", "tasks")
+
+
+class Stage(_Mapping):
+    agent: Name | None = None
+    """The role of the agent that works in this stage."""
+    prompt: Text | None = None
+    """What the agent is told on entering this stage."""
+    model: Text | None = None
+    """The agent's model in this stage."""
+    tools: tuple[Text, ...] | None = None
+    """The tools that the agent gets in this stage, among those of its role."""
+    writes: Authority | None = None
+    """What the agent may change in this stage, in place of what its role may."""
+    run: Text | None = None
+    """A command. Values reach it as WORKBENCH_* environment variables."""
+    ask: Text | None = None
+    """A question for a person. No fails the stage."""
+    tasks: TaskSource | None = None
+    """The tasks to carry through `task_stages`."""
+    requires: tuple[Check, ...] = ()
+    """Checks before the action."""
+    checks: tuple[Check, ...] = ()
+    """Checks after the action."""
+    practices: tuple[Text, ...] = ()
+    """Lessons shown to this stage's agent."""
+    next: Name | None = None
+    """The stage that follows, or `done`. By default, the one below."""
+    on_fail: Name | None = None
+    """Where a failed action or check leads. By default, the task or the goal fails."""
+    attempts: int = Field(default=3, ge=1, le=1000)
+    """How often the stage may be entered."""
+
+    @cached_property
+    def parts(self) -> tuple[Part, ...]:
+        actions: list[Part | None] = [
+            Work(self.agent) if self.agent else None,
+            Execute(self.run) if self.run else None,
+            Ask(ask=self.ask) if self.ask else None,
+            FanOut(self.tasks) if self.tasks is not None else None,
+        ]
+        return (*self.requires, *filter(None, actions), *self.checks)
+
+
+class OwnRole(_Mapping):
+    prompt: Text
+    """The role's system prompt."""
+    tools: tuple[Text, ...] | None = None
+    """By default the reading tools, and the writing ones if it may write."""
+    writes: Authority = "nothing"
+    """What it may change: a word, or patterns in gitignore syntax."""
+
+
+class Runbook(_Mapping):
+    """A team's way of working, as stages that the workbench enforces."""
+
+    name: Text
+    """What it is called in reports. `--runbook` goes by the name of the file."""
+    description: str = ""
+    """One line, shown by `workbench runbook list`."""
+    inputs: dict[str, str | None] = {}
+    """Values set with `--set`, and their defaults. Null makes one required."""
+    practices: tuple[Text, ...] = ()
+    """Lessons shown to every agent."""
+    undeclared: Undeclared = Undeclared.GROW
+    """What happens to a write outside a task's intent."""
+    roles: dict[str, OwnRole] = {}
+    """Roles beyond the built-in ones."""
+    stages: dict[str, Stage] = Field(min_length=1, max_length=MAX_STAGES)
+    """What happens once for each goal. These cannot change files."""
+    task_stages: dict[str, Stage] = Field(default={}, max_length=MAX_STAGES)
+    """What happens once for each task, in its worktree. After the last, the task lands."""
+    repair: Name | None = None
+    """The task stage to which a failed landing returns. By default, the first."""
+
+    def role(self, name: str) -> Role:
+        if name not in self.roles:
+            return BUILT_IN_ROLES[name]
+        own = self.roles[name]
+        usual = READING_TOOLS if own.writes == "nothing" else (*READING_TOOLS, *WRITING_TOOLS)
+        tools = usual if own.tools is None else own.tools
+        return Role(prompt=own.prompt, tools=tools, writes=own.writes)
+
+    @property
+    def repair_stage(self) -> str:
+        return self.repair or next(iter(self.task_stages), DONE)
+
+    @property
+    def all_stages(self) -> list[Stage]:
+        return [*self.stages.values(), *self.task_stages.values()]
+
+    @property
+    def commands(self) -> list[str]:
+        found = []
+        for part in (part for stage in self.all_stages for part in stage.parts):
+            match part:
+                case Execute(command) | Succeeds(run=command):
+                    found.append(command)
+                case Fails(fails=command) if command != TESTS:
+                    found.append(command)
+                case FanOut(tuple() as tasks):
+                    found += [task.test for task in tasks if task.test]
+        return found
+
+
+def role_for(part: Part) -> str | None:
+    """The role of the agent that carries out `part`, if one does."""
+    if isinstance(part, Review):
+        return REVIEWER
+    return part.role if isinstance(part, Work) else None
+
+
+def input_variable(name: str) -> str:
+    """The environment variable that carries an input. Shells allow no accents in one."""
+    plain = "".join(char for char in normalize("NFKD", name.upper()) if not combining(char))
+    return "WORKBENCH_INPUT_" + re.sub(r"[^A-Z0-9]", "_", plain)

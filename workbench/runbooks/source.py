@@ -1,0 +1,98 @@
+"""Reading a file that a person typed, and naming its problems by line and column.
+
+Runbooks, edited plans and `config.toml` share this. It loads no parser.
+"""
+
+from __future__ import annotations
+
+import codecs
+import re
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+from workbench.errors import WorkbenchError
+
+MAX_BYTES = 256 * 1024
+TOO_BIG = f"The file is over {MAX_BYTES // 1024} KB. Make it smaller."
+
+Place = tuple[int, int]
+"""A line and a column, counted from 1."""
+
+
+@dataclass(frozen=True, order=True)
+class Problem:
+    line: int
+    column: int
+    message: str
+
+    def at(self, file: object) -> str:
+        return f"{file}:{self.line}:{self.column}: {self.message}"
+
+
+class Unreadable(Exception):
+    def __init__(self, message: str, place: Place = (1, 1)) -> None:
+        super().__init__(message)
+        self.problem = Problem(*place, message)
+
+
+def read_text(path: Path) -> str:
+    """The text of a file, however the usual editors saved it."""
+    try:
+        with path.open("rb") as file:
+            return _decode(file.read(MAX_BYTES + 1))
+    except OSError as error:
+        cause = f"Could not read {path}: {error.strerror}."
+        raise WorkbenchError(cause, "Check the path and its permissions.") from error
+    except Unreadable as error:
+        raise invalid(path, [error.problem]) from error
+
+
+def invalid(path: Path, problems: list[Problem]) -> WorkbenchError:
+    here = Path.cwd()
+    shown = path.relative_to(here) if path.is_relative_to(here) else path
+    return WorkbenchError("\n".join(problem.at(shown) for problem in problems))
+
+
+def place_at(text: str, index: int) -> Place:
+    return text.count("\n", 0, index) + 1, index - text.rfind("\n", 0, index)
+
+
+def same_form(name: str) -> str:
+    """An accent is the same, whether it was typed as one character or as two."""
+    return unicodedata.normalize("NFC", name)
+
+
+def _decode(data: bytes) -> str:
+    if len(data) > MAX_BYTES:
+        raise Unreadable(TOO_BIG)
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    elif b"\0" in data[:2]:
+        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    else:
+        encoding = "utf-8-sig"
+    try:
+        return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start]
+        place = (before.count(b"\n") + 1, len(before) - before.rfind(b"\n"))
+        raise Unreadable("This is not UTF-8 text. Save the file as UTF-8.", place) from error
+
+
+CURLY_QUOTES = "Curly quotes do not count as quotes. Use straight ones."
+ODD_SPACE = "This line has a no-break or wide space. Use plain spaces."
+KEY_AND_ODD_SPACE = re.compile(r"\s*[\w-]+:[\u00a0\u2007\u202f\u3000]")
+"""To YAML this is no key, but the start of a text that runs on into the next line."""
+
+_SLIPS = {
+    r"^\s*```": "This line is a Markdown fence. Remove it, and the one that closes it.",
+    r"^(<{7}|={7}|>{7})": "This line is a marker of a merge conflict. Resolve the conflict.",
+    r"[\u00a0\u2007\u202f\u3000]": ODD_SPACE,
+    r"[:=\[,-]\s*[\u201c\u201e\u2018]": CURLY_QUOTES,
+}
+
+
+def slip_in(line: str) -> str | None:
+    """The likely reason why `line` did not parse, if it is one of the usual accidents."""
+    return next((advice for pattern, advice in _SLIPS.items() if re.search(pattern, line)), None)

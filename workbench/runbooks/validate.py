@@ -1,0 +1,315 @@
+"""Everything that can be wrong with a runbook, found at once and each at its place."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+from pydantic import JsonValue, ValidationError
+
+from workbench.events.plans import Task, plan_problems
+from workbench.events.resources import Kind, inside_repository
+from workbench.events.roles import BUILT_IN_ROLES, TOOLS, WRITING_TOOLS, Writes, is_mcp
+from workbench.runbooks.errors import fit, path_of, pattern_fault
+from workbench.runbooks.machine import Stages, dead_ends, unreachable
+from workbench.runbooks.model import (
+    ACTIONS,
+    DONE,
+    REVIEWER,
+    Contains,
+    Exists,
+    ForEach,
+    Review,
+    Runbook,
+    Stage,
+    input_variable,
+)
+from workbench.runbooks.parser import Document, KeyPath
+from workbench.runbooks.source import Problem, Unreadable
+from workbench.text import suggestion
+
+_Findings = Iterator[tuple[KeyPath, str]]
+_WORD = re.compile(r"\w[\w.-]*")
+_LEVELS = ("stages", "task_stages")
+_FOR_AGENTS = ("prompt", "model", "tools", "writes")
+_FILE_TOOLS = frozenset(WRITING_TOOLS) - {"run"}
+
+
+@dataclass(frozen=True)
+class Checked:
+    runbook: Runbook | None
+    """None unless there are no problems."""
+    problems: list[Problem]
+
+
+def check(text: str) -> Checked:
+    try:
+        document = Document(text)
+    except Unreadable as error:
+        return Checked(None, [error.problem])
+    whole = fit(document, Runbook)
+    if book := Salvaged(whole) if whole else salvage(document.data):
+        for path, message in _findings(book):
+            document.report(path, message, key=len(path) <= 2 and path != ("repair",))
+    problems = sorted(set(document.problems))
+    return Checked(None if problems else whole, problems)
+
+
+def _findings(book: Salvaged) -> _Findings:
+    yield from _inputs(book.runbook)
+    yield from _roles(book)
+    yield from _fan_outs(book)
+    for level in _LEVELS:
+        for name, stage in getattr(book.runbook, level).items():
+            yield from _stage(book, (level, name), stage)
+        yield from _ways(book, level)
+
+
+def _inputs(runbook: Runbook) -> _Findings:
+    variables: dict[str, str] = {}
+    for name in runbook.inputs:
+        here, other = ("inputs", name), variables.setdefault(input_variable(name), name)
+        if not _WORD.fullmatch(name):
+            yield here, f"The input '{name}' must be one word. Rename it."
+        elif other != name:
+            yield here, f"'{name}' and '{other}' would be one variable. Rename one."
+
+
+def _roles(book: Salvaged) -> _Findings:
+    for name, role in book.runbook.roles.items():
+        here = ("roles", name)
+        if name in BUILT_IN_ROLES:
+            yield here, f"'{name}' is a built-in role. Rename yours, or give its stage a 'prompt'."
+        elif not _WORD.fullmatch(name):
+            yield here, f"The role '{name}' must be one word. Rename it."
+        yield from _tools((*here, "tools"), role.tools, TOOLS, "a tool")
+        yield from _patterns((*here, "writes"), role.writes)
+
+
+def _stage(book: Salvaged, here: KeyPath, stage: Stage) -> _Findings:
+    for key in (*ACTIONS, "tools", "writes"):
+        if key in stage.model_fields_set and getattr(stage, key) is None:
+            yield (*here, key), f"'{key}' has no value. Give it one, or remove it."
+    actions = [key for key in ACTIONS if getattr(stage, key) is not None]
+    for extra in actions[1:]:
+        cause = f"A stage has one action, and this has '{actions[0]}'."
+        yield (*here, extra), f"{cause} Give '{extra}' a stage of its own."
+    if stage.agent:
+        yield from _agent(book, here, stage, stage.agent)
+    elif book.is_sure_of(here, "agent"):
+        for key in (key for key in _FOR_AGENTS if getattr(stage, key) is not None):
+            yield (*here, key), f"'{key}' is for a stage with an 'agent'. Add one, or remove it."
+    yield from _tasks((*here, "tasks"), stage)
+    yield from _paths_in_checks(here, stage)
+
+
+def _agent(book: Salvaged, here: KeyPath, stage: Stage, name: str) -> _Findings:
+    roles, at = [*BUILT_IN_ROLES, *book.runbook.roles], (*here, "agent")
+    if not book.is_sure_of(("roles", name), "tools", "writes") and name not in BUILT_IN_ROLES:
+        return
+    if name not in roles:
+        yield at, f"There is no role '{name}'. {suggestion(name, roles)}"
+        return
+    role = book.runbook.role(name)
+    yield from _tools((*here, "tools"), stage.tools, (*role.tools, "finish"), f"the {name}'s tool")
+    yield from _patterns((*here, "writes"), stage.writes)
+    if name == REVIEWER and any(isinstance(part, Review) for part in stage.parts):
+        yield at, f"The {REVIEWER} would review its own work. Use another role here."
+    if not book.is_sure_of(here, "tools", "writes"):
+        return
+    tools = set(role.tools).intersection(role.tools if stage.tools is None else stage.tools)
+    writes = role.writes if stage.writes is None else stage.writes
+    if here[0] == "stages":
+        if tools & _FILE_TOOLS or stage.writes not in (None, "nothing"):
+            yield at, f"The {name} would write files, which only tasks can. Use 'task_stages'."
+    elif "submit_plan" in tools:
+        yield at, f"The {name} plans tasks, which no task can. Move this stage to 'stages'."
+    elif tools & _FILE_TOOLS and writes == "nothing" and stage.writes is None:
+        yield at, f"The {name} has tools to write, but may write nothing. Give it 'writes'."
+    elif tools.isdisjoint(WRITING_TOOLS) and stage.writes not in (None, "nothing"):
+        yield (*here, "writes"), f"The {name} has no tool to write with. Use another role here."
+
+
+def _tools(
+    here: KeyPath, tools: tuple[str, ...] | None, known: tuple[str, ...], what: str
+) -> _Findings:
+    for index, tool in enumerate(tools or ()):
+        if tool not in known and not is_mcp(tool):
+            yield (*here, index), f"'{tool}' is not {what}. {suggestion(tool, known)}"
+
+
+def _patterns(here: KeyPath, writes: Writes | None) -> _Findings:
+    for index, pattern in enumerate(writes if isinstance(writes, tuple) else ()):
+        if fault := pattern_fault(pattern):
+            yield (*here, index), fault
+
+
+def _paths_in_checks(here: KeyPath, stage: Stage) -> _Findings:
+    for key in ("requires", "checks"):
+        for index, part in enumerate(getattr(stage, key)):
+            if isinstance(part, Exists | Contains):
+                try:
+                    inside_repository(part.path)
+                except ValueError as error:
+                    yield (*here, key, index), f"{error}."
+
+
+def _tasks(here: KeyPath, stage: Stage) -> _Findings:
+    if stage.tasks is not None and here[0] == "task_stages":
+        yield here, "A task cannot have tasks of its own. Move this to 'stages'."
+    match stage.tasks:
+        case ForEach(for_each=files) if files.symbol or files.kind is Kind.LOCK:
+            yield (
+                (*here, "for_each"),
+                f"'{files}' names no files. Give a glob, such as src/**/*.py.",
+            )
+        case tuple() as listed:
+            tasks = [Task(id=t.id, title="", writes=t.writes, after=t.after) for t in listed]
+            yield from (((*here, index), message) for index, message in plan_problems(tasks))
+
+
+def _fan_outs(book: Salvaged) -> _Findings:
+    """Whether the two levels meet: a plan has a planner, tasks have stages, and the reverse."""
+    runbook = book.runbook
+    fan_outs = {name: stage for name, stage in runbook.stages.items() if stage.tasks is not None}
+    owners: dict[str, str] = {}
+    for name, stage in fan_outs.items():
+        here = ("stages", name, "tasks")
+        if stage.tasks == "planned" and not _may_plan(book):
+            yield here, "Nothing makes a plan. Add a stage with 'agent: planner'."
+        if not runbook.task_stages and book.is_sure_of(("task_stages",)):
+            yield here, "These tasks would have nothing to do. Add 'task_stages'."
+        listed = stage.tasks if isinstance(stage.tasks, tuple) else ()
+        for index, task in enumerate(listed if book.is_sure_of(here[:2], "tasks") else ()):
+            if (owner := owners.setdefault(task.id, name)) != name:
+                yield (*here, index), f"Stage '{owner}' has a task '{task.id}' too. Rename one."
+    if runbook.task_stages and not fan_outs and book.is_sure_of(("stages",), "tasks"):
+        yield ("task_stages",), "These stages never run. Give a stage in 'stages' some 'tasks'."
+
+
+def _may_plan(book: Salvaged) -> bool:
+    runbook = book.runbook
+    if not book.is_sure_of(("stages",), "agent") or not book.is_sure_of(("roles",), "tools"):
+        return True
+    for stage in (stage for stage in runbook.stages.values() if stage.agent):
+        if stage.agent not in (*BUILT_IN_ROLES, *runbook.roles):
+            return True  # it may be a misspelt planner
+        if "submit_plan" in (stage.tools or runbook.role(stage.agent).tools):
+            return True
+    return False
+
+
+def _ways(book: Salvaged, level: str) -> _Findings:
+    stages: Stages = getattr(book.runbook, level)
+    repair = book.runbook.repair if level == "task_stages" else None
+    astray = [*_names_of_stages(level, stages)]
+    if repair and repair not in stages and book.is_sure_of((level,)):
+        astray += [
+            (("repair",), f"There is no task stage '{repair}'. {suggestion(repair, stages)}")
+        ]
+    yield from astray
+    if not book.is_sure_of((level,), "next", "on_fail"):
+        return
+    for name in dead_ends(stages):
+        yield (level, name), f"There is no way from '{name}' to the end. Add a 'next: {DONE}'."
+    # A misspelt name may be all that leaves a stage out.
+    for name in () if astray else unreachable(stages, repair):
+        advice = "Name it in a 'next' or 'on_fail', or remove it."
+        yield (level, name), f"No stage leads to '{name}'. {advice}"
+
+
+def _names_of_stages(level: str, stages: Stages) -> _Findings:
+    names = [*stages, DONE]
+    for name, stage in stages.items():
+        here = (level, name)
+        if name == DONE:
+            yield here, f"'{DONE}' means the end, so no stage can have that name. Rename it."
+        if not name.strip():
+            yield here, "This stage has no name. Give it one."
+        for key in ("next", "on_fail"):
+            if (target := getattr(stage, key)) and target not in names:
+                advice = suggestion(target, names)
+                yield (*here, key), f"There is no stage '{target}' in '{level}'. {advice}"
+
+
+_ROUNDS = 4
+"""Mending one part can uncover a fault in what holds it, but only a few levels up."""
+
+
+@dataclass(frozen=True)
+class Salvaged:
+    runbook: Runbook
+    lost: frozenset[KeyPath] = frozenset()
+    """The keys that did not fit. What stands there now is not what the author meant."""
+
+    def is_sure_of(self, place: KeyPath, *keys: str) -> bool:
+        """Whether `keys` are as written, in the one stage or role at `place` or in all of them."""
+        return not any(
+            path[: len(place)] == place[: len(path)] and (len(path) < 3 or path[2] in keys)
+            for path in self.lost
+        )
+
+
+def salvage(data: JsonValue) -> Salvaged | None:
+    data = deepcopy(data)
+    lost: set[KeyPath] = set()
+    for _ in range(_ROUNDS):
+        try:
+            return Salvaged(Runbook.model_validate(data), frozenset(lost))
+        except ValidationError as invalid:
+            paths = dict.fromkeys(_whole_part(path_of(error)) for error in invalid.errors())
+        if () in paths:
+            break
+        lost.update(map(_meant, paths))
+        for path in reversed(paths):  # so that a removal moves nothing that is still to be mended
+            _mend(data, path)
+    return None
+
+
+def _whole_part(path: KeyPath) -> KeyPath:
+    """The smallest part around a fault that can be replaced or left out."""
+    match path:
+        case (_, _, "requires" | "checks", int(), *_):
+            return path[:4]
+        case (_, _, "tasks", str(), *_):
+            return path[:3]
+    return path
+
+
+def _mend(data: Any, path: KeyPath) -> None:
+    for step in path[:-1]:
+        data = data[step]
+    if (stand_in := _stand_in(path)) is not None:
+        data[path[-1]] = stand_in
+    elif isinstance(path[-1], int) or path[-1] in data:
+        del data[path[-1]]
+
+
+def _stand_in(path: KeyPath) -> JsonValue:
+    """Something harmless, for a part that is required, has a name, or has numbered siblings."""
+    match path:
+        case ("name",) | ("roles", _, "prompt"):
+            return "?"
+        case ("stages" | "task_stages" | "roles", _) | (_, _, "tasks", int()):
+            return {}
+        case (_, _, "tasks", int(number), "id"):
+            return f"unnamed-{number}"
+        case (_, _, "tasks", int(), "writes"):
+            return []
+        case (_, _, "tools", int()):
+            return "finish"
+        case (_, _, "requires" | "checks", int()):
+            return "tests"
+    return None
+
+
+def _meant(path: KeyPath) -> KeyPath:
+    """`path` down to a stage's key, spelt right. A key that resembles none could be any."""
+    if len(path) == 1:
+        return (*get_close_matches(str(path[0]), Runbook.model_fields, n=1), *path)[:1]
+    key = get_close_matches(str(path[2]), Stage.model_fields, n=1) if path[2:] else []
+    return (*path[:2], *key)

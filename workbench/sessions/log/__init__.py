@@ -1,0 +1,1 @@
+"""Storage of event logs: the SQLite store, the journal, checkpoints and locks."""

@@ -1,0 +1,79 @@
+"""Copies of the state along a log, so that reading it does not start from the first event.
+
+They are a cache: one that is missing, damaged or from other code is passed over. They are pickles,
+so they live in the user's own state folder, never in a repository, which may come from anywhere.
+"""
+
+from __future__ import annotations
+
+import pickle
+import sys
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from functools import partial
+from hashlib import sha256
+from pathlib import Path
+
+import pydantic
+
+import workbench
+from workbench.errors import WorkbenchError
+from workbench.events import Event
+from workbench.events.records import BadRecord, Record, hash_in
+from workbench.sessions.log.store import Store
+from workbench.sessions.state.session import State
+from workbench.workspace.files import replacing
+
+EVERY = 2000
+
+
+def save(store: Store, state: State) -> None:
+    """Called after every event. It is named by that event's hash, so forks share it."""
+    if state.seq % EVERY or not store.cache or (path := _path(store.cache, state.hash)).exists():
+        return
+    with suppress(OSError, WorkbenchError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as file:
+            file.write(zlib.compress(pickle.dumps(state), 1))
+
+
+def latest(store: Store, session: str, until: int | None) -> State | None:
+    """The state at the last checkpoint up to event `until`, if there is one."""
+    if not store.cache:
+        return None
+    last = store.length(session) if until is None else min(store.length(session), until)
+    for seq in range(last - last % EVERY, 0, -EVERY):
+        with suppress(OSError, ValueError, zlib.error, BadRecord):
+            digest = hash_in("".join(store.lines(session, seq - 1, seq)))
+            state: State = pickle.loads(zlib.decompress(_path(store.cache, digest).read_bytes()))
+            state.agents.lookup = partial(_events, store.folder, session)
+            return state
+    return None
+
+
+def _events(folder: Path, session: str, numbers: Sequence[int]) -> Iterator[Event]:
+    """With a connection of its own, since a state can be handed to another thread."""
+    with closing(Store(folder)) as store:
+        for seq in numbers:
+            try:
+                before, line = store.lines(session, seq - 2, seq)
+                previous = hash_in(before)
+            except ValueError as error:
+                raise BadRecord(seq, "it or the one before it is missing") from error
+            yield Record.read(line, seq, previous).event
+
+
+def _path(folder: Path, digest: str) -> Path:
+    return folder / _FINGERPRINT / digest
+
+
+def _fingerprint() -> str:
+    """Return a digest that changes with any module of this package, Python or pydantic."""
+    stats = (file.stat() for file in sorted(Path(workbench.__file__).parent.rglob("*.py")))
+    facts = (sys.version, pydantic.VERSION, [(stat.st_size, stat.st_mtime_ns) for stat in stats])
+    return sha256(repr(facts).encode()).hexdigest()[:12]
+
+
+_FINGERPRINT = _fingerprint()
+"""Taken now, since the package may be upgraded while an engine runs."""

@@ -1,0 +1,53 @@
+"""The lock under which one engine at a time drives a session."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from filelock import FileLock, Timeout
+
+from workbench.errors import WorkbenchError
+from workbench.sessions.log.store import Store
+
+# A process that only looks takes the lock for an instant too, so both sides try for a moment.
+_PATIENCE_SECONDS = 1.0
+_GLANCE_SECONDS = 0.02
+
+
+class Busy(WorkbenchError):
+    pass
+
+
+@contextmanager
+def holding(store: Store, name: str, *, patient: bool = True) -> Iterator[None]:
+    """The operating system lets go of it when this process ends, however it ends."""
+    lock = _lock(store, name)
+    try:
+        lock.acquire(timeout=_PATIENCE_SECONDS if patient else 0)
+    except Timeout:
+        raise Busy(
+            f"Session {name} is busy: another process is running it.",
+            f"Watch it with `workbench log {name} --follow`, or `workbench pause {name}` first.",
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def is_held(store: Store, name: str) -> bool:
+    try:
+        with _lock(store, name).acquire(timeout=_GLANCE_SECONDS, poll_interval=0.004):
+            return False
+    except Timeout:
+        return True
+
+
+def shell_lock(session: str, task: str | None) -> str:
+    """The name of the lock that the user's shell on a task holds."""
+    return f"{session}.shell.{task or ''}"
+
+
+def _lock(store: Store, name: str) -> FileLock:
+    return FileLock(store.folder / "locks" / name)

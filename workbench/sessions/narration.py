@@ -1,0 +1,186 @@
+"""Each event in a line, for the live progress, the log and the audit."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+
+from workbench import events
+from workbench.events import Event, Purpose
+from workbench.events.messages import ToolCall
+from workbench.sessions.state.wording import OUT_OF_TIME
+from workbench.text import counted, duration, listed, one_line
+
+_CHECKS = {Purpose.BASELINE: "base check", Purpose.LANDING: "landing check"}
+
+
+class Tone(Enum):
+    DETAIL = "detail"
+    """Shown only to those who ask for everything."""
+    PLAIN = "plain"
+    GOOD = "good"
+    WARNING = "warning"
+    BAD = "bad"
+
+
+@dataclass(frozen=True)
+class Line:
+    who: str
+    text: str
+    tone: Tone
+
+
+def narrate(event: Event) -> Line:
+    text, tone = _of_claims(event) or _of_work(event) or _of_agents(event) or _of_session(event)
+    return Line(one_line(event.agent or event.task or "", 70), one_line(text, 600), tone)
+
+
+def describe_call(call: ToolCall) -> str:
+    arguments = call.parsed() or {}
+    keys = ("command", "pattern", "path", "name", "question", "writes", "summary", "title", "query")
+    subject = next((arguments[key] for key in keys if arguments.get(key)), "")
+    text = listed(subject) if isinstance(subject, list) else str(subject)
+    return f"{one_line(call.name, 70)} {one_line(text, 70)}".strip()
+
+
+def _of_claims(event: Event) -> tuple[str, Tone] | None:
+    match event:
+        case events.IntentQueued(blockers=blockers):
+            return f"waits, because {listed(blockers, 3)}", Tone.WARNING
+        case events.IntentAdmitted(intent=intent):
+            return f"claims {listed(intent.writes, 4) or 'nothing yet'}", Tone.PLAIN
+        case events.IntentAmended(added=added, version=version):
+            return f"also claims {listed(added, 4)} (version {version})", Tone.DETAIL
+        case events.IntentYielded(cause="deadlock", blockers=blockers):
+            return f"yields its claims to end a deadlock: {listed(blockers, 3)}", Tone.WARNING
+        case events.IntentYielded(detail=detail):
+            return f"lost its lease. {detail or OUT_OF_TIME}", Tone.WARNING
+        case events.WriteRefused(reason=reason, held=held):
+            return f"write {'held' if held else 'refused'}. {reason}", Tone.WARNING
+    return None
+
+
+def _of_work(event: Event) -> tuple[str, Tone] | None:
+    match event:
+        case events.StageEntered(stage=stage):
+            return f"stage {stage}", Tone.PLAIN
+        case events.VerdictReached(verdict=verdict) if not verdict.passed:
+            return f"stage failed. {one_line(verdict.note, 300)}", Tone.WARNING
+        case events.VerdictReached():
+            return "passed", Tone.DETAIL
+        case events.TasksAdded(tasks=tasks):
+            return f"{counted(len(tasks), 'task')}: {listed(task.id for task in tasks)}", Tone.PLAIN
+        case events.CommandStarted(command=command):
+            return f"$ {command}", Tone.DETAIL
+        case events.CommandFinished(verdict=verdict, command=command):
+            tone = Tone.DETAIL if verdict.passed else Tone.WARNING
+            return f"{'ran' if verdict.passed else 'failed'}: {command}", tone
+        case events.SetupFinished(status=status, seconds=seconds):
+            outcome, tone = ("ran", Tone.PLAIN) if status == 0 else ("failed", Tone.WARNING)
+            return f"setup {outcome} in {duration(seconds)}", tone
+        case events.CheckFinished():
+            return _of_check(event)
+        case events.TaskMoved(displaced=displaced):
+            lost = f"; {listed(displaced)} did not merge" if displaced else ""
+            return f"moved to the head{lost}", Tone.WARNING if displaced else Tone.DETAIL
+        case events.TaskReady():
+            return "ready to land", Tone.DETAIL
+        case events.LandingPrepared(head=head, onto=onto):
+            return f"merged onto {'the task ahead' if onto else head[:8]}", Tone.DETAIL
+        case events.LandingDeferred():
+            return "does not merge onto the tasks ahead, and waits for them", Tone.DETAIL
+        case events.LandingRefused(reason=reason):
+            return f"sent back. {_first_line(reason)}", Tone.WARNING
+        case events.TaskLanded(commit=commit, tested=tested):
+            what = f"landed {commit[:8]}" if commit else "done, with nothing changed"
+            if commit and event.tested_as:
+                what += ", tested in a batch"
+            return (what, Tone.GOOD) if tested else (f"{what}, not tested", Tone.WARNING)
+        case events.TaskFailed(reason=reason):
+            return f"failed. {_first_line(reason)}", Tone.BAD
+        case events.TaskDropped():
+            return "dropped", Tone.WARNING
+        case events.EditFinished(change=change) if change:
+            return f"the user changed {listed(change.paths, 4)} by hand", Tone.PLAIN
+        case events.EditFinished():
+            return "the user's edit was refused", Tone.WARNING
+        case events.TaskReopened():
+            return "reopened", Tone.PLAIN
+    return None
+
+
+def _of_check(check: events.CheckFinished) -> tuple[str, Tone]:
+    where = _CHECKS.get(check.purpose, "check")
+    outcome, tone = "FAILED", Tone.WARNING
+    if check.passed and check.retried:
+        outcome = "passed on retry"
+    elif check.passed:
+        outcome, tone = "failed, as it must," if check.must_fail else "passed", Tone.PLAIN
+    elif check.excused:
+        outcome = "fails as on the head"
+    return f"{where} {outcome} in {duration(check.seconds)}: {one_line(check.command, 60)}", tone
+
+
+def _of_agents(event: Event) -> tuple[str, Tone] | None:
+    match event:
+        case events.AgentBriefed():
+            return "briefed", Tone.DETAIL
+        case events.AgentTold(by=by, text=text):
+            tone = Tone.PLAIN if by == "user" else Tone.DETAIL
+            return f"told by the {by}: {one_line(text)}", tone
+        case events.ModelReplied(calls=calls, text=text):
+            return listed(map(describe_call, calls), 3) or f"says: {one_line(text)}", Tone.DETAIL
+        case events.WindowLearned(overflow=str(), tokens=tokens):
+            return f"its request was too long; it now keeps to {tokens:,} tokens", Tone.WARNING
+        case events.WindowLearned(model=model, tokens=tokens):
+            return f"{model} takes {tokens:,} tokens", Tone.DETAIL
+        case events.TurnEnded(reason=reason, seconds=seconds):
+            return f"its turn ended ({reason}) after {duration(seconds)}", Tone.DETAIL
+        case events.ContextPruned():
+            return "old tool output is dropped, to make room", Tone.PLAIN
+        case events.ContextSummarised():
+            return "its earlier conversation is summarised, to make room", Tone.PLAIN
+        case events.CallEdited(arguments=arguments):
+            return f"the user changed its call to {one_line(arguments)}", Tone.PLAIN
+        case events.ToolFinished(by="user", tool=tool):
+            return f"the user skipped its {tool}", Tone.PLAIN
+        case events.ToolFinished(verdict=verdict) if verdict and not verdict.passed:
+            return f"does not pass it: {one_line(verdict.note, 200)}", Tone.WARNING
+        case events.ToolFinished(change=change) if change:
+            return f"changed {listed(change.paths, 4)}", Tone.PLAIN
+        case events.ToolFinished(tool=tool, ok=ok, result=result):
+            return f"{tool}{'' if ok else ' failed'}: {one_line(result, 70)}", Tone.DETAIL
+    return None
+
+
+def _of_session(event: Event) -> tuple[str, Tone]:
+    match event:
+        case events.SessionStarted(session=session, head=head):
+            return f"session {session} starts from {head[:8]}", Tone.PLAIN
+        case events.SessionForked(session=session, parent=parent):
+            return f"session {session} forks from {parent}", Tone.PLAIN
+        case events.SessionApplied(commit=commit):
+            return f"applied to the user's branch, now at {commit[:8]}", Tone.PLAIN
+        case events.GoalAdded(text=text):
+            return f"goal: {one_line(text, 200)}", Tone.PLAIN
+        case events.GoalEnded(verdict=verdict):
+            return "goal reached" if verdict.passed else "goal failed", Tone.DETAIL
+        case events.QuestionAsked(text=text):
+            return f"asks: {text}", Tone.PLAIN
+        case events.QuestionAnswered(by="flag", yes=True):
+            return "approved by a flag", Tone.PLAIN
+        case events.QuestionAnswered(yes=yes, text=text, by=by):
+            return f"the {by} answers {'yes' if yes else 'no'}. {text}", Tone.PLAIN
+        case events.Noted(text=text):
+            return text, Tone.WARNING
+        case events.PauseRequested(reason=reason, detail=detail):
+            return f"pausing ({reason}). {detail}", Tone.DETAIL
+        case events.SessionPaused(reason=reason):
+            return f"paused ({reason})", Tone.DETAIL
+        case events.SessionEnded(passed=passed):
+            return "done" if passed else "failed", Tone.DETAIL
+    return event.type.replace(".", " "), Tone.DETAIL
+
+
+def _first_line(text: str) -> str:
+    return text.partition("\n")[0]

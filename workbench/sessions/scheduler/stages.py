@@ -1,0 +1,183 @@
+"""The next move of one goal or one task: the runbook, interpreted."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import assert_never
+
+from workbench import events
+from workbench.agents.compaction import SummaryDue, make_room
+from workbench.agents.conversation import Agent
+from workbench.agents.stuck import find_trouble
+from workbench.events import Purpose, Scope, StageEntered, Topic, Verdict, VerdictReached
+from workbench.events.intents import Claim
+from workbench.events.roles import agent_name, is_hosted, role_of
+from workbench.runbooks import model as parts
+from workbench.runbooks.machine import go_back, go_to, route
+from workbench.runbooks.model import DONE, TESTS, Part, role_for
+from workbench.sessions.scheduler import effects
+from workbench.sessions.scheduler.effects import Effect, Move, agent_of
+from workbench.sessions.state.runs import GoalRun, Run, TaskRun, TaskStatus
+from workbench.sessions.state.session import State
+from workbench.text import clip, listed
+
+MAX_LOST_LEASES = 2
+
+
+def goal_move(state: State, goal: GoalRun, busy: Mapping[Scope, Effect]) -> Move:
+    if recall := _recall(state, goal):
+        return recall
+    if goal.reply is not None:
+        failed = [t.id for t in state.tasks.values() if t.goal == goal.number and t.failure]
+        note = f"Left failed: {listed(failed)}." if failed else ""
+        return events.GoalEnded(verdict=Verdict(passed=not failed, note=note))
+    step = route(state.stages(goal), goal.position)
+    if isinstance(step, Verdict):
+        return events.GoalEnded(verdict=step)
+    if isinstance(step, StageEntered):
+        return step
+    if (role := role_for(step)) and role != goal.agent:
+        # Goals share an agent's conversation, so they take turns with it.
+        engaged = {*(other.agent for other in state.open_goals), *map(agent_of, busy.values())}
+        if role in engaged:
+            return None
+    return _part_move(state, goal, step)
+
+
+def task_move(state: State, task: TaskRun) -> Move:
+    if task.status.has_ended:
+        return events.TaskReopened()
+    if len(task.lost_leases) >= MAX_LOST_LEASES:
+        return events.TaskFailed(reason=f"It lost its lease again. {task.lost_leases[-1]}")
+    if task.status is TaskStatus.WAITING:
+        return None if task.started_at else _lost_dependency(state, task)
+    if task.held or task.behind or _has_missed_a_change(state, task):
+        return effects.MoveToHead(task.scope)
+    if task.edits:
+        return effects.TakeEdit(task.scope)
+    if recall := _recall(state, task):
+        return recall
+    if task.id in state.landing_queue:
+        return None
+    step = _task_route(state, task)
+    if isinstance(step, Verdict):
+        return events.TaskReady() if step.passed else events.TaskFailed(reason=step.note)
+    return step if isinstance(step, StageEntered) else _part_move(state, task, step)
+
+
+def repair_role(state: State) -> str | None:
+    stage = state.runbook.task_stages.get(state.runbook.repair_stage)
+    return stage.agent if stage else None
+
+
+def repairer(state: State, task: TaskRun) -> str | None:
+    """The agent that mends a task's work, if it has started on the task."""
+    name = agent_name(repair_role(state) or "", task.id)
+    return name if name in state.agents else None
+
+
+def _task_route(state: State, task: TaskRun) -> Part | StageEntered | Verdict:
+    if task.setback:
+        if (stage := state.runbook.repair_stage) == DONE:
+            return Verdict(passed=False, note=task.setback)
+        return go_to(state.stages(task), task.position, stage, task.setback)
+    if task.task.graft and task.position.stage is None:
+        return Verdict(passed=True)
+    return route(state.stages(task), task.position)
+
+
+def _lost_dependency(state: State, task: TaskRun) -> Move:
+    for name in task.task.after:
+        if name not in state.live and (status := state.tasks[name].status) is not TaskStatus.LANDED:
+            lost = "failed" if status is TaskStatus.FAILED else "was dropped"
+            return events.TaskFailed(reason=f"It depends on task {name}, which {lost}.")
+    return None
+
+
+def _has_missed_a_change(state: State, task: TaskRun) -> bool:
+    """Whether a landing has changed what the task holds or relies on."""
+    mid_reply = task.agent and state.agents[task.agent].pending
+    if task.base == state.head or mid_reply or task.id in state.landing_queue:
+        return False
+    intent = state.plane.grants[task.id].intent
+    watched = (*intent.writes, *(Claim(resource=premise) for premise in intent.reads))
+    return bool(state.plane.unseen(task.work[0], watched))
+
+
+def _recall(state: State, run: Run) -> StageEntered | None:
+    """Go back to an agent that has not heard what the user said to it."""
+    if run.agent or not run.wanted:
+        return None
+    for name, stage in state.stages(run).items():
+        for agent in (state.agents[wanted] for wanted in sorted(run.wanted)):
+            if agent.stage == name:
+                return go_back(run.position, name)
+            never_worked = agent.stage is None and role_of(agent.name) in map(role_for, stage.parts)
+            if never_worked and run.scope.task in state.landing_queue:
+                return go_back(run.position, name)
+    return None
+
+
+def _part_move(state: State, run: Run, part: Part) -> Move:
+    commit, tree = state.files(run.scope)
+    match part:
+        case parts.Work() | parts.Review():
+            name = agent_name(role_for(part) or "", run.scope.task)
+            if run.agent != name:
+                return effects.Brief(run.scope, name, part)
+            return _agent_move(state, run, state.agents[name])
+        case parts.Execute(command):
+            return effects.RunCommand(run.scope, command)
+        case parts.Ask(ask=question):
+            return events.QuestionAsked(topic=Topic.STAGE, text=question)
+        case parts.FanOut():
+            assert isinstance(run, GoalRun)
+            return _fan_out(state, run, part)
+        case "tests" | parts.Fails(fails="tests"):
+            return _tests_move(state, run, must_fail=part != TESTS)
+        case parts.Succeeds(run=command) | parts.Fails(fails=command):
+            fails = isinstance(part, parts.Fails)
+            return effects.RunCheck(run.scope, Purpose.STAGE, command, commit, tree, False, fails)
+        case parts.Exists() | parts.Contains():
+            return effects.Inspect(run.scope, part)
+        case _:
+            assert_never(part)
+
+
+def _agent_move(state: State, run: Run, agent: Agent) -> Move:
+    if agent.pending:
+        effect = effects.Recover if run.command else effects.CallTool
+        return effect(run.scope, agent.name, agent.pending[0])
+    if trouble := find_trouble(agent):
+        if trouble.is_final:
+            return VerdictReached.of(False, trouble.text)
+        return events.AgentTold(agent=agent.name, text=trouble.text)
+    if is_hosted(model := state.model_of(agent) or ""):
+        return effects.HostTurn(run.scope, agent.name, model)
+    if isinstance(relief := make_room(agent, state.window_of(agent)), SummaryDue):
+        return effects.Summarise(run.scope, agent.name, relief.kept, relief.room)
+    return relief or effects.CallModel(run.scope, agent.name)
+
+
+def _tests_move(state: State, run: Run, *, must_fail: bool) -> Move:
+    commit, tree = state.files(run.scope)
+    command = state.test_for(run)
+    if command is None:
+        return VerdictReached.of(not must_fail, "There is no test command." if must_fail else "")
+    if not must_fail and (tree, command) in state.passes:
+        return VerdictReached.of(True)
+    if isinstance(run, TaskRun) and command == state.settings.test and not state.knows_baseline:
+        return None
+    return effects.RunCheck(run.scope, Purpose.STAGE, command, commit, tree, must_fail=must_fail)
+
+
+def _fan_out(state: State, goal: GoalRun, part: parts.FanOut) -> Move:
+    if goal.awaited is None:
+        return effects.ListTasks(goal.scope, part)
+    if any(name in state.live for name in goal.awaited):
+        return None
+    tasks = [state.tasks[name] for name in goal.awaited]
+    if not (failed := [task for task in tasks if task.status is TaskStatus.FAILED]):
+        return VerdictReached.of(True)
+    reports = (f"Task {task.id} failed: {clip(task.failure or '', 3000)}" for task in failed[:20])
+    return VerdictReached.of(False, "\n\n".join(reports))

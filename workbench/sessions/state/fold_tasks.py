@@ -1,0 +1,180 @@
+"""What each event does to a task, the landing queue and the head."""
+
+from __future__ import annotations
+
+from workbench import events
+from workbench.events import Purpose, Scope, Verdict
+from workbench.events.intents import Change
+from workbench.events.plans import Task
+from workbench.runbooks.machine import Position
+from workbench.sessions.state.runs import Evidence, Note, TaskRun, TaskStatus
+from workbench.sessions.state.session import State
+from workbench.sessions.state.wording import OUT_OF_TIME
+
+
+def fold_task(state: State, event: events.Event) -> None:
+    if isinstance(event, events.TasksAdded):
+        for planned in event.tasks:
+            _add(state, planned, event.goal)
+        return
+    task = state.tasks[event.task or ""]
+    state.plane.apply(task.id, event)
+    _fold_work(state, task, event)
+    _fold_landing(state, task, event)
+    if not task.status.has_ended:
+        working = state.plane.is_working(task.id)
+        task.status = TaskStatus.RUNNING if working else TaskStatus.WAITING
+    if task.status is TaskStatus.WAITING and task.id not in state.plane.queue:
+        state.newcomers[task.id] = task
+    else:
+        state.newcomers.pop(task.id, None)
+
+
+def _add(state: State, planned: Task, goal: int | None) -> None:
+    state.tasks.pop(planned.id, None)  # a replan may reuse a failed task's id
+    task = TaskRun(
+        scope=Scope(planned.id), added_at=state.seq, task=planned, order=state.next_order, goal=goal
+    )
+    state.next_order += 1
+    if planned.graft:
+        task.base, task.tree = planned.graft.base, planned.graft.tree
+    state.tasks[task.id] = state.live[task.id] = state.newcomers[task.id] = task
+
+
+def _fold_work(state: State, task: TaskRun, event: events.Event) -> None:
+    match event:
+        case events.IntentAdmitted():
+            task.started_at = task.started_at or state.at
+            if task.tree is None:
+                task.base, task.tree = state.head, state.head_tree
+            task.behind = task.base != state.head
+        case events.IntentYielded(cause="lease"):
+            task.lost_leases.append(event.detail or OUT_OF_TIME)
+        case events.CommandStarted():
+            task.has_run_commands = True
+        case events.ToolFinished(change=Change() as change):
+            _change(task, change)
+        case events.CommandFinished(change=Change() as change):
+            _change(task, change)
+        case events.ShellOpened():
+            task.is_in_shell = True
+        case events.ShellClosed():
+            task.is_in_shell = False
+            if event.before and event.tree:
+                task.edits.append((event.before, event.tree))
+                state.live[task.id] = task
+        case events.EditFinished():
+            del task.edits[0]
+            if event.change:
+                _change(task, event.change)
+        case events.WriteRefused(held=True):
+            task.held, task.command, task.answer = event, None, None
+        case events.TaskMoved():
+            task.base, task.tree = event.base, event.tree
+            if event.setback:
+                _set_back(state, task, event.setback)
+            task.held, task.behind, task.last_parsed = None, False, {}
+        case events.StageEntered():
+            task.setback = None
+        case events.AgentTold(by="user", agent=str(name)) if name != task.agent:
+            task.wanted.add(name)
+            task.reopened_for.discard(name)
+            state.live[task.id] = task
+        case events.TaskReopened():
+            if task.status is TaskStatus.LANDED:
+                task.base = task.tree = None
+            task.reopened_for = set(task.wanted)
+            task.status, task.position = TaskStatus.WAITING, Position()
+            task.failure, task.ended_at, task.lost_leases = None, None, []
+            state.failures -= {task.scope, Scope(goal=task.goal)}
+        case events.TaskFailed():
+            if task.status is TaskStatus.WAITING:  # it would only come back to fail again
+                task.wanted, task.edits = set(), []
+            task.failure = event.reason
+            _end(state, task, TaskStatus.FAILED)
+            goal = state.goal_of(task)
+            if not goal or task.id not in (goal.awaited or ()):
+                state.failures.add(task.scope)
+        case events.TaskDropped():
+            task.wanted, task.edits, task.failure = set(), [], None
+            state.failures.discard(task.scope)
+            # Cancelling a correction leaves what the task had landed before.
+            _end(state, task, TaskStatus.LANDED if task.commits else TaskStatus.DROPPED)
+
+
+def _change(task: TaskRun, change: Change) -> None:
+    for path in change.paths:
+        if path in change.unparsed:
+            task.last_parsed.setdefault(path, task.work[1])
+        else:
+            task.last_parsed.pop(path, None)
+    task.tree = change.tree
+
+
+def _set_back(state: State, task: TaskRun, reason: str) -> None:
+    task.setback = reason
+    task.notes.append(Note(state.seq, None, Verdict(passed=False, note=reason)))
+
+
+def _fold_landing(state: State, task: TaskRun, event: events.Event) -> None:
+    match event:
+        case events.TaskReady():
+            state.landing_queue.append(task.id)
+            task.is_deferred = False
+        case events.LandingDeferred():
+            task.is_deferred = True
+        case events.LandingPrepared():
+            task.landing, task.landing_checks = event, {}
+        case events.CheckFinished(purpose=Purpose.LANDING):
+            task.landing_checks[event.command] = Evidence(state.seq, event)
+        case events.LandingRefused():
+            _set_back(state, task, event.reason)
+            task.behind = task.base != state.head
+            _leave_queue(state, task)
+        case events.TaskLanded():
+            _land(state, task, event)
+        case events.StageEntered() | events.TaskMoved() | events.IntentYielded():
+            _leave_queue(state, task)
+        case events.WriteRefused(held=True) | events.ShellOpened():
+            _leave_queue(state, task)
+
+
+def _land(state: State, task: TaskRun, event: events.TaskLanded) -> None:
+    if task.landing is None:
+        raise LookupError("nothing was prepared")
+    if event.commit:
+        state.head, state.head_tree = event.commit, event.tree
+        state.plane.note_landing(task.id, event.commit, task.landing.claims)
+        task.commits.append(event.commit)
+    suite = state.settings.test or ""
+    if latest := task.landing_checks.get(suite) or state.passes.get((event.tree, suite)):
+        state.baseline = latest.check
+    task.tested, state.promised_tree, task.landing_checks = event.tested, event.tested_as, {}
+    _leave_queue(state, task, has_landed=True)
+    _end(state, task, TaskStatus.LANDED)
+    if graft := task.task.graft:
+        if graft.reverts:
+            reverted = state.tasks[graft.reverts]
+            reverted.status, reverted.is_reverted = TaskStatus.DROPPED, True
+        if graft.kind == "sync" and graft.parent:
+            state.base = graft.parent
+
+
+def _end(state: State, task: TaskRun, status: TaskStatus) -> None:
+    task.status, task.ended_at = status, state.at
+    state.questions.pop(task.question or 0, None)
+    task.agent = task.question = task.answer = task.command = task.held = task.setback = None
+    _leave_queue(state, task)
+    task.wanted -= task.reopened_for
+    if not task.wanted and not task.edits:
+        state.live.pop(task.id, None)
+
+
+def _leave_queue(state: State, task: TaskRun, *, has_landed: bool = False) -> None:
+    """Unless it has landed, those that were merged onto it must be merged again."""
+    task.landing = None
+    if task.id in (queue := state.landing_queue):
+        place = queue.index(task.id)
+        del queue[place]
+        for name in () if has_landed else queue[place:]:
+            state.tasks[name].landing = None

@@ -1,0 +1,33 @@
+"""What the demo suggests trying, at each point of its run."""
+
+from __future__ import annotations
+
+from workbench.sessions.state.session import Status
+from workbench.ui.actions import Keymap
+from workbench.ui.view_state import Scene
+
+
+def hint(scene: Scene, view: str, keymap: Keymap) -> str:
+    keys = {name: keymap.shown(name) for name in keymap.keys}
+    return f" Demo: {_suggestion(scene, view).format_map(keys)}"
+
+
+def _suggestion(scene: Scene, view: str) -> str:
+    state = scene.state
+    if state.questions:
+        return "each task says what it will write. Press {yes} to approve the plan."
+    if view == "timeline" and state.status is Status.PAUSED and scene.seq is None:
+        return "{step} takes one step, {edit_call} edits the pending call, and {pause} resumes."
+    if view == "timeline":
+        return "{earlier} and {later} move through time. {fork} forks a new session from there."
+    if state.status is Status.PAUSED:
+        return "it is paused. {timeline} opens the debugger, and {pause} resumes."
+    if state.status is Status.DONE and view == "diff":
+        return "on an added line, {why} finds the step that wrote it. {apply} applies it all."
+    if state.status is Status.DONE:
+        return "all has landed, tested. {diff} shows it, and {verify} audits the run."
+    if state.plane.queue:
+        return "a task is waiting for a claim. {claims} shows who holds it."
+    if state.tasks:
+        return "{previous_task} and {next_task} choose a task. {pause} pauses; {timeline} debugs."
+    return "the model's replies are scripted. The claims, tests and merges are real."

@@ -1,0 +1,67 @@
+"""The box in which the user writes to an agent, or gives a goal."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+
+from textual.content import Content
+
+from workbench.ui.view_state import Scene
+from workbench.ui.widgets.boxes import Composer
+
+
+class Outbox(Composer):
+    def __init__(self, scene: Scene, deliver: Callable[[str | None, str], Awaitable[None]]) -> None:
+        super().__init__(self._take)
+        self._scene, self._deliver = scene, deliver
+        self._agent: str | None = None
+        """None for a new goal."""
+
+    @property
+    def is_in_use(self) -> bool:
+        return self.screen.focused is self or bool(self.text)
+
+    def on_mount(self) -> None:
+        agent, text = self.workbench.unsent.pop(self._scene.feed.session, (None, ""))
+        self.address(agent)
+        self.insert(text)
+
+    def on_unmount(self) -> None:
+        if self.text:
+            self.workbench.unsent[self._scene.feed.session] = (self._agent, self.text)
+
+    def on_focus(self) -> None:
+        self.follow_the_scene()
+
+    on_blur = on_focus
+
+    def address(self, agent: str | None) -> None:
+        self._agent, title = agent, Content(f"To {agent}" if agent else "New goal")
+        if self.border_title != title.markup:
+            self.border_title = title
+
+    def follow_the_scene(self) -> None:
+        """A draft keeps its recipient, whatever happens meanwhile."""
+        invitation = f"Press {self.workbench.keymap.shown('message')} to write"
+        self.placeholder = Content("" if self.screen.focused is self else invitation)
+        if not self.is_in_use:
+            self.address(self.usual_recipient)
+
+    @property
+    def usual_recipient(self) -> str | None:
+        scene = self._scene
+        return scene.agent if scene.task or scene.state.open_goals else None
+
+    def _take(self, text: str) -> None:
+        if text.strip():
+            self.clear()
+            self.later(self._send_or_keep(self._agent, text))
+        self.page.leave_box()
+
+    async def _send_or_keep(self, agent: str | None, text: str) -> None:
+        try:
+            await self._deliver(agent, text)
+        except BaseException:
+            self.address(agent)
+            self.insert(text, (0, 0))
+            raise

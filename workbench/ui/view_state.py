@@ -1,0 +1,77 @@
+"""What the user is looking at, which the views and the actions share."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from workbench.audit.timeline import first_agent
+from workbench.control.steer import addressees
+from workbench.events import QuestionAsked, Reason
+from workbench.events.roles import task_of
+from workbench.sessions.state.runs import TaskRun
+from workbench.sessions.state.session import State
+from workbench.ui.feed import Feed
+
+
+@dataclass
+class Scene:
+    feed: Feed
+    task_id: str | None = None
+    """None stands for the planner, and for the session as a whole."""
+    is_chosen: bool = False
+    """Until the user selects a task, the selection follows the work."""
+    chosen_agent: str | None = None
+    chosen_question: int | None = None
+    seq: int | None = None
+    """The moment that the timeline shows, or None for the present."""
+    _was_at_break: bool = False
+
+    @property
+    def state(self) -> State:
+        return self.feed.state
+
+    @property
+    def task(self) -> TaskRun | None:
+        return self.state.tasks.get(self.task_id or "")
+
+    @property
+    def agents(self) -> list[str]:
+        """Those of the selected task that can be spoken to."""
+        return [name for name in addressees(self.state) if task_of(name) == self.task_id]
+
+    @property
+    def agent(self) -> str | None:
+        return self.chosen_agent or self.usual_agent(self.task_id)
+
+    def usual_agent(self, task_id: str | None) -> str | None:
+        """The one at work on a task, or else its first."""
+        task = self.state.tasks.get(task_id or "")
+        runs = [task] if task else self.state.open_goals
+        return next((run.agent for run in runs if run.agent), first_agent(self.state, task_id))
+
+    @property
+    def question(self) -> tuple[int, QuestionAsked] | None:
+        questions = self.state.questions
+        number = self.chosen_question if self.chosen_question in questions else None
+        number = number or next(iter(questions), None)
+        return (number, questions[number]) if number else None
+
+    def select(self, task: str | None) -> None:
+        self.task_id, self.is_chosen, self.chosen_agent = task, True, None
+
+    def follow_the_work(self) -> None:
+        state, task = self.state, self.task
+        is_at_break = state.reason is Reason.BREAKPOINT and not self.feed.is_running
+        if is_at_break and not self._was_at_break:
+            self._go_to_breakpoint()
+        self._was_at_break = is_at_break
+        if self.is_chosen or (task and not task.status.has_ended):
+            return
+        working = (id for id in state.live if state.plane.is_working(id))
+        self.task_id = next(working, self.task_id if state.live else None)
+
+    def _go_to_breakpoint(self) -> None:
+        """Stay with the selected task if that too has stopped at one."""
+        stopped = [run.scope.task for run in self.state.live_runs if run.at_breakpoint]
+        if stopped:
+            self.select(self.task_id if self.task_id in stopped else stopped[0])
