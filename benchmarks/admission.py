@@ -75,7 +75,7 @@ class Session:
             settings=Settings(jobs=live + 1),
             runbook=events.RunbookCopy.model_validate({"text": "", "content": _RUNBOOK}),
         )
-        resumed = events.SessionResumed(drive=events.Drive())
+        resumed = events.SessionResumed(options=events.RunOptions())
         self._journal = Journal.begin(store, started.session, started, resumed)
         for _ in range(live):
             self._admit(self._add_task())

@@ -101,7 +101,7 @@ class _History:
         scope, serials = Scope(goal=number), range((number - 1) * _TASKS, number * _TASKS)
         files = {f"task-{serial}": serial * 7 % FILES for serial in serials}
         yield events.GoalAdded(text=f"Move the steps along, part {number}.")
-        yield events.SessionResumed(drive=events.Drive(yes=True, regions=regions.RULES))
+        yield events.SessionResumed(options=events.RunOptions(yes=True, regions=regions.RULES))
         yield from map(scope.stamp, self._plan(scope, files))
         work = [map(Scope(id).stamp, self._task(id, file)) for id, file in files.items()]
         for turn in zip(*work, strict=True):

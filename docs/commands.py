@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from workbench.cli import workbench
-from workbench.cli.usage import Command, Group, RunFlag
+from workbench.cli.usage import ExampleCommand, RunFlag, SectionGroup
 
 PAGE = Path(__file__).with_suffix(".md")
 _OPENING = """\
@@ -65,17 +65,17 @@ def _index() -> str:
     return "\n".join(["| Section | Commands |", "|---|---|", *rows])
 
 
-def _entries(command: Command, parent: click.Context) -> Iterator[str]:
+def _entries(command: ExampleCommand, parent: click.Context) -> Iterator[str]:
     context = click.Context(command, parent, command.name)
     yield f"### {context.command_path.removeprefix('workbench ')}"
     yield from _describe(command, parent)
-    if isinstance(command, Group):
+    if isinstance(command, SectionGroup):
         for section in command.sections.values():
             for inner in section:
                 yield from _entries(inner, context)
 
 
-def _describe(command: Command, parent: click.Context | None) -> Iterator[str]:
+def _describe(command: ExampleCommand, parent: click.Context | None) -> Iterator[str]:
     context = click.Context(command, parent, command.name)
     yield f"`{' '.join([context.command_path, *command.collect_usage_pieces(context)])}`"
     for paragraph in inspect.cleandoc(command.help or "").split("\n\n"):

@@ -12,10 +12,10 @@ from tempfile import TemporaryDirectory
 from workbench.control import steer
 from workbench.control.demo import GOAL, make_demo
 from workbench.control.project import Project
-from workbench.control.worker.pool import Order
-from workbench.events import Drive
+from workbench.control.worker.pool import RunRequest
+from workbench.events import RunOptions
 from workbench.ui.app import Opening, Workbench
-from workbench.ui.backend import Desk
+from workbench.ui.backend import Backend
 from workbench.ui.feed import Feed
 
 _SIZE = (162, 41)
@@ -38,10 +38,10 @@ async def picture(folder: Path) -> str:
     """At the moment when two tasks have changed one file, and another waits for a claim."""
     project, flags = make_demo(folder, _SLOWNESS)
     flags = flags.model_copy(update={"test": "python3 -m unittest -q"})  # with no path in it
-    desk = Desk(project.repository, flags, Drive(yes=True))
-    session = desk.engines.send(Order(desk.how, flags, GOAL))
+    backend = Backend(project.repository, flags, RunOptions(yes=True))
+    session = backend.engines.send(RunRequest(backend.how, flags, GOAL))
     feed = Feed.of(project, session)
-    app = Workbench(Opening(lambda: desk, lambda: feed))
+    app = Workbench(Opening(lambda: backend, lambda: feed))
     try:
         async with app.run_test(size=_SIZE) as pilot:
             await until(lambda: is_testing(feed, "totals") and is_testing(feed, "csv"))

@@ -9,7 +9,7 @@ from workbench.agents.stuck import (
     MAX_IDLE_REPLIES,
     MAX_REPEATS,
     REPEATS_NOTICED,
-    find_trouble,
+    detect_stuck,
 )
 from workbench.events.messages import ToolCall, Usage
 
@@ -41,7 +41,7 @@ class Story:
         )
         for call in calls:
             self.add(events.ToolFinished.of("coder", call, "A result."))
-        return find_trouble(self.agent)
+        return detect_stuck(self.agent)
 
 
 def kinds(troubles):
@@ -72,7 +72,7 @@ def test_a_call_in_between_starts_the_count_again():
 def test_a_nudge_is_given_once():
     story = Story()
     story.add(events.AgentTold(agent="coder", text=story.reply().text))
-    assert find_trouble(story.agent) is None
+    assert detect_stuck(story.agent) is None
 
 
 def test_a_planner_is_reminded_of_its_plan():
@@ -84,7 +84,7 @@ def test_a_word_from_the_user_gives_an_idle_agent_another_try():
     for _ in range(MAX_IDLE_REPLIES):
         story.reply()
     story.add(events.AgentTold(agent="coder", text="Use your tools.", by="user"))
-    assert find_trouble(story.agent) is None
+    assert detect_stuck(story.agent) is None
 
 
 def test_the_same_call_over_and_over_is_pointed_out_and_then_fails():
@@ -110,7 +110,7 @@ def test_a_new_briefing_forgets_the_repeats():
     for _ in range(MAX_REPEATS):
         story.reply("{}")
     story.brief()
-    assert find_trouble(story.agent) is None
+    assert detect_stuck(story.agent) is None
     assert story.reply("{}") is None
 
 

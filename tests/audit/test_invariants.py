@@ -92,8 +92,8 @@ def test_a_start_that_has_commits_which_its_base_lacks(forgery):
 def test_a_sync_that_brings_more_than_its_commit(forgery):
     start, added = forgery.events[0]["data"], forgery.find("tasks.added")
     tree = forgery.with_file(start["head_tree"], "words.py", SMUGGLED)
-    graft = {"kind": "sync", "base": start["base"], "parent": start["base"], "tree": tree}
-    added["data"]["tasks"][0]["graft"] = graft
+    chore = {"kind": "sync", "base": start["base"], "parent": start["base"], "tree": tree}
+    added["data"]["tasks"][0]["graft"] = chore
     assert_says(forgery.problems(added), "is not the tree of the commit")
 
 

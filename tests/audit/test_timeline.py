@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.scripts import EVENTFUL
-from workbench.audit.timeline import Chronicle
+from workbench.audit.timeline import Timeline
 from workbench.control.project import Project
 from workbench.events import ToolFinished
 from workbench.events.records import BadRecord
@@ -14,12 +14,12 @@ def test_it_agrees_with_the_fold_and_with_git(bench, model):
     model.script, model.cost = EVENTFUL, 0.01
     bench.run()
     records = list(Project.around(bench.root).records("last"))
-    chronicle = Chronicle(records[:20])
-    chronicle.extend(records[20:])
+    timeline = Timeline(records[:20])
+    timeline.extend(records[20:])
 
     state = None
     for record in records:
-        state, moment = fold(state, record), chronicle.at(record.seq)
+        state, moment = fold(state, record), timeline.at(record.seq)
         assert (moment.event, moment.cost) == (record.event, state.usage.cost)
         assert moment.lane == (record.event.agent or moment.lane)
         if agent := state.agents.get(moment.lane):
@@ -30,18 +30,18 @@ def test_it_agrees_with_the_fold_and_with_git(bench, model):
         if isinstance(record.event, ToolFinished):
             assert moment.call.id == record.event.call
 
-    for lane, moments in chronicle.lanes.items():
-        assert [chronicle.before(lane, m.seq) for m in moments] == [None, *moments[:-1]]
-        assert [chronicle.after(lane, m.seq) for m in moments] == [*moments[1:], None]
-    assert sum(map(len, chronicle.lanes.values())) == len(records)
-    assert {m.lane for m in chronicle.threads["c"]} == {"coder:c", "tester:c"}
-    assert (chronicle.at(0).seq, chronicle.at(10**6).seq) == (1, len(records))
+    for lane, moments in timeline.lanes.items():
+        assert [timeline.before(lane, m.seq) for m in moments] == [None, *moments[:-1]]
+        assert [timeline.after(lane, m.seq) for m in moments] == [*moments[1:], None]
+    assert sum(map(len, timeline.lanes.values())) == len(records)
+    assert {m.lane for m in timeline.threads["c"]} == {"coder:c", "tester:c"}
+    assert (timeline.at(0).seq, timeline.at(10**6).seq) == (1, len(records))
 
     for task in state.tasks.values():
-        [(before, after)] = chronicle.landings(task)
+        [(before, after)] = timeline.landings(task)
         assert before == bench.git("rev-parse", f"{after}^")
 
 
 def test_an_empty_log_is_refused():
     with pytest.raises(BadRecord, match="missing"):
-        Chronicle([])
+        Timeline([])

@@ -2,9 +2,9 @@
 
 import pytest
 
-from workbench.cluster.messages import Lacks, Order, Returned
+from workbench.cluster.messages import JobReply, JobRequest, MissingObjects
 from workbench.cluster.node import work
-from workbench.cluster.packs import origin_of, parcel_for, unpack_work
+from workbench.cluster.packs import pack_for, repository_info, unpack_work
 from workbench.workspace.jobs import Job, Printed
 from workbench.workspace.repository import Repository
 from workbench.workspace.sandbox import Command
@@ -17,21 +17,21 @@ class Home:
     def order(self, text, owner="a", **more):
         head = self.repository.head()
         tree = self.repository.objects.commit(head).tree
-        return Order(Job(head, tree, Command(text, 60), **more), owner, "auto", 1)
+        return JobRequest(Job(head, tree, Command(text, 60), **more), owner, "auto", 1)
 
     def parcel(self, order, has):
-        return parcel_for(self.repository, (order.job.commit, order.job.tree), has)
+        return pack_for(self.repository, (order.job.commit, order.job.tree), has)
 
     def attempt(self, order, parcel=None):
-        *self.news, ending = work("node", origin_of(self.repository), order, parcel)
+        *self.news, ending = work("node", repository_info(self.repository), order, parcel)
         return ending
 
     def run(self, text, **more):
         order = self.order(text, **more)
-        if isinstance(ending := self.attempt(order), Lacks):
+        if isinstance(ending := self.attempt(order), MissingObjects):
             self.sent.append(self.parcel(order, ending.has))
             ending = self.attempt(order, self.sent[-1])
-        assert isinstance(ending, Returned), ending
+        assert isinstance(ending, JobReply), ending
         return ending
 
 
@@ -59,7 +59,7 @@ def test_a_parcel_for_another_node_is_not_taken_for_whole(bench, here):
     had = bench.git("rev-parse", "HEAD")
     bench.commit({"words.py": "WORD = 1\n"})
     order = here.order("true")
-    assert isinstance(here.attempt(order, here.parcel(order, [had])), Lacks)
+    assert isinstance(here.attempt(order, here.parcel(order, [had])), MissingObjects)
     assert "def square" in here.run("cat shapes.py").done.exit.output
 
 
@@ -68,7 +68,7 @@ def test_setup_is_kept_for_its_owner_and_what_home_ignores_is_ignored(bench, her
     (home / "ignore").write_text("*.out\n")
     bench.git("config", "--global", "core.excludesFile", str(home / "ignore"))
     setup = Command("mkdir -p made; echo once >> made/runs", 60)
-    assert b"*.out" in origin_of(here.repository).excludes
+    assert b"*.out" in repository_info(here.repository).excludes
     assert here.run("touch a.out made/mine", setup=setup).pack == b""
     again = here.run("cat made/runs; ls made", setup=setup).done
     assert (again.exit.output.split(), again.is_fresh) == (["once", "mine", "runs"], False)

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from tests.support.runbooks import install
-from workbench.config.detect import Survey
+from workbench.config.detect import RepositoryFacts
 from workbench.config.files import RepositoryConfig, UserConfig, repository_config, user_config
-from workbench.config.resolve import Flags, revise, settle
+from workbench.config.resolve import Flags, load_validated_settings, revised_settings
 from workbench.errors import WorkbenchError
 from workbench.events.settings import Settings
 from workbench.workspace.repository import Repository
@@ -33,7 +33,7 @@ def setup(bench, home):
     def setup(user="", repository="", **flags):
         bench.write({home / "config.toml": user, CONFIG: repository})
         found = Repository.around(bench.root)
-        return settle(found, Survey(found, found.head()), Flags(**flags))
+        return load_validated_settings(found, RepositoryFacts(found, found.head()), Flags(**flags))
 
     return setup
 
@@ -129,7 +129,7 @@ def test_flags_beat_the_environment_which_beats_the_user(setup, model, monkeypat
 def test_a_roles_model_beats_the_flag_at_the_start_but_not_later(setup):
     user, repository = "[models]\ncoder = 'a'\ntester = 'b'", "[models]\ncoder = 'c'"
     started = setup(user, repository, model="flag")
-    resumed = revise(started.settings, started.loaded.runbook, Flags(model="later"))
+    resumed = revised_settings(started.settings, started.loaded.runbook, Flags(model="later"))
 
     roles = ("planner", "tester", "coder")
     assert [started.settings.model_for(role) for role in roles] == ["flag", "b", "c"]
@@ -139,9 +139,11 @@ def test_a_roles_model_beats_the_flag_at_the_start_but_not_later(setup):
 def test_resuming_changes_only_what_is_given_and_never_the_runbook(setup):
     started = setup(jobs=2, budget=5.0)
     settings, runbook = started.settings, started.loaded.runbook
-    assert revise(settings, runbook, Flags(jobs=3)) == settings.model_copy(update={"jobs": 3})
+    assert revised_settings(settings, runbook, Flags(jobs=3)) == settings.model_copy(
+        update={"jobs": 3}
+    )
     with pytest.raises(WorkbenchError, match="keeps the runbook"):
-        revise(settings, runbook, Flags(runbook="quick"))
+        revised_settings(settings, runbook, Flags(runbook="quick"))
 
 
 def test_the_runbook_is_chosen_in_the_same_order(bench, setup):

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from workbench.events.intents import Claim
-from workbench.events.resources import Kind, Resource
+from workbench.events.resources import Resource, ResourceKind
 
 parse = Resource.parse
 
@@ -14,16 +14,16 @@ parse = Resource.parse
 @pytest.mark.parametrize(
     ("text", "resource"),
     [
-        ("src/", Resource("src", kind=Kind.DIRECTORY)),
-        (".", Resource("", kind=Kind.DIRECTORY)),
+        ("src/", Resource("src", kind=ResourceKind.DIRECTORY)),
+        (".", Resource("", kind=ResourceKind.DIRECTORY)),
         ("./src//a/../b.py", Resource("src/b.py")),
-        ("src/*.py", Resource("src/*.py", kind=Kind.GLOB)),
-        ("src/*/", Resource("src/*/**", kind=Kind.GLOB)),
+        ("src/*.py", Resource("src/*.py", kind=ResourceKind.GLOB)),
+        ("src/*/", Resource("src/*/**", kind=ResourceKind.GLOB)),
         ("app/[id].tsx", Resource("app/[id].tsx")),
         (r"what\?.md", Resource("what?.md")),
         ("a.py::Stack.push", Resource("a.py", "Stack.push")),
         ("a.rs::Stack::push", Resource("a.rs", "Stack.push")),
-        ("lock:db", Resource("db", kind=Kind.LOCK)),
+        ("lock:db", Resource("db", kind=ResourceKind.LOCK)),
     ],
 )
 def test_the_written_forms(text, resource):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.support.providers.server import CHAT
 from workbench.events.messages import Message, ToolCall
-from workbench.models.chat_format import to_wire, unsigned
+from workbench.models.chat_format import to_chat_format, unsigned
 
 GEMINI = "vertex_ai/gemini-3-pro"
 SIGNED_ID = "call_1__thought__c2ln+/=="
@@ -23,7 +23,7 @@ def signed():
 
 
 def test_signatures_go_back_unchanged_to_their_model():
-    said, result = to_wire(signed(), GEMINI)
+    said, result = to_chat_format(signed(), GEMINI)
     (call,) = said["tool_calls"]
     assert (said["thinking_blocks"], call["extra_content"]) == (["c2ln"], "c2ln")
     assert call["id"] == result["tool_call_id"] == SIGNED_ID
@@ -31,18 +31,20 @@ def test_signatures_go_back_unchanged_to_their_model():
 
 @pytest.mark.parametrize("model", ["anthropic/claude-opus-5", "vertex_ai/claude-opus-5", None])
 def test_no_other_model_gets_them(model):
-    said, result = to_wire(signed(), model)
+    said, result = to_chat_format(signed(), model)
     assert "c2ln" not in json.dumps([said, result])
     assert said["tool_calls"][0]["id"] == result["tool_call_id"] == "call_1"
 
 
 def test_unsigned_leaves_what_another_model_would_get():
-    assert [unsigned(message) for message in to_wire(signed(), GEMINI)] == to_wire(signed(), None)
+    assert [unsigned(message) for message in to_chat_format(signed(), GEMINI)] == to_chat_format(
+        signed(), None
+    )
 
 
 def test_sound_ids_and_arguments_are_sent_to_the_letter():
     call = ToolCall(id="toolu_01-A", name="search", arguments='{ "pattern":"é\\u00e9" }')
-    (sent,) = to_wire(exchange(call, model="one/model"), "another/model")[0]["tool_calls"]
+    (sent,) = to_chat_format(exchange(call, model="one/model"), "another/model")[0]["tool_calls"]
     assert (sent["id"], sent["function"]["arguments"]) == (call.id, call.arguments)
 
 
@@ -60,7 +62,7 @@ def test_whatever_one_model_sent_is_valid_for_the_next_and_only_grows(replies):
     history, before = [], []
     for text, made in replies:
         history += [*exchange(*made, text=text, model="one/model"), Message(role="user")]
-        wire = to_wire(history, "another/model")
+        wire = to_chat_format(history, "another/model")
         assert wire[: len(before)] == before
         before = wire
     CHAT.check({"messages": json.loads(json.dumps(before, ensure_ascii=False).encode())})

@@ -72,7 +72,7 @@ OVERFLOWS = {
 @pytest.mark.parametrize(("said", "window"), OVERFLOWS.values(), ids=OVERFLOWS)
 def test_an_overflow_is_known_by_its_words_and_never_retried(said, window, status):
     error = ProviderError(said, status)
-    assert (error.is_overflow, error.window, error.may_pass) == (True, window, False)
+    assert (error.is_overflow, error.window, error.retryable) == (True, window, False)
 
 
 def test_the_words_count_though_they_come_too_late_to_be_shown():

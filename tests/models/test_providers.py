@@ -267,7 +267,7 @@ def test_nothing_retries_but_our_own_back_off(providers, asker, name, status):
 def test_geminis_rate_limit_is_a_wait_though_it_speaks_of_billing(providers, asker):
     providers.mishaps = [Refuse(429, GEMINI.rate_limit(3600))]
     error = asker.refusal(GEMINI.model)
-    assert (error.may_pass, error.retry_after) == (True, 3600)
+    assert (error.retryable, error.retry_after) == (True, 3600)
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -278,7 +278,7 @@ def test_half_a_reply_is_thrown_away(providers, asker, monkeypatch, name, how):
     if how == "stalls":
         monkeypatch.setattr(openai_compat, "STALL_SECONDS", 0.3)
         monkeypatch.setattr(litellm, "STALL_SECONDS", 0.3)
-        asker.client = client.Client(providers.url)
+        asker.client = client.ModelClient(providers.url)
     if how == "idles":
         monkeypatch.setattr(client, "IDLE_SECONDS", 0.3)
     monkeypatch.setattr(client, "BACK_OFF_SECONDS", (0,) * 50)  # a slow machine stalls by itself

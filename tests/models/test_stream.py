@@ -106,10 +106,10 @@ def test_a_cost_that_is_no_amount_is_unknown(cost):
         ([1, 2], True),
     ],
 )
-def test_an_error_or_nonsense_in_the_stream_ends_it(chunk, may_pass):
+def test_an_error_or_nonsense_in_the_stream_ends_it(chunk, retryable):
     with pytest.raises(ProviderError) as raised:
         joined(chunk)
-    assert raised.value.may_pass == may_pass
+    assert raised.value.retryable == retryable
 
 
 HALF = "x" * (MAX_REPLY // 2)
@@ -127,4 +127,4 @@ def test_a_reply_is_bounded_in_every_part(kind):
     reply = joined(*allowed)
     with pytest.raises(ProviderError, match="grew past") as raised:
         reply.add(last)
-    assert (raised.value.may_pass, raised.value.is_overflow) == (False, False)
+    assert (raised.value.retryable, raised.value.is_overflow) == (False, False)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from workbench.runbooks.editing import CannotAmend, appended, renamed
+from workbench.runbooks.editing import CannotEdit, appended, renamed
 
 # What is between « and » is what the edit adds.
 EDITS = [
@@ -39,7 +39,7 @@ def test_an_item_is_added_in_the_style_of_its_place(marked):
     ids=["would add to another stage", "is used by another stage", "would hide inherited checks"],
 )
 def test_an_edit_that_would_change_more_is_refused(text):
-    with pytest.raises(CannotAmend, match="alias"):
+    with pytest.raises(CannotEdit, match="alias"):
         appended(text, ["one"], "checks", "new")
 
 

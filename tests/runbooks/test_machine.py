@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from workbench.events import StageEntered, Verdict
 from workbench.runbooks.machine import Position, go_to, route
-from workbench.runbooks.model import Ask, Stage
+from workbench.runbooks.model import Confirm, Stage
 from workbench.runbooks.validate import check
 
 CHECKS = st.lists(
@@ -66,9 +66,9 @@ def walk(stages, outcomes, *, refusals=0, repair=None):
             assert len(entries) <= most
             continue
         passed, turn = outcomes[turn % len(outcomes)], turn + 1
-        if isinstance(step, Ask) and not passed:
+        if isinstance(step, Confirm) and not passed:
             passed, refusals = not refusals, max(refusals - 1, 0)
-        position.conclude(Verdict(passed=passed), by_person=isinstance(step, Ask))
+        position.conclude(Verdict(passed=passed), by_person=isinstance(step, Confirm))
 
 
 @settings(max_examples=100)

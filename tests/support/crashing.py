@@ -8,7 +8,7 @@ from functools import partial
 
 from tests.support.processes import Forked
 from workbench.sessions.log.store import Store
-from workbench.workspace.git import Git, Resident
+from workbench.workspace.git import Git, GitProcess
 
 _GIT_WRITES = ("hash-object", "write-tree", "commit-tree", "update-ref")
 
@@ -22,7 +22,7 @@ def killed_after(moment, number, folder, *arguments):
 
 
 def _doom(moment, number):
-    counter, writing, attempt, ask = itertools.count(1), Store.writing, Git.attempt, Resident.ask
+    counter, writing, attempt, ask = itertools.count(1), Store.writing, Git.attempt, GitProcess.ask
 
     def passed(kind):
         if kind == moment and next(counter) == number:
@@ -46,4 +46,4 @@ def _doom(moment, number):
         passed("git write")
         return answer
 
-    Store.writing, Git.attempt, Resident.ask = counted_writing, counted_attempt, counted_ask
+    Store.writing, Git.attempt, GitProcess.ask = counted_writing, counted_attempt, counted_ask

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from workbench.regions.diff import touches
-from workbench.regions.merge.conflict import Unsure
+from workbench.regions.merge.conflict import MergeConflict
 from workbench.regions.merge.file import merge_file
 from workbench.regions.parse.reader import outline
 
@@ -39,7 +39,7 @@ def merged(path, base, ours, theirs, **options):
     try:
         sources = (text.encode() for text in (base, ours, theirs))
         return merge_file(path, *sources, by_git, **options).decode()
-    except Unsure as doubt:
+    except MergeConflict as doubt:
         return set(doubt.regions)
 
 

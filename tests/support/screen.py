@@ -15,10 +15,10 @@ from tests.support.bench import TEST
 from tests.support.waiting import PATIENCE
 from workbench.config.resolve import Flags
 from workbench.control.project import Project
-from workbench.events import Drive
+from workbench.events import RunOptions
 from workbench.ui import launch
 from workbench.ui.app import Opening, Workbench
-from workbench.ui.backend import Desk
+from workbench.ui.backend import Backend
 from workbench.ui.feed import Feed
 
 SMALL, LARGE = (80, 24), (160, 48)
@@ -34,14 +34,16 @@ class Screen:
 
     @classmethod
     def at_home(cls, root, size=LARGE, **flags):
-        given = (Flags(**{"test": TEST} | flags), Drive())
+        given = (Flags(**{"test": TEST} | flags), RunOptions())
         return cls(launch.in_repository(root, lambda: given), size)
 
     @classmethod
     def of_session(cls, root, name="last", size=LARGE, yes=False):
         project = Project.around(root)
-        desk = partial(Desk, project.repository, Flags(), Drive(yes=yes))
-        return cls(Opening(desk, lambda: Feed.of(Project.around(root), project.find(name))), size)
+        backend = partial(Backend, project.repository, Flags(), RunOptions(yes=yes))
+        return cls(
+            Opening(backend, lambda: Feed.of(Project.around(root), project.find(name))), size
+        )
 
     @property
     def text(self):
@@ -58,7 +60,9 @@ class Screen:
     def engines(self):
         """The processes that this app has started."""
         is_ready = self.app.is_ready.is_set()
-        return [process.popen for process in self.app.desk.engines._processes] if is_ready else []
+        return (
+            [process.popen for process in self.app.backend.engines._processes] if is_ready else []
+        )
 
     def press(self, *keys):
         """As fast as a terminal could send them. A name stands for a key that is no character."""

@@ -3,7 +3,7 @@ import gc
 import pytest
 
 from tests.support.screen import Screen
-from workbench.control.worker.pool import Engines
+from workbench.control.worker.pool import WorkerPool
 
 
 class Screens:
@@ -44,7 +44,7 @@ def few_collections():
 @pytest.fixture
 def screens(bench, monkeypatch, few_collections):
     """An engine starts when it is needed. `test_real_terminal` sees that one is started early."""
-    monkeypatch.setattr(Engines, "warm", lambda *_: None)
+    monkeypatch.setattr(WorkerPool, "warm", lambda *_: None)
     monkeypatch.chdir(bench.root)
     screens = Screens(bench.root)
     yield screens

@@ -7,10 +7,10 @@ from tests.support.screen import LARGE, SMALL, Screen
 from tests.support.scripts import ONE_TASK
 from workbench.config.resolve import Flags
 from workbench.control.audits import opened
-from workbench.events import Drive
+from workbench.events import RunOptions
 from workbench.ui.actions import ACTIONS, Need
 from workbench.ui.app import Opening
-from workbench.ui.backend import Desk
+from workbench.ui.backend import Backend
 from workbench.ui.feed import Feed
 
 _FORMS = [
@@ -81,8 +81,8 @@ def test_a_draft_waits_while_another_screen_is_up(screens, session):
 def test_a_bundle_can_be_browsed_and_not_changed(bench, screens, session, tmp_path):
     bench.cli("export", session, "-o", bundle := tmp_path / "audit.zip")
     with opened(str(bundle), tmp_path) as source:
-        desk = Desk(source.repository, Flags(), Drive())
-        opening = Opening(lambda: desk, lambda: Feed(source.lines(), bundle=source))
+        backend = Backend(source.repository, Flags(), RunOptions())
+        opening = Opening(lambda: backend, lambda: Feed(source.lines(), bundle=source))
         screen = screens.keep(Screen(opening, LARGE)).sees("read-only", "+1 −1").resize(*SMALL)
         screen.press("2", "]").sees("as it landed", "side**2").enter("/side**2").sees(
             without=["Search"]

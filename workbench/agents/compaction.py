@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from workbench import events
-from workbench.agents.conversation import Agent, Relief, pruned
+from workbench.agents.conversation import Agent, CompactionLevel, pruned
 from workbench.events.messages import Message
 from workbench.text import clip
 
@@ -29,16 +29,20 @@ class SummaryDue:
     """The window, in characters of this conversation."""
 
 
-def make_room(agent: Agent, window: int | None) -> events.ContextPruned | SummaryDue | None:
+def next_compaction(agent: Agent, window: int | None) -> events.ContextPruned | SummaryDue | None:
     """What must happen before the agent's next model call, if anything."""
-    threshold = _ROOMY if agent.relief is Relief.PRUNED else _FULL
-    if not window or agent.relief is Relief.SUMMARISED or agent.tokens <= threshold * window:
+    threshold = _ROOMY if agent.compaction is CompactionLevel.PRUNED else _FULL
+    if (
+        not window
+        or agent.compaction is CompactionLevel.SUMMARISED
+        or agent.tokens <= threshold * window
+    ):
         return None
     history, room = agent.history, window * agent.characters // agent.tokens
     recent = int(room * _RECENT)
     turns = [index for index, message in enumerate(history) if message.role == "assistant"]
     start = _start_of_recent(history, turns, recent)
-    if turns and agent.relief is None:
+    if turns and agent.compaction is None:
         limit = max(recent // max(len(history[turns[-1]].calls), 1), 500)
         event = events.ContextPruned(agent=agent.name, through=min(start, turns[-1]), limit=limit)
         if size(pruned(history, event)) < _WORTHWHILE * size(history):

@@ -16,7 +16,7 @@ _STUB = "[This output was dropped to make room. Make the call again if you need 
 _HEARD_KEPT = 10
 
 
-class Relief(Enum):
+class CompactionLevel(Enum):
     """What has been done to shorten a conversation since it was last sent."""
 
     PRUNED = auto()
@@ -24,13 +24,13 @@ class Relief(Enum):
 
 
 @dataclass
-class Tally:
+class UsageTotals:
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     known_cost: float = 0.0
     unpriced: int = 0
-    dearest: float = 0.0
+    max_cost: float = 0.0
 
     def add(self, usage: Usage) -> None:
         self.calls += 1
@@ -38,7 +38,7 @@ class Tally:
         self.output_tokens += usage.output_tokens
         self.known_cost += usage.cost_usd or 0.0
         self.unpriced += usage.cost_usd is None
-        self.dearest = max(self.dearest, usage.cost_usd or 0.0)
+        self.max_cost = max(self.max_cost, usage.cost_usd or 0.0)
 
     @property
     def cost(self) -> float | None:
@@ -47,7 +47,7 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Mail:
+class QueuedMessage:
     seq: int
     text: str
     from_user: bool = False
@@ -59,27 +59,27 @@ class Mail:
 
 
 @dataclass(frozen=True, slots=True)
-class Glimpse:
+class AgentSnapshot:
     """An agent at one moment. It shares the list of messages, which is only ever added to."""
 
     history: list[Message]
     length: int
-    unsent: tuple[Mail, ...]
+    unsent: tuple[QueuedMessage, ...]
     pending: ToolCall | None
 
     @property
     def messages(self) -> list[Message]:
-        return [*self.history[: self.length], *(mail.message for mail in self.unsent)]
+        return [*self.history[: self.length], *(queued.message for queued in self.unsent)]
 
 
 @dataclass
 class Agent:
     name: str
     history: list[Message] = field(default_factory=list)
-    inbox: list[Mail] = field(default_factory=list)
+    inbox: list[QueuedMessage] = field(default_factory=list)
     """What it has been told and has not yet been sent."""
     pending: list[ToolCall] = field(default_factory=list)
-    usage: Tally = field(default_factory=Tally)
+    usage: UsageTotals = field(default_factory=UsageTotals)
 
     scope: Scope = field(default_factory=Scope)
     stage: str | None = None
@@ -90,15 +90,15 @@ class Agent:
 
     idle_replies: int = 0
     """How many of its latest replies, in a row, called no tool."""
-    was_cut_short: bool = False
+    was_truncated: bool = False
     repeats: int = 0
     """How often it has made its latest call since its files last changed."""
     turns: int = 0
     """As a hosted agent in this stage, not counting those that ended to wait for something."""
-    heard_from_user: list[str] = field(default_factory=list)
+    user_messages: list[str] = field(default_factory=list)
     failure: str | None = None
     """Its latest failed command and the output, until that same command passes."""
-    relief: Relief | None = None
+    compaction: CompactionLevel | None = None
     overflows: int = 0
     """How many of its latest requests, in a row, were refused as too long."""
     _calls_made: Counter[tuple[str, str]] = field(default_factory=Counter)
@@ -108,7 +108,7 @@ class Agent:
 
     @property
     def characters(self) -> int:
-        return self._size + sum(len(mail.text) for mail in self.inbox)
+        return self._size + sum(len(queued.text) for queued in self.inbox)
 
     @property
     def tokens(self) -> int:
@@ -121,32 +121,34 @@ class Agent:
     @property
     def messages(self) -> list[Message]:
         """The conversation as the model gets it. Mail waits until every call has its result."""
-        return self.glimpse().messages
+        return self.snapshot().messages
 
-    def glimpse(self) -> Glimpse:
+    def snapshot(self) -> AgentSnapshot:
         if self.pending:
-            return Glimpse(self.history, len(self.history), (), self.pending[0])
-        return Glimpse(self.history, len(self.history), tuple(self.inbox), None)
+            return AgentSnapshot(self.history, len(self.history), (), self.pending[0])
+        return AgentSnapshot(self.history, len(self.history), tuple(self.inbox), None)
 
     @property
-    def has_word_from_user(self) -> bool:
-        return any(mail.from_user for mail in self.inbox)
+    def has_user_message(self) -> bool:
+        return any(queued.from_user for queued in self.inbox)
 
     def apply(self, seq: int, event: events.Event, stage: str | None) -> None:
         match event:
             case events.AgentBriefed():
                 if event.system:
                     self._add(Message(role="system", text=event.system))
-                before_user = (i for i, mail in enumerate(self.inbox) if mail.from_user)
-                self.inbox.insert(next(before_user, len(self.inbox)), Mail(seq, event.text))
+                before_user = (i for i, queued in enumerate(self.inbox) if queued.from_user)
+                self.inbox.insert(
+                    next(before_user, len(self.inbox)), QueuedMessage(seq, event.text)
+                )
                 self.scope, self.stage, self.briefed_at = event.scope, stage, seq
                 self.tools, self.writes, self.model = event.tools, event.writes, event.model
                 self.idle_replies = self.turns = 0
-                self._start_afresh()
+                self._reset_repeats()
             case events.AgentTold():
-                self.inbox.append(Mail(seq, event.text, event.by == "user"))
+                self.inbox.append(QueuedMessage(seq, event.text, event.by == "user"))
             case events.ModelReplied():
-                self._hear(event)
+                self._add_reply(event)
             case events.TurnEnded():
                 self.usage.add(event.usage)
                 self.turns += not self.pending
@@ -158,34 +160,34 @@ class Agent:
                 del self.pending[0]
                 self._add(Message(role="tool", text=event.result, answers=call.id))
                 if event.change:
-                    self._start_afresh()
+                    self._reset_repeats()
                 self._calls_made[call.name, call.arguments] += 1
                 self.repeats = self._calls_made[call.name, call.arguments]
                 if call.name == "run":
                     self._note_command(call, event)
             case events.WindowLearned(overflow=str(), tokens=window):
                 self._measured = (max(self.tokens, window + 1), self.characters)
-                self.relief, self.overflows = None, self.overflows + 1
+                self.compaction, self.overflows = None, self.overflows + 1
             case events.ContextPruned():
-                self._forget(pruned(self.history, event), Relief.PRUNED)
+                self._replace_history(pruned(self.history, event), CompactionLevel.PRUNED)
             case events.ContextSummarised():
-                self._sum_up(event)
+                self._apply_summary(event)
 
     def _add(self, *messages: Message) -> None:
         self.history += messages
         self._size += sum(message.size for message in messages)
 
-    def _forget(self, history: list[Message], relief: Relief) -> None:
+    def _replace_history(self, history: list[Message], compaction: CompactionLevel) -> None:
         """Signed thinking goes too, since it is valid only after the very messages it followed."""
-        self.history, self._size, self.relief = [], 0, relief
+        self.history, self._size, self.compaction = [], 0, compaction
         self._add(*(m.model_copy(update={"opaque": None}) if m.opaque else m for m in history))
 
-    def _sum_up(self, event: events.ContextSummarised) -> None:
+    def _apply_summary(self, event: events.ContextSummarised) -> None:
         kept = self.history[len(self.history) - event.kept :]
         summary = Message(role="user", text=event.text)
-        self._forget([self.history[0], summary, *kept], Relief.SUMMARISED)
-        unsent = (mail for mail in self.inbox if mail.seq != self.briefed_at)
-        self.inbox = [replace(mail, text=clip(mail.text, event.limit)) for mail in unsent]
+        self._replace_history([self.history[0], summary, *kept], CompactionLevel.SUMMARISED)
+        unsent = (queued for queued in self.inbox if queued.seq != self.briefed_at)
+        self.inbox = [replace(queued, text=clip(queued.text, event.limit)) for queued in unsent]
         if event.usage:
             self.usage.add(event.usage)
 
@@ -196,14 +198,14 @@ class Agent:
         elif self.failure and self.failure.startswith(command):
             self.failure = None
 
-    def _hear(self, reply: events.ModelReplied) -> None:
-        self._add(*(mail.message for mail in self.inbox if mail.seq <= reply.seen))
-        self.heard_from_user += [m.text for m in self.inbox if m.from_user and m.seq <= reply.seen]
-        del self.heard_from_user[:-_HEARD_KEPT]
+    def _add_reply(self, reply: events.ModelReplied) -> None:
+        self._add(*(queued.message for queued in self.inbox if queued.seq <= reply.seen))
+        self.user_messages += [m.text for m in self.inbox if m.from_user and m.seq <= reply.seen]
+        del self.user_messages[:-_HEARD_KEPT]
         if reply.usage.input_tokens:
             self._measured = (reply.usage.input_tokens, self._size)
-        self.relief, self.overflows = None, 0
-        self.inbox = [mail for mail in self.inbox if mail.seq > reply.seen]
+        self.compaction, self.overflows = None, 0
+        self.inbox = [queued for queued in self.inbox if queued.seq > reply.seen]
         self._add(
             Message(
                 role="assistant",
@@ -217,14 +219,14 @@ class Agent:
         if reply.spent:
             self.usage.add(reply.spent)
         self.idle_replies = 0 if reply.calls else self.idle_replies + 1
-        self.was_cut_short, self.repeats = reply.truncated, 0
+        self.was_truncated, self.repeats = reply.truncated, 0
 
     def _next_call(self, id: str) -> ToolCall:
         if self.pending[0].id != id:
             raise LookupError(f"{id} is not the next call of {self.name}")
         return self.pending[0]
 
-    def _start_afresh(self) -> None:
+    def _reset_repeats(self) -> None:
         self._calls_made.clear()
         self.repeats = 0
 

@@ -93,7 +93,7 @@ PRESETS = {
 
 
 @dataclass(frozen=True)
-class Outside:
+class ExternalPrograms:
     agents: Mapping[str, HostedAgent] = field(default_factory=dict)
     servers: Mapping[str, McpServer] = field(default_factory=dict)
 
@@ -116,6 +116,6 @@ class Outside:
         return agent
 
 
-def expanded(values: Mapping[str, str]) -> dict[str, str]:
+def expand_variables(values: Mapping[str, str]) -> dict[str, str]:
     """`$NAME` stands for a variable of the user's, so that no secret need be in a file."""
     return {name: os.path.expandvars(value) for name, value in values.items()}

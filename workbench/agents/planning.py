@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from workbench.agents.tools import PlannedTask, ToolError
 from workbench.events.plans import Task, plan_problems
-from workbench.events.resources import Kind, Resource, inside_repository
+from workbench.events.resources import Resource, ResourceKind, inside_repository
 from workbench.events.settings import Settings
 from workbench.regions.parse.grammars import grammar_for
 from workbench.regions.parse.reader import outline
@@ -39,7 +39,11 @@ class PlanReader:
 
     def fitted(self, task: Task) -> Task:
         """`task`, holding from the start no more than it must."""
-        shared = [r for r in task.writes if r.kind is Kind.FILE and self.settings.is_shared(r.path)]
+        shared = [
+            r
+            for r in task.writes
+            if r.kind is ResourceKind.FILE and self.settings.is_shared(r.path)
+        ]
         # Writing a symbol of a file that is not there yet means creating the whole file.
         created = [
             Resource(resource.path)
@@ -84,7 +88,7 @@ class PlanReader:
     def _existing(self, text: str) -> Resource | None:
         path, _, symbol = text.partition("::")
         if text.strip("/") and (entry := self.objects.entry(self.tree, posixpath.normpath(text))):
-            kind = Kind.DIRECTORY if entry.mode == FOLDER else Kind.FILE
+            kind = ResourceKind.DIRECTORY if entry.mode == FOLDER else ResourceKind.FILE
             return Resource(inside_repository(text), kind=kind)
         if symbol and self.objects.leaf(self.tree, posixpath.normpath(path)):
             return Resource(inside_repository(path), symbol.replace("::", "."))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib import resources
 
 from workbench.agents.repository_map import list_of_files, map_of_symbols
-from workbench.agents.tools.editing import Text
+from workbench.agents.tools.editing import FileText
 from workbench.events.intents import Intent, Undeclared
 from workbench.events.plans import Task
 from workbench.events.roles import Role
@@ -103,7 +103,7 @@ def _agents_file(objects: Objects, tree: str) -> str | None:
     path = "AGENTS.md"
     if (entry := objects.leaf(tree, path)) and entry.mode == LINK:
         path = objects.read(entry.id).decode(errors="replace").removeprefix("./")
-    text = Text.decode(objects.file(tree, path) or b"")
+    text = FileText.decode(objects.file(tree, path) or b"")
     return clip(text.content, 32_000) if text else None
 
 

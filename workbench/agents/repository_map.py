@@ -16,7 +16,7 @@ from workbench.errors import WorkbenchError
 from workbench.events.settings import TEST_FILES, matches
 from workbench.regions import RULES
 from workbench.regions.parse.grammars import grammar_for
-from workbench.regions.parse.outline import Kind, Region
+from workbench.regions.parse.outline import Region, RegionKind
 from workbench.regions.parse.reader import MAX_BYTES, outline
 from workbench.text import counted, listed
 from workbench.workspace.files import replacing
@@ -94,7 +94,7 @@ def _names(scope: Region) -> list[str]:
     names: dict[str, None] = {}
     for member in (member for member in scope.members if member.is_symbol):
         name = member.name.removeprefix(scope.member(""))
-        inner = _names(member) if member.kind is Kind.CLASS else []
+        inner = _names(member) if member.kind is RegionKind.CLASS else []
         names[f"{name}({listed(inner, 30)})" if inner else name] = None
     return list(names)
 

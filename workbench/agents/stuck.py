@@ -18,33 +18,33 @@ _WAS_CUT = "Its last reply was cut at the length limit. Raise that limit, or cha
 
 
 @dataclass(frozen=True)
-class Trouble:
+class Stuck:
     text: str
     is_final: bool = False
 
 
-def find_trouble(agent: Agent) -> Trouble | None:
-    if agent.idle_replies >= MAX_IDLE_REPLIES and not agent.has_word_from_user:
-        return Trouble(_idleness(agent), is_final=True)
-    if agent.turns >= MAX_TURNS and not agent.has_word_from_user:
+def detect_stuck(agent: Agent) -> Stuck | None:
+    if agent.idle_replies >= MAX_IDLE_REPLIES and not agent.has_user_message:
+        return Stuck(_idleness(agent), is_final=True)
+    if agent.turns >= MAX_TURNS and not agent.has_user_message:
         last = one_line(agent.inbox[-1].text, 300) if agent.inbox else ""
-        return Trouble(f"{agent.name} did not finish in {agent.turns} turns. {last}", is_final=True)
+        return Stuck(f"{agent.name} did not finish in {agent.turns} turns. {last}", is_final=True)
     if agent.repeats >= MAX_REPEATS:
         stuck = f"{agent.name} made the same call {agent.repeats} times, with nothing changed."
-        return Trouble(stuck, is_final=True)
+        return Stuck(stuck, is_final=True)
     if agent.inbox:
         return None
     if _is_garbling(agent):
         garbled = f"{agent.name} sent arguments that are not JSON in {MAX_GARBLED_REPLIES} replies"
-        cause = f" {_WAS_CUT}" if agent.was_cut_short else ""
-        return Trouble(f"{garbled} in a row.{cause}", is_final=True)
-    if agent.was_cut_short:
-        return Trouble("Your reply was cut at the length limit. Go on in smaller steps.")
+        cause = f" {_WAS_CUT}" if agent.was_truncated else ""
+        return Stuck(f"{garbled} in a row.{cause}", is_final=True)
+    if agent.was_truncated:
+        return Stuck("Your reply was cut at the length limit. Go on in smaller steps.")
     if agent.idle_replies:
         ending = "`submit_plan` or `finish`" if "submit_plan" in agent.tools else "`finish`"
-        return Trouble(f"Nothing happens until you call a tool. If you are done, call {ending}.")
+        return Stuck(f"Nothing happens until you call a tool. If you are done, call {ending}.")
     if agent.repeats >= REPEATS_NOTICED:
-        return Trouble(
+        return Stuck(
             f"You have made this same call {agent.repeats} times, and no file has changed since "
             "the first. Try another way, or call `finish` with passed=false and say what is wrong."
         )
@@ -53,7 +53,7 @@ def find_trouble(agent: Agent) -> Trouble | None:
 
 def _idleness(agent: Agent) -> str:
     idle = f"{agent.name} replied {agent.idle_replies} times in a row without calling a tool"
-    if agent.was_cut_short:
+    if agent.was_truncated:
         return f"{idle}. {_WAS_CUT}"
     words = one_line(agent.history[-1].text, 200)
     last = f"It last said: {words}" if words else "Its last reply was empty."

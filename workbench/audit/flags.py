@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from workbench import events
 from workbench.agents.stuck import REPEATS_NOTICED
 from workbench.events.settings import Settings, matches
-from workbench.regions.parse.outline import Kind
+from workbench.regions.parse.outline import RegionKind
 from workbench.regions.parse.reader import outline
 from workbench.sessions.state.session import State
 from workbench.text import listed, one_line
@@ -36,7 +36,7 @@ def flags_of(
             yield f"{name} is in a loop: it made one {event.tool} call {REPEATS_NOTICED} times."
         case events.CallEdited():
             yield f"The user changed a call of {event.agent}."
-        case events.WriteRefused(held=False):
+        case events.WriteRefused(blocked=False):
             yield f"A write of {event.agent or f'task {event.task}'} was refused. {event.reason}"
         case events.CheckFinished(passed=True, retried=True):
             yield f"`{one_line(event.command)}` passed only on retry."
@@ -45,7 +45,7 @@ def flags_of(
                 yield f"Task {task} landed not tested."
             elif is_excused(state, event):
                 yield f"Task {task} landed while the tests fail, as they did before it."
-            if not state.tasks[task].task.graft:
+            if not state.tasks[task].task.chore:
                 yield from (f"Task {task} {what}" for what in _weakened(objects, state, commit))
 
 
@@ -72,4 +72,4 @@ def _weakened(objects: Objects, state: State, commit: str) -> Iterator[str]:
 def _tests(path: str, source: bytes) -> set[str]:
     """To an outline, `it("adds", ...)` is a function too."""
     symbols = found.symbols() if (found := outline(path, source)) else ()
-    return {region.name for region in symbols if region.kind is Kind.FUNCTION}
+    return {region.name for region in symbols if region.kind is RegionKind.FUNCTION}

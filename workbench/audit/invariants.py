@@ -18,7 +18,7 @@ from workbench.events.intents import Change, Claim
 from workbench.events.records import Record
 from workbench.events.roles import REPORTED, is_hosted
 from workbench.events.trailers import Trailers
-from workbench.sessions.scheduler.merge_queue import fails_as_on_head, is_tested, still_holds
+from workbench.sessions.scheduler.merge_queue import fails_as_on_head, is_current, is_tested
 from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State
 from workbench.text import listed
@@ -48,9 +48,9 @@ class Invariants:
             if event.head != event.base and not event.parents:
                 yield f"It starts from {event.head[:8]}, but gives {event.base[:8]} as its base."
         elif isinstance(event, events.TasksAdded):
-            for graft in filter(None, (added.graft for added in event.tasks)):
-                if graft.parent and self._objects.commit(graft.parent).tree != graft.tree:
-                    yield f"What it merges is not the tree of the commit {graft.parent[:8]}."
+            for chore in filter(None, (added.chore for added in event.tasks)):
+                if chore.parent and self._objects.commit(chore.parent).tree != chore.tree:
+                    yield f"What it merges is not the tree of the commit {chore.parent[:8]}."
         elif isinstance(event, events.CheckFinished) and state:
             self._checks[record.seq] = event
             yield from _check_is_consistent(state, event)
@@ -103,7 +103,7 @@ class Invariants:
                 if not self._edit_gives(tool, before, real.tree):
                     edit = f"this {tool.tool} of {tool.path}"
                     yield f"Applying {edit} again does not give the tree {real.tree[:8]}."
-            case tools.Run():
+            case tools.RunShell():
                 pass  # what a command writes cannot be known without running it
             case _ if call.name.startswith(REPORTED) and is_hosted(state.model_of(agent)):
                 pass  # nor what a hosted agent writes
@@ -145,7 +145,7 @@ class Invariants:
     def _prepared(
         self, state: State, task: TaskRun, event: events.LandingPrepared
     ) -> Iterator[str]:
-        if not still_holds(state, task, event) or not (event.onto or event.head == state.head):
+        if not is_current(state, task, event) or not (event.onto or event.head == state.head):
             onto = (event.onto or event.head)[:8]
             yield f"Task {task.id} was merged onto {onto}, which is not the head or the task ahead."
         real = footprint(self._objects, state.settings, *task.work)
@@ -172,7 +172,7 @@ class Invariants:
                 yield f"Task {task.id} changed the tree, but landed no commit."
             return
         commit, name = self._objects.commit(event.commit), f"The commit {event.commit[:8]}"
-        second = task.task.graft.parent if task.task.graft else None
+        second = task.task.chore.parent if task.task.chore else None
         if (commit.tree, commit.parents) != (event.tree, (state.head, *filter(None, [second]))):
             yield f"{name} is not the landed tree on top of the head."
         trailers = Trailers.of(commit.message)
@@ -201,7 +201,7 @@ class Invariants:
 
 def has_our_rules(state: State) -> bool:
     """Whether this release finds the same regions in a change as the engine of the time did."""
-    return state.drive.regions == regions.RULES
+    return state.options.regions == regions.RULES
 
 
 def _continues_batch(state: State, event: events.Event) -> bool:

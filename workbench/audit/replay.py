@@ -11,7 +11,7 @@ from workbench.agents.tools import EditFile, WriteFile
 from workbench.audit.bundle import Manifest, named_by, reachable
 from workbench.audit.flags import flags_of, is_excused
 from workbench.audit.invariants import BATCH_CUT_SHORT, Invariants, Writing, has_our_rules
-from workbench.audit.report import Finding, Report
+from workbench.audit.report import Finding, ReplayReport
 from workbench.events.records import BadRecord, Record
 from workbench.sessions.log.journal import read
 from workbench.sessions.state.fold import fold
@@ -29,7 +29,7 @@ _OTHER_RULES = (
 class Replay:
     def __init__(self, objects: Objects) -> None:
         self.objects = objects
-        self.report = Report()
+        self.report = ReplayReport()
         self.records: list[Record] = []
         self.state: State | None = None
         self._invariants = Invariants(objects)
@@ -105,7 +105,7 @@ class Replay:
             case events.SessionStarted(parents=parents) if parents:
                 self.report.merged = parents
                 self._limit(f"Anything of the work merged here. Replay {' and '.join(parents)}.")
-            case events.SessionResumed(drive=events.Drive(sandboxed=False)):
+            case events.SessionResumed(options=events.RunOptions(sandboxed=False)):
                 self._limit(_NO_SANDBOX)
             case events.LandingPrepared() | events.TaskMoved() if not has_our_rules(state):
                 self._limit(_OTHER_RULES)

@@ -12,7 +12,7 @@ class Finding(Value):
     message: str
 
 
-class Report(BaseModel):
+class ReplayReport(BaseModel):
     session: str | None = None
     events: int = 0
     hash: str | None = None

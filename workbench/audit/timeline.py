@@ -13,7 +13,7 @@ from datetime import datetime
 from operator import attrgetter
 
 from workbench import events
-from workbench.agents.conversation import Glimpse
+from workbench.agents.conversation import AgentSnapshot
 from workbench.events import Event, Scope
 from workbench.events.intents import Intent
 from workbench.events.messages import ToolCall
@@ -40,12 +40,12 @@ class Moment:
     tree: str | None
     cost: float | None
     """The whole session's."""
-    agent: Glimpse | None
+    agent: AgentSnapshot | None
     call: ToolCall | None
     """The call that this event is the result of."""
 
 
-class Chronicle:
+class Timeline:
     def __init__(self, records: Iterable[Record]) -> None:
         self.moments: list[Moment] = []
         self.lanes: dict[str, list[Moment]] = defaultdict(list)
@@ -102,7 +102,7 @@ class Chronicle:
             intent=grant.intent if grant else None,
             tree=run.tree if isinstance(run, TaskRun) else state.head_tree,
             cost=state.usage.cost,
-            agent=agent.glimpse() if agent else None,
+            agent=agent.snapshot() if agent else None,
             call=call,
         )
         self.moments.append(moment)

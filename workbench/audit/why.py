@@ -116,8 +116,8 @@ def why(
         if origin := _writer(repository, landed, trail):
             text = _lines(repository, place.tree, place.path)[place.row].decode(errors="replace")
             return origin.model_copy(update={"line": text.rstrip(), "commit": place.tree})
-        if task.task.graft and task.task.graft.reverts:
-            undone = state.tasks[task.task.graft.reverts].commits[0]
+        if task.task.chore and task.task.chore.reverts:
+            undone = state.tasks[task.task.chore.reverts].commits[0]
             before = repository.objects.commit(undone).parents[0]
             if restored := _find(repository, landed, before):
                 return why(repository, logs, restored.path, restored.row + 1, before)

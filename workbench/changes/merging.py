@@ -8,7 +8,7 @@ from enum import Enum, auto
 from workbench.changes.footprint import has_regions
 from workbench.events.resources import Resource
 from workbench.events.settings import Settings
-from workbench.regions.merge.conflict import Unsure
+from workbench.regions.merge.conflict import MergeConflict
 from workbench.regions.merge.file import merge_file
 from workbench.regions.merge.verify import defines_twice
 from workbench.workspace.objects import Entry, Objects
@@ -25,7 +25,7 @@ class Fallback(Enum):
 
 
 @dataclass(frozen=True)
-class Conflict:
+class FileConflict:
     path: str
     resources: tuple[Resource, ...]
     why: str
@@ -39,7 +39,7 @@ class Conflict:
 class Merged:
     tree: str
     """Holds our version of each file in `conflicts`, unless that conflict is `marked`."""
-    conflicts: tuple[Conflict, ...]
+    conflicts: tuple[FileConflict, ...]
 
 
 def merge_trees(
@@ -51,7 +51,7 @@ def merge_trees(
     fallback: Fallback = Fallback.NONE,
 ) -> Merged:
     entries: dict[str, Entry | None] = {}
-    conflicts: list[Conflict] = []
+    conflicts: list[FileConflict] = []
     our_changes = {path: new for path, _, new in objects.differences(base, ours)}
     if not our_changes:
         return Merged(theirs, ())
@@ -62,7 +62,9 @@ def merge_trees(
         if mine == new:
             continue  # removing it once more would take whatever we have put in its place
         if new and (path in our_folders or not our_files.isdisjoint(_folders(path))):
-            conflicts.append(Conflict(path, (Resource(path),), "it is both a file and a folder"))
+            conflicts.append(
+                FileConflict(path, (Resource(path),), "it is both a file and a folder")
+            )
         elif mine == old:
             entries[path] = new
         else:
@@ -79,18 +81,18 @@ class _FileMerge:
     path: str
     versions: tuple[Entry | None, Entry | None, Entry | None]
 
-    def outcome(self, fallback: Fallback) -> tuple[Entry | None, Conflict | None]:
+    def outcome(self, fallback: Fallback) -> tuple[Entry | None, FileConflict | None]:
         old, mine, other = self.versions
         whole = (Resource(self.path),)
         if not (mine and other):
-            return mine, Conflict(self.path, whole, "one side removed what the other changed")
+            return mine, FileConflict(self.path, whole, "one side removed what the other changed")
         if not all(entry.is_file for entry in self.versions if entry):
-            return mine, Conflict(self.path, whole, "both sides changed it")
+            return mine, FileConflict(self.path, whole, "both sides changed it")
         mode = other.mode if old and mine.mode == old.mode else mine.mode
         base, ours, theirs = (self.objects.read(e.id) if e else b"" for e in self.versions)
         try:
             return self._stored(mode, self._by_region(base, ours, theirs)), None
-        except Unsure as doubt:
+        except MergeConflict as doubt:
             resources = tuple(Resource(self.path, name) for name in doubt.regions) or whole
             why = doubt.why
         lines = None if fallback is Fallback.NONE else self.objects.merge_lines(base, ours, theirs)
@@ -98,13 +100,13 @@ class _FileMerge:
             if lines.clean and not defines_twice(self.path, lines.content, ours, theirs):
                 return self._stored(mode, lines.content), None
             if fallback is Fallback.MARKERS:
-                marked = Conflict(self.path, resources, why, marked=True)
+                marked = FileConflict(self.path, resources, why, marked=True)
                 return self._stored(mode, lines.content), marked
-        return mine, Conflict(self.path, resources, why)
+        return mine, FileConflict(self.path, resources, why)
 
     def _by_region(self, base: bytes, ours: bytes, theirs: bytes) -> bytes:
         if not has_regions(self.settings, self.path, *self.versions):
-            raise Unsure("both sides changed it")
+            raise MergeConflict("both sides changed it")
         shared = self.settings.is_shared(self.path)
         return merge_file(self.path, base, ours, theirs, self._by_lines, shared=shared)
 

@@ -12,7 +12,7 @@ from workbench.workspace.objects import Objects
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PairResult:
     admitted: bool
     """Whether the claim plane would have let both hold their claims at once."""
     contested: tuple[Resource, ...]
@@ -20,7 +20,7 @@ class Comparison:
     """The merged tree, where they were admitted together and landing would merge them."""
 
 
-def compare(objects: Objects, settings: Settings, base: str, ours: str, theirs: str) -> Comparison:
+def compare(objects: Objects, settings: Settings, base: str, ours: str, theirs: str) -> PairResult:
     mine, other = (footprint(objects, settings, base, tree).claims for tree in (ours, theirs))
     wider = {
         min(first.resource, second.resource, key=lambda resource: len(resource.key))
@@ -29,7 +29,7 @@ def compare(objects: Objects, settings: Settings, base: str, ours: str, theirs: 
         if first.conflicts(second)
     }
     if wider:
-        return Comparison(False, tuple(sorted(wider)), None)
+        return PairResult(False, tuple(sorted(wider)), None)
     merged = merge_trees(objects, settings, base, ours, theirs)
     unmerged = tuple(resource for conflict in merged.conflicts for resource in conflict.resources)
-    return Comparison(True, unmerged, None if unmerged else merged.tree)
+    return PairResult(True, unmerged, None if unmerged else merged.tree)

@@ -12,7 +12,7 @@ from workbench.events.plans import Task
 
 
 def next_grant(
-    plane: Plane, find: Callable[[str], Task], newcomers: Iterable[Task], head: str
+    plane: Plane, find: Callable[[str], Task], unadmitted: Iterable[Task], head: str
 ) -> events.Event | None:
     """Serve amendments, then the queue in order, then `newcomers`, who may have to join it."""
     for task in sorted(plane.queue, key=lambda waiter: waiter not in plane.grants):
@@ -21,7 +21,7 @@ def next_grant(
             if task in plane.grants:
                 return amendment(plane, task, claims)
             return _admission(plane, find(task), claims, head)
-    for newcomer in newcomers:
+    for newcomer in unadmitted:
         return ask_admission(plane, newcomer, head)
     return None
 

@@ -17,7 +17,7 @@ class Grant:
 
 
 @dataclass(frozen=True)
-class Request:
+class QueueEntry:
     claims: tuple[Claim, ...]
     place: int
 
@@ -31,7 +31,7 @@ class Landing:
 class Plane:
     def __init__(self, head: str) -> None:
         self.grants: dict[str, Grant] = {}
-        self.queue: dict[str, Request] = {}
+        self.queue: dict[str, QueueEntry] = {}
         """The waiting tasks, in order. One that also has a grant waits for an amendment."""
         self.versions: dict[str, int] = {}
         self.last_token = 0
@@ -117,7 +117,7 @@ class Plane:
 
     def _enqueue(self, task: str, claims: tuple[Claim, ...]) -> None:
         self._dequeue(task)
-        self.queue[task] = Request(claims, self._requests)
+        self.queue[task] = QueueEntry(claims, self._requests)
         self._requests += 1
         self._wanted.add(task, claims)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from workbench.claims.plane import Plane
 from workbench.events.intents import Blocker, Claim, Undeclared
 from workbench.events.plans import Task
-from workbench.events.resources import Kind, Resource
+from workbench.events.resources import Resource, ResourceKind
 from workbench.events.roles import Writes
 from workbench.events.settings import Settings, matches
 from workbench.text import listed
@@ -26,7 +26,7 @@ class Writer:
     declined: Collection[Claim] = ()
     runbook: str | None = None
     """The path of the running runbook, which no agent may change."""
-    is_a_graft: bool = False
+    is_chore: bool = False
     """The change is a revert, sync or merge that the user asked for, and may touch anything."""
 
 
@@ -97,7 +97,7 @@ def may_write(settings: Settings, writes: Writes, path: str) -> bool:
 
 
 def _forbidden(settings: Settings, writer: Writer, resource: Resource) -> str | None:
-    if resource.kind is Kind.LOCK or writer.is_a_graft:
+    if resource.kind is ResourceKind.LOCK or writer.is_chore:
         return None
     path = resource.as_path
     if not may_write(settings, writer.writes, path):

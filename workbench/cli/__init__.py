@@ -12,12 +12,12 @@ from typing import Any
 import click
 
 from workbench.cli import audit, deliver, inspect, maintenance, options, run, runbook, screen, steer
-from workbench.cli.usage import Group, explained
+from workbench.cli.usage import SectionGroup, explained
 from workbench.errors import WorkbenchError
 
 
 @click.group(
-    cls=Group,
+    cls=SectionGroup,
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
     examples=(

@@ -14,9 +14,9 @@ from workbench.text import clip, counted, listed
 
 if TYPE_CHECKING:
     from workbench.audit.replay import Replay
-    from workbench.audit.report import Report
+    from workbench.audit.report import ReplayReport
     from workbench.audit.why import Origin
-    from workbench.control.doctor import Finding
+    from workbench.control.doctor import Diagnosis
     from workbench.control.overlap import Overlap
 
 
@@ -34,7 +34,7 @@ def print_replay(replay: Replay) -> None:
         say(out, f"\nNOT VERIFIED: {counted(len(report.problems), 'problem')}.", "bold red")
 
 
-def _proven(report: Report) -> Iterator[tuple[str, str]]:
+def _proven(report: ReplayReport) -> Iterator[tuple[str, str]]:
     changes = counted(report.changes_checked, "change")
     edits = counted(report.edits_applied, "file edit")
     passed = report.landings - report.untested_landings - report.excused_landings
@@ -99,7 +99,7 @@ def print_overlap(overlap: Overlap) -> None:
     _section("Contested", "", contested)
 
 
-def print_finding(finding: Finding) -> None:
+def print_finding(finding: Diagnosis) -> None:
     marks = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "problem": ("✗", "red")}
     mark, style = marks[finding.status]
     rows = [(plain(f"{mark} {finding.topic:<10}", style), plain(finding.message))]

@@ -10,7 +10,7 @@ from workbench.cli.progress import Progress
 from workbench.config.resolve import Flags
 from workbench.control.project import Project
 from workbench.control.run import drive
-from workbench.events import Drive, Reason
+from workbench.events import Reason, RunOptions
 from workbench.sessions.log.journal import Journal, read
 from workbench.sessions.state.session import Status
 
@@ -18,7 +18,7 @@ from workbench.sessions.state.session import Status
 def drive_here(
     project: Project,
     journal: Journal,
-    how: Drive,
+    how: RunOptions,
     *,
     as_json: bool,
     flags: Flags | None = None,

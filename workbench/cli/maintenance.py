@@ -27,10 +27,10 @@ def doctor(quick: bool, flags: Flags, yes: bool, trust: bool, as_json: bool) -> 
 
     from workbench.cli.findings import print_finding
     from workbench.cli.output import print_json
-    from workbench.control.doctor import Checkup, examine
+    from workbench.control.doctor import Checkup, diagnose
 
     findings = []
-    for finding in examine(Path.cwd(), flags, quick=quick, trusted=trust):
+    for finding in diagnose(Path.cwd(), flags, quick=quick, trusted=trust):
         findings.append(finding)
         if not as_json:
             print_finding(finding)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from workbench.cli.output import errors, print_line
 from workbench.control.project import Project
-from workbench.engine.runtime.live_writer import Broadcast
+from workbench.engine.runtime.live_writer import LiveWriter
 from workbench.events import Scope
 from workbench.events.records import Record
 from workbench.sessions.log.journal import Journal
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _FRAME_SECONDS = 0.1
 
 
-class Progress(Broadcast):
+class Progress(LiveWriter):
     def __init__(
         self, project: Project, journal: Journal, *, attended: bool, verbose: bool
     ) -> None:

@@ -45,10 +45,10 @@ def run(
     from workbench.cli.output import errors, print_json, say
     from workbench.control.start import start
     from workbench.control.steer import add_goal
-    from workbench.events import Drive
+    from workbench.events import RunOptions
     from workbench.sessions.log.lock import Busy
 
-    project, how = options.project(), Drive(yes=yes, trust=trust)
+    project, how = options.project(), RunOptions(yes=yes, trust=trust)
     if session is None:
         return drive_here(project, start(project, goal, flags), how, as_json=as_json, since=0)
     journal = project.open(session)
@@ -84,12 +84,12 @@ def resume(
     It exits 0 when the work is done, 1 if it failed, and 3 if the session is paused.
     """
     from workbench.cli.foreground import drive_here
-    from workbench.events import Drive
+    from workbench.events import RunOptions
 
     project = options.project()
     if no_break:
         flags = flags.model_copy(update={"breakpoints": flags.breakpoints or ()})
-    how = Drive(yes=yes, trust=trust)
+    how = RunOptions(yes=yes, trust=trust)
     return drive_here(project, project.open(session), how, flags=flags, as_json=as_json)
 
 
@@ -131,7 +131,7 @@ def step(
     """
     from workbench.cli.foreground import drive_here, report
     from workbench.control.steer import edit_call, skip_call, stepper
-    from workbench.events import Drive
+    from workbench.events import RunOptions
 
     if arguments is not None and result is not None:
         raise click.UsageError("A call is either changed or skipped. Give --args or --skip.")
@@ -142,7 +142,7 @@ def step(
         return report(project, journal, as_json=as_json)
     if arguments is not None:
         agent = edit_call(project, journal, agent, arguments)
-    how = Drive(yes=yes, trust=trust, step=True, step_agent=stepper(journal.state, agent))
+    how = RunOptions(yes=yes, trust=trust, step=True, step_agent=stepper(journal.state, agent))
     return drive_here(project, journal, how, as_json=as_json)
 
 
@@ -181,11 +181,11 @@ def merge(session: str, other: str, yes: bool, trust: bool, as_json: bool) -> in
     """
     from workbench.cli.foreground import drive_here
     from workbench.control.fork import merge
-    from workbench.events import Drive
+    from workbench.events import RunOptions
 
     project = options.project()
     journal = merge(project, session, other)
-    return drive_here(project, journal, Drive(yes=yes, trust=trust), as_json=as_json, since=0)
+    return drive_here(project, journal, RunOptions(yes=yes, trust=trust), as_json=as_json, since=0)
 
 
 @command("demo", "demo --headless --dir /tmp/ledger")
@@ -209,7 +209,7 @@ def demo(headless: bool, folder: Path | None, as_json: bool) -> int:
     from workbench.cli.output import errors, plain, say
     from workbench.control.demo import GOAL, make_demo
     from workbench.control.start import start
-    from workbench.events import Drive
+    from workbench.events import RunOptions
 
     if not (headless or as_json) and options.has_terminal():
         from workbench.ui.launch import open_demo
@@ -224,7 +224,7 @@ def demo(headless: bool, folder: Path | None, as_json: bool) -> int:
         "bold",
     )
     journal = start(project, GOAL, flags)
-    status = drive_here(project, journal, Drive(yes=True), as_json=as_json, since=0)
+    status = drive_here(project, journal, RunOptions(yes=True), as_json=as_json, since=0)
     say(errors, "\nThe sample repository is yours to explore. First:")
     errors.print(plain(where, "bold"), soft_wrap=True)  # whole, so that it can be copied
     return status

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from workbench.cli import options
-from workbench.cli.usage import Group, command
+from workbench.cli.usage import SectionGroup, command
 
 name_or_file = click.argument(
     "name", metavar="NAME|FILE", shell_complete=options.completing("runbooks")
@@ -141,7 +141,7 @@ def learn(session: str, model: str | None, api_base: str | None, yes: bool) -> N
 
 
 @click.group(
-    cls=Group,
+    cls=SectionGroup,
     invoke_without_command=True,
     subcommand_metavar="COMMAND [ARGS]...",
     examples=("runbook list", "runbook new ours --from bugfix", "runbook check ours"),

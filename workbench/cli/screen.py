@@ -14,14 +14,14 @@ from workbench.errors import WorkbenchError
 
 if TYPE_CHECKING:
     from workbench.config.resolve import Flags
-    from workbench.events import Drive
+    from workbench.events import RunOptions
 
 
-def _given(arguments: dict[str, Any]) -> tuple[Flags, Drive]:
+def _given(arguments: dict[str, Any]) -> tuple[Flags, RunOptions]:
     from workbench.config.resolve import Flags
-    from workbench.events import Drive
+    from workbench.events import RunOptions
 
-    return Flags(**arguments), Drive(yes=arguments["yes"], trust=arguments["trust"])
+    return Flags(**arguments), RunOptions(yes=arguments["yes"], trust=arguments["trust"])
 
 
 def _need_terminal() -> None:

@@ -14,7 +14,7 @@ class RunFlag(click.Option):
     """One of the many that say how a session runs. Help lists them after a command's own."""
 
 
-class Command(click.Command):
+class ExampleCommand(click.Command):
     def __init__(self, *arguments: Any, examples: Sequence[str], **more: Any) -> None:
         super().__init__(*arguments, **more)
         self.examples = [f"workbench {example}".rstrip() for example in examples]
@@ -46,10 +46,12 @@ class Command(click.Command):
             ctx.exit()
 
 
-class Group(Command, click.Group):
+class SectionGroup(ExampleCommand, click.Group):
     """Its commands are listed under titles, in the order given."""
 
-    def __init__(self, *arguments: Any, sections: Mapping[str, Sequence[Command]], **more: Any):
+    def __init__(
+        self, *arguments: Any, sections: Mapping[str, Sequence[ExampleCommand]], **more: Any
+    ):
         commands = [command for section in sections.values() for command in section]
         super().__init__(*arguments, commands=commands, **more)
         self.sections = sections
@@ -60,15 +62,17 @@ class Group(Command, click.Group):
                 formatter.write_dl([(f"{c.name:<8}", c.get_short_help_str(66)) for c in commands])
 
 
-def command(*examples: str, name: str | None = None) -> Callable[[Callable[..., Any]], Command]:
+def command(
+    *examples: str, name: str | None = None
+) -> Callable[[Callable[..., Any]], ExampleCommand]:
     """The first example is also shown after bad usage, so it is the plainest."""
-    return click.command(name, cls=Command, examples=examples)
+    return click.command(name, cls=ExampleCommand, examples=examples)
 
 
 def explained(error: click.UsageError) -> WorkbenchError:
     """click's complaint, with a next step."""
     cause = error.format_message()
-    if not (error.ctx and isinstance(error.ctx.command, Command)):
+    if not (error.ctx and isinstance(error.ctx.command, ExampleCommand)):
         return WorkbenchError(cause, "See `workbench --help`.")
     path, example = error.ctx.command_path, error.ctx.command.examples[0].partition("  #")[0]
     return WorkbenchError(cause, f"For example: {example.rstrip()}\nSee `{path} --help` for more.")

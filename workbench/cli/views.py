@@ -11,7 +11,7 @@ from rich.table import Table
 from workbench.cli.output import out, plain, print_facts, print_table, say
 from workbench.cli.report import STATUS_STYLES
 from workbench.control.project import Project
-from workbench.sessions.lineage import family, origin
+from workbench.sessions.lineage import origin, session_tree
 from workbench.sessions.narration import narrate
 from workbench.sessions.state.runs import TaskStatus
 from workbench.sessions.state.session import State
@@ -31,7 +31,7 @@ def print_lineage(summaries: Sequence[Summary]) -> None:
     for title in ("session", "status", "landed", "cost", "started"):
         table.add_column(title, no_wrap=True)
     table.add_column("goal", no_wrap=True, ratio=1)
-    for lead, summary in family(summaries):
+    for lead, summary in session_tree(summaries):
         tasks = [*summary.tasks, *summary.chores]
         landed = sum(task.status is TaskStatus.LANDED for task in tasks)
         cost = summary.usage.cost_usd

@@ -13,11 +13,11 @@ from itertools import count
 from tempfile import TemporaryFile
 from urllib.parse import urlsplit
 
-from workbench.cluster.messages import LENGTH, Answer, Lost, Order, Trouble, framed
+from workbench.cluster.messages import LENGTH, Answer, ClusterError, JobRequest, NodeLost, framed
 from workbench.errors import Blocked, WorkbenchError
 from workbench.events import Scope
 from workbench.text import one_line
-from workbench.workspace.jobs import Done, Job, Printed, SetUp, Starting, Tell
+from workbench.workspace.jobs import Job, JobListener, JobResult, Printed, SetupDone, Starting
 from workbench.workspace.process import tethered
 from workbench.workspace.repository import Repository
 from workbench.workspace.secrets import environment_without_keys
@@ -46,13 +46,13 @@ class Cluster:
         self._link: asyncio.Task[_Link] | None = None
         self._losses: Counter[Scope] = Counter()
 
-    async def run(self, scope: Scope, job: Job, tell: Tell) -> Done:
+    async def run(self, scope: Scope, job: Job, notify: JobListener) -> JobResult:
         self._link = self._link or asyncio.create_task(_Link.open(self._repository))
         link = await asyncio.shield(self._link)
-        tell(Starting())  # before it is sent: from then on it may run, whatever becomes of us
+        notify(Starting())  # before it is sent: from then on it may run, whatever becomes of us
         owner = f"{self._session} {'checks' if job.clean else scope}"
-        ending = await link.order(Order(job, owner, self._sandbox, self._cpus), tell)
-        if isinstance(ending, Done):
+        ending = await link.order(JobRequest(job, owner, self._sandbox, self._cpus), notify)
+        if isinstance(ending, JobResult):
             del self._losses[scope]
             return ending
         self._losses[scope] += 1
@@ -108,14 +108,14 @@ class _Link:
             raise
         return link
 
-    async def order(self, order: Order, tell: Tell) -> Done | Lost:
+    async def order(self, order: JobRequest, notify: JobListener) -> JobResult | NodeLost:
         number = next(self._numbers)
         self._waiting[number] = asyncio.Queue()
         self._send(number, order)
         try:
-            while not isinstance(answer := await self._next(number), Done | Lost):
-                if isinstance(answer, Printed | SetUp):
-                    tell(answer)
+            while not isinstance(answer := await self._next(number), JobResult | NodeLost):
+                if isinstance(answer, Printed | SetupDone):
+                    notify(answer)
             return answer
         except asyncio.CancelledError:
             self._send(number, None)
@@ -131,25 +131,25 @@ class _Link:
         await self._listening
         os.close(self._complaints)
 
-    def _send(self, number: int, order: Order | None) -> None:
+    def _send(self, number: int, order: JobRequest | None) -> None:
         if self._listening.done():
             self._waiting[number].put_nowait(self._listening.result())
         else:
             self._to.write(framed(number, order))
 
     async def _next(self, number: int) -> Answer:
-        if isinstance(answer := await self._waiting[number].get(), Trouble):
+        if isinstance(answer := await self._waiting[number].get(), ClusterError):
             raise Blocked(answer.cause, answer.hint)
         return answer
 
-    async def _listen(self) -> Trouble:
+    async def _listen(self) -> ClusterError:
         with suppress(asyncio.IncompleteReadError):
             while True:
                 (size,) = LENGTH.unpack(await self._from.readexactly(LENGTH.size))
                 number, answer = pickle.loads(await self._from.readexactly(size))
                 if queue := self._waiting.get(number):
                     queue.put_nowait(answer)
-        gone = Trouble(
+        gone = ClusterError(
             f"The Ray cluster cannot be reached. {self._last_words()}",
             f"`ray status` shows how it is. Mend it, {_INSTEAD}",
         )

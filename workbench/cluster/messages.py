@@ -6,13 +6,13 @@ import pickle
 import struct
 from dataclasses import dataclass
 
-from workbench.workspace.jobs import Done, Job, News
+from workbench.workspace.jobs import Job, JobEvent, JobResult
 
 LENGTH = struct.Struct("!Q")
 
 
 @dataclass(frozen=True)
-class Order:
+class JobRequest:
     job: Job
     owner: str
     """Jobs with one owner get the same worktree, as long as they get the same node."""
@@ -21,7 +21,7 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Origin:
+class RepositoryInfo:
     """What a node needs to know of the user's repository."""
 
     key: str
@@ -32,7 +32,7 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Pack:
     """A pack that makes a job's objects whole, on a node that has `beyond`."""
 
     pack: bytes
@@ -40,7 +40,7 @@ class Parcel:
 
 
 @dataclass(frozen=True)
-class Lacks:
+class MissingObjects:
     """The node cannot start, for want of objects."""
 
     node: str
@@ -48,22 +48,22 @@ class Lacks:
 
 
 @dataclass(frozen=True)
-class Returned:
+class JobReply:
     node: str
-    done: Done
+    done: JobResult
     pack: bytes
     """The objects that the command made."""
 
 
 @dataclass(frozen=True)
-class Lost:
+class NodeLost:
     """The node died, or the process that had the job."""
 
     cause: str
 
 
 @dataclass(frozen=True)
-class Trouble:
+class ClusterError:
     """No job can run until the user mends something."""
 
     cause: str
@@ -75,10 +75,10 @@ class Connected:
     pass
 
 
-Answer = News | Done | Lost | Trouble | Connected
+Answer = JobEvent | JobResult | NodeLost | ClusterError | Connected
 
 
-def framed(number: int, message: Order | Answer | None) -> bytes:
+def framed(number: int, message: JobRequest | Answer | None) -> bytes:
     """For the pipe. Number 0 is the connection itself, and None calls an order off."""
     body = pickle.dumps((number, message))
     return LENGTH.pack(len(body)) + body

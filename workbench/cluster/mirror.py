@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from workbench.cluster.messages import Origin, Parcel
+from workbench.cluster.messages import Pack, RepositoryInfo
 from workbench.workspace.files import replacing
 from workbench.workspace.folders import state_folder
 from workbench.workspace.git import Git
@@ -27,7 +27,7 @@ _SLOTS = max(8, 2 * (os.cpu_count() or 1))
 
 
 class Mirror:
-    def __init__(self, origin: Origin) -> None:
+    def __init__(self, origin: RepositoryInfo) -> None:
         self._folder = state_folder() / "mirrors" / origin.key
         root = self._folder / "checkout"
         root.mkdir(parents=True, exist_ok=True)
@@ -50,7 +50,7 @@ class Mirror:
         refs = (self.repository.common / _WHOLE).glob("*")
         return tuple(ref.name for ref in sorted(refs, key=_changed_at, reverse=True)[:_TOLD])
 
-    def receive(self, parcel: Parcel, ids: Iterable[str]) -> None:
+    def receive(self, parcel: Pack, ids: Iterable[str]) -> None:
         """It is of no use if it was packed for another node, which has since died."""
         if self.has(parcel.beyond):
             # A pack for each small change would make every later git slower.

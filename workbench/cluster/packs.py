@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from hashlib import sha256
 from pathlib import Path
 
-from workbench.cluster.messages import Origin, Parcel
+from workbench.cluster.messages import Pack, RepositoryInfo
 from workbench.workspace.git_folders import excludes
 from workbench.workspace.repository import Repository
 
@@ -20,18 +20,18 @@ def pack(repository: Repository, wanted: Iterable[str], had: Iterable[str]) -> b
     return repository.git.run(*command, feed="\n".join([*names, ""]).encode()).output
 
 
-def parcel_for(repository: Repository, wanted: Iterable[str], has: Iterable[str]) -> Parcel:
+def pack_for(repository: Repository, wanted: Iterable[str], has: Iterable[str]) -> Pack:
     shared = tuple(id for id in has if repository.objects.find(id))
-    return Parcel(pack(repository, wanted, shared), shared)
+    return Pack(pack(repository, wanted, shared), shared)
 
 
-def origin_of(repository: Repository) -> Origin:
+def repository_info(repository: Repository) -> RepositoryInfo:
     """A clone that has been deepened gets a new key, since its commits now lead to more."""
     shallow = _content(repository.common / "shallow")
     identity = (socket.gethostname(), repository.common, repository.object_format, shallow)
     configured = repository.git.ask("config", "--path", "core.excludesFile")
     usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/ignore")
-    return Origin(
+    return RepositoryInfo(
         key=sha256(ascii(identity).encode()).hexdigest()[:16],
         object_format=repository.object_format,
         shallow=shallow,

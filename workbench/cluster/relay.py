@@ -18,16 +18,16 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from workbench.cluster.messages import (
     LENGTH,
     Answer,
+    ClusterError,
     Connected,
-    Lacks,
-    Lost,
-    Order,
-    Parcel,
-    Returned,
-    Trouble,
+    JobReply,
+    JobRequest,
+    MissingObjects,
+    NodeLost,
+    Pack,
     framed,
 )
-from workbench.cluster.packs import origin_of, parcel_for, unpack_work
+from workbench.cluster.packs import pack_for, repository_info, unpack_work
 from workbench.errors import Blocked, WorkbenchError
 from workbench.text import one_line
 from workbench.workspace.memory import MEGABYTE
@@ -55,41 +55,43 @@ class Relay:
     def __init__(self, repository: Repository) -> None:
         self._repository, self._version = repository, version(_DISTRIBUTION)
         self._entry = _entry(self._version)
-        self._origin = origin_of(repository)
+        self._origin = repository_info(repository)
         self._homes: dict[str, str] = {}
         """The node that has each task's worktree, with the ignored files in it."""
 
-    def answers(self, order: Order, called_off: threading.Event) -> Iterator[Answer]:
+    def answers(self, order: JobRequest, called_off: threading.Event) -> Iterator[Answer]:
         try:
             yield from self._carry_out(order, called_off)
         except RayTaskError as error:
             advice = f"Install {_DISTRIBUTION} {self._version} beside Ray on every node."
-            yield Trouble(f"A node cannot run jobs: {one_line(str(error.cause), 300)}.", advice)
+            yield ClusterError(
+                f"A node cannot run jobs: {one_line(str(error.cause), 300)}.", advice
+            )
         except RayError as error:
-            yield Lost(one_line(str(error), 200))
+            yield NodeLost(one_line(str(error), 200))
         except WorkbenchError as error:
-            yield Trouble(error.cause, error.hint)
+            yield ClusterError(error.cause, error.hint)
 
-    def _carry_out(self, order: Order, called_off: threading.Event) -> Iterator[Answer]:
+    def _carry_out(self, order: JobRequest, called_off: threading.Event) -> Iterator[Answer]:
         """Ray chooses the node. If that lacks objects, it gets the job again with them."""
         job, node, parcel = order.job, self._homes.get(order.owner), None
         while True:
             for item in self._submit(order, node, parcel, called_off):
-                if isinstance(item, Lacks):
+                if isinstance(item, MissingObjects):
                     node = item.node
-                    parcel = parcel_for(self._repository, (job.commit, job.tree), item.has)
+                    parcel = pack_for(self._repository, (job.commit, job.tree), item.has)
                     break
-                if isinstance(item, Returned):
+                if isinstance(item, JobReply):
                     if item.pack:
                         unpack_work(self._repository, item.pack)
                     if not job.clean:
                         self._homes[order.owner] = item.node
-                yield item.done if isinstance(item, Returned) else item
+                yield item.done if isinstance(item, JobReply) else item
             else:
                 return
 
     def _submit(
-        self, order: Order, node: str | None, parcel: Parcel | None, called_off: threading.Event
+        self, order: JobRequest, node: str | None, parcel: Pack | None, called_off: threading.Event
     ) -> Iterator[Any]:
         memory = (order.job.memory_mb or 0) * MEGABYTE
         items = self._entry.options(
@@ -131,7 +133,7 @@ def main() -> None:
             pipe.write(framed(number, answer))
             pipe.flush()
 
-    def serve(number: int, order: Order) -> None:
+    def serve(number: int, order: JobRequest) -> None:
         for answer in relay.answers(order, open_orders[number]):
             send(number, answer)
         del open_orders[number]

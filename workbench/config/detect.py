@@ -22,7 +22,7 @@ _BY_MANIFEST = {
 _RUNNERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun run"}
 
 
-class Survey:
+class RepositoryFacts:
     def __init__(self, repository: Repository, commit: str) -> None:
         self._repository, self._commit = repository, commit
         self.paths = {path for path, _ in repository.objects.walk(commit)}

@@ -10,12 +10,12 @@ from typing import Annotated, TypeVar
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
-from workbench.agents.external import HostedAgent, McpServer, Outside
+from workbench.agents.external import ExternalPrograms, HostedAgent, McpServer
 from workbench.events.intents import Undeclared
 from workbench.events.settings import Executing, Sandboxing
 from workbench.events.value import Value
 from workbench.runbooks.errors import pattern_fault
-from workbench.runbooks.source import Place, Problem, invalid, place_at, read_text, slip_in
+from workbench.runbooks.source import Place, Problem, explain_typo, invalid, place_at, read_text
 from workbench.text import one_line, suggestion
 from workbench.workspace.folders import config_folder
 
@@ -102,9 +102,9 @@ def user_config() -> UserConfig:
     return _read(config_folder() / "config.toml", UserConfig)
 
 
-def outside() -> Outside:
+def external_programs() -> ExternalPrograms:
     config = user_config()
-    return Outside(config.agents, config.mcp)
+    return ExternalPrograms(config.agents, config.mcp)
 
 
 def _read(path: Path, kind: type[_Config]) -> _Config:
@@ -129,7 +129,9 @@ def _not_toml(said: str, text: str) -> Problem:
     line, column = map(int, re.findall(r"\d+", where) or (len(lines), 1))
     known = (advice for sign, advice in _ADVICE.items() if sign in cause)
     usual = f"This is not valid TOML: {cause}. Check the quotes and the brackets."
-    return Problem(line, column, slip_in("".join(lines[line - 1 : line])) or next(known, usual))
+    return Problem(
+        line, column, explain_typo("".join(lines[line - 1 : line])) or next(known, usual)
+    )
 
 
 def _explained(error: ErrorDetails, kind: type[RepositoryConfig]) -> str:

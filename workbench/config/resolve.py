@@ -12,8 +12,13 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, PositiveInt, ValidationError
 
-from workbench.config.detect import Survey
-from workbench.config.files import RepositoryConfig, outside, repository_config, user_config
+from workbench.config.detect import RepositoryFacts
+from workbench.config.files import (
+    RepositoryConfig,
+    external_programs,
+    repository_config,
+    user_config,
+)
 from workbench.errors import WorkbenchError
 from workbench.events.intents import Undeclared
 from workbench.events.roles import BUILT_IN_ROLES, is_hosted
@@ -23,7 +28,7 @@ from workbench.models import scripted
 from workbench.models.client import check_access
 from workbench.runbooks import library
 from workbench.runbooks.model import Runbook, role_for
-from workbench.runbooks.source import same_form
+from workbench.runbooks.source import normalize_name
 from workbench.sessions.state import breakpoints
 from workbench.text import listed, suggestion
 from workbench.workspace.folders import config_folder
@@ -56,11 +61,11 @@ class Flags(Value):
 
 
 @dataclass(frozen=True)
-class Setup:
+class SessionConfig:
     """What a new session starts with. The `setup` command is only one of its settings."""
 
     settings: Settings
-    loaded: library.Loaded
+    loaded: library.LoadedRunbook
     runbook_path: str | None
     """Where the runbook is in the repository, if it is."""
 
@@ -74,14 +79,16 @@ def flag_from_text(name: str, text: str) -> Flags:
         raise WorkbenchError(f"'{text}' will not do.", f"{error.errors()[0]['msg']}.") from error
 
 
-def settle(repository: Repository, survey: Survey, flags: Flags) -> Setup:
-    """As `gather`, refusing settings that no session could run with."""
-    setup = gather(repository, survey, flags)
+def load_validated_settings(
+    repository: Repository, facts: RepositoryFacts, flags: Flags
+) -> SessionConfig:
+    """As `load_settings`, refusing settings that no session could run with."""
+    setup = load_settings(repository, facts, flags)
     validate(setup.settings, setup.loaded.runbook)
     return setup
 
 
-def gather(repository: Repository, survey: Survey, flags: Flags) -> Setup:
+def load_settings(repository: Repository, facts: RepositoryFacts, flags: Flags) -> SessionConfig:
     """The settings as they are given, whether or not a session could run with them."""
     user, own, root = user_config(), repository_config(repository.root), repository.root
     environment = Flags(
@@ -95,7 +102,7 @@ def gather(repository: Repository, survey: Survey, flags: Flags) -> Setup:
     place = loaded.path.absolute()
     is_inside = place.is_relative_to(root) and not place.is_relative_to(library.BUILT_IN)
 
-    detected = None if "test" in chosen else survey.test_command()
+    detected = None if "test" in chosen else facts.test_command()
     own_test = None if flags.test else own.test or detected
     supplied = _supplied(own, own_test, loaded.runbook if is_inside else None)
 
@@ -106,13 +113,13 @@ def gather(repository: Repository, survey: Survey, flags: Flags) -> Setup:
             "model": _anchored(settings.model),
             "models": user.models | own.models,
             "test": (settings.test or "").strip() or detected,
-            "shared": (*settings.shared, *survey.union_patterns()),
-            "protected": (*settings.protected, *survey.filters()),
+            "shared": (*settings.shared, *facts.union_patterns()),
+            "protected": (*settings.protected, *facts.filters()),
             "inputs": defaults | _inputs(flags),
             "from_repository": supplied,
         }
     )
-    return Setup(settings, loaded, str(place.relative_to(root)) if is_inside else None)
+    return SessionConfig(settings, loaded, str(place.relative_to(root)) if is_inside else None)
 
 
 def merge_settings(repository: Repository, commit: str) -> Settings:
@@ -120,10 +127,10 @@ def merge_settings(repository: Repository, commit: str) -> Settings:
     chosen = Settings.model_validate(
         _given(user_config()) | _given(repository_config(repository.root))
     )
-    return Settings(shared=(*chosen.shared, *Survey(repository, commit).union_patterns()))
+    return Settings(shared=(*chosen.shared, *RepositoryFacts(repository, commit).union_patterns()))
 
 
-def revise(settings: Settings, runbook: Runbook, flags: Flags) -> Settings:
+def revised_settings(settings: Settings, runbook: Runbook, flags: Flags) -> Settings:
     """A session's settings, with `flags` over them. A new model is for every role."""
     if flags.runbook and not _is_called(runbook, flags.runbook):
         raise WorkbenchError(
@@ -183,7 +190,7 @@ def check_models(settings: Settings, runbook: Runbook) -> None:
 
 def check_model(model: str, settings: Settings) -> None:
     if is_hosted(model):
-        outside().agent(model)
+        external_programs().agent(model)
     else:
         check_access(model, settings.api_base)
 
@@ -219,7 +226,7 @@ def _given(source: Value) -> dict[str, object]:
 
 
 def _inputs(flags: Flags) -> dict[str, str]:
-    return {same_form(name): value for name, value in flags.inputs.items()}
+    return {normalize_name(name): value for name, value in flags.inputs.items()}
 
 
 def _anchored(model: str | None) -> str | None:

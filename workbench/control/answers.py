@@ -17,7 +17,7 @@ from workbench.control.project import Project
 from workbench.errors import WorkbenchError
 from workbench.events import Reason, Topic
 from workbench.events.plans import Task
-from workbench.runbooks.errors import fit
+from workbench.runbooks.errors import load_validated
 from workbench.runbooks.parser import Document
 from workbench.runbooks.source import Unreadable, read_text
 from workbench.sessions.log.journal import Journal
@@ -114,7 +114,7 @@ def read_plan(project: Project, state: State, number: int, file: Path) -> tuple[
         document = Document(read_text(file))
     except Unreadable as error:
         raise WorkbenchError(error.problem.at(file), _MEND_IT) from error
-    submitted = fit(document, SubmitPlan)
+    submitted = load_validated(document, SubmitPlan)
     if not submitted or document.problems:
         problems = (problem.at(file) for problem in sorted(document.problems))
         raise WorkbenchError("\n".join(problems), _MEND_IT)

@@ -13,8 +13,8 @@ from workbench.control.deliver.apply import common_base
 from workbench.control.steer import find_task
 from workbench.errors import Failed, WorkbenchError
 from workbench.events import Scope
-from workbench.events.plans import Graft, Task, unused_id
-from workbench.events.resources import Kind, Resource
+from workbench.events.plans import Chore, Task, unused_id
+from workbench.events.resources import Resource, ResourceKind
 from workbench.sessions.log.journal import Journal
 from workbench.sessions.state.runs import TaskRun, TaskStatus
 from workbench.sessions.state.session import State
@@ -53,40 +53,40 @@ def sync(repository: Repository, journal: Journal, onto: str | None) -> int:
     has_branch = state.onto and repository.find_commit(f"refs/heads/{state.onto}")
     name = onto or (state.onto if has_branch else None) or "HEAD"
     commit = repository.resolve(name)
-    queued = [task.task.graft.parent for task in state.live.values() if task.task.graft]
+    queued = [task.task.chore.parent for task in state.live.values() if task.task.chore]
     known = [state.head, *filter(None, queued)]
     if not (count := int(repository.git.run("rev-list", "--count", commit, "--not", *known).text)):
         return 0
     tree, base = repository.objects.commit(commit).tree, common_base(repository, state, commit)
     Pin(repository, journal.session).keep_commit(commit)
-    graft = Graft(kind="sync", base=base, tree=tree, parent=commit)
+    chore = Chore(kind="sync", base=base, tree=tree, parent=commit)
     with journal.locked():
-        journal.append(grafting(repository, state, "sync", f"Merge {name}", graft))
+        journal.append(chore_added(repository, state, "sync", f"Merge {name}", chore))
     return count
 
 
-def grafting(
-    repository: Repository, state: State | None, id: str, title: str, graft: Graft
+def chore_added(
+    repository: Repository, state: State | None, id: str, title: str, chore: Chore
 ) -> events.Event:
-    paths = [found.path for found in repository.objects.differences(graft.base, graft.tree)]
-    everything = (Resource("", kind=Kind.DIRECTORY),)
+    paths = [found.path for found in repository.objects.differences(chore.base, chore.tree)]
+    everything = (Resource("", kind=ResourceKind.DIRECTORY),)
     task = Task(
         id=unused_id(id, {*state.tasks, *state.taken_ids(Scope())} if state else ()),
         title=title,
         writes=tuple(map(Resource, paths)) if len(paths) <= _MAX_FILES_CLAIMED else everything,
-        graft=graft,
+        chore=chore,
     )
     return events.TasksAdded(tasks=(task,))
 
 
 def _droppable(state: State) -> list[str]:
-    reverting = {task.task.graft.reverts for task in state.live.values() if task.task.graft}
+    reverting = {task.task.chore.reverts for task in state.live.values() if task.task.chore}
     return [
         id
         for id, task in state.tasks.items()
         if task.status is not TaskStatus.DROPPED
         and id not in reverting
-        and not (task.task.graft and task.commits)
+        and not (task.task.chore and task.commits)
     ]
 
 
@@ -101,8 +101,8 @@ def _revert(repository: Repository, state: State, task: TaskRun) -> events.Event
             raise Failed(cause, f"Ask for it as a goal, with `workbench run --in {state.session}`.")
         tree = merged.tree
     Pin(repository, state.session).keep_tree(tree)
-    graft = Graft(kind="revert", base=last, tree=tree, reverts=task.id)
-    return grafting(repository, state, f"revert-{task.id}", f'Revert "{task.task.title}"', graft)
+    chore = Chore(kind="revert", base=last, tree=tree, reverts=task.id)
+    return chore_added(repository, state, f"revert-{task.id}", f'Revert "{task.task.title}"', chore)
 
 
 def dependents(state: State, dropped: TaskRun) -> list[str]:

@@ -12,8 +12,15 @@ from typing import Literal
 
 from workbench.agents.tools import Finish, schemas
 from workbench.config import trust
-from workbench.config.detect import Survey
-from workbench.config.resolve import Flags, Setup, check_model, gather, models_of, validate
+from workbench.config.detect import RepositoryFacts
+from workbench.config.resolve import (
+    Flags,
+    SessionConfig,
+    check_model,
+    load_settings,
+    models_of,
+    validate,
+)
 from workbench.control.dry_run import try_tests
 from workbench.control.project import Project
 from workbench.control.start import notices, refuse_partial_clone
@@ -21,9 +28,9 @@ from workbench.errors import WorkbenchError
 from workbench.events.roles import is_hosted
 from workbench.events.settings import Settings
 from workbench.events.value import Value
-from workbench.models.client import Client
+from workbench.models.client import ModelClient
 from workbench.models.errors import ProviderError
-from workbench.models.transport import Request
+from workbench.models.transport import ModelRequest
 from workbench.sessions.state.wording import describe_exit
 from workbench.text import counted, duration, one_line
 from workbench.workspace.git import Git
@@ -35,7 +42,7 @@ _LOW_DISK = 1024**3
 _PATIENCE_SECONDS = 120
 
 
-class Finding(Value):
+class Diagnosis(Value):
     """Its JSON is public."""
 
     topic: str
@@ -46,10 +53,10 @@ class Finding(Value):
 
 class Checkup(Value):
     ok: bool
-    findings: list[Finding]
+    findings: list[Diagnosis]
 
 
-def examine(folder: Path, flags: Flags, *, quick: bool, trusted: bool) -> Iterator[Finding]:
+def diagnose(folder: Path, flags: Flags, *, quick: bool, trusted: bool) -> Iterator[Diagnosis]:
     """With `quick`, no model is called and no test is run."""
     yield _git(folder)
     topic = "repository"
@@ -58,58 +65,58 @@ def examine(folder: Path, flags: Flags, *, quick: bool, trusted: bool) -> Iterat
         repository, head = project.repository, project.repository.head()
         refuse_partial_clone(repository, head)
         sessions = counted(len(project.sessions()), "session")
-        yield Finding(topic=topic, message=f"{repository.root}, with {sessions}.")
+        yield Diagnosis(topic=topic, message=f"{repository.root}, with {sessions}.")
         yield _disk(repository)
-        topic, survey = "settings", Survey(repository, head)
-        setup = gather(repository, survey, flags)
+        topic, facts = "settings", RepositoryFacts(repository, head)
+        setup = load_settings(repository, facts, flags)
         settings, runbook = setup.settings, setup.loaded.runbook
         yield _sandbox(settings)
         yield from _tests(repository, setup, quick=quick, trusted=trusted)
-        yield from _lint(survey, settings)
-        yield from (_warning("repository", text) for text in notices(survey, setup))
+        yield from _lint(facts, settings)
+        yield from (_warning("repository", text) for text in notices(facts, setup))
         topic = "model"
         models = sorted(models_of(settings, runbook))
         yield from (_model(model, settings, quick=quick) for model in models)
         topic = "settings"
         validate(settings, runbook)
-        yield Finding(
+        yield Diagnosis(
             topic=topic, message=f"They are valid, and so is the '{runbook.name}' runbook."
         )
     except WorkbenchError as error:
         yield _problem(topic, error.cause, error.hint)
 
 
-def _warning(topic: str, message: str, fix: str | None = None) -> Finding:
-    return Finding(topic=topic, status="warning", message=message, fix=fix)
+def _warning(topic: str, message: str, fix: str | None = None) -> Diagnosis:
+    return Diagnosis(topic=topic, status="warning", message=message, fix=fix)
 
 
-def _problem(topic: str, message: str, fix: str) -> Finding:
-    return Finding(topic=topic, status="problem", message=message, fix=fix or None)
+def _problem(topic: str, message: str, fix: str) -> Diagnosis:
+    return Diagnosis(topic=topic, status="problem", message=message, fix=fix or None)
 
 
-def _git(folder: Path) -> Finding:
+def _git(folder: Path) -> Diagnosis:
     version = Git(folder).run("--version").text
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
         return _problem("git", f"{version} is too old.", "Install git 2.36 or later.")
-    return Finding(topic="git", message=f"{version}.")
+    return Diagnosis(topic="git", message=f"{version}.")
 
 
-def _disk(repository: Repository) -> Finding:
+def _disk(repository: Repository) -> Diagnosis:
     state = next(folder for folder in repository.state_folder.parents if folder.exists())
     free, folder = min((shutil.disk_usage(path).free, path) for path in (repository.common, state))
     message = f"{free / 1024**3:.1f} GB are free at {folder}."
     if free < _LOW_DISK:
         return _warning("disk", message, "Run `workbench gc`, or move WORKBENCH_HOME elsewhere.")
-    return Finding(topic="disk", message=message)
+    return Diagnosis(topic="disk", message=message)
 
 
-def _sandbox(settings: Settings) -> Finding:
+def _sandbox(settings: Settings) -> Diagnosis:
     weaker = "Each command is then a question, and can reach the network and your own files."
     if settings.sandbox == "off":
         return _warning("sandbox", f"It is turned off. {weaker}", 'Set sandbox = "auto".')
     if not (why := sandbox_problem()):
         untested = " On macOS it has not been tested." if sys.platform == "darwin" else ""
-        return Finding(topic="sandbox", message=f"Commands are confined.{untested}")
+        return Diagnosis(topic="sandbox", message=f"Commands are confined.{untested}")
     fix = (
         "Allow it user namespaces: on Ubuntu with an AppArmor profile for bwrap, and in a "
         "container with a seccomp profile that permits them."
@@ -122,15 +129,15 @@ def _sandbox(settings: Settings) -> Finding:
 
 
 def _tests(
-    repository: Repository, setup: Setup, *, quick: bool, trusted: bool
-) -> Iterator[Finding]:
+    repository: Repository, setup: SessionConfig, *, quick: bool, trusted: bool
+) -> Iterator[Diagnosis]:
     settings = setup.settings
     if not (command := settings.test):
         fix = "Give --test, or set `test` in .workbench/config.toml."
         yield _warning("tests", "No test command was found, so work lands not tested.", fix)
         return
     if quick:
-        yield Finding(topic="tests", message=f"`{command}`, which was not run.")
+        yield Diagnosis(topic="tests", message=f"`{command}`, which was not run.")
     elif not trusted and trust.is_lacking(repository.store_folder, settings, command):
         message = f"`{command}` was not run, since that takes trust in this repository."
         yield _warning("tests", message, "Give --trust.")
@@ -142,7 +149,7 @@ def _tests(
             yield _problem("tests", error.cause, fix)
             return
         if check.passed:
-            yield Finding(
+            yield Diagnosis(
                 topic="tests", message=f"`{command}` passes, in {duration(check.seconds)}."
             )
             return
@@ -151,19 +158,19 @@ def _tests(
         yield _warning("tests", message + one_line(check.output[-300:], 300), fix)
 
 
-def _lint(survey: Survey, settings: Settings) -> Iterator[Finding]:
-    if not settings.checks and (command := survey.lint_command()):
+def _lint(facts: RepositoryFacts, settings: Settings) -> Iterator[Diagnosis]:
+    if not settings.checks and (command := facts.lint_command()):
         message = "Landings run no git hook, so this repository's lint would not be run."
         yield _warning("checks", message, f'Put checks = ["{command}"] in .workbench/config.toml.')
 
 
-def _model(model: str, settings: Settings, *, quick: bool) -> Finding:
+def _model(model: str, settings: Settings, *, quick: bool) -> Diagnosis:
     try:
         check_model(model, settings)
         if quick or is_hosted(model):
-            return Finding(topic="model", message=f"{model}, which was not called.")
+            return Diagnosis(topic="model", message=f"{model}, which was not called.")
         if asyncio.run(_calls_tools(model, settings)):
-            return Finding(topic="model", message=f"{model} answers, and calls tools.")
+            return Diagnosis(topic="model", message=f"{model} answers, and calls tools.")
     except WorkbenchError as error:
         return _problem("model", error.cause, error.hint)
     except ProviderError as error:
@@ -173,8 +180,10 @@ def _model(model: str, settings: Settings, *, quick: bool) -> Finding:
 
 
 async def _calls_tools(model: str, settings: Settings) -> bool:
-    client, words = Client(settings.api_base), "This is a test. Call the tool `finish`."
-    request = Request(model, "doctor", [{"role": "user", "content": words}], schemas([Finish.tool]))
+    client, words = ModelClient(settings.api_base), "This is a test. Call the tool `finish`."
+    request = ModelRequest(
+        model, "doctor", [{"role": "user", "content": words}], schemas([Finish.tool])
+    )
     try:
         async with asyncio.timeout(_PATIENCE_SECONDS):
             return bool((await client.attempt(request, lambda _: None)).calls)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from workbench import events
 from workbench.changes.merging import merge_trees
-from workbench.config.resolve import Flags, revise
-from workbench.control.chores import grafting
+from workbench.config.resolve import Flags, revised_settings
+from workbench.control.chores import chore_added
 from workbench.control.project import Project
 from workbench.control.start import new_id
 from workbench.errors import Failed, WorkbenchError
-from workbench.events.plans import Graft
+from workbench.events.plans import Chore
 from workbench.sessions.log.journal import Journal
 from workbench.workspace.refs import Pin, branch_for, move_branch
 
@@ -21,7 +21,7 @@ def fork(project: Project, name: str, at: int, flags: Flags) -> Journal:
     while state.promised_tree:  # a batch lands whole, or the head would be a tree not tested
         at += 1
         state = project.state(parent, at)
-    settings = revise(state.settings, state.runbook, flags)
+    settings = revised_settings(state.settings, state.runbook, flags)
     session = new_id()
     branch = branch_for(repository, session)
     Pin(repository, session).inherit(parent)
@@ -68,6 +68,6 @@ def merge(project: Project, first: str, second: str) -> Journal:
         runbook=ours.runbook_copy,
     )
     parent = None if base == theirs.head else theirs.head  # ours may have all of theirs already
-    graft = Graft(kind="merge", base=base, tree=theirs.head_tree, parent=parent)
-    added = grafting(repository, None, "merge", f"Merge session {theirs.session}", graft)
+    chore = Chore(kind="merge", base=base, tree=theirs.head_tree, parent=parent)
+    added = chore_added(repository, None, "merge", f"Merge session {theirs.session}", chore)
     return Journal.begin(project.store, session, started, added)

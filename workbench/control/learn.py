@@ -11,21 +11,21 @@ from pathlib import Path
 from workbench import events
 from workbench.agents.prompt import prompt
 from workbench.agents.tools import BadCall, Lesson, ProposeLessons, parse_call, schemas
-from workbench.config.resolve import Flags, models_of, revise
+from workbench.config.resolve import Flags, models_of, revised_settings
 from workbench.control.project import Project
 from workbench.control.runbook_files import Revision, stored_at
 from workbench.errors import Failed, WorkbenchError
 from workbench.events.messages import Message, ToolCall
 from workbench.events.plans import unused_id
 from workbench.events.roles import is_hosted
-from workbench.models.chat_format import to_wire
-from workbench.models.client import Client, check_access
+from workbench.models.chat_format import to_chat_format
+from workbench.models.client import ModelClient, check_access
 from workbench.models.errors import ProviderError
-from workbench.models.transport import Request
+from workbench.models.transport import ModelRequest
 from workbench.runbooks import library
 from workbench.runbooks.editing import appended
 from workbench.runbooks.model import Runbook, Stage, Succeeds
-from workbench.runbooks.source import read_text, same_form
+from workbench.runbooks.source import normalize_name, read_text
 from workbench.runbooks.validate import check
 from workbench.sessions.log.journal import history
 from workbench.sessions.state.session import State
@@ -34,17 +34,17 @@ from workbench.text import choices, clip, printable
 
 _TOOLS = (ProposeLessons.tool,)
 _TRIES = 3
-_MAX_SETBACKS = 40
+_MAX_PROBLEMS = 40
 
 
 def learn(project: Project, name: str, flags: Flags) -> Revision | str:
     """The proposed revision, or why there is none."""
     session = project.find(name)
-    setbacks = list(dict.fromkeys(_setbacks(project, session)))[:_MAX_SETBACKS]
-    if not setbacks:
+    problems = list(dict.fromkeys(_problems(project, session)))[:_MAX_PROBLEMS]
+    if not problems:
         return f"Nothing went wrong in session {session}, so there is nothing to learn."
     state = project.state(session)
-    settings = revise(state.settings, state.runbook, flags)
+    settings = revised_settings(state.settings, state.runbook, flags)
     model = settings.model_for("planner") or min(models_of(settings, state.runbook), default=None)
     if not model or is_hosted(model):
         raise WorkbenchError("This session had no model to ask.", "Give one with --model.")
@@ -55,27 +55,27 @@ def learn(project: Project, name: str, flags: Flags) -> Revision | str:
     before = library.load(str(path), None).text if path.exists() else state.runbook_copy.text
     before = before if before.endswith("\n") else f"{before}\n"
     goals = clip("\n\n".join(goal.text for goal in state.goals), 4000)
-    facts = ["# The runbook", before, "# The goal", goals, "# What went wrong", *setbacks]
+    facts = ["# The runbook", before, "# The goal", goals, "# What went wrong", *problems]
     after = asyncio.run(_ask(model, settings.api_base, before, "\n\n".join(facts)))
     if after == before:
         return "The model proposes no change."
     return Revision(path, stored, before, after)
 
 
-def _setbacks(project: Project, session: str) -> Iterator[str]:
+def _problems(project: Project, session: str) -> Iterator[str]:
     for record, state in history(project.store.lines(session)):
         event = record.event
-        if (run := state.run(event.scope)) and (what := _setback(event)):
+        if (run := state.run(event.scope)) and (what := _problem(event)):
             where = f"Task {event.task}" if event.task else "The goal"
             stage = f", stage {run.position.stage}" if run.position.stage else ""
             yield f"## {where}{stage}\n{clip(what, 1500)}"
 
 
-def _setback(event: events.Event) -> str | None:
+def _problem(event: events.Event) -> str | None:
     match event:
         case events.CheckFinished(accepted=False):
             return describe_check(event)
-        case events.WriteRefused(held=False):
+        case events.WriteRefused(blocked=False):
             return f"A write was refused. {event.reason}"
         case events.LandingRefused() | events.TaskFailed():
             return event.reason
@@ -107,11 +107,13 @@ def _target(root: Path, state: State) -> Path:
 
 async def _ask(model: str, api_base: str | None, text: str, facts: str) -> str:
     """`text` with the model's lessons. A proposal that cannot be used goes back with the reason."""
-    client, fault = Client(api_base), ""
+    client, fault = ModelClient(api_base), ""
     messages = [Message(role="system", text=prompt("learner")), Message(role="user", text=facts)]
     try:
         for _ in range(_TRIES):
-            request = Request(model, "learner", to_wire(messages, model), schemas(_TOOLS))
+            request = ModelRequest(
+                model, "learner", to_chat_format(messages, model), schemas(_TOOLS)
+            )
             reply = await client.reply(request, lambda _: None, lambda _: None)
             try:
                 return reduce(_with_lesson, _lessons(reply.calls), text)
@@ -150,7 +152,7 @@ def _with_lesson(text: str, lesson: Lesson) -> str:
     runbook = _valid(text)
     # What the user is shown, and agrees to, must be all that is written.
     practice, command = (printable(said or "").strip() for said in (lesson.practice, lesson.check))
-    name, stages = same_form(lesson.stage or ""), runbook.stages | runbook.task_stages
+    name, stages = normalize_name(lesson.stage or ""), runbook.stages | runbook.task_stages
     if name not in stages and (name or command):
         raise ValueError(f"A check needs a stage, and a stage must exist. {choices(stages)}")
     stage = stages.get(name, Stage())

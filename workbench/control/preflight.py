@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from workbench.config.detect import Survey
-from workbench.config.resolve import Flags, gather, models_of, validate
+from workbench.config.detect import RepositoryFacts
+from workbench.config.resolve import Flags, load_settings, models_of, validate
 from workbench.errors import WorkbenchError
 from workbench.events.settings import Settings
 from workbench.workspace.repository import Repository
@@ -13,7 +13,7 @@ from workbench.workspace.sandbox import sandbox_problem, why_unconfined
 
 
 @dataclass
-class Outlook:
+class Preflight:
     branch: str
     uncommitted: int
     sandbox_problem: str | None
@@ -25,13 +25,13 @@ class Outlook:
     """Why none could start. What comes after that is not known."""
 
 
-def look_around(repository: Repository, flags: Flags) -> Outlook:
+def preflight(repository: Repository, flags: Flags) -> Preflight:
     branch = repository.current_branch() or "detached HEAD"
-    outlook = Outlook(branch, len(repository.uncommitted()), sandbox_problem())
+    outlook = Preflight(branch, len(repository.uncommitted()), sandbox_problem())
     try:
-        survey = Survey(repository, repository.head())
-        outlook.paths = sorted(survey.paths)
-        setup = gather(repository, survey, flags)
+        facts = RepositoryFacts(repository, repository.head())
+        outlook.paths = sorted(facts.paths)
+        setup = load_settings(repository, facts, flags)
         settings, runbook = setup.settings, setup.loaded.runbook
         outlook.runbook, outlook.settings = runbook.name, settings
         outlook.sandbox_problem = why_unconfined(settings.sandbox)

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from workbench import events
-from workbench.audit.report import Finding, Report
-from workbench.control.dry_run import off_the_record
+from workbench.audit.report import Finding, ReplayReport
+from workbench.control.dry_run import dry_run
 from workbench.engine.handlers.checks import check
 from workbench.engine.runtime.context import Context
 from workbench.errors import Blocked, WorkbenchError
@@ -20,7 +20,9 @@ from workbench.workspace.repository import Repository
 from workbench.workspace.sandbox import choose_sandbox, sandbox_problem
 
 
-def rerun(repository: Repository, lines: Iterable[str], report: Report, *, trusted: bool) -> None:
+def rerun(
+    repository: Repository, lines: Iterable[str], report: ReplayReport, *, trusted: bool
+) -> None:
     """Unless `trusted`, the log's commands get a sandbox and no network, whatever it says."""
     if (problem := sandbox_problem()) and not trusted:
         raise WorkbenchError(
@@ -28,12 +30,12 @@ def rerun(repository: Repository, lines: Iterable[str], report: Report, *, trust
         )
     steps = history(lines)
     _, state = next(steps)  # it is the same state throughout
-    with off_the_record(repository, state, choose_sandbox("auto")) as context:
+    with dry_run(repository, state, choose_sandbox("auto")) as context:
         records = (record for record, _ in steps)
         asyncio.run(_rerun(replace(context, setup_has_network=trusted), records, report))
 
 
-async def _rerun(context: Context, records: Iterable[Record], report: Report) -> None:
+async def _rerun(context: Context, records: Iterable[Record], report: ReplayReport) -> None:
     results: dict[tuple[str, str, bool], events.CheckFinished] = {}
     for record in records:
         if isinstance(then := record.event, events.CheckFinished) and then.clean:
@@ -56,7 +58,7 @@ async def _again(context: Context, then: events.CheckFinished) -> events.CheckFi
 
 
 def _compare(
-    report: Report, seq: int, then: events.CheckFinished, now: events.CheckFinished
+    report: ReplayReport, seq: int, then: events.CheckFinished, now: events.CheckFinished
 ) -> None:
     def note(findings: list[Finding], difference: str) -> None:
         what = f"`{one_line(then.command)}` on tree {then.tree[:8]}"

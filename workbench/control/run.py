@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from workbench import events, regions
 from workbench.cluster.client import Cluster, check_executor
 from workbench.config import trust
-from workbench.config.files import outside
-from workbench.config.resolve import Flags, check_models, revise
+from workbench.config.files import external_programs
+from workbench.config.resolve import Flags, check_models, revised_settings
 from workbench.control.project import Project
 from workbench.engine.loop import Engine
 from workbench.engine.runtime.context import Context
-from workbench.events import Drive
+from workbench.events import RunOptions
 from workbench.events.settings import Settings
-from workbench.sessions.live import Watcher
+from workbench.sessions.live import Observer
 from workbench.sessions.log.journal import Journal
 from workbench.sessions.log.lock import Busy, holding
 from workbench.sessions.state.session import Status
@@ -27,13 +27,17 @@ from workbench.workspace.submodules import submodules
 
 
 def drive(
-    project: Project, journal: Journal, how: Drive, watcher: Watcher, flags: Flags | None = None
+    project: Project,
+    journal: Journal,
+    how: RunOptions,
+    observer: Observer,
+    flags: Flags | None = None,
 ) -> None:
     """Run the session until it ends or pauses. Raises `Busy` if another engine has it."""
     with holding(project.store, journal.session):
         journal.refresh()
         state = journal.state
-        settings = revise(state.settings, state.runbook, flags or Flags())
+        settings = revised_settings(state.settings, state.runbook, flags or Flags())
         if state.status in (Status.DONE, Status.FAILED):
             if state.branch:  # its engine may have been killed before the branch caught up
                 move_branch(project.repository, state.branch, state.head, state.plane.heads)
@@ -43,36 +47,38 @@ def drive(
         check_models(settings, state.runbook)
         if settings != state.settings:
             journal.append(events.SettingsChanged(settings=settings))
-        _run(project, journal, how, watcher, sandbox)
+        _run(project, journal, how, observer, sandbox)
     # Whoever appended just now saw our lock, and counts on us to act.
     while not how.step and _has_new_work(journal):
         try:
             with holding(project.store, journal.session):
                 if _has_new_work(journal):
-                    _run(project, journal, how, watcher, sandbox)
+                    _run(project, journal, how, observer, sandbox)
         except Busy:
             return
 
 
 def _run(
-    project: Project, journal: Journal, how: Drive, watcher: Watcher, sandbox: Sandbox
+    project: Project, journal: Journal, how: RunOptions, observer: Observer, sandbox: Sandbox
 ) -> None:
     settings, sandboxed = journal.state.settings, sandbox.confines
     trusted = how.trust or trust.is_remembered(journal.store.folder, settings, sandboxed=sandboxed)
     how = how.model_copy(
         update={"sandboxed": sandboxed, "trust": trusted, "regions": regions.RULES}
     )
-    journal.listeners.append(watcher.recorded)
+    journal.listeners.append(observer.recorded)
     try:
-        journal.append(events.SessionResumed(drive=how))
+        journal.append(events.SessionResumed(options=how))
         for text in _weaker_promises(project, settings, sandbox):
             if text not in journal.state.notices:
                 journal.append(events.Noted(text=text))
         cluster = _cluster(project, journal, sandbox)
-        context = Context.open(project.repository, journal, sandbox, watcher, outside(), cluster)
+        context = Context.open(
+            project.repository, journal, sandbox, observer, external_programs(), cluster
+        )
         asyncio.run(Engine(journal, context).run())
     finally:
-        journal.listeners.remove(watcher.recorded)
+        journal.listeners.remove(observer.recorded)
 
 
 def _cluster(project: Project, journal: Journal, sandbox: Sandbox) -> Cluster | None:

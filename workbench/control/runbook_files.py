@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
-from workbench.agents.tools.editing import Text
+from workbench.agents.tools.editing import FileText
 from workbench.errors import WorkbenchError
 from workbench.runbooks import library
-from workbench.runbooks.editing import CannotAmend, renamed
-from workbench.runbooks.source import read_text, same_form
+from workbench.runbooks.editing import CannotEdit, renamed
+from workbench.runbooks.source import normalize_name, read_text
 from workbench.workspace.files import replacing
 from workbench.workspace.repository import Repository
 
@@ -42,7 +42,7 @@ class Revision:
             raise WorkbenchError(
                 f"{self.path} has changed meanwhile, so it is left alone.", "Try again."
             )
-        form = Text.decode(self.stored or b"") or Text("")
+        form = FileText.decode(self.stored or b"") or FileText("")
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(self.path) as file:
             file.write(form.encode(self.after.replace("\n", form.ending)))
@@ -53,7 +53,7 @@ def stored_at(path: Path) -> bytes | None:
 
 
 def new_runbook(name: str, template: str, root: Path | None, *, for_user: bool) -> Path:
-    name = re.sub(r"\.ya?ml$", "", same_form(name))
+    name = re.sub(r"\.ya?ml$", "", normalize_name(name))
     if not re.fullmatch(r"\w[\w-]*", name):
         raise WorkbenchError(
             f"'{name}' cannot be a runbook's name.", "Use letters, digits, '_' and '-'."
@@ -63,7 +63,7 @@ def new_runbook(name: str, template: str, root: Path | None, *, for_user: bool) 
         raise WorkbenchError(f"{existing} exists already.", "Edit that, or choose another name.")
     try:
         text = renamed(library.load(template, root).text.removeprefix(_GUIDE), name)
-    except CannotAmend as error:
+    except CannotEdit as error:
         raise WorkbenchError(f"In {template}, {error}", "Copy the file by hand.") from error
     path = folder / f"{name}.yaml"
     folder.mkdir(parents=True, exist_ok=True)

@@ -7,8 +7,14 @@ from collections.abc import Iterator
 
 from workbench import events
 from workbench.cluster.client import check_executor
-from workbench.config.detect import Survey
-from workbench.config.resolve import Flags, Setup, check_models, settle, unknown_roles
+from workbench.config.detect import RepositoryFacts
+from workbench.config.resolve import (
+    Flags,
+    SessionConfig,
+    check_models,
+    load_validated_settings,
+    unknown_roles,
+)
 from workbench.control.project import Project
 from workbench.errors import WorkbenchError
 from workbench.runbooks.model import Runbook, role_for
@@ -27,8 +33,8 @@ def start(project: Project, goal: str | None, flags: Flags) -> Journal:
     refuse_partial_clone(repository, head)
     if (uncommitted := repository.uncommitted()) and flags.include_uncommitted:
         base = repository.commit_uncommitted(head)
-    survey = Survey(repository, base)
-    setup = settle(repository, survey, flags)
+    facts = RepositoryFacts(repository, base)
+    setup = load_validated_settings(repository, facts, flags)
     goal = checked_goal(goal, setup.loaded.runbook)
     choose_sandbox(setup.settings.sandbox)
     check_executor(setup.settings.executor)
@@ -36,14 +42,14 @@ def start(project: Project, goal: str | None, flags: Flags) -> Journal:
 
     started = first_event(repository, setup, new_id(), base)
     Pin(repository, started.session).keep_commit(base)
-    texts = [*notices(survey, setup), *_opening_notices(started, setup, head, uncommitted)]
+    texts = [*notices(facts, setup), *_opening_notices(started, setup, head, uncommitted)]
     noted = (events.Noted(text=text) for text in texts)
     added = events.GoalAdded(text=goal)
     return Journal.begin(project.store, started.session, started, added, *noted)
 
 
 def first_event(
-    repository: Repository, setup: Setup, session: str, base: str
+    repository: Repository, setup: SessionConfig, session: str, base: str
 ) -> events.SessionStarted:
     return events.SessionStarted(
         session=session,
@@ -92,15 +98,15 @@ def new_id() -> str:
     return secrets.choice("abcdef") + secrets.token_hex(4)[1:]
 
 
-def notices(survey: Survey, setup: Setup) -> Iterator[str]:
+def notices(facts: RepositoryFacts, setup: SessionConfig) -> Iterator[str]:
     """What about this repository will work otherwise than the user may expect."""
-    if filters := sorted(set(survey.filters().values())):
+    if filters := sorted(set(facts.filters().values())):
         lfs = " In the sandbox, commands see the LFS content that you have fetched."
         yield (
             f"Git filters ({listed(filters)}) do not run in worktrees, so their files are "
             f"protected, and agents read them as git stores them.{lfs if 'lfs' in filters else ''}"
         )
-    if empty := survey.unfetched_submodules():
+    if empty := facts.unfetched_submodules():
         yield (
             f"These submodules are empty in worktrees: {listed(empty)}. "
             "`git submodule update --init` fetches them."
@@ -110,7 +116,7 @@ def notices(survey: Survey, setup: Setup) -> Iterator[str]:
 
 
 def _opening_notices(
-    started: events.SessionStarted, setup: Setup, head: str, uncommitted: list[str]
+    started: events.SessionStarted, setup: SessionConfig, head: str, uncommitted: list[str]
 ) -> Iterator[str]:
     """What the user should know of this start. `head` is their own."""
     if not setup.settings.test and setup.loaded.runbook.task_stages:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from workbench import events
 from workbench.agents.conversation import Agent
 from workbench.agents.tools import BadCall, parse_call
-from workbench.config.resolve import Flags, revise
+from workbench.config.resolve import Flags, revised_settings
 from workbench.control.project import Project
 from workbench.control.start import checked_goal
 from workbench.errors import WorkbenchError
@@ -38,7 +38,7 @@ def add_goal(journal: Journal, goal: str | None, flags: Flags) -> None:
 
 def change_settings(journal: Journal, flags: Flags) -> None:
     with journal.locked() as state:
-        if (settings := revise(state.settings, state.runbook, flags)) != state.settings:
+        if (settings := revised_settings(state.settings, state.runbook, flags)) != state.settings:
             journal.append(events.SettingsChanged(settings=settings))
 
 

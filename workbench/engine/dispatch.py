@@ -29,8 +29,8 @@ LEASE_SECONDS = 600.0
 
 def perform(context: Context, effect: effects.Effect) -> Awaitable[Outcome]:
     match effect:
-        case effects.Brief():
-            return prompt.brief(context, effect)
+        case effects.StartAgent():
+            return prompt.start_agent(context, effect)
         case effects.HostTurn():
             return handler.host_turn(context, effect)
         case effects.Summarise():
@@ -39,7 +39,7 @@ def perform(context: Context, effect: effects.Effect) -> Awaitable[Outcome]:
             return model.call_model(context, effect)
         case effects.CallTool():
             return tools.call_tool(context, effect)
-        case effects.Recover():
+        case effects.RecoverCall():
             return tools.recover(context, effect)
         case effects.ListTasks():
             return tasks.list_tasks(context, effect)
@@ -47,12 +47,12 @@ def perform(context: Context, effect: effects.Effect) -> Awaitable[Outcome]:
             return writes.run_stage_command(context, effect)
         case effects.RunCheck():
             return checks.run_check(context, effect)
-        case effects.Inspect():
-            return checks.inspect(context, effect)
-        case effects.MoveToHead():
-            return rebase.move_to_head(context, effect)
-        case effects.TakeEdit():
-            return writes.take_edit(context, effect)
+        case effects.CheckFile():
+            return checks.check_file(context, effect)
+        case effects.Rebase():
+            return rebase.rebase(context, effect)
+        case effects.ApplyUserEdit():
+            return writes.apply_user_edit(context, effect)
         case effects.PrepareLanding():
             return land.prepare_landing(context, effect)
         case effects.Land():

@@ -10,7 +10,7 @@ from workbench import events
 from workbench.cluster.client import JobLost
 from workbench.engine.dispatch import lease, perform
 from workbench.engine.runtime.context import Context
-from workbench.engine.runtime.gate import Outcome, settle
+from workbench.engine.runtime.gate import Outcome, record_outcome
 from workbench.errors import WorkbenchError
 from workbench.events import Reason, Scope
 from workbench.events.records import Record
@@ -72,14 +72,14 @@ class Engine:
             with self._journal.locked() as state:
                 if state.seq == decided_at:
                     self._journal.append(move)
-        if self._state.status is Status.RUNNING and not self._state.drive.step:
+        if self._state.status is Status.RUNNING and not self._state.options.step:
             self._context.worktrees.warm(self._busy.values())
-        self._context.watcher.ticked(self._state, self._busy)
+        self._context.observer.ticked(self._state, self._busy)
 
     async def _carry_out(self, effect: Effect, token: int | None) -> None:
         if self._state.plane.token(effect.scope.task) != token:
             return
-        settle(self._journal, effect.scope, token, await self._outcome(effect))
+        record_outcome(self._journal, effect.scope, token, await self._outcome(effect))
 
     async def _outcome(self, effect: Effect) -> Outcome:
         try:

@@ -23,7 +23,6 @@ from workbench.events.claims import (
     WriteRefused,
 )
 from workbench.events.session import (
-    Drive,
     InterruptRequested,
     Noted,
     PauseRequested,
@@ -31,6 +30,7 @@ from workbench.events.session import (
     QuestionAsked,
     Reason,
     RunbookCopy,
+    RunOptions,
     SessionApplied,
     SessionEnded,
     SessionForked,
@@ -74,7 +74,6 @@ __all__ = [
     "CommandStarted",
     "ContextPruned",
     "ContextSummarised",
-    "Drive",
     "EditFinished",
     "Event",
     "GoalAdded",
@@ -94,6 +93,7 @@ __all__ = [
     "QuestionAnswered",
     "QuestionAsked",
     "Reason",
+    "RunOptions",
     "RunbookCopy",
     "Scope",
     "SessionApplied",

@@ -1,9 +1,10 @@
 """Events of the claim plane."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from workbench.events.base import Event
 from workbench.events.intents import Blocker, Change, Claim, Intent
+from workbench.events.value import stored_as
 
 
 class IntentQueued(Event):
@@ -41,7 +42,7 @@ class WriteRefused(Event):
     type = "write.refused"
     reason: str
     change: Change | None = None
-    held: bool = False
+    blocked: Annotated[bool, stored_as("held")] = False
     """The call stays open until the task has moved to the head and can try again."""
     output: str | None = None
     """What the command that made the change printed."""

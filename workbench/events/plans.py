@@ -5,16 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
-from typing import Literal
+from typing import Annotated, Literal
 
 from workbench.events.resources import Resource
-from workbench.events.value import ObjectId, Value
+from workbench.events.value import ObjectId, Value, stored_as
 
 MAX_TASKS = 10_000
 _ID = re.compile(r"\w[\w.-]{0,63}")
 
 
-class Graft(Value):
+class Chore(Value):
     """A change that exists already and only has to land: `tree`, as made from commit `base`."""
 
     kind: Literal["revert", "sync", "merge"]
@@ -36,7 +36,7 @@ class Task(Value):
     test: str | None = None
     item: str | None = None
     """The file that a `for_each` made this task for."""
-    graft: Graft | None = None
+    chore: Annotated[Chore | None, stored_as("graft")] = None
 
 
 def plan_problems(tasks: Sequence[Task], taken: Collection[str] = ()) -> Iterator[tuple[int, str]]:

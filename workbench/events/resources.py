@@ -17,7 +17,7 @@ _PLAIN_PATH = re.compile(r"((?:\\.|(?!::)[^\\])*)(?:::(.*))?", re.DOTALL)
 _WILDCARD = re.compile(r"[*?]")
 
 
-class Kind(StrEnum):
+class ResourceKind(StrEnum):
     DIRECTORY = "directory"
     GLOB = "glob"
     FILE = "file"
@@ -30,7 +30,7 @@ class Resource:
 
     path: str
     symbol: str = ""
-    kind: Kind = Kind.FILE
+    kind: ResourceKind = ResourceKind.FILE
 
     @classmethod
     def parse(cls, text: str) -> Resource:
@@ -38,7 +38,7 @@ class Resource:
         if text.startswith("lock:"):
             if not (name := text.removeprefix("lock:").strip()):
                 raise ValueError(f"'{text}' names no lock")
-            return cls(name, kind=Kind.LOCK)
+            return cls(name, kind=ResourceKind.LOCK)
         if not (parts := _PLAIN_PATH.fullmatch(text)):
             raise ValueError(f"'{text}' ends in a backslash")
         written, symbol = parts[1], (parts[2] or "").replace("::", ".")
@@ -48,21 +48,21 @@ class Resource:
         if parts[2] is not None and (is_folder or is_glob or not symbol):
             raise ValueError(f"'{text}' must be written as FILE::NAME, with one file and a name")
         if is_glob:
-            return cls(f"{path}/**" if is_folder else path, kind=Kind.GLOB)
-        return cls(path, symbol, Kind.DIRECTORY if is_folder else Kind.FILE)
+            return cls(f"{path}/**" if is_folder else path, kind=ResourceKind.GLOB)
+        return cls(path, symbol, ResourceKind.DIRECTORY if is_folder else ResourceKind.FILE)
 
     @property
     def as_path(self) -> str:
         """For matching against gitignore patterns, to which a folder's slash matters."""
-        return f"{self.path}/" if self.kind is Kind.DIRECTORY else self.path
+        return f"{self.path}/" if self.kind is ResourceKind.DIRECTORY else self.path
 
     def __str__(self) -> str:
-        if self.kind is Kind.LOCK:
+        if self.kind is ResourceKind.LOCK:
             return f"lock:{self.path}"
-        if self.kind is Kind.GLOB:
+        if self.kind is ResourceKind.GLOB:
             return re.sub(r"[\\:]", r"\\\g<0>", self.path)
         path = re.sub(r"[\\*?]|:(?=:|$)|(?<=^lock):", r"\\\g<0>", self.path)
-        if self.kind is Kind.DIRECTORY:
+        if self.kind is ResourceKind.DIRECTORY:
             return f"{path or '.'}/"
         return f"{path}::{self.symbol}" if self.symbol else path
 
@@ -72,38 +72,47 @@ class Resource:
 
         Two resources can overlap only if the key of one begins with the key of the other.
         """
-        if self.kind is Kind.LOCK:
+        if self.kind is ResourceKind.LOCK:
             return ("/lock", self.path)
         names = [name for name in self.path.split("/") if name]
-        if self.kind is Kind.GLOB:
+        if self.kind is ResourceKind.GLOB:
             return tuple(takewhile(lambda name: not _WILDCARD.search(name), names))
         members = self.symbol.split(".") if self.symbol else []
         return (*names, *(f"/{member}" for member in members))
 
     def overlaps(self, other: Resource) -> bool:
         """Whether the two could share anything."""
-        if Kind.LOCK in (self.kind, other.kind):
+        if ResourceKind.LOCK in (self.kind, other.kind):
             return self == other
-        outer, inner = sorted((self, other), key=lambda r: (len(r.key), r.kind is Kind.GLOB))
+        outer, inner = sorted(
+            (self, other), key=lambda r: (len(r.key), r.kind is ResourceKind.GLOB)
+        )
         if inner.key[: len(outer.key)] != outer.key:
             return False
-        return outer.kind is not Kind.GLOB or globs.intersect(outer._pattern, inner._pattern)
+        return outer.kind is not ResourceKind.GLOB or globs.intersect(
+            outer._pattern, inner._pattern
+        )
 
     def contains(self, other: Resource) -> bool:
         """Whether all of `other` is certain to lie within this."""
-        if self == other or Kind.LOCK in (self.kind, other.kind):
+        if self == other or ResourceKind.LOCK in (self.kind, other.kind):
             return self == other
-        if self.kind is Kind.GLOB:
-            return other.kind is Kind.FILE and globs.intersect(self._pattern, other._pattern)
-        if self.kind is Kind.FILE and (other.kind, other.path) != (Kind.FILE, self.path):
+        if self.kind is ResourceKind.GLOB:
+            return other.kind is ResourceKind.FILE and globs.intersect(
+                self._pattern, other._pattern
+            )
+        if self.kind is ResourceKind.FILE and (other.kind, other.path) != (
+            ResourceKind.FILE,
+            self.path,
+        ):
             return False
         return other.key[: len(self.key)] == self.key
 
     @property
     def _pattern(self) -> globs.Pattern:
-        if self.kind is Kind.GLOB:
+        if self.kind is ResourceKind.GLOB:
             return globs.pattern(self.path)
-        below = (globs.Wild.MANY,) if self.kind is Kind.DIRECTORY else ()
+        below = (globs.Wild.MANY,) if self.kind is ResourceKind.DIRECTORY else ()
         return (*globs.literal(self.path), *below)
 
     @classmethod

@@ -1,7 +1,7 @@
 """Events of a session as a whole, and of the people who steer it."""
 
 from enum import StrEnum
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import JsonValue
 
@@ -9,7 +9,7 @@ from workbench.events.base import Event
 from workbench.events.intents import Claim
 from workbench.events.plans import Task
 from workbench.events.settings import Settings
-from workbench.events.value import ObjectId, Value
+from workbench.events.value import ObjectId, Value, stored_as
 
 FORMAT = 1
 """The version of the log's format. Raise it when an older release would misread a new log."""
@@ -50,7 +50,7 @@ class RunbookCopy(Value):
     """Its place in the repository, if it came from there."""
 
 
-class Drive(Value):
+class RunOptions(Value):
     """How one engine process drives the session. It holds for that process alone."""
 
     yes: bool = False
@@ -93,7 +93,7 @@ class SettingsChanged(Event):
 
 class SessionResumed(Event):
     type = "session.resumed"
-    drive: Drive
+    options: Annotated[RunOptions, stored_as("drive")]
 
 
 class PauseRequested(Event):

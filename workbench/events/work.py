@@ -1,12 +1,12 @@
 """Events of goals and tasks on their way through the runbook, and of landing."""
 
 from enum import StrEnum
-from typing import Self
+from typing import Annotated, Self
 
 from workbench.events.base import Event, Verdict
 from workbench.events.intents import Change, Claim
 from workbench.events.plans import Task
-from workbench.events.value import ObjectId
+from workbench.events.value import ObjectId, stored_as
 
 
 class GoalAdded(Event):
@@ -50,7 +50,7 @@ class TaskMoved(Event):
     tree: ObjectId
     displaced: tuple[str, ...] = ()
     """The paths whose changes did not merge."""
-    setback: str | None = None
+    rework_reason: Annotated[str | None, stored_as("setback")] = None
     """Set where that sends the task back for repair."""
 
 

@@ -22,14 +22,14 @@ _MAX_ID = 40
 _MAX_NAME = 64
 
 
-def to_wire(messages: Iterable[Message], model: str | None) -> list[Json]:
+def to_chat_format(messages: Iterable[Message], model: str | None) -> list[Json]:
     """Signatures go back only to the model that made them: one prefix can serve many makers."""
     ids = _Ids()
     return [_message(message, message.model == model, ids) for message in messages]
 
 
 def unsigned(message: dict[str, Any]) -> Json:
-    """A message from `to_wire`, with no signature in it."""
+    """A message from `to_chat_format`, with no signature in it."""
     plain: Json = {key: message[key] for key in ("role", "content") if key in message}
     if "tool_call_id" in message:
         plain["tool_call_id"] = _unsigned_id(message["tool_call_id"])

@@ -16,7 +16,7 @@ from workbench.models.chat_format import Json, unsigned
 from workbench.models.errors import ProviderError
 from workbench.models.litellm import RESPONSES
 from workbench.models.stream import Reply
-from workbench.models.transport import Request, Transport
+from workbench.models.transport import ModelRequest, Transport
 
 BACK_OFF_SECONDS = (1, 2, 4, 8, 16, 30)
 MAX_WAIT_SECONDS = 300
@@ -29,18 +29,18 @@ _OPENAI = "openai/"
 
 def transport_for(model: str, api_base: str | None) -> Transport:
     if model.startswith(scripted.PREFIX):
-        return scripted.Scripted(model)
+        return scripted.ScriptedTransport(model)
     if api_base and _speaks_chat(model):
         from workbench.models import openai_compat
 
-        return openai_compat.Direct(api_base)
-    return litellm.ThroughLiteLLM(api_base)
+        return openai_compat.OpenAICompatTransport(api_base)
+    return litellm.LiteLLMTransport(api_base)
 
 
 def check_access(model: str, api_base: str | None) -> None:
     """Raise a `WorkbenchError` for a model that is certain not to answer."""
     if model.startswith(scripted.PREFIX):
-        scripted.Scripted(model)
+        scripted.ScriptedTransport(model)
     elif api_base and _speaks_chat(model):
         from workbench.models import openai_compat
 
@@ -49,7 +49,7 @@ def check_access(model: str, api_base: str | None) -> None:
         litellm.check_access(model, api_base)
 
 
-class Client:
+class ModelClient:
     """All agents share one, so that when a model is in trouble they all back off together."""
 
     def __init__(self, api_base: str | None) -> None:
@@ -61,7 +61,7 @@ class Client:
         """For each agent, the messages whose signatures were refused."""
 
     async def reply(
-        self, request: Request, on_text: Callable[[str], None], on_wait: Callable[[str], None]
+        self, request: ModelRequest, on_text: Callable[[str], None], on_wait: Callable[[str], None]
     ) -> Reply:
         """A whole reply. Half of one is thrown away, and takes no effect."""
         delays = iter(BACK_OFF_SECONDS)
@@ -72,7 +72,7 @@ class Client:
                 return await self.attempt(request, on_text)
             except ProviderError as error:
                 delay = next(delays, None)
-                if delay is None or not error.may_pass:
+                if delay is None or not error.retryable:
                     raise
                 wait = delay if error.retry_after is None else error.retry_after
                 if wait > MAX_WAIT_SECONDS:
@@ -81,7 +81,7 @@ class Client:
                 self._not_before[request.model] = later
                 on_wait(f"Trying {request.model} again in {wait:.0f} s. {error}")
 
-    async def attempt(self, request: Request, on_text: Callable[[str], None]) -> Reply:
+    async def attempt(self, request: ModelRequest, on_text: Callable[[str], None]) -> Reply:
         """With no back-off. It asks again only where the refusal says how to put the request."""
         sent = self._adapted(request)
         while True:
@@ -101,14 +101,14 @@ class Client:
         for transport in self._transports.values():
             await transport.close()
 
-    def _learn(self, request: Request, error: ProviderError) -> None:
+    def _learn(self, request: ModelRequest, error: ProviderError) -> None:
         if error.wants_responses_api and _speaks_chat(request.model):
             self._renamed[request.model] = RESPONSES + request.model.removeprefix(_OPENAI)
         # A signature can be bound to the account, to the tools and to every earlier message.
         if error.refuses_signatures:
             self._void[request.agent] = set(map(_fingerprint, request.messages))
 
-    def _adapted(self, request: Request) -> Request:
+    def _adapted(self, request: ModelRequest) -> ModelRequest:
         messages = request.messages
         if void := self._void.get(request.agent):
             messages = [unsigned(m) if _fingerprint(m) in void else m for m in messages]
@@ -120,7 +120,7 @@ class Client:
             self._transports[model] = transport_for(model, self._api_base)
         return self._transports[model]
 
-    async def _receive(self, request: Request, on_text: Callable[[str], None]) -> Reply:
+    async def _receive(self, request: ModelRequest, on_text: Callable[[str], None]) -> Reply:
         reply, now = Reply(), asyncio.get_running_loop().time
         stream = self._transport(request.model).stream(request)
         try:

@@ -51,7 +51,7 @@ def stated_window(message: str) -> int | None:
     return int(found["tokens"]) if found else None
 
 
-MAX_SAID = 64 * 1024
+MAX_ERROR_LENGTH = 64 * 1024
 """How much of an error is read."""
 
 
@@ -91,7 +91,7 @@ class ProviderError(Exception):
         is_final: bool = False,
     ) -> None:
         super().__init__(one_line(said, 500) + (f" (HTTP {status})" if status else ""))
-        said = said[:MAX_SAID]
+        said = said[:MAX_ERROR_LENGTH]
         self.status = status
         self.retry_after = _asked_wait(said, headers or {})
         # A limit on tokens a minute can be worded much like a limit on the window.
@@ -105,7 +105,7 @@ class ProviderError(Exception):
         self._is_final = is_final
 
     @property
-    def may_pass(self) -> bool:
+    def retryable(self) -> bool:
         if self._is_final or self.is_overflow or self.lacks_credit:
             return False
         return self.status is None or self.status in (408, 409, 429) or self.status >= 500
@@ -119,7 +119,7 @@ class ProviderError(Exception):
             return "Check the provider's key in your environment."
         if self.status == 404:
             return "Check the model's name, and --api-base if you gave one."
-        return "Try again later." if self.may_pass else "Try again, or give another --model."
+        return "Try again later." if self.retryable else "Try again, or give another --model."
 
 
 def _asked_wait(said: str, headers: Mapping[str, str]) -> float | None:

@@ -13,7 +13,7 @@ from typing import Any
 
 from workbench.errors import WorkbenchError
 from workbench.models.errors import ProviderError
-from workbench.models.transport import STALL_SECONDS, Request
+from workbench.models.transport import STALL_SECONDS, ModelRequest
 
 RESPONSES = "openai/responses/"
 
@@ -58,11 +58,11 @@ def check_access(model: str, api_base: str | None) -> None:
         )
 
 
-class ThroughLiteLLM:
+class LiteLLMTransport:
     def __init__(self, api_base: str | None) -> None:
         self._api_base = api_base
 
-    async def stream(self, request: Request) -> AsyncGenerator[object]:
+    async def stream(self, request: ModelRequest) -> AsyncGenerator[object]:
         litellm = await asyncio.to_thread(_litellm)
         model, chunks = _routed(request.model), []
         try:
@@ -90,7 +90,7 @@ class ThroughLiteLLM:
         if _litellm.cache_info().currsize:
             await _litellm().close_litellm_async_clients()
 
-    def _arguments(self, litellm: Any, model: str, request: Request) -> dict[str, object]:
+    def _arguments(self, litellm: Any, model: str, request: ModelRequest) -> dict[str, object]:
         arguments: dict[str, object] = {
             "model": model,
             "messages": request.messages,
@@ -138,7 +138,7 @@ def _plain_chunk(model: str, chunk: Any) -> object:
     return plain
 
 
-def _closing_chunk(litellm: Any, model: str, request: Request, chunks: list[Any]) -> object:
+def _closing_chunk(litellm: Any, model: str, request: ModelRequest, chunks: list[Any]) -> object:
     whole = litellm.stream_chunk_builder(chunks, messages=request.messages)
     if not whole:
         return {}

@@ -10,9 +10,9 @@ from collections.abc import AsyncGenerator
 import httpx
 
 from workbench.errors import WorkbenchError
-from workbench.models.errors import MAX_SAID, ProviderError
+from workbench.models.errors import MAX_ERROR_LENGTH, ProviderError
 from workbench.models.stream import MAX_REPLY, too_long
-from workbench.models.transport import STALL_SECONDS, Request
+from workbench.models.transport import STALL_SECONDS, ModelRequest
 
 _MAX_LINE = 12 * MAX_REPLY
 """In bytes, of which JSON may spend twelve on one character."""
@@ -28,7 +28,7 @@ def headers() -> dict[str, str]:
     return {"Authorization": f"Bearer {key}"} if key else {}
 
 
-class Direct:
+class OpenAICompatTransport:
     def __init__(self, api_base: str) -> None:
         self._url = f"{api_base.rstrip('/')}/chat/completions"
         # Loading the certificates takes a while, and a plain address needs none.
@@ -40,7 +40,7 @@ class Direct:
             limits=httpx.Limits(max_connections=None),
         )
 
-    async def stream(self, request: Request) -> AsyncGenerator[object]:
+    async def stream(self, request: ModelRequest) -> AsyncGenerator[object]:
         body = {
             "model": request.model.partition("/")[2],
             "messages": request.messages,
@@ -82,7 +82,7 @@ async def _start_of(response: httpx.Response) -> str:
     start = b""
     async for data in response.aiter_bytes():
         start += data
-        if len(start) > MAX_SAID:
+        if len(start) > MAX_ERROR_LENGTH:
             break
     return start.decode(errors="replace")
 

@@ -12,7 +12,7 @@ from pydantic import JsonValue, TypeAdapter
 from workbench.errors import WorkbenchError
 from workbench.events.value import Value
 from workbench.models.errors import ProviderError
-from workbench.models.transport import Request
+from workbench.models.transport import ModelRequest
 from workbench.text import one_line
 
 PREFIX = "script:"
@@ -25,7 +25,7 @@ class _Turn(Value):
     seconds: float = 0
 
 
-class Scripted:
+class ScriptedTransport:
     """The file maps each agent's name to its replies, in order."""
 
     def __init__(self, model: str) -> None:
@@ -42,7 +42,7 @@ class Scripted:
                 "It maps each agent's name to a list of replies, each with `text` and `calls`.",
             ) from error
 
-    async def stream(self, request: Request) -> AsyncGenerator[object]:
+    async def stream(self, request: ModelRequest) -> AsyncGenerator[object]:
         position = sum(message["role"] == "assistant" for message in request.messages)
         turns = self._script.get(request.agent, [])
         if position >= len(turns):

@@ -14,7 +14,7 @@ STALL_SECONDS = 300
 
 
 @dataclass(frozen=True)
-class Request:
+class ModelRequest:
     model: str
     agent: str
     messages: list[Json]
@@ -26,7 +26,7 @@ class Request:
 
 
 class Transport(Protocol):
-    def stream(self, request: Request) -> AsyncGenerator[object]:
+    def stream(self, request: ModelRequest) -> AsyncGenerator[object]:
         """The reply, as Chat Completions chunks. Raises only `ProviderError`."""
 
     async def window(self, model: str) -> int | None:

@@ -6,23 +6,23 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from workbench.regions.parse.outline import Kind, Outline, Region
+from workbench.regions.parse.outline import Outline, Region, RegionKind
 
 
 @dataclass(frozen=True)
-class Part:
+class Piece:
     """A region in one version of a file."""
 
     outline: Outline
     region: Region
 
     @classmethod
-    def whole(cls, outline: Outline) -> Part:
+    def whole(cls, outline: Outline) -> Piece:
         return cls(outline, outline.root)
 
     @property
-    def members(self) -> list[Part]:
-        return [Part(self.outline, member) for member in self.region.members]
+    def members(self) -> list[Piece]:
+        return [Piece(self.outline, member) for member in self.region.members]
 
     @property
     def text(self) -> bytes:
@@ -50,17 +50,17 @@ class Alignment:
     """The new members that stand elsewhere than they did."""
 
 
-_Key = Callable[[Part], Hashable]
+_Key = Callable[[Piece], Hashable]
 
 
-def align(old: Sequence[Part], new: Sequence[Part]) -> Alignment:
+def align(old: Sequence[Piece], new: Sequence[Piece]) -> Alignment:
     keys = (_by_content, _by_name, _as_line)
     origins = dict(_in_order(old, new, range(len(old)), range(len(new)), keys))
     in_place = set(origins)
     for key in keys[:2]:
         spare: dict[Hashable, list[int]] = {}
         for index in sorted(set(range(len(old))) - set(origins.values())):
-            if old[index].region.kind is not Kind.LINE:
+            if old[index].region.kind is not RegionKind.LINE:
                 spare.setdefault(key(old[index]), []).append(index)
         for index, part in enumerate(new):
             if index not in origins and (candidates := spare.get(key(part))):
@@ -69,10 +69,10 @@ def align(old: Sequence[Part], new: Sequence[Part]) -> Alignment:
 
 
 def moved_symbols(before: Outline, after: Outline) -> set[str]:
-    return set(_moved_in(Part.whole(before), Part.whole(after)))
+    return set(_moved_in(Piece.whole(before), Piece.whole(after)))
 
 
-def _moved_in(before: Part, after: Part) -> Iterator[str]:
+def _moved_in(before: Piece, after: Piece) -> Iterator[str]:
     if before.text == after.text:
         return
     olds, news = before.members, after.members
@@ -84,7 +84,7 @@ def _moved_in(before: Part, after: Part) -> Iterator[str]:
 
 
 def _in_order(
-    old: Sequence[Part], new: Sequence[Part], olds: range, news: range, keys: Sequence[_Key]
+    old: Sequence[Piece], new: Sequence[Piece], olds: range, news: range, keys: Sequence[_Key]
 ) -> Iterator[tuple[int, int]]:
     """Match by the first key, then what lies between those matches by the next."""
     if not (keys and olds and news):
@@ -99,13 +99,13 @@ def _in_order(
             yield from _in_order(old, new, olds[i:i_end], news[j:j_end], keys[1:])
 
 
-def _by_content(part: Part) -> Hashable:
+def _by_content(part: Piece) -> Hashable:
     return part.region.kind, part.region.name, part.content
 
 
-def _by_name(part: Part) -> Hashable:
+def _by_name(part: Piece) -> Hashable:
     return (part.region.kind, part.region.name) if part.region.name else object()
 
 
-def _as_line(part: Part) -> Hashable:
-    return part.region.rank if part.region.kind is Kind.LINE else object()
+def _as_line(part: Piece) -> Hashable:
+    return part.region.rank if part.region.kind is RegionKind.LINE else object()

@@ -9,9 +9,9 @@ from difflib import SequenceMatcher
 
 from workbench.events.intents import ORDER, Claim
 from workbench.events.resources import Resource
-from workbench.regions.align import Part, align
+from workbench.regions.align import Piece, align
 from workbench.regions.insertions import only_inserts
-from workbench.regions.parse.outline import IMPORTS, Kind, Outline, Region, indentation
+from workbench.regions.parse.outline import IMPORTS, Outline, Region, RegionKind, indentation
 from workbench.regions.parse.reader import outline
 
 INSERTION = "inserted lines"
@@ -34,7 +34,7 @@ def touches(path: str, before: bytes, after: bytes, *, shared: bool = False) -> 
     if len(new.errors) > len(old.errors):
         found = list(_by_lines(old, new))
     else:
-        found = [*_by_regions(Part.whole(old), Part.whole(new)), *_by_items(old, new)]
+        found = [*_by_regions(Piece.whole(old), Piece.whole(new)), *_by_items(old, new)]
     return _uncovered(
         Claim(resource=Resource(path, name), shared=kind)
         for name, kind in found or [(SPACING, "blank lines")]
@@ -65,7 +65,7 @@ def _uncovered(claims: Iterable[Claim]) -> tuple[Claim, ...]:
     return tuple(claim for claim in unique if not is_covered(claim))
 
 
-def _by_regions(old: Part, new: Part) -> Iterator[_Touch]:
+def _by_regions(old: Piece, new: Piece) -> Iterator[_Touch]:
     if old.text == new.text:
         return
     scope, olds, news = new.region, old.members, new.members
@@ -90,17 +90,17 @@ def _by_regions(old: Part, new: Part) -> Iterator[_Touch]:
             yield from _by_regions(origin, part)
 
 
-def _whole(part: Part, scope: Region) -> Iterator[_Touch]:
+def _whole(part: Piece, scope: Region) -> Iterator[_Touch]:
     """What it takes to add or remove a member. Imports are claimed by the names that they bind."""
     if part.region.is_symbol:
         yield from ((name, None) for name in part.region.names)
-    elif part.region.kind is Kind.LINE:
+    elif part.region.kind is RegionKind.LINE:
         yield scope.own, None
     elif not part.region.items:
         yield scope.member(IMPORTS), None
 
 
-def _only_layout_differs(old: Part, new: Part) -> bool:
+def _only_layout_differs(old: Piece, new: Piece) -> bool:
     return old.content != new.content and old.signatures == new.signatures
 
 

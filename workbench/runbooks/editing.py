@@ -10,12 +10,12 @@ from pydantic import JsonValue
 from ruamel.yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from workbench.runbooks.parser import Document, compose
-from workbench.runbooks.source import Unreadable, same_form
+from workbench.runbooks.source import Unreadable, normalize_name
 
 Item = str | dict[str, str]
 
 
-class CannotAmend(ValueError):
+class CannotEdit(ValueError):
     """The text is written so that the edit would change something else too, as through an alias."""
 
 
@@ -47,7 +47,7 @@ def _verified(text: str, wanted: JsonValue, key: str) -> str:
     except Unreadable:
         is_right = False
     if not is_right:
-        raise CannotAmend(f"'{key}' is shared through an alias or a '<<', so it is left alone.")
+        raise CannotEdit(f"'{key}' is shared through an alias or a '<<', so it is left alone.")
     return text
 
 
@@ -76,7 +76,7 @@ def _with_item(text: str, mapping: MappingNode, key: str, item: str) -> str:
 
 def _entry(mapping: Node | None, name: str) -> tuple[Node | None, Node | None]:
     pairs = mapping.value if isinstance(mapping, MappingNode) else ()
-    return next((pair for pair in pairs if same_form(pair[0].value) == name), (None, None))
+    return next((pair for pair in pairs if normalize_name(pair[0].value) == name), (None, None))
 
 
 def _into_flow(text: str, node: Node, entry: str) -> str:

@@ -34,7 +34,7 @@ _OR_ELSE = {
 }
 
 
-def fit(document: Document, model: type[_Model]) -> _Model | None:
+def load_validated(document: Document, model: type[_Model]) -> _Model | None:
     """The document as `model`, or None with its problems reported."""
     try:
         return model.model_validate(document.data)

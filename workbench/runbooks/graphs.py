@@ -26,7 +26,7 @@ def describe(part: Part) -> str:
             return "the planned tasks"
         case parts.Contains(contains=passage):
             return f"{passage.path} contains '{one_line(passage.text, 24)}'"
-        case parts.Fails() | parts.Exists() | parts.Ask() | parts.Review():
+        case parts.Fails() | parts.Exists() | parts.Confirm() | parts.Review():
             ((key, value),) = part
             return f"{key} {one_line(value, 40)}"
         case "tests":

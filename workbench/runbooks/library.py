@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workbench.errors import WorkbenchError
-from workbench.runbooks.source import invalid, read_text, same_form
+from workbench.runbooks.source import invalid, normalize_name, read_text
 from workbench.text import suggestion
 from workbench.workspace.folders import config_folder
 
@@ -21,7 +21,7 @@ _ENDINGS = (".yaml", ".yml")
 
 
 @dataclass(frozen=True)
-class Loaded:
+class LoadedRunbook:
     path: Path
     text: str
     runbook: Runbook
@@ -47,11 +47,11 @@ def in_folder(folder: Path) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for path in sorted(folder.glob("[!.]*")):
         if path.suffix.lower() in _ENDINGS and path.is_file():
-            found.setdefault(same_form(path.stem), path)
+            found.setdefault(normalize_name(path.stem), path)
     return found
 
 
-def load(name: str, root: Path | None) -> Loaded:
+def load(name: str, root: Path | None) -> LoadedRunbook:
     """The runbook that a name or a file stands for. Raises with all of its problems."""
     from workbench.runbooks.validate import check  # slow to load, and the Tab key needs only names
 
@@ -60,14 +60,14 @@ def load(name: str, root: Path | None) -> Loaded:
     checked = check(text)
     if not checked.runbook:
         raise invalid(path, checked.problems)
-    return Loaded(path, text, checked.runbook)
+    return LoadedRunbook(path, text, checked.runbook)
 
 
 def locate(name: str, root: Path | None) -> Path:
     known = available(root)
     path = Path(name).expanduser() if name.startswith("~/") else Path(name)
-    if same_form(name) in known:
-        return known[same_form(name)][1]
+    if normalize_name(name) in known:
+        return known[normalize_name(name)][1]
     if path.is_file():
         return path
     for _, file in known.values():

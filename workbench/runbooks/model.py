@@ -22,7 +22,7 @@ from workbench.events.intents import Undeclared
 from workbench.events.resources import Resource
 from workbench.events.roles import BUILT_IN_ROLES, READING_TOOLS, WRITING_TOOLS, Role
 from workbench.events.value import Value
-from workbench.runbooks.source import same_form
+from workbench.runbooks.source import normalize_name
 
 DONE = "done"
 TESTS = "tests"
@@ -31,7 +31,7 @@ REVIEWER = "critic"
 MAX_STAGES = 200
 
 Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")]
-Name = Annotated[Text, AfterValidator(same_form)]
+Name = Annotated[Text, AfterValidator(normalize_name)]
 """It refers to a key, so its accents take the one form that keys have."""
 
 
@@ -81,7 +81,7 @@ class Contains(_Mapping):
         return self.contains.path
 
 
-class Ask(_Mapping):
+class Confirm(_Mapping):
     ask: Text
     """A question that a person must answer with yes."""
 
@@ -116,7 +116,7 @@ Check = Annotated[
     | Annotated[Fails, Tag("(fails)")]
     | Annotated[Exists, Tag("(exists)")]
     | Annotated[Contains, Tag("(contains)")]
-    | Annotated[Ask, Tag("(ask)")]
+    | Annotated[Confirm, Tag("(ask)")]
     | Annotated[Review, Tag("(review)")],
     Discriminator(_kind_of_check, custom_error_type="check", custom_error_message="not a check"),
 ]
@@ -214,7 +214,7 @@ class Stage(_Mapping):
         actions: list[Part | None] = [
             Work(self.agent) if self.agent else None,
             Execute(self.run) if self.run else None,
-            Ask(ask=self.ask) if self.ask else None,
+            Confirm(ask=self.ask) if self.ask else None,
             FanOut(self.tasks) if self.tasks is not None else None,
         ]
         return (*self.requires, *filter(None, actions), *self.checks)

@@ -20,9 +20,9 @@ from workbench.runbooks.source import (
     Place,
     Problem,
     Unreadable,
+    explain_typo,
+    normalize_name,
     place_at,
-    same_form,
-    slip_in,
 )
 
 KeyPath = tuple[str | int, ...]
@@ -112,8 +112,8 @@ class Document:
         self._count += 1
         if not isinstance(key, ScalarNode):
             raise Unreadable("A key must be a word. Put the value in quotes.", place_of(key))
-        name = same_form(self._text_of(key))
-        if name != name.strip() and (slip := slip_in(name)):  # all that follows is misread too
+        name = normalize_name(self._text_of(key))
+        if name != name.strip() and (slip := explain_typo(name)):  # all that follows is misread too
             raise Unreadable(slip, place_of(key))
         return name
 
@@ -204,6 +204,8 @@ def _explained(error: MarkedYAMLError, text: str) -> Unreadable:
     line = lines[mark.line] if mark.line < len(lines) else ""
     if "\t" in line[: len(line) - len(line.lstrip())]:
         said = repr("\t")
-    advice = slip_in(line) or next((text for sign, text in _ADVICE.items() if sign in said), None)
+    advice = explain_typo(line) or next(
+        (text for sign, text in _ADVICE.items() if sign in said), None
+    )
     usual = f"This is not valid YAML: {error.problem}. Check the indentation and the quotes."
     return Unreadable(advice or usual, (mark.line + 1, mark.column + 1))

@@ -58,7 +58,7 @@ def place_at(text: str, index: int) -> Place:
     return text.count("\n", 0, index) + 1, index - text.rfind("\n", 0, index)
 
 
-def same_form(name: str) -> str:
+def normalize_name(name: str) -> str:
     """An accent is the same, whether it was typed as one character or as two."""
     return unicodedata.normalize("NFC", name)
 
@@ -85,7 +85,7 @@ ODD_SPACE = "This line has a no-break or wide space. Use plain spaces."
 KEY_AND_ODD_SPACE = re.compile(r"\s*[\w-]+:[\u00a0\u2007\u202f\u3000]")
 """To YAML this is no key, but the start of a text that runs on into the next line."""
 
-_SLIPS = {
+_TYPOS = {
     r"^\s*```": "This line is a Markdown fence. Remove it, and the one that closes it.",
     r"^(<{7}|={7}|>{7})": "This line is a marker of a merge conflict. Resolve the conflict.",
     r"[\u00a0\u2007\u202f\u3000]": ODD_SPACE,
@@ -93,6 +93,6 @@ _SLIPS = {
 }
 
 
-def slip_in(line: str) -> str | None:
+def explain_typo(line: str) -> str | None:
     """The likely reason why `line` did not parse, if it is one of the usual accidents."""
-    return next((advice for pattern, advice in _SLIPS.items() if re.search(pattern, line)), None)
+    return next((advice for pattern, advice in _TYPOS.items() if re.search(pattern, line)), None)

@@ -12,9 +12,9 @@ from typing import Any
 from pydantic import JsonValue, ValidationError
 
 from workbench.events.plans import Task, plan_problems
-from workbench.events.resources import Kind, inside_repository
+from workbench.events.resources import ResourceKind, inside_repository
 from workbench.events.roles import BUILT_IN_ROLES, TOOLS, WRITING_TOOLS, Writes, is_mcp
-from workbench.runbooks.errors import fit, path_of, pattern_fault
+from workbench.runbooks.errors import load_validated, path_of, pattern_fault
 from workbench.runbooks.machine import Stages, dead_ends, unreachable
 from workbench.runbooks.model import (
     ACTIONS,
@@ -51,15 +51,15 @@ def check(text: str) -> Checked:
         document = Document(text)
     except Unreadable as error:
         return Checked(None, [error.problem])
-    whole = fit(document, Runbook)
-    if book := Salvaged(whole) if whole else salvage(document.data):
+    whole = load_validated(document, Runbook)
+    if book := PartialRunbook(whole) if whole else validate_partially(document.data):
         for path, message in _findings(book):
             document.report(path, message, key=len(path) <= 2 and path != ("repair",))
     problems = sorted(set(document.problems))
     return Checked(None if problems else whole, problems)
 
 
-def _findings(book: Salvaged) -> _Findings:
+def _findings(book: PartialRunbook) -> _Findings:
     yield from _inputs(book.runbook)
     yield from _roles(book)
     yield from _fan_outs(book)
@@ -79,7 +79,7 @@ def _inputs(runbook: Runbook) -> _Findings:
             yield here, f"'{name}' and '{other}' would be one variable. Rename one."
 
 
-def _roles(book: Salvaged) -> _Findings:
+def _roles(book: PartialRunbook) -> _Findings:
     for name, role in book.runbook.roles.items():
         here = ("roles", name)
         if name in BUILT_IN_ROLES:
@@ -90,7 +90,7 @@ def _roles(book: Salvaged) -> _Findings:
         yield from _patterns((*here, "writes"), role.writes)
 
 
-def _stage(book: Salvaged, here: KeyPath, stage: Stage) -> _Findings:
+def _stage(book: PartialRunbook, here: KeyPath, stage: Stage) -> _Findings:
     for key in (*ACTIONS, "tools", "writes"):
         if key in stage.model_fields_set and getattr(stage, key) is None:
             yield (*here, key), f"'{key}' has no value. Give it one, or remove it."
@@ -107,7 +107,7 @@ def _stage(book: Salvaged, here: KeyPath, stage: Stage) -> _Findings:
     yield from _paths_in_checks(here, stage)
 
 
-def _agent(book: Salvaged, here: KeyPath, stage: Stage, name: str) -> _Findings:
+def _agent(book: PartialRunbook, here: KeyPath, stage: Stage, name: str) -> _Findings:
     roles, at = [*BUILT_IN_ROLES, *book.runbook.roles], (*here, "agent")
     if not book.is_sure_of(("roles", name), "tools", "writes") and name not in BUILT_IN_ROLES:
         return
@@ -162,7 +162,7 @@ def _tasks(here: KeyPath, stage: Stage) -> _Findings:
     if stage.tasks is not None and here[0] == "task_stages":
         yield here, "A task cannot have tasks of its own. Move this to 'stages'."
     match stage.tasks:
-        case ForEach(for_each=files) if files.symbol or files.kind is Kind.LOCK:
+        case ForEach(for_each=files) if files.symbol or files.kind is ResourceKind.LOCK:
             yield (
                 (*here, "for_each"),
                 f"'{files}' names no files. Give a glob, such as src/**/*.py.",
@@ -172,7 +172,7 @@ def _tasks(here: KeyPath, stage: Stage) -> _Findings:
             yield from (((*here, index), message) for index, message in plan_problems(tasks))
 
 
-def _fan_outs(book: Salvaged) -> _Findings:
+def _fan_outs(book: PartialRunbook) -> _Findings:
     """Whether the two levels meet: a plan has a planner, tasks have stages, and the reverse."""
     runbook = book.runbook
     fan_outs = {name: stage for name, stage in runbook.stages.items() if stage.tasks is not None}
@@ -191,7 +191,7 @@ def _fan_outs(book: Salvaged) -> _Findings:
         yield ("task_stages",), "These stages never run. Give a stage in 'stages' some 'tasks'."
 
 
-def _may_plan(book: Salvaged) -> bool:
+def _may_plan(book: PartialRunbook) -> bool:
     runbook = book.runbook
     if not book.is_sure_of(("stages",), "agent") or not book.is_sure_of(("roles",), "tools"):
         return True
@@ -203,7 +203,7 @@ def _may_plan(book: Salvaged) -> bool:
     return False
 
 
-def _ways(book: Salvaged, level: str) -> _Findings:
+def _ways(book: PartialRunbook, level: str) -> _Findings:
     stages: Stages = getattr(book.runbook, level)
     repair = book.runbook.repair if level == "task_stages" else None
     astray = [*_names_of_stages(level, stages)]
@@ -241,7 +241,7 @@ _ROUNDS = 4
 
 
 @dataclass(frozen=True)
-class Salvaged:
+class PartialRunbook:
     runbook: Runbook
     lost: frozenset[KeyPath] = frozenset()
     """The keys that did not fit. What stands there now is not what the author meant."""
@@ -254,19 +254,19 @@ class Salvaged:
         )
 
 
-def salvage(data: JsonValue) -> Salvaged | None:
+def validate_partially(data: JsonValue) -> PartialRunbook | None:
     data = deepcopy(data)
     lost: set[KeyPath] = set()
     for _ in range(_ROUNDS):
         try:
-            return Salvaged(Runbook.model_validate(data), frozenset(lost))
+            return PartialRunbook(Runbook.model_validate(data), frozenset(lost))
         except ValidationError as invalid:
             paths = dict.fromkeys(_whole_part(path_of(error)) for error in invalid.errors())
         if () in paths:
             break
         lost.update(map(_meant, paths))
         for path in reversed(paths):  # so that a removal moves nothing that is still to be mended
-            _mend(data, path)
+            _repair(data, path)
     return None
 
 
@@ -280,7 +280,7 @@ def _whole_part(path: KeyPath) -> KeyPath:
     return path
 
 
-def _mend(data: Any, path: KeyPath) -> None:
+def _repair(data: Any, path: KeyPath) -> None:
     for step in path[:-1]:
         data = data[step]
     if (stand_in := _stand_in(path)) is not None:

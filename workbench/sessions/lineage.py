@@ -8,7 +8,7 @@ from workbench.sessions.summary import Summary
 from workbench.text import one_line
 
 
-def family(
+def session_tree(
     summaries: Sequence[Summary], parent: str | None = None, lead: str = ""
 ) -> Iterator[tuple[str, Summary]]:
     """Each session, after the lines that lead to it."""
@@ -17,7 +17,7 @@ def family(
     for child in children:
         branch, below = ("└ ", "  ") if child is children[-1] else ("├ ", "│ ")
         yield lead + branch * bool(parent), child
-        yield from family(summaries, child.session, lead + below * bool(parent))
+        yield from session_tree(summaries, child.session, lead + below * bool(parent))
 
 
 def origin(summary: Summary) -> str:

@@ -29,18 +29,18 @@ class Activity(Value):
         return Scope(self.task, self.goal)
 
 
-class Live(Value):
+class LiveStatus(Value):
     seq: int = 0
     activities: tuple[Activity, ...] = ()
 
 
-class Channel:
+class LiveFile:
     """One small file beside the store, replaced whole, so that readers need no lock."""
 
     def __init__(self, store_folder: Path, session: str) -> None:
         self._path = store_folder / f"{session}.live"
 
-    def send(self, live: Live) -> None:
+    def send(self, live: LiveStatus) -> None:
         draft = self._path.with_suffix(".next")
         with suppress(OSError):  # a full disk is for the log to report
             draft.write_text(live.model_dump_json(), "utf-8")
@@ -49,14 +49,14 @@ class Channel:
     def close(self) -> None:
         self._path.unlink(missing_ok=True)
 
-    def read(self) -> Live:
+    def read(self) -> LiveStatus:
         try:
-            return Live.model_validate_json(self._path.read_bytes())
+            return LiveStatus.model_validate_json(self._path.read_bytes())
         except (OSError, ValueError):
-            return Live()
+            return LiveStatus()
 
 
-class Watcher:
+class Observer:
     """Ignores everything. Its methods are called on the engine's own thread, so must not block."""
 
     def recorded(self, record: Record, state: State) -> None:

@@ -55,7 +55,7 @@ def _of_claims(event: Event) -> tuple[str, Tone] | None:
             return f"yields its claims to end a deadlock: {listed(blockers, 3)}", Tone.WARNING
         case events.IntentYielded(detail=detail):
             return f"lost its lease. {detail or OUT_OF_TIME}", Tone.WARNING
-        case events.WriteRefused(reason=reason, held=held):
+        case events.WriteRefused(reason=reason, blocked=held):
             return f"write {'held' if held else 'refused'}. {reason}", Tone.WARNING
     return None
 

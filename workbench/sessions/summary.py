@@ -6,13 +6,13 @@ from datetime import datetime
 
 from pydantic import JsonValue
 
-from workbench.agents.conversation import Agent, Tally
+from workbench.agents.conversation import Agent, UsageTotals
 from workbench.errors import WorkbenchError
 from workbench.events import Reason
 from workbench.events.intents import Intent
 from workbench.events.plans import Task
 from workbench.events.value import Value
-from workbench.models.chat_format import to_wire
+from workbench.models.chat_format import to_chat_format
 from workbench.sessions.state.runs import TaskRun, TaskStatus
 from workbench.sessions.state.session import State, Status
 from workbench.text import choices, counted, dollars, duration, listed
@@ -86,7 +86,7 @@ def summarise(state: State, *, has_engine: bool | None = None) -> Summary:
         status, reason = Status.PAUSED, Reason.INTERRUPTED
     proposed = {task.id: _proposed(task) for task in proposed_tasks(state)}
     known = {id: _task(state, task) for id, task in state.tasks.items()}
-    chores = [known.pop(id) for id, task in state.tasks.items() if task.task.graft]
+    chores = [known.pop(id) for id, task in state.tasks.items() if task.task.chore]
     failed = [goal.verdict for goal in state.goals if goal.verdict and goal.scope in state.failures]
     return Summary(
         session=state.session,
@@ -130,7 +130,7 @@ def summarise_agent(state: State, name: str) -> AgentSummary:
         usage=summarise_usage(agent.usage),
         model=state.model_of(agent),
         tools=list(agent.tools),
-        messages=to_wire(agent.messages, state.model_of(agent)),
+        messages=to_chat_format(agent.messages, state.model_of(agent)),
         pending=pending,
     )
 
@@ -185,11 +185,11 @@ def _task(state: State, task: TaskRun) -> TaskSummary:
 
 def _proposed(task: Task) -> TaskSummary:
     return TaskSummary(
-        id=task.id, title=task.title, activity="proposed", usage=summarise_usage(Tally())
+        id=task.id, title=task.title, activity="proposed", usage=summarise_usage(UsageTotals())
     )
 
 
-def summarise_usage(tally: Tally) -> UsageSummary:
+def summarise_usage(tally: UsageTotals) -> UsageSummary:
     return UsageSummary(
         input_tokens=tally.input_tokens,
         output_tokens=tally.output_tokens,

@@ -22,10 +22,10 @@ from workbench.errors import WorkbenchError
 from workbench.text import one_line
 from workbench.ui import themes
 from workbench.ui.actions import VIEWS, Keymap
-from workbench.ui.base import Page, Part
-from workbench.ui.dialogs import Accept, Choice, Confirmation, Dialog, Entry
+from workbench.ui.base import BaseScreen, WidgetMixin
+from workbench.ui.dialogs import Accept, Choice, Confirmation, Dialog, TextDialog
 from workbench.ui.help import help_rows
-from workbench.ui.home import Home
+from workbench.ui.home import HomeScreen
 from workbench.ui.palette import ActionFinder
 from workbench.ui.render import Painter, line, plain
 from workbench.ui.widgets.boxes import Box, Typed
@@ -33,9 +33,9 @@ from workbench.ui.widgets.rows import Row
 from workbench.workspace.folders import config_folder
 
 if TYPE_CHECKING:
-    from workbench.ui.backend import Desk
+    from workbench.ui.backend import Backend
     from workbench.ui.feed import Feed
-    from workbench.ui.file_watcher import Watch
+    from workbench.ui.file_watcher import FileWatcher
 
 _Result = TypeVar("_Result")
 _CLIPBOARDS = (("pbcopy",), ("wl-copy",), ("xclip", "-selection", "clipboard"), ("xsel", "-bi"))
@@ -45,7 +45,7 @@ _CLIPBOARDS = (("pbcopy",), ("wl-copy",), ("xclip", "-selection", "clipboard"), 
 class Opening:
     """How the app begins. Its functions are called on a thread."""
 
-    desk: Callable[[], Desk]
+    backend: Callable[[], Backend]
     feed: Callable[[], Feed] | None = None
     is_demo: bool = False
 
@@ -59,10 +59,10 @@ class Farewell:
     wants_demo: bool = False
 
 
-class Workbench(App[Farewell], Part):
+class Workbench(App[Farewell], WidgetMixin):
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False  # we have our own, made from the table of actions
-    desk: Desk
+    backend: Backend
 
     def __init__(self, opening: Opening) -> None:
         super().__init__()
@@ -72,7 +72,7 @@ class Workbench(App[Farewell], Part):
         self._theme_name, self._title = themes.chosen(), ""
         self.unsent: dict[str | None, tuple[str | None, str]] = {}
         """The recipient and the text left in each session's box and, under None, in the first."""
-        self._watch: Watch | None = None
+        self._watch: FileWatcher | None = None
         self._finder: ActionFinder | None = None
         self._last_fault: str | None = None
         self._faults = self._read_preferences()
@@ -80,7 +80,7 @@ class Workbench(App[Farewell], Part):
     def on_mount(self) -> None:
         for fault in self._faults:
             self.tell(fault, is_fault=True)
-        self.push_screen(Home(is_waiting=self.opening.feed is not None))
+        self.push_screen(HomeScreen(is_waiting=self.opening.feed is not None))
 
     def on_ready(self) -> None:
         self.run_worker(self._open())
@@ -90,7 +90,7 @@ class Workbench(App[Farewell], Part):
         if self._watch:
             self._watch.close()
         if self.is_ready.is_set():
-            self.desk.close()
+            self.backend.close()
 
     async def on_event(self, event: events.Event) -> None:
         """Keys are taken here, in order, so what is typed after `i` is never an action."""
@@ -101,23 +101,23 @@ class Workbench(App[Farewell], Part):
         page = self.screen
         if isinstance(page, Dialog):
             await page.has_begun.wait()
-        if isinstance(page, Page) and isinstance(event, events.Key) and page.take_key(event):
+        if isinstance(page, BaseScreen) and isinstance(event, events.Key) and page.take_key(event):
             await asyncio.sleep(0)  # the action may have a dialog to open for the next key
             return True
         return isinstance(page.focused, Box) and await page.focused.take(event)
 
     async def _open(self) -> None:
         try:
-            self.desk = await asyncio.to_thread(self.opening.desk)
+            self.backend = await asyncio.to_thread(self.opening.backend)
             self.is_ready.set()
             if self.opening.feed:
                 await self.show(await asyncio.to_thread(self.opening.feed))
         except WorkbenchError as error:
             self.exit(Farewell(error=error))
             return
-        from workbench.ui.file_watcher import Watch
+        from workbench.ui.file_watcher import FileWatcher
 
-        self._watch = Watch(self._reload_preferences)
+        self._watch = FileWatcher(self._reload_preferences)
         self._reload_preferences()
 
     async def show(self, feed: Feed, view: str = VIEWS[0]) -> None:
@@ -127,9 +127,9 @@ class Workbench(App[Farewell], Part):
     async def open_session(self, session: str, view: str = VIEWS[0]) -> None:
         from workbench.ui.feed import Feed
 
-        await self.show(await self.desk.errand(lambda project: Feed.of(project, session)), view)
+        await self.show(await self.backend.errand(lambda project: Feed.of(project, session)), view)
 
-    async def replace(self, page: Page) -> None:
+    async def replace(self, page: BaseScreen) -> None:
         while len(self.screen_stack) > 2:  # Textual's own first screen, and one of ours
             await self.pop_screen()
         await self.switch_screen(page)
@@ -142,7 +142,7 @@ class Workbench(App[Farewell], Part):
         accept: Accept | None = None,
         language: str | None = None,
     ) -> str | None:
-        typed = await self.push_screen_wait(Entry(title, text, about, accept, language))
+        typed = await self.push_screen_wait(TextDialog(title, text, about, accept, language))
         return typed if isinstance(typed, str) else None
 
     async def choose(self, title: str, rows: Sequence[Row], current: Hashable = None) -> str | None:
@@ -196,7 +196,7 @@ class Workbench(App[Farewell], Part):
     def copy(self, text: str) -> None:
         """No terminal says whether it took OSC 52, so the system's clipboard gets it too."""
         self.copy_to_clipboard(text.encode(errors="replace").decode())
-        self.later(asyncio.to_thread(_to_system_clipboard, text))
+        self.run_background(asyncio.to_thread(_to_system_clipboard, text))
         self.tell(f"Copied: {one_line(text, 40)}")
 
     def set_title(self, title: str) -> None:
@@ -206,7 +206,7 @@ class Workbench(App[Farewell], Part):
 
     async def do_palette(self) -> None:
         page = self.screen
-        assert isinstance(page, Page)
+        assert isinstance(page, BaseScreen)
         if self._finder:
             self._finder.start_over(page)
         else:
@@ -222,7 +222,7 @@ class Workbench(App[Farewell], Part):
         self.exit(Farewell())
 
     async def action_quit(self) -> None:
-        next(page for page in self.screen_stack if isinstance(page, Page)).do("detach")
+        next(page for page in self.screen_stack if isinstance(page, BaseScreen)).do("detach")
 
     async def do_theme(self) -> None:
         rows = [Row(line(name), key=name) for name in themes.available()]
@@ -244,7 +244,7 @@ class Workbench(App[Farewell], Part):
             self.tell(fault, is_fault=True)
         self._faults = faults
         for page in self.screen_stack:
-            if isinstance(page, Page) and page.is_mounted:
+            if isinstance(page, BaseScreen) and page.is_mounted:
                 page.update()
         if self._watch:
             self._watch.cover([config_folder(), themes.own_folder()])

@@ -11,8 +11,8 @@ from typing import TypeVar
 from workbench.config.resolve import Flags
 from workbench.control.listing import Listing
 from workbench.control.project import Project
-from workbench.control.worker.pool import Engines, Order
-from workbench.events import Drive
+from workbench.control.worker.pool import RunRequest, WorkerPool
+from workbench.events import RunOptions
 from workbench.sessions.log.journal import Journal
 from workbench.sessions.log.lock import Busy
 from workbench.sessions.summary import Summary
@@ -21,7 +21,7 @@ from workbench.workspace.repository import Repository
 _Result = TypeVar("_Result")
 
 
-class Clerk:
+class StoreThread:
     """A thread with its own connection to the store, which does its jobs in order."""
 
     def __init__(self, repository: Repository) -> None:
@@ -38,12 +38,12 @@ class Clerk:
         self._thread.shutdown(wait=False)
 
 
-class Desk:
-    def __init__(self, repository: Repository, flags: Flags, how: Drive) -> None:
+class Backend:
+    def __init__(self, repository: Repository, flags: Flags, how: RunOptions) -> None:
         self.repository, self.flags = repository, flags
         self.how = how.model_copy(update={"attended": True})
-        self.engines = Engines(repository)
-        self.reader, self.writer, self._lister = (Clerk(repository) for _ in range(3))
+        self.engines = WorkerPool(repository)
+        self.reader, self.writer, self._lister = (StoreThread(repository) for _ in range(3))
         self._listing = Listing(self._lister.project)
         self._journal: Journal | None = None
 
@@ -82,10 +82,12 @@ class Desk:
         await asyncio.to_thread(self.engines.warm, self.flags)
 
     async def start(self, goal: str) -> str:
-        return await asyncio.to_thread(self.engines.send, Order(self.how, self.flags, goal=goal))
+        return await asyncio.to_thread(
+            self.engines.send, RunRequest(self.how, self.flags, goal=goal)
+        )
 
     async def resume(self, session: str, flags: Flags, **how: object) -> None:
-        order = Order(self.how.model_copy(update=how), flags, session=session)
+        order = RunRequest(self.how.model_copy(update=how), flags, session=session)
         await asyncio.to_thread(self.engines.send, order)
 
     def close(self) -> None:

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 textual.screen.UPDATE_PERIOD = 0.002  # type: ignore[misc]
 
 
-class Part(DOMNode):
+class WidgetMixin(DOMNode):
     """Anything on the screen. One with a method `do_NAME` carries out the action of that name."""
 
     @property
@@ -37,8 +37,8 @@ class Part(DOMNode):
         return cast("Workbench", self.app)
 
     @property
-    def page(self) -> Page:
-        return cast("Page", self.screen)
+    def page(self) -> BaseScreen:
+        return cast("BaseScreen", self.screen)
 
     def tell(self, text: str, *, is_fault: bool = False) -> None:
         self.workbench.toast(clip(printable(text), 600), is_fault=is_fault)
@@ -50,7 +50,7 @@ class Part(DOMNode):
         except (WorkbenchError, OSError) as error:
             self.tell(str(error), is_fault=True)
 
-    def instead(self, work: Callable[[], Awaitable[object]]) -> None:
+    def run_exclusive(self, work: Callable[[], Awaitable[object]]) -> None:
         """Like `later`, but it cancels what this last began that way."""
 
         async def guarded() -> None:
@@ -59,7 +59,7 @@ class Part(DOMNode):
 
         self.run_worker(cast("Callable[[], None]", guarded), group="instead", exclusive=True)
 
-    def later(self, work: Awaitable[object]) -> None:
+    def run_background(self, work: Awaitable[object]) -> None:
         """Go on with `work` while keys are answered."""
 
         async def guarded() -> None:
@@ -69,7 +69,7 @@ class Part(DOMNode):
         self.app.run_worker(guarded())
 
 
-class Page(Screen[object], Part):
+class BaseScreen(Screen[object], WidgetMixin):
     """A screen. It finds who carries out each action, and says why when nobody can."""
 
     # Textual's own repaints the whole screen whenever the focus moves.
@@ -114,7 +114,7 @@ class Page(Screen[object], Part):
         elif method := self._method(name):
             with self.telling_faults():
                 if inspect.isawaitable(work := method(*arguments)):
-                    self.later(work)
+                    self.run_background(work)
 
     def reach(self, name: str) -> None:
         """Do an action, in its own view if it needs that."""

@@ -18,7 +18,7 @@ from textual.strip import Strip
 from workbench.errors import WorkbenchError
 from workbench.text import one_line
 from workbench.ui.backdrop import backdrop
-from workbench.ui.base import Page
+from workbench.ui.base import BaseScreen
 from workbench.ui.render import button, line, plain
 from workbench.ui.widgets.bar import Bar, hints, keys
 from workbench.ui.widgets.boxes import Box, Composer
@@ -28,7 +28,7 @@ Accept = Callable[[str], Awaitable[object]]
 """Acts on what was typed. If that raises, the dialog shows why, and stays open with the text."""
 
 
-class Dialog(ModalScreen[object], Page):
+class Dialog(ModalScreen[object], BaseScreen):
     """Something to read."""
 
     AUTO_FOCUS = ""
@@ -128,7 +128,7 @@ class Confirmation(Dialog):
         self.close(None)
 
 
-class Entry(Dialog):
+class TextDialog(Dialog):
     """Ends with what was typed. With a `language` it is an editor, in which Enter adds a line."""
 
     def __init__(

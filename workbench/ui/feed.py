@@ -11,19 +11,19 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from workbench.audit.timeline import Chronicle
+from workbench.audit.timeline import Timeline
 from workbench.control.audits import Source
 from workbench.control.line_counts import line_counts
 from workbench.control.project import Project
 from workbench.errors import WorkbenchError
 from workbench.events import Reason
 from workbench.events.records import BadRecord, Record
-from workbench.events.resources import Kind, Resource
-from workbench.sessions.live import Channel, Live
+from workbench.events.resources import Resource, ResourceKind
+from workbench.sessions.live import LiveFile, LiveStatus
 from workbench.sessions.log.journal import read
 from workbench.sessions.state.session import Status
-from workbench.ui.backend import Desk
-from workbench.ui.file_watcher import Watch
+from workbench.ui.backend import Backend
+from workbench.ui.file_watcher import FileWatcher
 from workbench.ui.views.transcript import Transcripts
 
 _LONG_LOG = 3000
@@ -36,7 +36,7 @@ _PULSE_SECONDS = 1.0
 @dataclass(frozen=True)
 class _News:
     records: list[Record]
-    live: Live
+    live: LiveStatus
     has_engine: bool
 
 
@@ -47,12 +47,12 @@ class Feed:
         """This reads the whole log, so it is for a thread."""
         self.fault: str | None = None
         """Why the log can be read no further."""
-        self.chronicle = _chronicle_of(self._readable(read(lines)))
-        self.state = self.chronicle.state
-        self.transcripts = Transcripts(self.chronicle)
+        self.timeline = _timeline_of(self._readable(read(lines)))
+        self.state = self.timeline.state
+        self.transcripts = Transcripts(self.timeline)
         self.session = session or self.state.session
         self.is_bundle, self._bundle = bundle is not None, bundle
-        self.live, self.has_engine = Live(), False
+        self.live, self.has_engine = LiveStatus(), False
         self.edited: Set[str] = set()
         """The files that the user has changed in their checkout."""
         self.behind: int | None = None
@@ -93,18 +93,18 @@ class Feed:
         self._stir.clear()
 
     async def follow(
-        self, desk: Desk, changed: Callable[[], None], streamed: Callable[[], None]
+        self, backend: Backend, changed: Callable[[], None], streamed: Callable[[], None]
     ) -> None:
         """Call `changed` for new events, and each second while a step is in flight."""
-        watch, pulse = Watch(self.look_again, _FRAME_SECONDS), 0.0
-        watch.cover([desk.repository.store_folder])
+        watch, pulse = FileWatcher(self.look_again, _FRAME_SECONDS), 0.0
+        watch.cover([backend.repository.store_folder])
         try:
             while not self.fault:
                 self._wake.clear()
                 if is_due := time.monotonic() >= pulse:
                     pulse = time.monotonic() + _PULSE_SECONDS
                 try:
-                    is_new = self._take(await desk.reader.do(partial(self._news, is_due=is_due)))
+                    is_new = self._take(await backend.reader.do(partial(self._news, is_due=is_due)))
                 except WorkbenchError as error:
                     self.fault, is_new = str(error), True
                 if is_new or (is_due and self.live.activities):
@@ -117,10 +117,10 @@ class Feed:
         finally:
             watch.close()
 
-    async def follow_the_checkout(self, desk: Desk, changed: Callable[[], None]) -> None:
+    async def follow_the_checkout(self, backend: Backend, changed: Callable[[], None]) -> None:
         """Keep up with the user's own edits to what is claimed, and with their branch."""
-        repository, touched, seen = desk.repository, asyncio.Event(), None
-        watch, state = Watch(touched.set, settle=0.3), self.state
+        repository, touched, seen = backend.repository, asyncio.Event(), None
+        watch, state = FileWatcher(touched.set, settle=0.3), self.state
         branch = repository.common / "refs/heads" / (state.onto or "HEAD")
 
         def look(project: Project) -> tuple[Set[str], int | None, list[str]]:
@@ -136,7 +136,7 @@ class Feed:
                     seen = (state.head, set(folders))
                     await asyncio.to_thread(watch.cover, folders)
                     with suppress(WorkbenchError):  # the checkout may be in the middle of a rebase
-                        self.edited, self.behind, self.paths = await desk.errand(look)
+                        self.edited, self.behind, self.paths = await backend.errand(look)
                     changed()
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_PULSE_SECONDS):
@@ -147,7 +147,7 @@ class Feed:
     def count_lines(self, project: Project) -> None:
         for task in list(self.state.tasks.values()):
             if task.commits and (commits := tuple(task.commits)) not in self.line_counts:
-                spans = self.chronicle.landings(task)[: len(commits)]
+                spans = self.timeline.landings(task)[: len(commits)]
                 self.line_counts[commits] = line_counts(project.repository, spans)
 
     def _news(self, project: Project, *, is_due: bool) -> _News:
@@ -155,14 +155,14 @@ class Feed:
         # In this order, an engine that starts or ends meanwhile is not taken for one that died.
         has_engine = (self.is_running and not is_due) or project.is_running(self.session)
         seq = self.state.seq
-        live = Channel(project.store.folder, self.session).read()
+        live = LiveFile(project.store.folder, self.session).read()
         records = list(read(project.store.lines(self.session, after=seq), seq, self.state.hash))
         has_engine = has_engine or (bool(records) and project.is_running(self.session))
-        return _News(records, live if has_engine else Live(), has_engine)
+        return _News(records, live if has_engine else LiveStatus(), has_engine)
 
     def _take(self, news: _News) -> bool:
         is_new = bool(news.records) or news.has_engine != self.has_engine
-        self.chronicle.extend(news.records)
+        self.timeline.extend(news.records)
         self.transcripts.get_ahead()
         self.live, self.has_engine = news.live, news.has_engine
         return is_new
@@ -176,20 +176,20 @@ class Feed:
             self.fault = error.cause
 
 
-def _chronicle_of(records: Iterator[Record]) -> Chronicle:
+def _timeline_of(records: Iterator[Record]) -> Timeline:
     """A long log's objects are kept from the collector, whose look at them is a visible stall."""
     if gc.get_freeze_count():  # the logs that were shown before
         gc.unfreeze()
         gc.collect()
     gc.disable()
     try:
-        chronicle = Chronicle(records)
-        if len(chronicle.moments) > _LONG_LOG:
+        timeline = Timeline(records)
+        if len(timeline.moments) > _LONG_LOG:
             gc.freeze()
-        return chronicle
+        return timeline
     finally:
         gc.enable()
 
 
 def _folder_of(resource: Resource) -> Path:
-    return Path(resource.path).parent if resource.kind is Kind.FILE else Path(resource.path)
+    return Path(resource.path).parent if resource.kind is ResourceKind.FILE else Path(resource.path)

@@ -23,7 +23,7 @@ _MAX_FOLDERS = 24
 """Each takes a thread and an inotify instance, of which a user has few."""
 
 
-class Watch(events.FileSystemEventHandler):
+class FileWatcher(events.FileSystemEventHandler):
     """Calls back on the event loop, once for each burst of changes in some folders."""
 
     def __init__(self, callback: Callable[[], object], settle: float = 0.05) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from workbench.ui.base import Page
+from workbench.ui.base import BaseScreen
 from workbench.ui.render import button, line
 from workbench.ui.widgets.bar import Bar, hints, keys
 from workbench.ui.widgets.boxes import Composer
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _NAME = line((" workbench", "title"))
 
 
-class Home(Page):
+class HomeScreen(BaseScreen):
     AUTO_FOCUS = ""
 
     def __init__(self, *, is_waiting: bool = False) -> None:
@@ -97,53 +97,53 @@ class Home(Page):
 
     async def do_runbook(self) -> None:
         await self.workbench.is_ready.wait()
-        from workbench.ui.views.runbook import RunbookPage
+        from workbench.ui.views.runbook import RunbookScreen
 
-        await self.app.push_screen_wait(RunbookPage())
+        await self.app.push_screen_wait(RunbookScreen())
         await self._look_around()
 
     async def do_settings(self) -> None:
         """They hold for the sessions that are started before the app is closed."""
         await self.workbench.is_ready.wait()
-        from workbench.control.preflight import look_around
+        from workbench.control.preflight import preflight
         from workbench.ui.settings import change_one
 
-        desk = self.workbench.desk
+        backend = self.workbench.backend
 
         async def change(flags: Flags) -> None:
-            desk.flags = desk.flags.under(flags)
+            backend.flags = backend.flags.under(flags)
 
-        outlook = await asyncio.to_thread(look_around, desk.repository, desk.flags)
-        await change_one(self.workbench, outlook.settings, change, desk.flags)
+        outlook = await asyncio.to_thread(preflight, backend.repository, backend.flags)
+        await change_one(self.workbench, outlook.settings, change, backend.flags)
         await self._look_around()
 
     async def _look_around(self) -> None:
         await self.workbench.is_ready.wait()
         await asyncio.to_thread(import_module, "workbench.ui.welcome")
-        from workbench.control.preflight import look_around
+        from workbench.control.preflight import preflight
         from workbench.ui.welcome import fact_rows, session_rows
 
-        desk = self.workbench.desk
+        backend = self.workbench.backend
         with self.telling_faults():
-            outlook = await asyncio.to_thread(look_around, desk.repository, desk.flags)
-            self._status.show(_NAME + line(f"  {desk.repository.root.name}"))
-            self._facts.show(fact_rows(outlook, desk.flags))
+            outlook = await asyncio.to_thread(preflight, backend.repository, backend.flags)
+            self._status.show(_NAME + line(f"  {backend.repository.root.name}"))
+            self._facts.show(fact_rows(outlook, backend.flags))
             self._box.paths = outlook.paths
-            await desk.warm()
-            recent = session_rows(await desk.sessions())
+            await backend.warm()
+            recent = session_rows(await backend.sessions())
             self._recent.show(recent)
             self._recent.display, self._recent.styles.max_height = bool(recent), len(recent) + 2
 
     def _send(self, goal: str) -> None:
         if not self._is_starting:
             self._is_starting = self._box.read_only = True
-            self.later(self._start(goal))
+            self.run_background(self._start(goal))
 
     async def _start(self, goal: str) -> None:
         self._box.border_subtitle = "starting…"
         try:
             await self.workbench.is_ready.wait()
-            session = await self.workbench.desk.start(goal)
+            session = await self.workbench.backend.start(goal)
             self._box.clear()
             await self.workbench.open_session(session)
         finally:
@@ -151,4 +151,4 @@ class Home(Page):
             self._is_starting = self._box.read_only = False
 
     def _open(self, row: Row) -> None:
-        self.later(self.workbench.open_session(str(row.key)))
+        self.run_background(self.workbench.open_session(str(row.key)))

@@ -9,15 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from workbench.events import RunOptions
 from workbench.text import clip
 from workbench.ui.app import Farewell, Opening, Workbench
 
 if TYPE_CHECKING:
     from workbench.config.resolve import Flags
-    from workbench.events import Drive
-    from workbench.ui.backend import Desk
+    from workbench.ui.backend import Backend
 
-Given = Callable[[], "tuple[Flags, Drive]"]
+Given = Callable[[], "tuple[Flags, RunOptions]"]
 """The command line's flags. Making them takes imports that the first screen does without."""
 
 _DEMO_SLOWNESS = 5
@@ -28,13 +28,13 @@ _TURN_SECONDS = 0.0005
 
 
 def in_repository(folder: Path, given: Given) -> Opening:
-    def desk() -> Desk:
-        from workbench.ui.backend import Desk
+    def backend() -> Backend:
+        from workbench.ui.backend import Backend
         from workbench.workspace.repository import Repository
 
-        return Desk(Repository.around(folder), *given())
+        return Backend(Repository.around(folder), *given())
 
-    return Opening(desk)
+    return Opening(backend)
 
 
 def open_repository(folder: Path, given: Given) -> str:
@@ -48,36 +48,40 @@ def open_session(folder: Path, name: str, given: Given) -> str:
     from workbench.control.audits import opened
     from workbench.control.project import Project
     from workbench.control.steer import change_settings
-    from workbench.ui.backend import Desk
+    from workbench.ui.backend import Backend
     from workbench.ui.feed import Feed
 
     flags, how = given()
     with opened(name, folder) as source:
-        desk = Desk(source.repository, flags, how)
+        backend = Backend(source.repository, flags, how)
         if source.manifest:
-            return _run(Opening(lambda: desk, lambda: Feed(source.lines(), bundle=source))).text
+            return _run(Opening(lambda: backend, lambda: Feed(source.lines(), bundle=source))).text
         project = Project(source.repository)
         session = project.find(name)
         if flags != Flags():
             change_settings(project.open(session), flags)
-        return _run(Opening(lambda: desk, lambda: Feed.of(Project(desk.repository), session))).text
+        return _run(
+            Opening(lambda: backend, lambda: Feed.of(Project(backend.repository), session))
+        ).text
 
 
 def open_demo(folder: Path | None) -> str:
     from workbench.control.demo import GOAL, make_demo
     from workbench.control.project import Project
-    from workbench.control.worker.pool import Order
-    from workbench.events import Drive
-    from workbench.ui.backend import Desk
+    from workbench.control.worker.pool import RunRequest
+    from workbench.events import RunOptions
+    from workbench.ui.backend import Backend
     from workbench.ui.feed import Feed
 
     project, flags = make_demo(folder, _DEMO_SLOWNESS)
-    desk = Desk(project.repository, flags, Drive())
+    backend = Backend(project.repository, flags, RunOptions())
 
     def start() -> Feed:
-        return Feed.of(Project(desk.repository), desk.engines.send(Order(desk.how, flags, GOAL)))
+        return Feed.of(
+            Project(backend.repository), backend.engines.send(RunRequest(backend.how, flags, GOAL))
+        )
 
-    said = _run(Opening(lambda: desk, start, is_demo=True)).text
+    said = _run(Opening(lambda: backend, start, is_demo=True)).text
     return f"The sample repository is {project.repository.root}. Run these there.\n{said}"
 
 
@@ -96,7 +100,7 @@ def _run(opening: Opening) -> Farewell:
 def last_words(app: Workbench) -> str:
     """What is printed when the app has closed: what still runs, and what was typed in vain."""
     farewell = app.return_value or Farewell()
-    running = app.desk.running() if app.is_ready.is_set() else []
+    running = app.backend.running() if app.is_ready.is_set() else []
     others = [
         f"Session {session} is running. `workbench open {session}` attaches to it."
         for session in running

@@ -7,7 +7,7 @@ from functools import partial
 from textual.app import ComposeResult
 
 from workbench.ui.actions import ACTIONS, GROUPS, Action
-from workbench.ui.base import Page
+from workbench.ui.base import BaseScreen
 from workbench.ui.dialogs import Dialog
 from workbench.ui.render import Spread, line
 from workbench.ui.widgets.bar import hints, keys
@@ -18,7 +18,7 @@ from workbench.ui.widgets.rows import Row, Rows
 class ActionFinder(Dialog):
     """Ends with the name of the chosen action. One serves every time, being slow to mount."""
 
-    def __init__(self, behind: Page) -> None:
+    def __init__(self, behind: BaseScreen) -> None:
         super().__init__("Actions", classes="palette")
         self._behind, self.rows = behind, Rows(on_choose=self.choose)
         self._box = Composer(self._take, placeholder="What would you like to do?")
@@ -33,7 +33,7 @@ class ActionFinder(Dialog):
         self.set_focus(self._box)
         self.on_text_area_changed()
 
-    def start_over(self, behind: Page) -> None:
+    def start_over(self, behind: BaseScreen) -> None:
         self._behind, self._sought = behind, None
         self._box.load_text("")
         self.begin()

@@ -14,7 +14,7 @@ from workbench.ui.feed import Feed
 
 
 @dataclass
-class Scene:
+class ViewState:
     feed: Feed
     task_id: str | None = None
     """None stands for the planner, and for the session as a whole."""

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from workbench.config.resolve import Flags
-from workbench.control.preflight import Outlook
-from workbench.sessions.lineage import family, origin
+from workbench.control.preflight import Preflight
+from workbench.sessions.lineage import origin, session_tree
 from workbench.sessions.state.session import Status
 from workbench.sessions.summary import Summary, status_of
 from workbench.text import counted, listed, one_line
@@ -24,7 +24,7 @@ STATUS_MARKS = {
 }
 
 
-def fact_rows(outlook: Outlook, flags: Flags) -> list[Row]:
+def fact_rows(outlook: Preflight, flags: Flags) -> list[Row]:
     start = "with" if flags.include_uncommitted else "without"
     changed = f"  {start} your {counted(outlook.uncommitted, 'uncommitted file')}"
     no_test = plain(_NO_TEST, "warning")
@@ -49,7 +49,7 @@ def fact_rows(outlook: Outlook, flags: Flags) -> list[Row]:
 def session_rows(summaries: Sequence[Summary], current: str | None = None) -> list[Row]:
     """Beside a `current` session there is little room, so ids and reasons are left out."""
     rows = []
-    for lead, summary in family(summaries):
+    for lead, summary in session_tree(summaries):
         mark, style = STATUS_MARKS[summary.status]
         name = ("" if current else f"{summary.session}  ", "muted")
         goal = (one_line(origin(summary)), "title" if summary.session == current else "")

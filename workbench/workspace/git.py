@@ -43,7 +43,7 @@ class GitError(Blocked):
 
 
 @dataclass(frozen=True)
-class Reply:
+class GitResult:
     status: int
     output: bytes
     errors: str
@@ -81,7 +81,7 @@ class Git:
 
     def attempt(
         self, *args: str, feed: bytes | None = None, env: Mapping[str, str] | None = None
-    ) -> Reply:
+    ) -> GitResult:
         """Run git, whether or not it succeeds."""
         handle = self.start(*args, env=env)
         self._running.add(process := handle.proc)
@@ -89,11 +89,11 @@ class Git:
             process.kill()
         output, errors = process.communicate(feed)
         self._running.remove(process)
-        return Reply(process.returncode, output, errors.decode(errors="replace").strip())
+        return GitResult(process.returncode, output, errors.decode(errors="replace").strip())
 
     def run(
         self, *args: str, feed: bytes | None = None, env: Mapping[str, str] | None = None
-    ) -> Reply:
+    ) -> GitResult:
         reply = self.attempt(*args, feed=feed, env=env)
         if reply.status:
             raise GitError(args[0], reply.errors)
@@ -115,7 +115,7 @@ class Git:
             process.kill()
 
 
-class Resident:
+class GitProcess:
     """A git that stays to answer line by line, where starting one would be most of the work."""
 
     def __init__(self, git: Git, *args: str) -> None:

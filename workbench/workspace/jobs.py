@@ -33,7 +33,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Done:
+class JobResult:
     exit: Exit | None
     """None if setup failed, and the command was not started."""
     failed_setup: Exit | None = None
@@ -51,7 +51,7 @@ class Printed:
 
 
 @dataclass(frozen=True)
-class SetUp:
+class SetupDone:
     exit: Exit
 
 
@@ -60,28 +60,28 @@ class Starting:
     """Setup is over, and the command itself is next."""
 
 
-News = Printed | SetUp | Starting
-Tell = Callable[[News], None]
+JobEvent = Printed | SetupDone | Starting
+JobListener = Callable[[JobEvent], None]
 
 
 @dataclass(frozen=True)
-class Site:
+class JobRunner:
     """Where jobs are done."""
 
     worktree: Worktree
     sandbox: Sandbox
-    tell: Tell
+    notify: JobListener
 
-    async def do(self, job: Job, *, keep_changes: bool = False) -> Done:
+    async def do(self, job: Job, *, keep_changes: bool = False) -> JobResult:
         """With `keep_changes`, what the command writes outlives a crash."""
         failed_setup = await self.prepare(job)
         if failed_setup and job.needs_setup:
-            return Done(None, failed_setup)
-        self.tell(Starting())
+            return JobResult(None, failed_setup)
+        self.notify(Starting())
         await to_thread(self.worktree.lend, job.commit, keep_changes=keep_changes)
         if job.is_check:
             return await self._check(job)
-        done = Done(await self._execute(job, job.command), failed_setup)
+        done = JobResult(await self._execute(job, job.command), failed_setup)
         try:
             return replace(done, snapshot=await to_thread(self.worktree.snapshot))
         except CannotSnapshot as error:
@@ -100,7 +100,7 @@ class Site:
         await to_thread(worktree.lend, job.commit, keep_changes=False)
         ended = await self._execute(job, job.setup)
         await to_thread(worktree.restore, job.tree)
-        self.tell(SetUp(ended))
+        self.notify(SetupDone(ended))
         if ended.status != 0:
             return ended
         await to_thread(remember_setup, worktree, key)
@@ -111,17 +111,17 @@ class Site:
         port = {"WORKBENCH_PORT": str(_port(self.worktree.folder))}
         return replace(command, values=port | dict(command.values))
 
-    async def _check(self, job: Job) -> Done:
+    async def _check(self, job: Job) -> JobResult:
         report = self.worktree.temp / junit.REPORT
         report.unlink(missing_ok=True)
         values = dict(job.command.values) | junit.ask_for_report(self.sandbox.temp(self.worktree))
         ended = await self._execute(job, replace(job.command, values=values))
-        return Done(ended, outcomes=await to_thread(junit.read_outcomes, report))
+        return JobResult(ended, outcomes=await to_thread(junit.read_outcomes, report))
 
     async def _execute(self, job: Job, command: Command) -> Exit:
         launch = await to_thread(self.sandbox.launch, self.worktree, self.placed(command))
         return await process.run(
-            launch, command.timeout, lambda data: self.tell(Printed(data[-4096:])), job.memory_mb
+            launch, command.timeout, lambda data: self.notify(Printed(data[-4096:])), job.memory_mb
         )
 
 

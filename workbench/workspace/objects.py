@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple
 
-from workbench.workspace.git import Git, GitError, Resident
+from workbench.workspace.git import Git, GitError, GitProcess
 
 if TYPE_CHECKING:
     import git as gitpython
@@ -60,7 +60,7 @@ class Objects:
         self.git = git
         self._reading = threading.Lock()
         self._writers = {
-            kind: Resident(git, "hash-object", "-w", "-t", kind, "--no-filters", "--stdin-paths")
+            kind: GitProcess(git, "hash-object", "-w", "-t", kind, "--no-filters", "--stdin-paths")
             for kind in ("blob", "tree", "commit")
         }
         self._recent: OrderedDict[str, bytes] = OrderedDict()

@@ -8,7 +8,7 @@ from collections.abc import Container
 
 from filelock import FileLock
 
-from workbench.workspace.git import Resident
+from workbench.workspace.git import GitProcess
 from workbench.workspace.repository import Repository
 
 PINS = "refs/workbench/kept"
@@ -21,7 +21,7 @@ class Pin:
     def __init__(self, repository: Repository, session: str) -> None:
         self._repository = repository
         self._ref = f"{PINS}/{session}"
-        self._updates = Resident(repository.git, "update-ref", "--stdin")
+        self._updates = GitProcess(repository.git, "update-ref", "--stdin")
         self._threads = threading.Lock()
         self._processes = FileLock(repository.store_folder / "locks" / f"{session}.pin")
 

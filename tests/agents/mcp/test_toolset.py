@@ -13,7 +13,7 @@ from tests.support.outside import command, processes_naming
 from tests.support.scripts import ONE_TASK
 from tests.support.waiting import until
 from workbench.agents.mcp.toolset import Toolbox
-from workbench.config.files import outside
+from workbench.config.files import external_programs
 
 ADD = call("notes__add", a=2, b=3)
 
@@ -168,7 +168,7 @@ def test_a_server_whose_start_was_interrupted_still_serves(serve):
     serve()
 
     async def choose_twice():
-        toolbox = Toolbox(outside().servers)
+        toolbox = Toolbox(external_programs().servers)
         first = asyncio.create_task(toolbox.choose(["*__add"]))
         while not toolbox._connections:
             await asyncio.sleep(0)

@@ -189,15 +189,15 @@ def test_one_that_keeps_dying_fails_only_its_own_task(bench, model, guest):
 
 
 def test_one_that_falls_silent_loses_its_lease(bench, guest, monkeypatch):
-    from workbench.agents.acp.connection import Connection
+    from workbench.agents.acp.connection import AcpConnection
 
-    prompt = Connection.prompt
+    prompt = AcpConnection.prompt
 
     def impatient(connection, *arguments):
         connection._silence = 0.2  # the setting would also bound its start, which takes longer
         return prompt(connection, *arguments)
 
-    monkeypatch.setattr(Connection, "prompt", impatient)
+    monkeypatch.setattr(AcpConnection, "prompt", impatient)
     guest.play({"coder:a": [[["hang"]]]})
     summary = bench.run("--break", "event=intent.yielded", status=3)
     assert summary["reason"] == "breakpoint"

@@ -1,4 +1,4 @@
-"""Talking to a model through a `Client`, with no session around it."""
+"""Talking to a model through a `ModelClient`, with no session around it."""
 
 import asyncio
 
@@ -6,17 +6,17 @@ import pytest
 
 from workbench.agents.tools import schemas
 from workbench.events.messages import Message
-from workbench.models.chat_format import to_wire
-from workbench.models.client import Client
+from workbench.models.chat_format import to_chat_format
+from workbench.models.client import ModelClient
 from workbench.models.errors import ProviderError
-from workbench.models.transport import Request
+from workbench.models.transport import ModelRequest
 
 OPENING = (Message(role="system", text="You write code."), Message(role="user", text="Begin."))
 
 
 class Asker:
     def __init__(self, api_base):
-        self.client = Client(api_base)
+        self.client = ModelClient(api_base)
         self.shown, self.waits = [], []
         self._runner = asyncio.Runner()
 
@@ -28,7 +28,7 @@ class Asker:
         return self._runner.run(coroutine)
 
     async def asking(self, model, messages=OPENING, tools=("finish",), agent="coder"):
-        request = Request(model, agent, to_wire(messages, model), schemas(tools))
+        request = ModelRequest(model, agent, to_chat_format(messages, model), schemas(tools))
         return await self.client.reply(request, self.shown.append, self.waits.append)
 
     def ask(self, *arguments, **more):

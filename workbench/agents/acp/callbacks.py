@@ -11,7 +11,7 @@ from typing import Any
 from acp import RequestError, schema
 from pydantic import JsonValue
 
-from workbench.agents.acp.listener import Edit, Listener, Report
+from workbench.agents.acp.listener import ReportedCall, ReportedEdit, TurnListener
 from workbench.agents.tools import ToolError
 
 _REFUSED = -32003
@@ -22,17 +22,17 @@ _Update = schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate
 
 class Callbacks:
     def __init__(self) -> None:
-        self.listener: Listener | None = None
+        self.listener: TurnListener | None = None
         """None between turns."""
         self.cost_usd: float | None = None
         """Of the agent's whole session so far, if it says."""
-        self._reports: dict[str, Report] = defaultdict(Report)
+        self._reports: dict[str, ReportedCall] = defaultdict(ReportedCall)
 
     async def session_update(self, session_id: str, update: object, **_: Any) -> None:
         match update:
             case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
                 if self.listener:
-                    self.listener.hear(text)
+                    self.listener.on_text(text)
             case schema.UsageUpdate(cost=schema.Cost(amount=amount, currency="USD")):
                 self.cost_usd = amount
             case schema.ToolCallStart() | schema.ToolCallProgress():
@@ -41,14 +41,14 @@ class Callbacks:
                     del self._reports[update.tool_call_id]
                     report.ok = update.status == "completed"
                     if self.listener:
-                        await self.listener.note(report)
+                        await self.listener.on_call(report)
 
     async def request_permission(
         self, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **_: Any
     ) -> schema.RequestPermissionResponse:
         """Never "always", which the agent would remember beyond this claim."""
         try:
-            await self._listening().permit(self._merged(tool_call))
+            await self._listening().on_permission_request(self._merged(tool_call))
             wanted = "allow_once"
         except ToolError:
             wanted = "reject_once"
@@ -79,12 +79,12 @@ class Callbacks:
     async def call_tool(self, tool: str, arguments: dict[str, JsonValue]) -> str:
         return await self._listening().call(tool, arguments)
 
-    def _listening(self) -> Listener:
+    def _listening(self) -> TurnListener:
         if self.listener is None:
             raise ToolError("It is not your turn.")
         return self.listener
 
-    def _merged(self, update: _Update) -> Report:
+    def _merged(self, update: _Update) -> ReportedCall:
         """Each update holds only what has changed."""
         report = self._reports[update.tool_call_id]
         report.kind, report.title = update.kind or report.kind, update.title or report.title
@@ -94,7 +94,7 @@ class Callbacks:
         for part in update.content or ():
             match part:
                 case schema.FileEditToolCallContent():
-                    edits.append(Edit(part.path, part.old_text, part.new_text))
+                    edits.append(ReportedEdit(part.path, part.old_text, part.new_text))
                 case schema.ContentToolCallContent(content=schema.TextContentBlock(text=text)):
                     texts.append(text)
         raw = json.dumps(update.raw_output, ensure_ascii=False) if update.raw_output else ""

@@ -17,12 +17,12 @@ from pydantic import ValidationError
 from workbench.agents.acp.bridge import Bridge
 from workbench.agents.acp.callbacks import Callbacks
 from workbench.agents.acp.listener import (
-    Declined,
-    Ending,
-    HostError,
-    Listener,
+    AgentDeclined,
+    AgentLost,
+    HostedAgentError,
     LoginNeeded,
-    Lost,
+    TurnListener,
+    TurnResult,
 )
 from workbench.agents.acp.pipe import Pipe
 from workbench.events.messages import Usage
@@ -40,7 +40,7 @@ _Answer = TypeVar("_Answer")
 logging.getLogger("acp").addHandler(logging.NullHandler())
 
 
-class Connection:
+class AcpConnection:
     def __init__(self, pipe: Pipe, tools: Sequence[str], silence: float) -> None:
         self.tools, self.is_open = tools, True
         self.told = 0
@@ -54,7 +54,7 @@ class Connection:
         self._stop_at: float | None = None
 
     @classmethod
-    async def open(cls, launch: Launch, tools: Sequence[str], silence: float) -> Connection:
+    async def open(cls, launch: Launch, tools: Sequence[str], silence: float) -> AcpConnection:
         return cls(await Pipe.open(launch), tools, silence)
 
     async def begin(self, folder: Path) -> None:
@@ -65,23 +65,23 @@ class Connection:
             patience = min(START_SECONDS, self._silence)
             version = (await self._answer(greeting, patience)).protocol_version
             if version != acp.PROTOCOL_VERSION:
-                raise HostError(
+                raise HostedAgentError(
                     f"It speaks version {version} of ACP, and we speak {acp.PROTOCOL_VERSION}. "
                     "Upgrade whichever is older."
                 )
             starting = self._agent.new_session(str(folder), mcp_servers=[await self._bridge.open()])
             self._session = (await self._answer(starting, patience)).session_id
-        except Lost as error:
-            raise HostError(f"{error} Check that its command speaks ACP.") from error
+        except AgentLost as error:
+            raise HostedAgentError(f"{error} Check that its command speaks ACP.") from error
 
-    async def prompt(self, text: str, listener: Listener) -> Ending:
+    async def prompt(self, text: str, listener: TurnListener) -> TurnResult:
         self._callbacks.listener, self._stop_at, before = listener, None, self._callbacks.cost_usd
         try:
             asking = self._agent.prompt(
                 session_id=self._session, prompt=[schema.TextContentBlock(type="text", text=text)]
             )
             response = await self._answer(asking, self._silence)
-        except HostError:
+        except HostedAgentError:
             if self._stop_at is None:
                 raise
             response = schema.PromptResponse(stop_reason="cancelled")
@@ -95,7 +95,7 @@ class Connection:
             cached_tokens=(used.cached_read_tokens or 0) if used else 0,
             cost_usd=None if after is None else max(after - (before or 0), 0),
         )
-        return Ending(response.stop_reason, usage)
+        return TurnResult(response.stop_reason, usage)
 
     async def stop(self, at_once: bool) -> None:
         """End the turn. An agent that does not end it soon is killed."""
@@ -117,19 +117,19 @@ class Connection:
         asked_at, answer = time.monotonic(), asyncio.ensure_future(request)
         try:
             while not (await asyncio.wait([answer], timeout=0.1))[0]:
-                is_babbling = self._pipe.garbage and not self._session
-                limit = min(silence, _AFTER_GARBAGE_SECONDS) if is_babbling else silence
+                is_not_acp = self._pipe.garbage and not self._session
+                limit = min(silence, _AFTER_GARBAGE_SECONDS) if is_not_acp else silence
                 deadline = self._stop_at or max(asked_at, self._pipe.heard_at) + limit
                 if time.monotonic() > deadline:
-                    raise Lost(f"It sent nothing for {limit:.0f} s.{self._pipe.last_words}")
+                    raise AgentLost(f"It sent nothing for {limit:.0f} s.{self._pipe.diagnostics}")
             return answer.result()
         except acp.RequestError as error:
             said = one_line(f"{error} {error.data or ''}", 400)
-            raise (LoginNeeded if error.code == _LOGIN_NEEDED else Declined)(said) from error
+            raise (LoginNeeded if error.code == _LOGIN_NEEDED else AgentDeclined)(said) from error
         except ValidationError as error:
-            raise HostError(f"Its answer is not ACP: {one_line(str(error), 200)}") from error
+            raise HostedAgentError(f"Its answer is not ACP: {one_line(str(error), 200)}") from error
         except ConnectionError as error:
             await self._pipe.close()
-            raise Lost(f"Its process ended.{self._pipe.last_words}") from error
+            raise AgentLost(f"Its process ended.{self._pipe.diagnostics}") from error
         finally:
             answer.cancel()

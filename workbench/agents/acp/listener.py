@@ -10,24 +10,24 @@ from pydantic import JsonValue
 from workbench.events.messages import Usage
 
 
-class HostError(Exception):
+class HostedAgentError(Exception):
     """The agent cannot go on. The text is for the user."""
 
 
-class Declined(HostError):
+class AgentDeclined(HostedAgentError):
     """It answered with an error, such as a limit on its plan, that may pass."""
 
 
-class LoginNeeded(Declined):
+class LoginNeeded(AgentDeclined):
     pass
 
 
-class Lost(HostError):
+class AgentLost(HostedAgentError):
     """It died or fell silent in the middle of a turn."""
 
 
 @dataclass(frozen=True)
-class Edit:
+class ReportedEdit:
     path: str
     old: str | None
     """The file or a passage of it, as agents differ; None for a new file."""
@@ -35,7 +35,7 @@ class Edit:
 
 
 @dataclass
-class Report:
+class ReportedCall:
     """A tool call of the agent's own, as far as it has told us."""
 
     kind: str = "other"
@@ -43,24 +43,24 @@ class Report:
     input: JsonValue = None
     output: str = ""
     paths: list[str] = field(default_factory=list)
-    edits: list[Edit] = field(default_factory=list)
+    edits: list[ReportedEdit] = field(default_factory=list)
     ok: bool = True
 
 
 @dataclass(frozen=True)
-class Ending:
+class TurnResult:
     reason: str
     usage: Usage
 
 
-class Listener(Protocol):
+class TurnListener(Protocol):
     """Whoever takes part in the turn for the engine. A refusal is a `ToolError`."""
 
-    def hear(self, text: str) -> None: ...
+    def on_text(self, text: str) -> None: ...
 
-    async def note(self, report: Report) -> None: ...
+    async def on_call(self, report: ReportedCall) -> None: ...
 
-    async def permit(self, report: Report) -> None: ...
+    async def on_permission_request(self, report: ReportedCall) -> None: ...
 
     async def read(self, path: str) -> str: ...
 

@@ -72,7 +72,7 @@ class Pipe:
                 await self._process.wait()
 
     @property
-    def last_words(self) -> str:
+    def diagnostics(self) -> str:
         said = one_line(self._errors.decode(errors="replace"), 400)
         garbage = f" It sent this, which is not ACP: {self.garbage}" if self.garbage else ""
         return garbage + (f" It last said: {said}" if said else "")

@@ -20,5 +20,5 @@ def next_prompt(agent: Agent, told: int) -> str:
             parts.append(f"# Your work so far, from the record\n\n{record}\n\n# Go on from there")
     elif agent.history[told - 1].calls:  # its turn ended with that call open
         parts.append(f"The result of your last call:\n\n{agent.history[told].text}")
-    parts += [mail.message.text for mail in agent.inbox]
+    parts += [queued.message.text for queued in agent.inbox]
     return "\n\n".join(parts) or "Go on."

@@ -13,7 +13,7 @@ import httpx2
 from mcp import Client, StdioServerParameters, stdio_client, types
 from mcp.client.streamable_http import streamable_http_client
 
-from workbench.agents.external import McpServer, expanded
+from workbench.agents.external import McpServer, expand_variables
 from workbench.agents.mcp.toolset import OutsideTool
 from workbench.agents.tools import ToolError
 from workbench.text import clip, one_line
@@ -26,7 +26,7 @@ _MAX_PAGES = 50
 logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 
-class Connection:
+class McpConnection:
     def __init__(self, name: str, server: McpServer) -> None:
         self._name, self._server = name, server
         self.has_started = False
@@ -94,7 +94,7 @@ class Connection:
         server = self._server
         if server.url:
             timeout = httpx2.Timeout(server.timeout, connect=15)
-            http = httpx2.AsyncClient(headers=expanded(server.headers), timeout=timeout)
+            http = httpx2.AsyncClient(headers=expand_variables(server.headers), timeout=timeout)
             return streamable_http_client(
                 server.url, http_client=await stack.enter_async_context(http)
             )
@@ -104,7 +104,7 @@ class Connection:
         launch = StdioServerParameters(
             command=program,
             args=words,
-            env=expanded(server.env),
+            env=expand_variables(server.env),
             cwd=folder,
             encoding_error_handler="replace",
         )

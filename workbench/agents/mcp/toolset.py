@@ -21,7 +21,7 @@ from workbench.events.roles import is_mcp
 from workbench.text import clip, counted, one_line
 
 if TYPE_CHECKING:
-    from workbench.agents.mcp.connection import Connection
+    from workbench.agents.mcp.connection import McpConnection
 
 MAX_OFFERED = 24
 MAX_OFFERED_CHARACTERS = 16_000
@@ -69,7 +69,7 @@ class Toolbox:
 
     def __init__(self, servers: Mapping[str, McpServer]) -> None:
         self._servers = servers
-        self._connections: dict[str, Connection] = {}
+        self._connections: dict[str, McpConnection] = {}
         self._known: dict[str, dict[str, OutsideTool]] = {}
         self._turn = asyncio.Lock()
 
@@ -129,11 +129,11 @@ class Toolbox:
             found += [t for t in offered if any(fnmatchcase(t.name, p) for p in patterns)]
         return found, faults
 
-    async def _connection(self, server: str) -> Connection:
+    async def _connection(self, server: str) -> McpConnection:
         async with self._turn:
             if server not in self._connections or not self._connections[server].is_open:
                 module = await asyncio.to_thread(import_module, "workbench.agents.mcp.connection")
-                self._connections[server] = module.Connection(server, self._servers[server])
+                self._connections[server] = module.McpConnection(server, self._servers[server])
             connection = self._connections[server]
             if not connection.has_started:
                 self._known[server] = {tool.name: tool for tool in await connection.tools()}

@@ -58,7 +58,7 @@ class ListFiles(Tool):
     path: str | None = Field(default=None, description="A folder or glob. By default, all.")
 
 
-class Outline(Tool):
+class OutlineFile(Tool):
     """List a file's symbols with their lines, under the names by which they are claimed."""
 
     tool = "outline"
@@ -97,7 +97,7 @@ class WriteFile(Tool):
     content: str
 
 
-class Run(Tool):
+class RunShell(Tool):
     """Run a shell command in the repository's root. It has no input, and ends with its children.
 
     The files that it changes are claimed as an edit is. If any is refused, all are put back.

@@ -21,7 +21,7 @@ _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
 @dataclass(frozen=True)
-class Text:
+class FileText:
     """A file's text, and how to turn it back into the same bytes."""
 
     content: str
@@ -29,7 +29,7 @@ class Text:
     mark: bytes = b""
 
     @classmethod
-    def decode(cls, data: bytes) -> Text | None:
+    def decode(cls, data: bytes) -> FileText | None:
         """None for a binary file."""
         for mark, encoding in _MARKS.items():
             if data.startswith(mark):
@@ -65,9 +65,9 @@ class Text:
 
 def edited(tool: EditFile | WriteFile, before: bytes | None) -> bytes:
     """The file's bytes after `tool`. `before` is None where there is no file."""
-    text = Text.decode(before or b"")
+    text = FileText.decode(before or b"")
     if isinstance(tool, WriteFile):
-        text = text or Text("")
+        text = text or FileText("")
         is_crlf = text.ending == "\r\n"
         return text.encode(_NEWLINE.sub("\r\n", tool.content) if is_crlf else tool.content)
     if before is None:
@@ -80,7 +80,7 @@ def edited(tool: EditFile | WriteFile, before: bytes | None) -> bytes:
     return text.encode(text.content[:start] + new + text.content[end:])
 
 
-def _find(text: Text, tool: EditFile) -> tuple[int, int]:
+def _find(text: FileText, tool: EditFile) -> tuple[int, int]:
     if not tool.old:
         raise ToolError("`old` is empty. Give the text to replace, or use write_file.")
     pattern = r"(?:\r\n|(?<!\r)\n)".join(map(re.escape, _NEWLINE.split(tool.old)))
@@ -96,7 +96,7 @@ def _find(text: Text, tool: EditFile) -> tuple[int, int]:
     raise ToolError(f"Nothing changed: `old` is not in {tool.path}. {_nearest(text, tool.old)}")
 
 
-def _nearest(text: Text, old: str) -> str:
+def _nearest(text: FileText, old: str) -> str:
     lines, wanted = text.lines[:20_000], [line.strip() for line in old.splitlines()] or [""]
     stripped = [line.strip()[:300] for line in lines]
     longest = max(wanted, key=len)

@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 
 from workbench.agents import tools
 from workbench.agents.tools import ToolError
-from workbench.agents.tools.editing import Text
+from workbench.agents.tools.editing import FileText
 from workbench.agents.tools.paths import readable, relative
 from workbench.regions.parse.mentions import mentions
-from workbench.regions.parse.outline import Kind, Outline, Region
+from workbench.regions.parse.outline import Outline, Region, RegionKind
 from workbench.regions.parse.reader import outline
 from workbench.text import clip, counted
 from workbench.workspace.worktree import Worktree
 
-Reading = tools.ReadFile | tools.Search | tools.ListFiles | tools.Outline | tools.FindSymbol
+Reading = tools.ReadFile | tools.Search | tools.ListFiles | tools.OutlineFile | tools.FindSymbol
 
 MAX_FILE_BYTES = 10 * 1024 * 1024
 MAX_ANSWER = 40_000
@@ -33,7 +33,7 @@ def look(worktree: Worktree, tool: Reading) -> str:
         case tools.ListFiles():
             paths = worktree.git.names("ls-files", "-z", "--", *_pathspec(worktree, tool.path))
             return "\n".join(_folded(paths, _MAX_LISTED)) or "No files."
-        case tools.Outline():
+        case tools.OutlineFile():
             found = outline(tool.path, _content(worktree, tool.path)[0])
             rows = [_definition(found, symbol) for symbol in found.symbols()] if found else []
             return _bounded(rows) or f"{tool.path} has no symbols. It is claimed as a whole."
@@ -70,7 +70,7 @@ def _content(worktree: Worktree, path: str) -> tuple[bytes, int]:
 
 def _read_file(worktree: Worktree, tool: tools.ReadFile) -> str:
     data, size = _content(worktree, tool.path)
-    if not (text := Text.decode(data)):
+    if not (text := FileText.decode(data)):
         return f"{tool.path} is a binary file of {size:,} bytes."
     lines, first = text.lines, max(tool.start or 1, 1)
     wanted = lines[first - 1 : tool.end if tool.end and tool.end > 0 else None]
@@ -132,7 +132,7 @@ def _find_symbol(worktree: Worktree, name: str) -> str:
 def _uses(path: str, found: Outline, rows: list[int]) -> Iterator[str]:
     for row in rows:
         region = found.around(row)
-        place = "" if region.kind is Kind.FILE else f" in {region.name}"
+        place = "" if region.kind is RegionKind.FILE else f" in {region.name}"
         yield f"{path}:{row + 1}{place}: {_line(found, row)}"
 
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from workbench import events
-from workbench.agents.conversation import Agent, Mail, Tally
+from workbench.agents.conversation import Agent, QueuedMessage, UsageTotals
 from workbench.audit.export.json_values import Json, cost_of, encoded, known, tokens_of
 from workbench.events.messages import Message, ToolCall, Usage
 from workbench.events.records import BadRecord, Record
@@ -84,10 +84,10 @@ class _Conversation:
         self._mail: dict[int, Record] = {}
         self._edited: str | None = None
 
-    def note(self, record: Record, agent: Agent, unsent: Sequence[Mail]) -> None:
+    def note(self, record: Record, agent: Agent, unsent: Sequence[QueuedMessage]) -> None:
         """`agent` is as it stands after `record`, and `unsent` is the mail that it had before."""
-        waiting = {mail.seq for mail in agent.inbox}
-        gone = [mail for mail in unsent if mail.seq not in waiting]
+        waiting = {queued.seq for queued in agent.inbox}
+        gone = [queued for queued in unsent if queued.seq not in waiting]
         if record.seq in waiting:
             self._mail[record.seq] = record
         match record.event:
@@ -114,15 +114,15 @@ class _Conversation:
                 self.steps += self.letters(gone, were_sent=False)
                 self.steps += _compaction(record, agent.history, usage)
 
-    def letters(self, mails: Iterable[Mail], *, were_sent: bool) -> Iterator[_Step]:
-        for mail in mails:
-            record = self._mail[mail.seq]
+    def letters(self, mails: Iterable[QueuedMessage], *, were_sent: bool) -> Iterator[_Step]:
+        for queued in mails:
+            record = self._mail[queued.seq]
             extra = {
-                "by": "user" if mail.from_user else "workbench",
+                "by": "user" if queued.from_user else "workbench",
                 "tools": getattr(record.event, "tools", None),
                 "unsent": not were_sent or None,
             }
-            yield _Step(record, "user", mail.message.text, extra)
+            yield _Step(record, "user", queued.message.text, extra)
 
 
 class _Story:
@@ -130,7 +130,7 @@ class _Story:
         self._steps: list[_Step] = []
         self._conversations: dict[str, _Conversation] = defaultdict(_Conversation)
 
-    def note(self, record: Record, state: State, unsent: Sequence[Mail]) -> None:
+    def note(self, record: Record, state: State, unsent: Sequence[QueuedMessage]) -> None:
         if agent := state.agents.get(record.event.agent or ""):
             self._conversations[agent.name].note(record, agent, unsent)
         if step := _session_step(record):
@@ -278,7 +278,7 @@ def _metrics(usage: Usage) -> Json:
 
 
 def _total(usages: Sequence[Usage]) -> Usage:
-    tally = Tally()
+    tally = UsageTotals()
     for usage in usages:
         tally.add(usage)
     return Usage(

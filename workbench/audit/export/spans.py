@@ -118,7 +118,7 @@ class Trace:
                 self._begin_task(id)
             case events.TaskReady():
                 self._begin(scope, "landing", "landing", {})
-            case events.LandingRefused(reason=reason) | events.TaskMoved(setback=str(reason)):
+            case events.LandingRefused(reason=reason) | events.TaskMoved(rework_reason=str(reason)):
                 return bool(self._end(scope, "landing", ("landing_refused", reason)))
             case events.TaskLanded(commit=commit, tested=tested):
                 if landing := self._end(scope, "landing"):

@@ -8,14 +8,14 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from workbench.config.detect import Survey
-from workbench.config.resolve import Flags, check_models, settle
+from workbench.config.detect import RepositoryFacts
+from workbench.config.resolve import Flags, check_models, load_validated_settings
 from workbench.control.answers import leave_open
 from workbench.control.project import Project
 from workbench.control.run import drive
 from workbench.control.start import start
-from workbench.control.worker.pool import Idle, Order
-from workbench.engine.runtime.live_writer import Broadcast
+from workbench.control.worker.pool import Idle, RunRequest
+from workbench.engine.runtime.live_writer import LiveWriter
 from workbench.errors import WorkbenchError
 from workbench.events import Scope
 from workbench.events.records import Record
@@ -25,7 +25,7 @@ from workbench.sessions.scheduler.effects import Effect
 from workbench.sessions.state.session import State, Status
 
 
-class _Reporter(Broadcast):
+class _Reporter(LiveWriter):
     """Answers the order once the log shows that the session is under way."""
 
     def __init__(self, journal: Journal, pipe: Connection) -> None:
@@ -61,11 +61,13 @@ def _prepare(project: Project, flags: Flags) -> None:
     """Whatever is wrong here is found again, and reported, when an order comes."""
     repository = project.repository
     with suppress(WorkbenchError):
-        setup = settle(repository, Survey(repository, repository.head()), flags)
+        setup = load_validated_settings(
+            repository, RepositoryFacts(repository, repository.head()), flags
+        )
         check_models(setup.settings, setup.loaded.runbook)
 
 
-def _carry_out(root: Path, order: Order, pipe: Connection) -> None:
+def _carry_out(root: Path, order: RunRequest, pipe: Connection) -> None:
     reporter = None
     try:
         project = Project.around(root)

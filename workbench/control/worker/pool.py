@@ -11,7 +11,7 @@ from pathlib import Path
 
 from workbench.config.resolve import Flags
 from workbench.errors import Blocked, WorkbenchError
-from workbench.events import Drive
+from workbench.events import RunOptions
 from workbench.workspace.repository import Repository
 
 _LETTING_GO_SECONDS = 2.0
@@ -19,10 +19,10 @@ _LETTING_GO_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
-class Order:
+class RunRequest:
     """Start a session for `goal` or, given a `session`, go on with that."""
 
-    how: Drive
+    how: RunOptions
     flags: Flags
     goal: str | None = None
     session: str | None = None
@@ -60,7 +60,7 @@ class _Process:
         return self.session is None and self.popen.poll() is None
 
 
-class Engines:
+class WorkerPool:
     """Its methods block. An engine that is idle when they are closed exits; a busy one goes on."""
 
     def __init__(self, repository: Repository) -> None:
@@ -74,7 +74,7 @@ class Engines:
         with self._turn:
             self._idle(flags, None)
 
-    def send(self, order: Order) -> str:
+    def send(self, order: RunRequest) -> str:
         """The session's id, once an engine has it. Raises whatever stops it from starting."""
         with self._turn:
             process = self._idle(order.flags, order.session)

@@ -8,21 +8,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workbench import events
-from workbench.agents.acp.listener import Declined, HostError, LoginNeeded, Lost
+from workbench.agents.acp.listener import AgentDeclined, AgentLost, HostedAgentError, LoginNeeded
 from workbench.agents.acp.prompt import next_prompt
-from workbench.agents.external import HostedAgent, expanded
+from workbench.agents.external import HostedAgent, expand_variables
 from workbench.engine.acp.turn import Turn
-from workbench.engine.runtime.commands import job_for, recorder, setup_failure
+from workbench.engine.runtime.commands import job_for, job_listener, setup_failure
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
 from workbench.events import Topic
 from workbench.events.messages import Usage
 from workbench.sessions.scheduler.effects import HostTurn
-from workbench.workspace.jobs import Site
+from workbench.workspace.jobs import JobRunner
 from workbench.workspace.sandbox import Command, Guest
 
 if TYPE_CHECKING:
-    from workbench.agents.acp.connection import Connection
+    from workbench.agents.acp.connection import AcpConnection
 
 _OVER_MCP = ("submit_plan", "amend_intent", "ask_user", "finish")
 
@@ -36,23 +36,23 @@ async def host_turn(context: Context, effect: HostTurn) -> Outcome:
                 False, f"{effect.model} gave an error, and you chose not to try again."
             )
         ]
-    program = context.outside.agent(effect.model)
+    program = context.programs.agent(effect.model)
     worktree, (commit, tree) = await context.worktrees.of(scope), state.files(scope)
     job = job_for(context, scope, commit, tree, _command(effect, program))
-    site = Site(worktree, context.sandbox, recorder(context, scope, job))
+    site = JobRunner(worktree, context.sandbox, job_listener(context, scope, job))
     if scope.task:
         setup_failure(context, job, await site.prepare(job))
     await to_thread(worktree.lend, commit, keep_changes=scope.task is not None)
     turn, ending, error = Turn(context, effect, worktree), None, None
     try:
         connection = await _connection(context, effect, program, site, job.command)
-        turn.minutes.stop = connection.stop
+        turn.recorder.stop = connection.stop
         ending = await connection.prompt(next_prompt(agent, connection.told), turn)
-    except HostError as raised:
+    except HostedAgentError as raised:
         error = raised
     finally:
         if not ending:  # it failed, or we were interrupted, and it must write no more
-            context.hosts.dismiss(scope)
+            context.hosted.dismiss(scope)
     await turn.close()
     ended = events.TurnEnded(
         agent=agent.name,
@@ -61,40 +61,40 @@ async def host_turn(context: Context, effect: HostTurn) -> Outcome:
         seconds=round(time.monotonic() - started, 3),
     )
     if error:
-        return [ended, *([] if turn.minutes.is_over else _after(context, effect, program, error))]
+        return [ended, *([] if turn.recorder.is_over else _after(context, effect, program, error))]
     connection.told = len(agent.history)
-    return [*turn.minutes.last_events(ended.reason), ended]
+    return [*turn.recorder.last_events(ended.reason), ended]
 
 
 def _command(effect: HostTurn, program: HostedAgent) -> Command:
     guest = Guest(program.argv(), [Path(name).expanduser() for name in program.folders])
-    values = expanded(program.env) | {"WORKBENCH_AGENT": effect.agent}
+    values = expand_variables(program.env) | {"WORKBENCH_AGENT": effect.agent}
     return Command("", program.timeout, values, network=True, guest=guest)
 
 
 async def _connection(
-    context: Context, effect: HostTurn, program: HostedAgent, site: Site, command: Command
-) -> Connection:
+    context: Context, effect: HostTurn, program: HostedAgent, site: JobRunner, command: Command
+) -> AcpConnection:
     tools = [tool for tool in context.state.agents[effect.agent].tools if tool in _OVER_MCP]
-    if running := context.hosts.find(effect.scope, effect.agent, effect.model, tools):
+    if running := context.hosted.find(effect.scope, effect.agent, effect.model, tools):
         return running
     launch = await to_thread(context.sandbox.launch, site.worktree, site.placed(command))
     key = (effect.scope, effect.agent, effect.model)
-    connection = await context.hosts.start(key, program, launch, tools)
+    connection = await context.hosted.start(key, program, launch, tools)
     await connection.begin(context.sandbox.files(site.worktree))
     return connection
 
 
 def _after(
-    context: Context, effect: HostTurn, program: HostedAgent, error: HostError
+    context: Context, effect: HostTurn, program: HostedAgent, error: HostedAgentError
 ) -> list[events.Event]:
     """Only this agent's task waits, or fails."""
     said = context.secrets.mask(f"{effect.model}, as {effect.agent}, stopped. {error}")
-    if isinstance(error, Declined):
+    if isinstance(error, AgentDeclined):
         how = f"with `{program.login}`" if program.login else "as its own docs say"
         advice = f"Log in {how}, in another terminal. " if isinstance(error, LoginNeeded) else ""
         text = f"{said}\n{advice}Try again?"
         return [events.QuestionAsked(agent=effect.agent, topic=Topic.RETRY, text=text)]
-    if isinstance(error, Lost) and effect.scope.task:
+    if isinstance(error, AgentLost) and effect.scope.task:
         return [events.IntentYielded(cause="lease", detail=said)]
     return [events.VerdictReached.of(False, said)]

@@ -15,17 +15,17 @@ from pydantic import JsonValue
 from workbench import events
 from workbench.agents.tools import Finish, ToolError
 from workbench.engine.runtime.context import Context
-from workbench.engine.runtime.gate import Outcome, Proposal, settle
+from workbench.engine.runtime.gate import Outcome, Proposal, record_outcome
 from workbench.events.intents import Change
 from workbench.events.messages import ToolCall
 from workbench.sessions.scheduler.effects import HostTurn
 from workbench.text import listed
 
-END_IT = "End your turn now."
-_MAX_WORDS = 200_000
+END_TURN = "End your turn now."
+_MAX_TEXT = 200_000
 
 
-class Minutes:
+class TurnRecorder:
     def __init__(self, context: Context, effect: HostTurn) -> None:
         self.stop: Callable[[bool], Awaitable[None]] | None = None
         """Ends the agent's turn, and is told whether that must be at once."""
@@ -34,16 +34,16 @@ class Minutes:
         self._context, self._effect = context, effect
         self._agent = context.state.agents[effect.agent]
         self._seen, self._token = context.state.seq, context.state.plane.token(effect.scope.task)
-        self._words = self._before_call = ""
+        self._text = self._before_call = ""
         self._refusals: list[str] = []
         self._last_refused: str | None = None
 
-    def hear(self, text: str) -> None:
-        self._words = (self._words + text)[-_MAX_WORDS:]
+    def on_text(self, text: str) -> None:
+        self._text = (self._text + text)[-_MAX_TEXT:]
 
-    def mark_words(self) -> None:
+    def mark_text(self) -> None:
         """What it has said so far led up to a call. It may talk on while we deal with that."""
-        self._before_call, self._words = self._before_call + self._words, ""
+        self._before_call, self._text = self._before_call + self._text, ""
 
     def new_call(
         self, name: str, arguments: dict[str, JsonValue], *, exact: bool = False
@@ -72,14 +72,14 @@ class Minutes:
     async def record(self, call: ToolCall, outcome: Outcome, *, is_on_disk: bool = False) -> str:
         """The call's result. Raises a `ToolError` if it failed, was refused, or has to wait."""
         journal, scope = self._context.journal, self._effect.scope
-        recorded = settle(journal, scope, self._token, outcome, self._reply(call))
+        recorded = record_outcome(journal, scope, self._token, outcome, self._reply(call))
         refused = next((e for e in recorded if isinstance(e, events.WriteRefused)), None)
         result = next((e for e in recorded if isinstance(e, events.ToolFinished)), None)
         if refused and refused.change:
             self._last_refused = refused.change.tree
         if result is None:
             await self.end()
-            raise ToolError(f"This has to wait. {END_IT} Your next prompt has the result.")
+            raise ToolError(f"This has to wait. {END_TURN} Your next prompt has the result.")
         if refused:
             paths = listed(refused.change.paths, 40) if refused.change else "more"
             self._refusals.append(f"Your change to {paths} was not applied. {refused.reason}")
@@ -88,7 +88,7 @@ class Minutes:
         if result.verdict:
             self._refusals.clear()
             await self.end(at_once=False)
-            return f"{result.result} {END_IT}"
+            return f"{result.result} {END_TURN}"
         if not result.ok:
             raise ToolError(result.result)
         return result.result
@@ -111,9 +111,9 @@ class Minutes:
         if self.is_over:
             return [*told]
         if told or reason not in ("end_turn", "refusal"):
-            self.mark_words()
+            self.mark_text()
             return [self._reply(), *told]
-        summary = self._words.strip() or "It said nothing at the end."
+        summary = self._text.strip() or "It said nothing at the end."
         finish = Finish(summary=summary, passed=reason == "end_turn")
         return [self._reply(self.new_call(finish.tool, finish.model_dump()))]
 

@@ -11,14 +11,14 @@ from contextlib import asynccontextmanager, suppress
 from pydantic import JsonValue
 
 from workbench.agents import tools
-from workbench.agents.acp.listener import Edit, Report
+from workbench.agents.acp.listener import ReportedCall, ReportedEdit
 from workbench.agents.tools import ToolError
-from workbench.agents.tools.editing import Text
+from workbench.agents.tools.editing import FileText
 from workbench.agents.tools.paths import readable, resolved
 from workbench.agents.tools.reading import MAX_FILE_BYTES
-from workbench.engine.acp.recorder import END_IT, Minutes
+from workbench.engine.acp.recorder import END_TURN, TurnRecorder
 from workbench.engine.handlers.tools import call_tool, path_fault
-from workbench.engine.handlers.writes import edited_tree, keep
+from workbench.engine.handlers.writes import edited_tree, pin_change
 from workbench.engine.runtime.commands import MAX_OUTPUT
 from workbench.engine.runtime.context import Context
 from workbench.events.intents import Change
@@ -33,25 +33,25 @@ _WRITING_KINDS = ("edit", "delete", "move")
 
 class Turn:
     def __init__(self, context: Context, effect: HostTurn, worktree: Worktree) -> None:
-        self.minutes = Minutes(context, effect)
+        self.recorder = TurnRecorder(context, effect)
         self._context, self._worktree, self._scope = context, worktree, effect.scope
         self._agent = context.state.agents[effect.agent]
         self._fault: Exception | None = None
         self._one_at_a_time = asyncio.Lock()
 
-    def hear(self, text: str) -> None:
-        self.minutes.hear(text)
-        self._context.watcher.streamed(self._scope, text)
+    def on_text(self, text: str) -> None:
+        self.recorder.on_text(text)
+        self._context.observer.streamed(self._scope, text)
 
-    async def note(self, report: Report) -> None:
+    async def on_call(self, report: ReportedCall) -> None:
         with suppress(ToolError):
-            async with self._taking_part():
-                await self._gate_the_files(report)
+            async with self._serving():
+                await self._gate_disk_changes(report)
 
-    async def permit(self, report: Report) -> None:
+    async def on_permission_request(self, report: ReportedCall) -> None:
         """The claims are taken now. The change is recorded once the agent has made it."""
-        async with self._taking_part():
-            await self._gate_the_files()
+        async with self._serving():
+            await self._gate_disk_changes()
             for edit in report.edits:
                 await self._permit_edit(edit)
             if report.kind in _WRITING_KINDS and not report.edits:
@@ -63,28 +63,30 @@ class Turn:
             file = readable(self._worktree, path)
             if not file.is_file():
                 raise FileNotFoundError(path)
-            if file.stat().st_size > MAX_FILE_BYTES or not (text := Text.decode(file.read_bytes())):
+            if file.stat().st_size > MAX_FILE_BYTES or not (
+                text := FileText.decode(file.read_bytes())
+            ):
                 raise ToolError(f"{path} is too large, or is not text.")
             return text.content
 
         return await to_thread(content)
 
     async def write(self, path: str, content: str) -> None:
-        async with self._taking_part():
-            await self._gate_the_files()
+        async with self._serving():
+            await self._gate_disk_changes()
             tool = tools.WriteFile(path=self._named(path), content=content)
             if change := await self._change_by(tool):
-                call = self.minutes.new_call(tool.tool, tool.model_dump(), exact=True)
-                result = self.minutes.result(call, f"Changed {tool.path}.")
-                await self.minutes.propose(
+                call = self.recorder.new_call(tool.tool, tool.model_dump(), exact=True)
+                result = self.recorder.result(call, f"Changed {tool.path}.")
+                await self.recorder.propose(
                     call, result.model_copy(update={"change": change}), change
                 )
                 # Only this file, since the agent may be writing others just now.
                 await to_thread(self._worktree.put, change.tree, change.paths)
 
     async def call(self, tool: str, arguments: dict[str, JsonValue]) -> str:
-        async with self._taking_part():
-            await self._gate_the_files()
+        async with self._serving():
+            await self._gate_disk_changes()
             return await self._carry_out(tool, arguments)
 
     async def close(self) -> None:
@@ -93,20 +95,20 @@ class Turn:
             if self._fault:
                 raise self._fault
             with suppress(ToolError, CannotSnapshot):
-                if not self.minutes.is_over:
-                    await self._gate_the_files()
+                if not self.recorder.is_over:
+                    await self._gate_disk_changes()
                 elif change := await self._change_on_disk():
-                    self.minutes.record_leftover(change)
+                    self.recorder.record_leftover(change)
             self._worktree.mark_recorded()
             self._worktree.distrust()
 
     @asynccontextmanager
-    async def _taking_part(self) -> AsyncIterator[None]:
+    async def _serving(self) -> AsyncIterator[None]:
         """The SDKs would swallow a fault of ours, such as a full disk, so `close` raises it."""
-        self.minutes.mark_words()
+        self.recorder.mark_text()
         async with self._one_at_a_time:
-            if self.minutes.is_over:
-                raise ToolError(f"Nothing more can be done in this turn. {END_IT}")
+            if self.recorder.is_over:
+                raise ToolError(f"Nothing more can be done in this turn. {END_TURN}")
             try:
                 yield
             except ToolError:
@@ -115,43 +117,43 @@ class Turn:
                 if said := path_fault(fault):
                     raise ToolError(said) from fault
                 self._fault = fault
-                await self.minutes.end()
+                await self.recorder.end()
                 raise
 
-    async def _gate_the_files(self, report: Report | None = None) -> None:
+    async def _gate_disk_changes(self, report: ReportedCall | None = None) -> None:
         """As after a command. With no `report`, nothing is recorded unless something changed."""
         try:
             change = await self._change_on_disk()
         except CannotSnapshot as error:
-            await self.minutes.end(f"{error} Your latest changes are undone.")
-            raise ToolError(END_IT) from error
+            await self.recorder.end(f"{error} Your latest changes are undone.")
+            raise ToolError(END_TURN) from error
         if not (report or change):
             return
-        report = report or Report("write", "changes that it did not report")
+        report = report or ReportedCall("write", "changes that it did not report")
         given = clip(json.dumps(report.input, ensure_ascii=False), MAX_OUTPUT)
-        call = self.minutes.new_call(
+        call = self.recorder.new_call(
             REPORTED + report.kind, {"title": report.title, "input": given}
         )
         output = clip(printable(report.output or "Done."), MAX_OUTPUT)
-        result = self.minutes.result(call, output, ok=report.ok).model_copy(
+        result = self.recorder.result(call, output, ok=report.ok).model_copy(
             update={"change": change}
         )
         if change:
-            await self.minutes.propose(call, result, change, is_on_disk=True)
+            await self.recorder.propose(call, result, change, is_on_disk=True)
         else:
-            await self.minutes.record(call, [result])
+            await self.recorder.record(call, [result])
 
     async def _change_on_disk(self) -> Change | None:
         if not self._scope.task:  # a goal's worktree is simply put back
             return None
         snapshot = await to_thread(self._worktree.snapshot)
-        if snapshot.reverted and not self.minutes.is_over:
+        if snapshot.reverted and not self.recorder.is_over:
             raise CannotSnapshot(f"No task can change the submodule {listed(snapshot.reverted)}.")
         if snapshot.tree == self._context.state.files(self._scope)[1]:
             return None
-        return await keep(self._context, self._scope, snapshot.tree)
+        return await pin_change(self._context, self._scope, snapshot.tree)
 
-    async def _permit_edit(self, edit: Edit) -> None:
+    async def _permit_edit(self, edit: ReportedEdit) -> None:
         path = self._named(edit.path)
         tool = (
             tools.EditFile(path=path, old=edit.old, new=edit.new)
@@ -164,8 +166,8 @@ class Turn:
             await self._permit_path(edit.path)
             return
         if change:
-            call = self.minutes.new_call(tool.tool, tool.model_dump(), exact=True)
-            await self.minutes.propose(call, self.minutes.result(call, "Allowed."), change)
+            call = self.recorder.new_call(tool.tool, tool.model_dump(), exact=True)
+            await self.recorder.propose(call, self.recorder.result(call, "Allowed."), change)
 
     async def _permit_path(self, path: str) -> None:
         """A file in which the task holds nothing is claimed whole, since no more is known."""
@@ -185,9 +187,9 @@ class Turn:
     async def _change_by(self, tool: tools.EditFile | tools.WriteFile) -> Change | None:
         before = self._context.state.files(self._scope)[1]
         after, _ = await to_thread(edited_tree, self._worktree, before, tool)
-        return await keep(self._context, self._scope, after) if after != before else None
+        return await pin_change(self._context, self._scope, after) if after != before else None
 
     async def _carry_out(self, tool: str, arguments: dict[str, JsonValue]) -> str:
-        call = self.minutes.new_call(tool, arguments)
+        call = self.recorder.new_call(tool, arguments)
         outcome = await call_tool(self._context, CallTool(self._scope, self._agent.name, call))
-        return await self.minutes.record(call, outcome)
+        return await self.recorder.record(call, outcome)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from workbench import events
 from workbench.agents.tools import ToolError
-from workbench.agents.tools.editing import Text
+from workbench.agents.tools.editing import FileText
 from workbench.agents.tools.paths import readable
 from workbench.engine.runtime.commands import execute, job_for
 from workbench.engine.runtime.context import Context
@@ -15,7 +15,7 @@ from workbench.engine.runtime.gate import Outcome
 from workbench.errors import Blocked
 from workbench.events import CheckFinished, Purpose
 from workbench.runbooks.model import Contains, Exists
-from workbench.sessions.scheduler.effects import Inspect, RunCheck
+from workbench.sessions.scheduler.effects import CheckFile, RunCheck
 from workbench.sessions.scheduler.merge_queue import fails_as_on_head
 from workbench.sessions.state.session import State
 from workbench.text import clip, counted
@@ -124,7 +124,7 @@ def _failing_base(check: CheckFinished) -> str:
     )
 
 
-async def inspect(context: Context, effect: Inspect) -> Outcome:
+async def check_file(context: Context, effect: CheckFile) -> Outcome:
     worktree = await context.worktrees.of(effect.scope)
     fault = await to_thread(_fault, worktree, effect.check)
     return [events.VerdictReached.of(not fault, fault)]
@@ -140,7 +140,7 @@ def _fault(worktree: Worktree, wanted: Exists | Contains) -> str:
         return f"{name} must exist, and does not."
     if isinstance(wanted, Exists):
         return ""
-    text = Text.decode(path.read_bytes()) if path.is_file() else None
+    text = FileText.decode(path.read_bytes()) if path.is_file() else None
     if text and wanted.contains.text in text.content.replace("\r\n", "\n"):
         return ""
     return f"{name} must contain this, and does not:\n{wanted.contains.text}"

@@ -39,7 +39,7 @@ async def summarise(context: Context, effect: Summarise) -> Outcome:
         notes, usage = _notes(reply) or transcript(older[1:], limit), reply.usage
     facts = briefing_for(state, effect.scope, agent.name, since=0)
     sections = {
-        "What the user has said to you": "\n\n".join(agent.heard_from_user),
+        "What the user has said to you": "\n\n".join(agent.user_messages),
         "The last command that failed, and has not passed since": agent.failure,
         "Your notes on your work so far, which no longer fits your context": notes,
     }

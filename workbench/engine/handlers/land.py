@@ -34,7 +34,7 @@ async def prepare_landing(context: Context, effect: PrepareLanding) -> Outcome:
         return [events.LandingDeferred() if onto else events.LandingRefused(reason=reason)]
     await to_thread(context.pin.keep_tree, merged.tree)
     change = await to_thread(footprint, objects, settings, base, tree)
-    if task.task.graft and (marked := await to_thread(_marked, objects, merged.tree, change.paths)):
+    if task.task.chore and (marked := await to_thread(_marked, objects, merged.tree, change.paths)):
         return [events.LandingRefused(reason=f"Conflict markers remain in {listed(marked)}.")]
     prepared = events.LandingPrepared(head=head, onto=onto, tree=merged.tree, claims=change.claims)
     return Proposal(prepared, change.claims, change)
@@ -52,7 +52,7 @@ async def land(context: Context, effect: Land) -> Outcome:
     results: list[events.Event] = []
     for landed in effect.tasks:
         task, commit = state.tasks[landed.task or ""], None
-        second = task.task.graft.parent if task.task.graft else None
+        second = task.task.chore.parent if task.task.chore else None
         if landed.tree != tree or second:
             message = context.secrets.mask(commit_message(state, landed, subjects))
             parents = [head, *filter(None, [second])]

@@ -11,10 +11,10 @@ from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
 from workbench.events import Reason
 from workbench.events.messages import Message
-from workbench.models.chat_format import to_wire
+from workbench.models.chat_format import to_chat_format
 from workbench.models.errors import ProviderError
 from workbench.models.stream import Reply
-from workbench.models.transport import Request
+from workbench.models.transport import ModelRequest
 from workbench.sessions.scheduler.effects import CallModel
 
 _SHRINK = 0.7
@@ -53,15 +53,15 @@ async def ask(
     context: Context, effect: CallModel, messages: Iterable[Message], tools: Sequence[str]
 ) -> Reply:
     def show(text: str) -> None:
-        context.watcher.streamed(effect.scope, text)
+        context.observer.streamed(effect.scope, text)
 
     def note_wait(text: str) -> None:
         waiting = events.Noted(agent=effect.agent, text=context.secrets.mask(text), lasting=False)
         context.journal.append(effect.scope.stamp(waiting))
 
     model = _model(context, effect)
-    request = Request(
-        model, effect.agent, to_wire(messages, model), await context.toolbox.schemas(tools)
+    request = ModelRequest(
+        model, effect.agent, to_chat_format(messages, model), await context.toolbox.schemas(tools)
     )
     return await context.models.reply(request, show, note_wait)
 

@@ -12,7 +12,7 @@ from workbench.engine.runtime.gate import Outcome
 from workbench.events import Scope
 from workbench.events.roles import is_hosted, is_mcp, role_of
 from workbench.runbooks.model import Review
-from workbench.sessions.scheduler.effects import Brief
+from workbench.sessions.scheduler.effects import StartAgent
 from workbench.sessions.state.runs import Note, TaskRun
 from workbench.sessions.state.session import State
 from workbench.text import listed
@@ -21,7 +21,7 @@ _MAX_NOTES = 4
 _MAX_OTHERS = 30
 
 
-async def brief(context: Context, effect: Brief) -> Outcome:
+async def start_agent(context: Context, effect: StartAgent) -> Outcome:
     state, name = context.state, effect.agent
     run = state.run(effect.scope)
     assert run

@@ -6,11 +6,11 @@ from asyncio import to_thread
 from collections.abc import Sequence
 
 from workbench import events
-from workbench.changes.merging import Conflict, Fallback, merge_trees
+from workbench.changes.merging import Fallback, FileConflict, merge_trees
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
 from workbench.events.resources import Resource
-from workbench.sessions.scheduler.effects import MoveToHead
+from workbench.sessions.scheduler.effects import Rebase
 from workbench.sessions.scheduler.stages import repair_role, repairer
 from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State
@@ -21,42 +21,44 @@ _MAX_DIFF = 20_000
 _MAX_PATHS = 100
 
 
-async def move_to_head(context: Context, effect: MoveToHead) -> Outcome:
+async def rebase(context: Context, effect: Rebase) -> Outcome:
     state, objects = context.state, context.objects
     task = state.tasks[effect.scope.task or ""]
     (base, tree), head, head_tree = task.work, state.head, state.head_tree
     watched, fallback = _watched(state, task), _fallback(task)
     merged = await to_thread(merge_trees, objects, state.settings, base, head_tree, tree, fallback)
     await to_thread(context.pin.keep_tree, merged.tree)
-    if task.task.graft and (
+    if task.task.chore and (
         unmarked := [c for c in merged.conflicts if not (c.marked and repair_role(state))]
     ):
         return [events.TaskFailed(reason=f"It conflicts with the head, in {listed(unmarked)}.")]
     news = await to_thread(_news, objects, base, head, watched)
     lost = await to_thread(_handed_back, objects, base, tree, merged.conflicts)
     coder = repairer(state, task)
-    setback = lost if lost and (task.agent is None or task.agent != coder) else None
+    rework_reason = lost if lost and (task.agent is None or task.agent != coder) else None
     moved = events.TaskMoved(
         base=head,
         tree=merged.tree,
         displaced=tuple(conflict.path for conflict in merged.conflicts),
-        setback=setback and context.secrets.mask(setback),
+        rework_reason=rework_reason and context.secrets.mask(rework_reason),
     )
-    text = context.secrets.mask(news if setback else f"{news}\n\n{lost}".strip())
+    text = context.secrets.mask(news if rework_reason else f"{news}\n\n{lost}".strip())
     # The move comes last: a log cut before it moves again, and nothing goes untold.
     return [*_telling(state, task, task.agent or coder, text), moved]
 
 
 def _fallback(task: TaskRun) -> Fallback:
-    if task.task.graft:
+    if task.task.chore:
         return Fallback.MARKERS
-    will_be_looked_at = task.agent or task.setback or task.wanted
+    will_be_looked_at = task.agent or task.rework_reason or task.wanted
     return Fallback.LINES if will_be_looked_at else Fallback.NONE
 
 
 def _watched(state: State, task: TaskRun) -> list[Resource]:
     intent = state.plane.grants[task.id].intent
-    wanted = task.held.change.claims if task.held and task.held.change else ()
+    wanted = (
+        task.blocked_write.change.claims if task.blocked_write and task.blocked_write.change else ()
+    )
     return [*intent.reads, *(claim.resource for claim in (*intent.writes, *wanted))]
 
 
@@ -77,7 +79,7 @@ def _news(objects: Objects, base: str, head: str, watched: Sequence[Resource]) -
     return text
 
 
-def _handed_back(objects: Objects, base: str, tree: str, conflicts: Sequence[Conflict]) -> str:
+def _handed_back(objects: Objects, base: str, tree: str, conflicts: Sequence[FileConflict]) -> str:
     if not conflicts:
         return ""
     if conflicts[0].marked:
@@ -96,14 +98,22 @@ def _telling(state: State, task: TaskRun, name: str | None, text: str) -> list[e
     """The news is the result of the call that was held, or else a message."""
     if name is None:
         return []
-    if not (task.held and task.held.agent == name and (pending := state.agents[name].pending)):
+    if not (
+        task.blocked_write
+        and task.blocked_write.agent == name
+        and (pending := state.agents[name].pending)
+    ):
         return [events.AgentTold(agent=name, text=text)]
-    claims = task.held.change.claims if task.held.change else ()
+    claims = task.blocked_write.change.claims if task.blocked_write.change else ()
     declined = [claim for claim in claims if claim in task.declined]
     advice = (
         f"The user did not allow {listed(declined)}." if declined else "You can make it again now."
     )
-    parts = [task.held.output, f"This change was not applied. {task.held.reason} {advice}", text]
+    parts = [
+        task.blocked_write.output,
+        f"This change was not applied. {task.blocked_write.reason} {advice}",
+        text,
+    ]
     skipped = "Not run, because an earlier call in this reply was not applied."
     results = ["\n\n".join(filter(None, parts)), *[skipped] * (len(pending) - 1)]
     return [

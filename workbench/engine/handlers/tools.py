@@ -18,7 +18,7 @@ from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome, Proposal
 from workbench.events import Topic, Verdict
 from workbench.events.intents import Claim
-from workbench.sessions.scheduler.effects import CallTool, Recover
+from workbench.sessions.scheduler.effects import CallTool, RecoverCall
 from workbench.text import counted, listed, printable
 from workbench.workspace.sandbox import Command
 
@@ -44,12 +44,12 @@ def path_fault(error: Exception) -> str | None:
     return None
 
 
-async def recover(context: Context, effect: Recover) -> Outcome:
+async def recover(context: Context, effect: RecoverCall) -> Outcome:
     await context.worktrees.of(effect.scope)  # keeps what the command wrote, and restores the rest
     result = (
         "The command was interrupted, and its changes to files are undone. Run it again if need be."
     )
-    if effect.call.name != tools.Run.tool:
+    if effect.call.name != tools.RunShell.tool:
         result = (
             "The call was interrupted, and may or may not have acted. Check before you repeat it."
         )
@@ -82,7 +82,7 @@ class _Call:
                 return [self._ask(tool)]
             case tools.SubmitPlan():
                 return [await self._submit(tool)]
-            case tools.Run():
+            case tools.RunShell():
                 command = Command(tool.command, tool.seconds, network=bool(tool.network))
                 return self._proposed(
                     await run_command(context, scope, name, command), by_command=True

@@ -20,11 +20,11 @@ from workbench.engine.runtime.gate import Outcome, Proposal
 from workbench.events import Scope, Verdict
 from workbench.events.intents import Change
 from workbench.regions.diff import new_syntax_error
-from workbench.sessions.scheduler.effects import RunCommand, TakeEdit
+from workbench.sessions.scheduler.effects import ApplyUserEdit, RunCommand
 from workbench.sessions.scheduler.stages import repairer
 from workbench.sessions.state.wording import describe_exit
 from workbench.text import clip, listed
-from workbench.workspace.jobs import Done
+from workbench.workspace.jobs import JobResult
 from workbench.workspace.objects import FILE, Entry
 from workbench.workspace.sandbox import Command
 from workbench.workspace.worktree import Worktree
@@ -53,7 +53,7 @@ async def write_file(
     after, report = await to_thread(edited_tree, worktree, before, tool)
     if after == before:
         return Written("The file is like that already. Nothing changed.")
-    return Written(report, await keep(context, scope, after))
+    return Written(report, await pin_change(context, scope, after))
 
 
 def edited_tree(
@@ -89,13 +89,13 @@ async def run_command(
     if done.snapshot and (tree := done.snapshot.tree) != job.tree and not scope.task:
         lines.append("Only a task can change files, so the command's changes are undone.")
     elif tree != job.tree:
-        change = await keep(context, scope, tree)
+        change = await pin_change(context, scope, tree)
     context.worktrees.mark_recorded(scope)
     ok = ended.status == 0 and not done.unstorable
     return Written("\n".join(filter(None, lines)), change, ok, ended.seconds, ended.peak_mb)
 
 
-def _remarks(done: Done) -> Iterator[str]:
+def _remarks(done: JobResult) -> Iterator[str]:
     if done.exit and done.failed_setup:
         yield done.failed_setup.output
     if done.unstorable:
@@ -122,7 +122,7 @@ async def run_stage_command(context: Context, effect: RunCommand) -> Outcome:
     return Proposal(finished, written.change.claims, written.change, output=written.report)
 
 
-async def take_edit(context: Context, effect: TakeEdit) -> Outcome:
+async def apply_user_edit(context: Context, effect: ApplyUserEdit) -> Outcome:
     """The task may have changed since the user's shell opened, so their change is merged in."""
     state, objects = context.state, context.objects
     task = state.tasks[effect.scope.task or ""]
@@ -136,7 +136,7 @@ async def take_edit(context: Context, effect: TakeEdit) -> Outcome:
             f"{before} {after}` shows it."
         )
         return [events.Noted(text=text), events.EditFinished()]
-    change = await keep(context, effect.scope, merged.tree)
+    change = await pin_change(context, effect.scope, merged.tree)
     told: list[events.Event] = []
     if name := task.agent or repairer(state, task):
         diff = context.secrets.mask(
@@ -148,7 +148,7 @@ async def take_edit(context: Context, effect: TakeEdit) -> Outcome:
     return Proposal(events.EditFinished(change=change), change.claims, change, then=tuple(told))
 
 
-async def keep(context: Context, scope: Scope, tree: str) -> Change:
+async def pin_change(context: Context, scope: Scope, tree: str) -> Change:
     """Pin `tree`, so that it outlives any refusal, and find the claims that it needs."""
     task, settings = context.state.tasks[scope.task or ""], context.state.settings
     (base, before), last_parsed = task.work, dict(task.last_parsed)

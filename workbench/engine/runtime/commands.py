@@ -13,7 +13,15 @@ from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State
 from workbench.sessions.state.wording import describe_exit
 from workbench.text import clip, printable
-from workbench.workspace.jobs import Done, Job, News, Printed, SetUp, Starting, Tell
+from workbench.workspace.jobs import (
+    Job,
+    JobEvent,
+    JobListener,
+    JobResult,
+    Printed,
+    SetupDone,
+    Starting,
+)
 from workbench.workspace.process import Exit
 from workbench.workspace.sandbox import Command
 
@@ -52,23 +60,27 @@ def job_for(context: Context, scope: Scope, commit: str, tree: str, command: Com
 
 async def execute(
     context: Context, scope: Scope, job: Job, started: events.Event | None = None
-) -> Done:
+) -> JobResult:
     """`started` is recorded just before the command itself runs."""
-    done = await context.executor.run(scope, job, recorder(context, scope, job, started))
+    done = await context.executor.run(scope, job, job_listener(context, scope, job, started))
     failed_setup = setup_failure(context, job, done.failed_setup)
     return replace(
         done, exit=done.exit and _fit_for_log(context, done.exit), failed_setup=failed_setup
     )
 
 
-def recorder(context: Context, scope: Scope, job: Job, started: events.Event | None = None) -> Tell:
-    def tell(news: News) -> None:
+def job_listener(
+    context: Context, scope: Scope, job: Job, started: events.Event | None = None
+) -> JobListener:
+    def notify(news: JobEvent) -> None:
         match news:
             case Printed(data):
-                context.watcher.streamed(scope, context.secrets.mask(data.decode(errors="replace")))
+                context.observer.streamed(
+                    scope, context.secrets.mask(data.decode(errors="replace"))
+                )
             case Starting() if started:
                 context.journal.append(scope.stamp(started))
-            case SetUp(ended) if job.setup:
+            case SetupDone(ended) if job.setup:
                 finished = events.SetupFinished(
                     command=job.setup.text,
                     status=ended.status,
@@ -78,7 +90,7 @@ def recorder(context: Context, scope: Scope, job: Job, started: events.Event | N
                 )
                 context.journal.append(scope.stamp(finished))
 
-    return tell
+    return notify
 
 
 def setup_failure(context: Context, job: Job, ended: Exit | None) -> Exit | None:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import asyncio
 from dataclasses import dataclass
 
-from workbench.agents.external import Outside
+from workbench.agents.external import ExternalPrograms
 from workbench.agents.mcp.toolset import Toolbox
-from workbench.engine.runtime.executors import Executor, Local
-from workbench.engine.runtime.hosted import Hosts
+from workbench.engine.runtime.executors import Executor, LocalExecutor
+from workbench.engine.runtime.hosted import HostedAgents
 from workbench.engine.runtime.worktrees import Worktrees
-from workbench.models.client import Client
-from workbench.sessions.live import Watcher
+from workbench.models.client import ModelClient
+from workbench.sessions.live import Observer
 from workbench.sessions.log.journal import Log
 from workbench.sessions.state.session import State
 from workbench.workspace.objects import Objects
@@ -32,10 +32,10 @@ class Context:
     sandbox: Sandbox
     executor: Executor
     secrets: Secrets
-    models: Client
-    watcher: Watcher
-    outside: Outside
-    hosts: Hosts
+    models: ModelClient
+    observer: Observer
+    programs: ExternalPrograms
+    hosted: HostedAgents
     toolbox: Toolbox
     setup_has_network: bool = True
 
@@ -45,29 +45,29 @@ class Context:
         repository: Repository,
         journal: Log,
         sandbox: Sandbox,
-        watcher: Watcher,
-        outside: Outside,
+        observer: Observer,
+        programs: ExternalPrograms,
         executor: Executor | None = None,
     ) -> Context:
-        pin, hosts = Pin(repository, journal.session), Hosts()
-        worktrees = Worktrees(repository, journal, pin, hosts.dismiss)
+        pin, hosted = Pin(repository, journal.session), HostedAgents()
+        worktrees = Worktrees(repository, journal, pin, hosted.dismiss)
         return cls(
             repository=repository,
             journal=journal,
             pin=pin,
             worktrees=worktrees,
             sandbox=sandbox,
-            executor=executor or Local(worktrees, sandbox),
+            executor=executor or LocalExecutor(worktrees, sandbox),
             secrets=Secrets(repository),
-            models=Client(journal.state.settings.api_base),
-            watcher=watcher,
-            outside=outside,
-            hosts=hosts,
-            toolbox=Toolbox(outside.servers),
+            models=ModelClient(journal.state.settings.api_base),
+            observer=observer,
+            programs=programs,
+            hosted=hosted,
+            toolbox=Toolbox(programs.servers),
         )
 
     async def close(self) -> None:
-        parts = (self.models, self.hosts, self.toolbox, self.executor, self.worktrees.warming)
+        parts = (self.models, self.hosted, self.toolbox, self.executor, self.worktrees.warming)
         await asyncio.gather(*(part.close() for part in parts))
 
     @property

@@ -7,29 +7,29 @@ from typing import Protocol
 
 from workbench.engine.runtime.worktrees import Worktrees
 from workbench.events import Scope
-from workbench.workspace.jobs import Done, Job, Site, Tell
+from workbench.workspace.jobs import Job, JobListener, JobResult, JobRunner
 from workbench.workspace.sandbox import Sandbox
 
 
 class Executor(Protocol):
-    async def run(self, scope: Scope, job: Job, tell: Tell) -> Done:
+    async def run(self, scope: Scope, job: Job, notify: JobListener) -> JobResult:
         """Any tree that the result names is in the repository. Cancelling this ends the job."""
 
     async def close(self) -> None: ...
 
 
 @dataclass(frozen=True)
-class Local:
+class LocalExecutor:
     worktrees: Worktrees
     sandbox: Sandbox
 
-    async def run(self, scope: Scope, job: Job, tell: Tell) -> Done:
+    async def run(self, scope: Scope, job: Job, notify: JobListener) -> JobResult:
         if job.clean:
             worktree = self.worktrees.take_for_check()
-            done = await Site(worktree, self.sandbox, tell).do(job)
+            done = await JobRunner(worktree, self.sandbox, notify).do(job)
             self.worktrees.give_back(worktree)  # not if cancelled: a thread may still be in it
             return done
-        site = Site(await self.worktrees.of(scope), self.sandbox, tell)
+        site = JobRunner(await self.worktrees.of(scope), self.sandbox, notify)
         if job.is_check:
             return await site.do(job)
         done = await site.do(job, keep_changes=scope.task is not None)

@@ -12,7 +12,7 @@ from workbench.events import Event, Scope, Topic, Verdict
 from workbench.events.intents import Change, Claim, Undeclared
 from workbench.events.roles import Writes
 from workbench.sessions.log.journal import Log
-from workbench.sessions.scheduler.merge_queue import refusal, still_holds
+from workbench.sessions.scheduler.merge_queue import is_current, refusal
 from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State
 from workbench.text import listed
@@ -39,14 +39,14 @@ _PAID_FOR = (events.ModelReplied, events.TurnEnded)
 Outcome = Proposal | list[Event]
 
 
-def settle(
+def record_outcome(
     journal: Log, scope: Scope, token: int | None, outcome: Outcome, *before: Event
 ) -> list[Event]:
     """Record an outcome that was reached under the fencing `token`, and return what that took."""
     with journal.locked() as state:
         if state.plane.token(scope.task) != token:
             results = _fenced(outcome)
-        elif _is_overtaken(state, scope, outcome):
+        elif _is_obsolete(state, scope, outcome):
             results = []
         elif isinstance(outcome, Proposal):
             results = [*before, *_pass_gate(state, state.tasks[scope.task or ""], outcome)]
@@ -56,17 +56,17 @@ def settle(
     return results
 
 
-def _is_overtaken(state: State, scope: Scope, outcome: Outcome) -> bool:
+def _is_obsolete(state: State, scope: Scope, outcome: Outcome) -> bool:
     """Whether a task left the landing queue meanwhile, as when the user opens a shell on it."""
     results = [outcome.result] if isinstance(outcome, Proposal) else outcome
     task = state.tasks.get(scope.task or "")
-    return task is not None and not all(still_holds(state, task, event) for event in results)
+    return task is not None and not all(is_current(state, task, event) for event in results)
 
 
 def _pass_gate(state: State, task: TaskRun, proposal: Proposal) -> list[Event]:
     """What to record. The state must not change between this call and the append."""
-    is_a_graft = bool(task.task.graft) and isinstance(proposal.result, events.LandingPrepared)
-    is_the_users = is_a_graft or isinstance(proposal.result, events.EditFinished)
+    is_chore = bool(task.task.chore) and isinstance(proposal.result, events.LandingPrepared)
+    is_the_users = is_chore or isinstance(proposal.result, events.EditFinished)
     writer = ruling.Writer(
         task=task.task,
         base=task.work[0],
@@ -75,7 +75,7 @@ def _pass_gate(state: State, task: TaskRun, proposal: Proposal) -> list[Event]:
         approved=task.approved,
         declined=task.declined,
         runbook=state.runbook_copy.path,
-        is_a_graft=is_a_graft,
+        is_chore=is_chore,
     )
     paths = proposal.change.paths if proposal.change else ()
     match ruled := ruling.rule(state.plane, state.settings, writer, proposal.claims, paths):
@@ -92,15 +92,18 @@ def _pass_gate(state: State, task: TaskRun, proposal: Proposal) -> list[Event]:
             if isinstance(proposal.result, events.ToolFinished) and proposal.output is None:
                 return [question]  # the call is simply made again, once there is an answer
             return [
-                _refused(proposal, f"{listed(claims)} needed the user's approval.", held=True),
+                _refused(proposal, f"{listed(claims)} needed the user's approval.", blocked=True),
                 question,
             ]
         case ruling.Wait(claims, blockers):
             queued = events.IntentQueued(claims=claims, blockers=blockers)
-            return [_refused(proposal, f"It had to wait: {listed(blockers)}.", held=True), queued]
+            return [
+                _refused(proposal, f"It had to wait: {listed(blockers)}.", blocked=True),
+                queued,
+            ]
         case ruling.Stale(landed):
             changes = listed(f"task {b.holder} has landed a change to {b.resource}" for b in landed)
-            return [_refused(proposal, f"It was out of date: {changes}.", held=True)]
+            return [_refused(proposal, f"It was out of date: {changes}.", blocked=True)]
         case _:
             assert_never(ruled)
 
@@ -114,13 +117,13 @@ def _fenced(outcome: Outcome) -> list[Event]:
     return [_refused(outcome, reason)] if outcome.change else []
 
 
-def _refused(proposal: Proposal, reason: str, *, held: bool = False) -> Event:
+def _refused(proposal: Proposal, reason: str, *, blocked: bool = False) -> Event:
     return events.WriteRefused(
         agent=proposal.result.agent,
         reason=reason,
         change=proposal.change,
-        held=held,
-        output=proposal.output if held else None,
+        blocked=blocked,
+        output=proposal.output if blocked else None,
     )
 
 

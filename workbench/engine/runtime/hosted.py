@@ -12,15 +12,17 @@ from workbench.events import Scope
 from workbench.workspace.process import Launch
 
 if TYPE_CHECKING:
-    from workbench.agents.acp.connection import Connection
+    from workbench.agents.acp.connection import AcpConnection
 
 
-class Hosts:
+class HostedAgents:
     def __init__(self) -> None:
-        self._running: dict[tuple[Scope, str, str], Connection] = {}
-        self._all: list[Connection] = []
+        self._running: dict[tuple[Scope, str, str], AcpConnection] = {}
+        self._all: list[AcpConnection] = []
 
-    def find(self, scope: Scope, agent: str, model: str, tools: Sequence[str]) -> Connection | None:
+    def find(
+        self, scope: Scope, agent: str, model: str, tools: Sequence[str]
+    ) -> AcpConnection | None:
         found = self._running.get((scope, agent, model))
         if found and found.tools != tools:  # it cannot be given others in the same session
             found.kill()
@@ -32,9 +34,9 @@ class Hosts:
         program: HostedAgent,
         launch: Launch,
         tools: Sequence[str],
-    ) -> Connection:
+    ) -> AcpConnection:
         module = await asyncio.to_thread(import_module, "workbench.agents.acp.connection")
-        self._running[key] = await module.Connection.open(launch, tools, program.timeout)
+        self._running[key] = await module.AcpConnection.open(launch, tools, program.timeout)
         self._all.append(self._running[key])
         return self._running[key]
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from workbench import events
 from workbench.events import Scope
 from workbench.events.records import Record
-from workbench.sessions.live import Activity, Channel, Live, Watcher
+from workbench.sessions.live import Activity, LiveFile, LiveStatus, Observer
 from workbench.sessions.log.journal import Journal
 from workbench.sessions.narration import describe_call
 from workbench.sessions.scheduler import effects
@@ -20,10 +20,10 @@ _KEPT = 4000
 _FRAME_SECONDS = 0.08
 
 
-class Broadcast(Watcher):
+class LiveWriter(Observer):
     def __init__(self, journal: Journal) -> None:
-        self.live = Live()
-        self._channel = Channel(journal.store.folder, journal.session)
+        self.live = LiveStatus()
+        self._channel = LiveFile(journal.store.folder, journal.session)
         self._streams: dict[Scope, str] = {}
         self._next_frame = 0.0
 
@@ -44,7 +44,7 @@ class Broadcast(Watcher):
             return
         self._next_frame = time.monotonic() + _FRAME_SECONDS
         steps = (self._activity(effect) for effect in busy.values() if effect.is_step)
-        if (live := Live(seq=state.seq, activities=tuple(steps))) != self.live:
+        if (live := LiveStatus(seq=state.seq, activities=tuple(steps))) != self.live:
             self.live = live
             self._channel.send(live)
 

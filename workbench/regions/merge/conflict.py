@@ -1,7 +1,7 @@
 """How a merge is refused, by whatever step of it has a doubt."""
 
 
-class Unsure(Exception):
+class MergeConflict(Exception):
     """There is no merge that is certain to be right."""
 
     def __init__(self, why: str, *regions: str) -> None:

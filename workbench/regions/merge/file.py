@@ -6,12 +6,12 @@ import codecs
 from collections.abc import Callable
 
 from workbench.events.intents import Claim
-from workbench.regions.align import Part
+from workbench.regions.align import Piece
 from workbench.regions.diff import touches
 from workbench.regions.insertions import merge_insertions, merge_removal, with_final_newline
-from workbench.regions.merge.conflict import Unsure
+from workbench.regions.merge.conflict import MergeConflict
 from workbench.regions.merge.imports import reconcile
-from workbench.regions.merge.structured import weave
+from workbench.regions.merge.structured import merge_structured
 from workbench.regions.merge.uses import verify_uses
 from workbench.regions.merge.verify import verify, verify_insertions
 from workbench.regions.parse.outline import Outline
@@ -24,12 +24,12 @@ LineMerge = Callable[[bytes, bytes, bytes], bytes | None]
 def merge_file(
     path: str, base: bytes, ours: bytes, theirs: bytes, by_lines: LineMerge, *, shared: bool = False
 ) -> bytes:
-    """Both sides' changes in one file. Raises `Unsure`, naming the regions at fault."""
+    """Both sides' changes in one file. Raises `MergeConflict`, naming the regions at fault."""
     if theirs in (base, ours) or ours == base:
         return theirs if ours == base else ours
     sources = (base, ours, theirs)
     if len({source.startswith(codecs.BOM_UTF8) for source in sources if source}) > 1:
-        raise Unsure("one side changed its encoding")
+        raise MergeConflict("one side changed its encoding")
     bare = [with_final_newline(source.removeprefix(codecs.BOM_UTF8)) for source in sources]
     is_a_list = shared and b"\0" not in ours + theirs
     merged = (merge_insertions(*bare) or merge_removal(*bare)) if is_a_list else None
@@ -47,26 +47,26 @@ def merge_file(
 def _by_region(path: str, sources: list[bytes], by_lines: LineMerge) -> bytes:
     base, ours, theirs = (outline(path, source) for source in sources)
     if not (base and ours and theirs):
-        raise Unsure("both sides changed it")
+        raise MergeConflict("both sides changed it")
     _refuse_contested(path, base, ours, theirs)
     verify_uses(path, base, ours, theirs)
     verify_uses(path, base, theirs, ours)
-    whole, mine, other = map(Part.whole, (base, ours, theirs))
+    whole, mine, other = map(Piece.whole, (base, ours, theirs))
     drafts: list[Callable[[], bytes | None]] = [
         lambda: by_lines(*sources),
-        lambda: weave(whole, mine, other),
-        lambda: weave(whole, other, mine),
+        lambda: merge_structured(whole, mine, other),
+        lambda: merge_structured(whole, other, mine),
     ]
-    doubts: list[Unsure] = []
+    doubts: list[MergeConflict] = []
     for draft in drafts:
         try:
             if (text := draft()) is not None:
                 merged = outline(path, reconcile(path, text, base, ours, theirs))
                 if not merged:
-                    raise Unsure("the merged file is too large to verify")
+                    raise MergeConflict("the merged file is too large to verify")
                 verify(path, base, ours, theirs, merged)
                 return merged.source
-        except Unsure as doubt:
+        except MergeConflict as doubt:
             doubts.append(doubt)
     raise doubts[0]
 
@@ -86,4 +86,4 @@ def _refuse_contested(path: str, base: Outline, ours: Outline, theirs: Outline) 
         if first.conflicts(second) and (first != second or differs(first))
     }
     if contested:
-        raise Unsure("both sides changed it", *sorted(contested))
+        raise MergeConflict("both sides changed it", *sorted(contested))

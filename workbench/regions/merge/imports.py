@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from workbench.regions.diff import listed_items
-from workbench.regions.merge.conflict import Unsure
+from workbench.regions.merge.conflict import MergeConflict
 from workbench.regions.parse.outline import Item, Outline, Region
 from workbench.regions.parse.reader import outline
 
@@ -62,7 +62,7 @@ def _with(current: Outline, key: _Key, donors: Sequence[Outline]) -> bytes:
     ]
     neighbours = max(lists, key=lambda items: len(siblings & set(map(_key, items))), default=[])
     if not neighbours:
-        raise Unsure("there is no list to add it to", item.name)
+        raise MergeConflict("there is no list to add it to", item.name)
     index = _position(neighbours, statement.items, item)
     return _inserted(current.source, neighbours, index, donor.source, item)
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
-from workbench.regions.merge.conflict import Unsure
+from workbench.regions.merge.conflict import MergeConflict
 from workbench.regions.parse.grammars import grammar_for
 from workbench.regions.parse.mentions import mentions
-from workbench.regions.parse.outline import Kind, Outline, Region
+from workbench.regions.parse.outline import Outline, Region, RegionKind
 
 _Use = tuple[bytes, str]
 """A line, and a word that it needs."""
@@ -17,7 +17,7 @@ _Use = tuple[bytes, str]
 def verify_order(path: str, base: Outline, ours: Outline, theirs: Outline, merged: Outline) -> None:
     for side in (ours, theirs):
         if names := list(_overtaking(base, side, merged)):
-            raise Unsure("the merge would change its place", *names)
+            raise MergeConflict("the merge would change its place", *names)
     _, early = _uses(path, merged)
     if not early:
         return
@@ -25,7 +25,7 @@ def verify_order(path: str, base: Outline, ours: Outline, theirs: Outline, merge
     if broken := (early & (our_late | their_late)) - our_early - their_early:
         words = {word for _, word in broken}
         names = sorted({name for name, word, _ in bindings(merged) if word in words})
-        raise Unsure("the merge would use it before it is defined", *names)
+        raise MergeConflict("the merge would use it before it is defined", *names)
 
 
 def bindings(outline: Outline) -> Iterator[tuple[str, str, Region]]:
@@ -34,13 +34,13 @@ def bindings(outline: Outline) -> Iterator[tuple[str, str, Region]]:
         for member in scope.members:
             if member.is_symbol:
                 yield from ((name, name.rpartition(".")[2], member) for name in member.names)
-            for item in member.items if member.kind is Kind.IMPORT else ():
+            for item in member.items if member.kind is RegionKind.IMPORT else ():
                 yield item.name, item.name.removeprefix(scope.member("")).partition(".")[0], member
 
 
 def bodies(outline: Outline) -> dict[int, Region]:
     """The outermost function around each row that runs only when that is called."""
-    functions = [region for region in outline.symbols() if region.kind is Kind.FUNCTION]
+    functions = [region for region in outline.symbols() if region.kind is RegionKind.FUNCTION]
     return {row: found for found in functions[::-1] for row in range(found.row + 1, found.end)}
 
 

@@ -7,15 +7,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from workbench.regions.align import Part, align
-from workbench.regions.merge.conflict import Unsure
-from workbench.regions.parse.outline import Kind, Rank, indentation
+from workbench.regions.align import Piece, align
+from workbench.regions.merge.conflict import MergeConflict
+from workbench.regions.parse.outline import Rank, RegionKind, indentation
 
 
 class _Side:
     """One side's version of a scope."""
 
-    def __init__(self, scope: Part, base: list[Part]) -> None:
+    def __init__(self, scope: Piece, base: list[Piece]) -> None:
         self.scope = scope
         self.members = scope.members
         alignment = align(base, self.members)
@@ -34,7 +34,7 @@ class _Side:
 class _Slot:
     """A member of the result, and where it stands on each side that has it."""
 
-    part: Part
+    part: Piece
     text: bytes
     origin: int | None
     at: dict[_Side, int]
@@ -42,13 +42,13 @@ class _Slot:
     """It stands where it did in the base, on both sides."""
 
 
-def weave(base: Part, host: Part, guest: Part) -> bytes:
+def merge_structured(base: Piece, host: Piece, guest: Piece) -> bytes:
     """The scope `host` with what `guest` changed in `base`. Lists may still lack items."""
     return _Weave(base, host, guest).text()
 
 
 class _Weave:
-    def __init__(self, base: Part, host: Part, guest: Part) -> None:
+    def __init__(self, base: Piece, host: Piece, guest: Piece) -> None:
         self.originals = base.members
         self.base, self.host, self.guest = (_Side(s, self.originals) for s in (base, host, guest))
         kept = (self._carried(index) for index in range(len(self.host.members)))
@@ -72,20 +72,20 @@ class _Weave:
         if theirs is None:
             if part.content == original.content:
                 return None
-            if part.region.kind is Kind.IMPORT:
+            if part.region.kind is RegionKind.IMPORT:
                 return _Slot(part, part.text, origin, at)
-            raise Unsure("one side removed what the other changed", self._name(part))
+            raise MergeConflict("one side removed what the other changed", self._name(part))
         text = self._merged(original, part, self.guest.members[theirs])
         settled = index not in self.host.moved and theirs not in self.guest.moved
         return _Slot(part, text, origin, at | {self.guest: theirs}, settled)
 
-    def _merged(self, original: Part, ours: Part, theirs: Part) -> bytes:
+    def _merged(self, original: Piece, ours: Piece, theirs: Piece) -> bytes:
         if theirs.text in (original.text, ours.text):
             return ours.text
         if ours.text == original.text:
             return theirs.text
         if original.region.members and ours.region.members and theirs.region.members:
-            return weave(original, ours, theirs)
+            return merge_structured(original, ours, theirs)
         if theirs.content in (original.content, ours.content):
             return ours.text
         if ours.content == original.content:
@@ -94,7 +94,7 @@ class _Weave:
             # Items can be put back afterwards, but a new layout cannot.
             only_layout = theirs.signatures == original.signatures
             return theirs.text if only_layout else ours.text
-        raise Unsure("both sides changed it", self._name(ours))
+        raise MergeConflict("both sides changed it", self._name(ours))
 
     def _add_guests(self) -> None:
         by_origin = {slot.origin: slot for slot in self.slots}
@@ -109,8 +109,8 @@ class _Weave:
                 self.slots.remove(slot)
             elif origin is not None and part.content == self.originals[origin].content:
                 continue  # the host removed it
-            elif origin is not None and part.region.kind is not Kind.IMPORT:
-                raise Unsure("one side removed what the other changed", self._name(part))
+            elif origin is not None and part.region.kind is not RegionKind.IMPORT:
+                raise MergeConflict("one side removed what the other changed", self._name(part))
             slot = slot or _Slot(part, part.text, None, {self.guest: index})
             previous = self._place(slot, self.slots.index(previous) + 1 if previous else 0)
 
@@ -126,7 +126,7 @@ class _Weave:
         continues = (
             follows_own and slot.part.region.rank is self.slots[position - 1].part.region.rank
         )
-        if not continues or slot.part.region.kind is Kind.IMPORT:
+        if not continues or slot.part.region.kind is RegionKind.IMPORT:
             while position < end and _order(self.slots[position].part) <= _order(slot.part):
                 position += 1
         self.slots.insert(position, slot)
@@ -144,9 +144,11 @@ class _Weave:
             return b""
         (before_first, after_first), (before, after) = _gaps(first), _gaps(second)
         kinds = {first.part.region.kind, second.part.region.kind}
-        if kinds == {Kind.IMPORT} and before == before_first:
+        if kinds == {RegionKind.IMPORT} and before == before_first:
             return b""
-        if not before and (kinds & {Kind.FUNCTION, Kind.CLASS} or 0 in second.at.values()):
+        if not before and (
+            kinds & {RegionKind.FUNCTION, RegionKind.CLASS} or 0 in second.at.values()
+        ):
             return after_first or after
         return before
 
@@ -157,7 +159,7 @@ class _Weave:
         right = second.at.get(side) if second else len(side.members)
         return side.gap(right) if left is not None and right == left + 1 else None
 
-    def _name(self, part: Part) -> str:
+    def _name(self, part: Piece) -> str:
         return part.region.name if part.region.is_symbol else self.host.scope.region.own
 
 
@@ -174,16 +176,16 @@ def _stands_for(ours: _Slot, theirs: _Slot) -> bool:
     if (mine.kind, mine.name) != (other.kind, other.name):
         return False
     holders = {item.holder for item in (*mine.items, *other.items)}
-    joinable = mine.kind is Kind.IMPORT and len(holders) == 1 and None not in holders
+    joinable = mine.kind is RegionKind.IMPORT and len(holders) == 1 and None not in holders
     return ours.part.content == theirs.part.content or (joinable and not other.remarks)
 
 
-def _order(part: Part) -> tuple[bool, int, Rank, bool, bytes]:
+def _order(part: Piece) -> tuple[bool, int, Rank, bool, bytes]:
     """Headers first, then whatever continues a deeper block, then by rank. Imports are sorted."""
     region, first_line = part.region, part.outline.lines[part.region.start]
     if region.rank is Rank.HEADER:
         return False, 0, region.rank, False, b""
-    is_import = region.kind is Kind.IMPORT
+    is_import = region.kind is RegionKind.IMPORT
     has_source = is_import and bool(region.name)
     spelling = first_line if is_import else b""
     return True, -indentation(first_line), region.rank, has_source, spelling

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 
 from workbench.regions.align import moved_symbols
 from workbench.regions.diff import listed_items
-from workbench.regions.merge.conflict import Unsure
+from workbench.regions.merge.conflict import MergeConflict
 from workbench.regions.merge.order import bindings, bodies
-from workbench.regions.parse.mentions import Mention, Role, mentions
-from workbench.regions.parse.outline import Kind, Outline, Region
+from workbench.regions.parse.mentions import Mention, MentionKind, mentions
+from workbench.regions.parse.outline import Outline, Region, RegionKind
 
 
 def verify_uses(path: str, base: Outline, changer: Outline, user: Outline) -> None:
-    """Raise `Unsure` if `changer` removes, moves or takes over a name that `user` newly uses."""
+    """Raise `MergeConflict` if `changer` removes, moves or takes over a name that `user` newly uses."""
     removed, moved = set(_removed(base, changer)), moved_symbols(base, changer)
     taken = _file_wide(changer) - _file_wide(base) - _file_wide(user)
     if not (removed or moved or taken):
@@ -36,9 +36,11 @@ def verify_uses(path: str, base: Outline, changer: Outline, user: Outline) -> No
 
     gone = {name for name, word, at in bindings(user) if name in removed and is_used(word, at)}
     if names := gone | {name for name in moved if _word(name) in at_once}:
-        raise Unsure("one side removes or moves a name that the other newly uses", *sorted(names))
+        raise MergeConflict(
+            "one side removes or moves a name that the other newly uses", *sorted(names)
+        )
     if names := taken.intersection(_not_local(user, fresh, everywhere)):
-        raise Unsure("one side defines a name that the other uses otherwise", *sorted(names))
+        raise MergeConflict("one side defines a name that the other uses otherwise", *sorted(names))
 
 
 def _removed(base: Outline, side: Outline) -> Iterator[str]:
@@ -65,7 +67,7 @@ def _fresh_rows(base: Outline, side: Outline) -> set[int]:
     """The rows that are new to their symbol, even if the same line stands elsewhere already."""
     placed = _placed_lines(side)
     new = Counter(placed) - Counter(_placed_lines(base))
-    imports = (region for region in side.root.walk() if region.kind is Kind.IMPORT)
+    imports = (region for region in side.root.walk() if region.kind is RegionKind.IMPORT)
     imported = {row for region in imports for row in range(region.start, region.end)}
     return {row for row, line in enumerate(placed) if line in new} - imported
 
@@ -86,11 +88,11 @@ def _not_local(outline: Outline, fresh: list[Mention], everywhere: list[Mention]
     local = {
         (scopes[row].start, word)
         for word, row, role in everywhere
-        if role is Role.BINDING and row in scopes
+        if role is MentionKind.BINDING and row in scopes
     }
     for word, row, role in fresh:
         is_local = row in scopes and (scopes[row].start, word) in local
-        if role in (Role.USE, Role.BINDING) and not is_local:
+        if role in (MentionKind.USE, MentionKind.BINDING) and not is_local:
             yield word
 
 

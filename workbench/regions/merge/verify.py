@@ -11,16 +11,16 @@ from collections.abc import Callable, Iterable, Iterator
 from workbench.events.intents import ORDER
 from workbench.regions.align import moved_symbols
 from workbench.regions.diff import listed_items
-from workbench.regions.merge.conflict import Unsure
+from workbench.regions.merge.conflict import MergeConflict
 from workbench.regions.merge.imports import wanted_items
 from workbench.regions.merge.order import verify_order
 from workbench.regions.parse.grammars import grammar_for
-from workbench.regions.parse.outline import IMPORTS, Kind, Outline, Region
+from workbench.regions.parse.outline import IMPORTS, Outline, Region, RegionKind
 from workbench.regions.parse.reader import outline
 
 
 def verify(path: str, base: Outline, ours: Outline, theirs: Outline, merged: Outline) -> None:
-    """Raise `Unsure` unless `merged` parses, has all of both sides, and has nothing twice."""
+    """Raise `MergeConflict` unless `merged` parses, has all of both sides, and has nothing twice."""
     _verify_sound(path, ours, theirs, merged)
     versions = (base, ours, theirs, merged)
     _verify_three_ways(map(_contents, versions), "the merge would lose it or repeat it")
@@ -29,7 +29,7 @@ def verify(path: str, base: Outline, ours: Outline, theirs: Outline, merged: Out
     _verify_shared_lines(*versions)
     for side, other in ((ours, theirs), (theirs, ours)):
         if (disordered := moved_symbols(side, merged)) and not moved_symbols(base, other):
-            raise Unsure("the merge would change its place", *sorted(disordered))
+            raise MergeConflict("the merge would change its place", *sorted(disordered))
     verify_order(path, *versions)
 
 
@@ -40,7 +40,7 @@ def verify_insertions(path: str, ours: bytes, theirs: bytes, merged: bytes) -> N
     if grammar and not grammar.is_prose and mine and other and result:
         _verify_sound(path, mine, other, result)
         if repeated := _repeated(_defined, mine, other, result):
-            raise Unsure("the merge would define it twice", *repeated)
+            raise MergeConflict("the merge would define it twice", *repeated)
 
 
 def defines_twice(path: str, merged: bytes, ours: bytes, theirs: bytes) -> bool:
@@ -52,9 +52,9 @@ def defines_twice(path: str, merged: bytes, ours: bytes, theirs: bytes) -> bool:
 def _verify_sound(path: str, ours: Outline, theirs: Outline, merged: Outline) -> None:
     allowed = max(len(ours.errors), len(theirs.errors))
     if len(merged.errors) > allowed or _python_rejects(path, merged, ours, theirs):
-        raise Unsure("the merged file does not parse")
+        raise MergeConflict("the merged file does not parse")
     if repeated := _repeated(lambda version: version.exported, ours, theirs, merged):
-        raise Unsure("the merge would export it twice", *repeated)
+        raise MergeConflict("the merge would export it twice", *repeated)
 
 
 def _repeated(
@@ -73,9 +73,9 @@ def _verify_three_ways(versions: Iterable[dict[str, list[object]]], fault: str) 
     before, mine, other, result = versions
     for name in sorted({*before, *mine, *other, *result}):
         if mine[name] != before[name] and other[name] not in (before[name], mine[name]):
-            raise Unsure("both sides changed it", name)
+            raise MergeConflict("both sides changed it", name)
         if result[name] != (other[name] if mine[name] == before[name] else mine[name]):
-            raise Unsure(fault, name)
+            raise MergeConflict(fault, name)
 
 
 def _contexts(outline: Outline) -> dict[str, list[object]]:
@@ -90,15 +90,15 @@ def _contents(outline: Outline) -> dict[str, list[object]]:
     """Everything that each region name stands for, in order."""
     contents: dict[str, list[object]] = defaultdict(list)
     for region in outline.root.walk():
-        if region.kind is Kind.CLASS:
+        if region.kind is RegionKind.CLASS:
             contents[region.name].append(region.kind)
         if region.order:
             contents[region.member(ORDER)] += region.order
-        if region.kind is Kind.EXPORT:
+        if region.kind is RegionKind.EXPORT:
             contents[region.name].append(_frame(outline, region))
-        elif region.kind is Kind.IMPORT and not region.items:
+        elif region.kind is RegionKind.IMPORT and not region.items:
             contents[IMPORTS].append(outline.content(region))
-        elif region.kind not in (Kind.IMPORT, Kind.LINE):
+        elif region.kind not in (RegionKind.IMPORT, RegionKind.LINE):
             contents[region.own].append(outline.own_content(region))
     return contents
 
@@ -115,10 +115,10 @@ def _frame(outline: Outline, region: Region) -> list[bytes]:
 def _verify_listings(base: Outline, ours: Outline, theirs: Outline, merged: Outline) -> None:
     wanted, listed = wanted_items(base, ours, theirs), listed_items(merged)
     if wrong := (wanted - listed) + (listed - wanted):
-        raise Unsure("the merge would lose it or repeat it", *(name for name, _ in wrong))
+        raise MergeConflict("the merge would lose it or repeat it", *(name for name, _ in wrong))
     before, mine, other, result = map(_remarks, (base, ours, theirs, merged))
     if ((mine | other) - before) - result:
-        raise Unsure("the merge would lose a comment", IMPORTS)
+        raise MergeConflict("the merge would lose a comment", IMPORTS)
 
 
 def _verify_shared_lines(base: Outline, ours: Outline, theirs: Outline, merged: Outline) -> None:
@@ -126,7 +126,7 @@ def _verify_shared_lines(base: Outline, ours: Outline, theirs: Outline, merged: 
     before, mine, other, result = (Counter(o.lines) for o in (base, ours, theirs, merged))
     for row, line in enumerate(merged.lines):
         if line.strip() and result[line] > before[line] == mine[line] == other[line] > 0:
-            raise Unsure("the merge would repeat a line", merged.around(row).own)
+            raise MergeConflict("the merge would repeat a line", merged.around(row).own)
 
 
 def _remarks(outline: Outline) -> set[bytes]:

@@ -10,15 +10,17 @@ from dataclasses import dataclass
 from tree_sitter import Node, Query, QueryCursor
 
 from workbench.regions.parse.nodes import declared, position, text_of
-from workbench.regions.parse.outline import Kind
+from workbench.regions.parse.outline import RegionKind
 
-_DEFINITIONS = {kind.value: kind for kind in Kind if kind not in (Kind.FILE, Kind.LINE)}
+_DEFINITIONS = {
+    kind.value: kind for kind in RegionKind if kind not in (RegionKind.FILE, RegionKind.LINE)
+}
 _Settings = Mapping[str, str | None]
 
 
 @dataclass(frozen=True)
 class Definition:
-    kind: Kind
+    kind: RegionKind
     names: list[str]
     """More than one where a statement declares several, as `int a, b;` does."""
     row: int
@@ -54,7 +56,7 @@ class Captures:
         for capture, nodes in captures.items():
             self._marked[capture].update(nodes)
             node, kind = nodes[0], _DEFINITIONS.get(capture)
-            if kind and (name or kind is Kind.IMPORT):
+            if kind and (name or kind is RegionKind.IMPORT):
                 known = self.definitions.get(node)
                 if known and known.pattern == pattern:
                     known.names.append(name)

@@ -8,11 +8,11 @@ from tree_sitter import Node
 
 from workbench.regions.parse.captures import Captures
 from workbench.regions.parse.nodes import text_of
-from workbench.regions.parse.outline import Item, Kind, Region
+from workbench.regions.parse.outline import Item, Region, RegionKind
 
 
 def items_of(statement: Node, region: Region, parent: Region, found: Captures) -> Iterator[Item]:
-    is_import = region.kind is Kind.IMPORT
+    is_import = region.kind is RegionKind.IMPORT
     for node, path in _item_nodes(statement, "", found):
         frame = f"{_frame(statement, node)} {region.name if is_import else 'export'}"
         written = text_of(node).replace("'", '"').strip().removesuffix(";")

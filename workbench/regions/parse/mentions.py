@@ -24,7 +24,7 @@ _BINDER = re.compile(r"assignment|decla|defin|spec$|for_|range|keyword_arg|alias
 _BOUND_FIELDS = ("left", "name", "pattern", "declarator", "parameter", "alias")
 
 
-class Role(Enum):
+class MentionKind(Enum):
     USE = auto()
     MEMBER = auto()
     """It is looked up in something else, as `b` is in `a.b`."""
@@ -37,7 +37,7 @@ class Role(Enum):
 class Mention(NamedTuple):
     word: str
     row: int
-    role: Role
+    role: MentionKind
 
 
 def mentions(path: str, source: bytes) -> Iterator[Mention]:
@@ -50,22 +50,24 @@ def mentions(path: str, source: bytes) -> Iterator[Mention]:
             yield from (Mention(word, node.start_point[0], role) for word in _words(node))
         elif node.type == "type":
             for quoted in (inner for inner in walk(node) if inner.type == "string_content"):
-                yield from (Mention(w, quoted.start_point[0], Role.QUOTED) for w in _words(quoted))
+                yield from (
+                    Mention(w, quoted.start_point[0], MentionKind.QUOTED) for w in _words(quoted)
+                )
 
 
 def _words(node: Node) -> list[str]:
     return _WORD.findall(text_of(node))
 
 
-def _role(node: Node) -> Role:
+def _role(node: Node) -> MentionKind:
     if node.type in _LABELS or (node.prev_sibling and node.prev_sibling.type in _ACCESS):
-        return Role.MEMBER
+        return MentionKind.MEMBER
     if node.parent and node.parent.type == "expression_list":  # Go's `a, b := f()`
         node = node.parent
     if not (parent := node.parent):
-        return Role.USE
+        return MentionKind.USE
     if _BINDER.search(parent.type) or _LIST_OF_NAMES.search(parent.type):
         field = parent.field_name_for_child(parent.children.index(node))
         if field in _BOUND_FIELDS or (field is None and _LIST_OF_NAMES.search(parent.type)):
-            return Role.BINDING
-    return Role.USE
+            return MentionKind.BINDING
+    return MentionKind.USE

@@ -14,7 +14,7 @@ IMPORTS = "(imports)"
 """The region of the order and layout of import statements."""
 
 
-class Kind(Enum):
+class RegionKind(Enum):
     FILE = "file"
     CLASS = "class"
     FUNCTION = "function"
@@ -53,7 +53,7 @@ class Item:
 class Region:
     """Rows `start` up to `end`. Where it has members, they hold all of its lines but blank ones."""
 
-    kind: Kind
+    kind: RegionKind
     name: str
     """The dotted name of a symbol, the source of an import, or nothing."""
     start: int
@@ -80,18 +80,18 @@ class Region:
 
     @property
     def is_listing(self) -> bool:
-        return self.kind in (Kind.IMPORT, Kind.EXPORT)
+        return self.kind in (RegionKind.IMPORT, RegionKind.EXPORT)
 
     @property
     def is_symbol(self) -> bool:
-        return self.kind not in (Kind.FILE, Kind.IMPORT, Kind.LINE)
+        return self.kind not in (RegionKind.FILE, RegionKind.IMPORT, RegionKind.LINE)
 
     @property
     def own(self) -> str:
         """The name of the region that its lines in no member form."""
-        if self.kind is Kind.FILE:
+        if self.kind is RegionKind.FILE:
             return TOP
-        return self.member(BODY) if self.kind is Kind.CLASS else self.name
+        return self.member(BODY) if self.kind is RegionKind.CLASS else self.name
 
     def member(self, name: str) -> str:
         return f"{self.name}.{name}" if self.name else name
@@ -131,9 +131,9 @@ class Outline:
             return self.content(region)
         own: list[bytes] = []
         for member in region.members:
-            if member.kind is Kind.LINE:
+            if member.kind is RegionKind.LINE:
                 own += self.content(member)
-            elif region.kind is Kind.FUNCTION:
+            elif region.kind is RegionKind.FUNCTION:
                 own.append(b"\0" + member.name.encode())
         return tuple(own)
 

@@ -16,7 +16,7 @@ from workbench.regions.parse.captures import Captures, Heading
 from workbench.regions.parse.grammars import Grammar, grammar_for, load
 from workbench.regions.parse.items import items_of
 from workbench.regions.parse.nodes import error_rows, position, rows_of, text_of
-from workbench.regions.parse.outline import Kind, Outline, Rank, Region, split_lines
+from workbench.regions.parse.outline import Outline, Rank, Region, RegionKind, split_lines
 
 MAX_BYTES = 1024 * 1024
 """A larger file is one region."""
@@ -65,7 +65,7 @@ class _Reader:
         self.runs_on = {rows.start: rows.stop for rows in spans if len(rows) > 1}
 
     def read(self) -> Outline:
-        file = Region(Kind.FILE, "", 0, len(self.lines))
+        file = Region(RegionKind.FILE, "", 0, len(self.lines))
         if headings := [h for h in self.found.headings if self._starts_line(h.node)]:
             root = self._with_sections(file, headings, 0)
         else:
@@ -95,15 +95,20 @@ class _Reader:
         order: list[str] = []
         for candidate in self._found_in(node, ""):
             definition = self.found.definitions[candidate.inner]
-            if parent.kind is Kind.FUNCTION and definition.kind not in (Kind.FUNCTION, Kind.CLASS):
+            if parent.kind is RegionKind.FUNCTION and definition.kind not in (
+                RegionKind.FUNCTION,
+                RegionKind.CLASS,
+            ):
                 continue
-            if definition.kind is Kind.FIELD:
+            if definition.kind is RegionKind.FIELD:
                 order += definition.names
-            floor = members[-1].end if members else parent.row + (parent.kind is not Kind.FILE)
+            floor = (
+                members[-1].end if members else parent.row + (parent.kind is not RegionKind.FILE)
+            )
             first = self._first_on_line(candidate.outer)
             if self._stands_alone(candidate.outer) and first.start_point[0] >= floor:
                 members.append(self._region(candidate, parent, floor))
-        if not members and parent.kind is Kind.FUNCTION:
+        if not members and parent.kind is RegionKind.FUNCTION:
             return parent
         return replace(parent, members=self._filled(members, parent, body_row), order=tuple(order))
 
@@ -115,7 +120,9 @@ class _Reader:
             below = next((i for i, h in enumerate(rest) if h.level <= first.level), len(rest))
             headings, title = rest[below:], rows_of(first.node)
             end = self._trimmed(headings[0].node.start_point[0] if headings else parent.end)
-            section = Region(Kind.CLASS, parent.member(first.name), title[0], end, row=title[0])
+            section = Region(
+                RegionKind.CLASS, parent.member(first.name), title[0], end, row=title[0]
+            )
             members.append(self._with_sections(section, rest[:below], title.stop))
         return replace(parent, members=self._filled(members, parent, body_row))
 
@@ -153,8 +160,8 @@ class _Reader:
         kind, row = definition.kind, definition.row
         start, end = self._first_on_line(outer).start_point[0], self._trimmed(rows_of(outer).stop)
         end = min(self.runs_on.get(end - 1, end), parent.end)
-        rank = self.ranks.get(start, Rank.IMPORT if kind is Kind.IMPORT else Rank.ORDINARY)
-        if kind is Kind.IMPORT:
+        rank = self.ranks.get(start, Rank.IMPORT if kind is RegionKind.IMPORT else Rank.ORDINARY)
+        if kind is RegionKind.IMPORT:
             start = self._with_attributes(start, floor)
             # Under another condition, or with other attributes, it is another import.
             line, column = outer.start_point
@@ -169,7 +176,7 @@ class _Reader:
         )
         if region.is_listing:
             return self._listing(region, inner, parent)
-        if kind not in (Kind.CLASS, Kind.FUNCTION):
+        if kind not in (RegionKind.CLASS, RegionKind.FUNCTION):
             return region
         body_row = max(row + 1, self._body_row(inner))
         return self._with_members(region, definition.body or inner, body_row)
@@ -218,7 +225,13 @@ class _Reader:
         """`members`, and a region for each line of `parent` that is in none of them."""
         taken = {row for member in members for row in range(member.start, member.end)}
         lines = [
-            Region(Kind.LINE, "", row, row + 1, Rank.HEADER if row < body_row else self._rank(row))
+            Region(
+                RegionKind.LINE,
+                "",
+                row,
+                row + 1,
+                Rank.HEADER if row < body_row else self._rank(row),
+            )
             for row in range(parent.start, parent.end)
             if row not in taken and (self.lines[row].strip() or row in self.quoted)
         ]

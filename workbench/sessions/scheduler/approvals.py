@@ -6,15 +6,15 @@ import json
 
 from workbench import events
 from workbench.agents.mcp.toolset import Use, use_in
-from workbench.agents.tools import Run, parse_call
+from workbench.agents.tools import RunShell, parse_call
 from workbench.events import QuestionAsked, Topic
 from workbench.events.roles import is_hosted
 from workbench.events.settings import Settings
 from workbench.sessions.scheduler.effects import (
+    Action,
     CallTool,
     Effect,
     HostTurn,
-    Move,
     RunCheck,
     RunCommand,
 )
@@ -24,13 +24,13 @@ from workbench.text import clip
 _COVERED_BY_YES = (Topic.STAGE, Topic.COMMAND, Topic.NETWORK, Topic.TOOL)
 
 
-def command_of(state: State, effect: Effect) -> Run | None:
+def command_of(state: State, effect: Effect) -> RunShell | None:
     """The command that an effect runs, if it runs one."""
     if isinstance(effect, RunCheck | RunCommand):
-        return Run.model_construct(command=effect.command)
-    if isinstance(effect, CallTool) and effect.call.name == Run.tool:
+        return RunShell.model_construct(command=effect.command)
+    if isinstance(effect, CallTool) and effect.call.name == RunShell.tool:
         tool = parse_call(effect.call, state.agents[effect.agent].tools)
-        return tool if isinstance(tool, Run) else None
+        return tool if isinstance(tool, RunShell) else None
     return None
 
 
@@ -41,7 +41,7 @@ def use_of(state: State, effect: Effect) -> Use | None:
     return None
 
 
-def permit(state: State, effect: Effect) -> Move:
+def permit(state: State, effect: Effect) -> Action:
     """`effect` if its command may run, or the question to ask, or None while that is open."""
     command = command_of(state, effect)
     assert command
@@ -49,7 +49,7 @@ def permit(state: State, effect: Effect) -> Move:
         return _permit_standing(state, effect, command.command)
     if (allowed := _permit_standing(state, effect)) is not effect:
         return allowed
-    if not state.drive.sandboxed:
+    if not state.options.sandboxed:
         topic, wish = Topic.COMMAND, "wants to run this, with no sandbox"
     elif command.network:
         topic, wish = Topic.NETWORK, "wants the network"
@@ -58,12 +58,12 @@ def permit(state: State, effect: Effect) -> Move:
     return _permit_call(state, effect, topic, f"{wish}:\n{command.command}", command.command)
 
 
-def permit_host(state: State, effect: HostTurn) -> Move:
+def permit_host(state: State, effect: HostTurn) -> Action:
     """A hosted agent runs commands that we never see, so it is agreed to as a whole."""
     return _permit_standing(state, effect, effect.model, sets_up=bool(effect.scope.task))
 
 
-def permit_use(state: State, effect: CallTool, use: Use) -> Move:
+def permit_use(state: State, effect: CallTool, use: Use) -> Action:
     """The first use of each MCP tool is a question, since its server is outside the sandbox."""
     if (Topic.TOOL, use.name) in state.consents:
         return effect
@@ -74,8 +74,8 @@ def permit_use(state: State, effect: CallTool, use: Use) -> Move:
 
 def answer_by_flag(state: State) -> events.QuestionAnswered | None:
     for number, asked in state.questions.items():
-        by_yes = state.drive.yes and asked.topic in _COVERED_BY_YES
-        if by_yes or (state.drive.trust and asked.topic is Topic.TRUST):
+        by_yes = state.options.yes and asked.topic in _COVERED_BY_YES
+        if by_yes or (state.options.trust and asked.topic is Topic.TRUST):
             return asked.scope.stamp(events.QuestionAnswered(question=number, yes=True, by="flag"))
     return None
 
@@ -98,7 +98,7 @@ def _has_network(settings: Settings, command: str) -> bool:
 
 def _standing_question(state: State, command: str) -> QuestionAsked | None:
     """What to ask, once for the session, about a command from the settings, runbook or plan."""
-    settings, sandboxed = state.settings, state.drive.sandboxed
+    settings, sandboxed = state.settings, state.options.sandboxed
     if command in settings.from_repository and (_has_network(settings, command) or not sandboxed):
         return trust_question(settings, sandboxed=sandboxed)
     if not sandboxed:
@@ -109,7 +109,7 @@ def _standing_question(state: State, command: str) -> QuestionAsked | None:
 
 def _permit_standing(
     state: State, effect: Effect, command: str | None = None, *, sets_up: bool = True
-) -> Move:
+) -> Action:
     texts = filter(None, [state.settings.setup if sets_up else None, command])
     for question in filter(None, (_standing_question(state, text) for text in texts)):
         if (question.topic, question.command) not in state.consents:
@@ -117,7 +117,7 @@ def _permit_standing(
     return effect
 
 
-def _permit_call(state: State, effect: CallTool, topic: Topic, wish: str, subject: str) -> Move:
+def _permit_call(state: State, effect: CallTool, topic: Topic, wish: str, subject: str) -> Action:
     run = state.run(effect.scope)
     answer = run.answer if run else None
     if (topic, None) in state.consents or (answer and answer.yes):

@@ -24,7 +24,7 @@ class AgentEffect(Effect):
 
 
 @dataclass(frozen=True)
-class Brief(AgentEffect):
+class StartAgent(AgentEffect):
     part: Work | Review
     is_step = False
 
@@ -53,7 +53,7 @@ class CallTool(AgentEffect):
 
 
 @dataclass(frozen=True)
-class Recover(AgentEffect):
+class RecoverCall(AgentEffect):
     """An agent's command started and never ended. It is not repeated unasked."""
 
     call: ToolCall
@@ -67,12 +67,12 @@ class ListTasks(Effect):
 
 
 @dataclass(frozen=True)
-class MoveToHead(Effect):
+class Rebase(Effect):
     is_step = False
 
 
 @dataclass(frozen=True)
-class TakeEdit(Effect):
+class ApplyUserEdit(Effect):
     """Put what the user changed in a shell through the gate."""
 
     is_step = False
@@ -94,7 +94,7 @@ class RunCheck(Effect):
 
 
 @dataclass(frozen=True)
-class Inspect(Effect):
+class CheckFile(Effect):
     check: Exists | Contains
 
 
@@ -109,7 +109,7 @@ class Land(Effect):
     """What to record of each, once it has its commit."""
 
 
-Move = Event | Effect | None
+Action = Event | Effect | None
 """A decision to record, an effect to run, or nothing to do for now."""
 
 

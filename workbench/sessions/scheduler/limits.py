@@ -14,21 +14,21 @@ from workbench.sessions.scheduler.approvals import (
     use_of,
 )
 from workbench.sessions.scheduler.effects import (
+    Action,
     CallModel,
     CallTool,
     Effect,
     HostTurn,
-    Move,
     agent_of,
 )
 from workbench.sessions.state.breakpoints import hit_by
 from workbench.sessions.state.session import State
 
 
-def clear(state: State, effect: Effect, busy: Mapping[Scope, Effect]) -> Move:
+def clear(state: State, effect: Effect, busy: Mapping[Scope, Effect]) -> Action:
     """`effect` if it may start, or the decision that comes first, or None if it must wait."""
     run = state.run(effect.scope)
-    if state.drive.step:
+    if state.options.step:
         if busy or state.has_stepped or not _is_stepped(state, effect):
             return None
     elif run and not run.at_breakpoint and (hit := hit_by(state, effect)):
@@ -52,7 +52,7 @@ def clear(state: State, effect: Effect, busy: Mapping[Scope, Effect]) -> Move:
 
 def _is_stepped(state: State, effect: Effect) -> bool:
     """Whether `effect` is the chosen agent's, or something that its goal or task needs first."""
-    if not (name := state.drive.step_agent) or effect.scope == Scope():
+    if not (name := state.options.step_agent) or effect.scope == Scope():
         return True
     if agent := agent_of(effect):
         return agent == name
@@ -60,7 +60,7 @@ def _is_stepped(state: State, effect: Effect) -> bool:
     return run is not None and run.scope == effect.scope
 
 
-def _within_limits(state: State, call: CallModel, busy: Mapping[Scope, Effect]) -> Move:
+def _within_limits(state: State, call: CallModel, busy: Mapping[Scope, Effect]) -> Action:
     settings, usage = state.settings, state.usage
     if state.agents[call.agent].usage.calls >= settings.max_calls:
         spent = f"{call.agent} has made its {settings.max_calls} model calls"
@@ -69,7 +69,7 @@ def _within_limits(state: State, call: CallModel, busy: Mapping[Scope, Effect]) 
         return call
     # A call's cost is known only afterwards, so each is expected to cost as much as the dearest.
     in_flight = sum(isinstance(other, CallModel) for other in busy.values())
-    if usage.known_cost + (in_flight + 1) * usage.dearest <= settings.budget:
+    if usage.known_cost + (in_flight + 1) * usage.max_cost <= settings.budget:
         return call
     spent = f"${usage.known_cost:.2f} is spent, and the next call could pass ${settings.budget:.2f}"
     stop = events.PauseRequested(reason=Reason.BUDGET, detail=f"{spent}. Raise --budget.")

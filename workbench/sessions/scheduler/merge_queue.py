@@ -11,7 +11,7 @@ from collections.abc import Container, Sequence
 
 from workbench import events
 from workbench.events import Purpose, Scope
-from workbench.sessions.scheduler.effects import Land, Move, PrepareLanding, RunCheck
+from workbench.sessions.scheduler.effects import Action, Land, PrepareLanding, RunCheck
 from workbench.sessions.state.runs import Evidence, TaskRun
 from workbench.sessions.state.session import State
 from workbench.sessions.state.wording import describe_check
@@ -19,7 +19,7 @@ from workbench.sessions.state.wording import describe_check
 _PER_TASK = re.compile("WORKBENCH_(GOAL|TASK|ITEM|TEST)")
 
 
-def landing_move(state: State, busy: Container[Scope]) -> Move:
+def next_landing_action(state: State, busy: Container[Scope]) -> Action:
     if not state.landing_queue or not state.knows_baseline:
         return None
     if joining := _joining(state):
@@ -40,7 +40,7 @@ def landing_move(state: State, busy: Container[Scope]) -> Move:
     return RunCheck(task.scope, Purpose.LANDING, command, state.head, task.merged_tree)
 
 
-def still_holds(state: State, task: TaskRun, event: events.Event) -> bool:
+def is_current(state: State, task: TaskRun, event: events.Event) -> bool:
     """Whether an effect's result is still due. The queue and the settings can change under it."""
     if isinstance(event, events.LandingPrepared):
         ahead = state.batch
@@ -73,7 +73,7 @@ def fails_as_on_head(state: State, command: str, failures: tuple[str, ...] | Non
 
 def refusal(task: TaskRun, reason: str) -> events.Event:
     """A task goes back for repair. A revert, sync or merge that no agent has worked on cannot."""
-    if task.task.graft and task.position.stage is None:
+    if task.task.chore and task.position.stage is None:
         return events.TaskFailed(reason=reason)
     return events.LandingRefused(reason=reason)
 
@@ -84,7 +84,7 @@ def _joining(state: State) -> TaskRun | None:
     if len(batch) >= min(len(state.landing_queue), _batch_limit(state)):
         return None
     task = state.tasks[state.landing_queue[len(batch)]]
-    waits = batch and (task.is_deferred or task.task.graft or batch[0].task.graft)
+    waits = batch and (task.is_deferred or task.task.chore or batch[0].task.chore)
     return None if waits else task
 
 
@@ -92,10 +92,10 @@ def _batch_limit(state: State) -> int:
     """One run vouches for several tasks if it passes without them, and is the same for each."""
     settings = state.settings
     varies = any(_PER_TASK.search(command or "") for command in (settings.test, *settings.checks))
-    return settings.landing_batch if _is_green(state) and not (varies or state.drive.step) else 1
+    return settings.landing_batch if _is_green(state) and not (varies or state.options.step) else 1
 
 
-def _land(state: State, tasks: Sequence[TaskRun]) -> Move:
+def _land(state: State, tasks: Sequence[TaskRun]) -> Action:
     last, settings = tasks[-1], state.settings
     checks = [found.check for found in _evidence(state, last).values() if found]
     tested = is_tested(settings.test, last.task.test, checks)

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from typing import assert_never
 
 from workbench import events
-from workbench.agents.compaction import SummaryDue, make_room
+from workbench.agents.compaction import SummaryDue, next_compaction
 from workbench.agents.conversation import Agent
-from workbench.agents.stuck import find_trouble
+from workbench.agents.stuck import detect_stuck
 from workbench.events import Purpose, Scope, StageEntered, Topic, Verdict, VerdictReached
 from workbench.events.intents import Claim
 from workbench.events.roles import agent_name, is_hosted, role_of
@@ -16,7 +16,7 @@ from workbench.runbooks import model as parts
 from workbench.runbooks.machine import go_back, go_to, route
 from workbench.runbooks.model import DONE, TESTS, Part, role_for
 from workbench.sessions.scheduler import effects
-from workbench.sessions.scheduler.effects import Effect, Move, agent_of
+from workbench.sessions.scheduler.effects import Action, Effect, agent_of
 from workbench.sessions.state.runs import GoalRun, Run, TaskRun, TaskStatus
 from workbench.sessions.state.session import State
 from workbench.text import clip, listed
@@ -24,7 +24,7 @@ from workbench.text import clip, listed
 MAX_LOST_LEASES = 2
 
 
-def goal_move(state: State, goal: GoalRun, busy: Mapping[Scope, Effect]) -> Move:
+def next_goal_action(state: State, goal: GoalRun, busy: Mapping[Scope, Effect]) -> Action:
     if recall := _recall(state, goal):
         return recall
     if goal.reply is not None:
@@ -41,20 +41,20 @@ def goal_move(state: State, goal: GoalRun, busy: Mapping[Scope, Effect]) -> Move
         engaged = {*(other.agent for other in state.open_goals), *map(agent_of, busy.values())}
         if role in engaged:
             return None
-    return _part_move(state, goal, step)
+    return _next_part_action(state, goal, step)
 
 
-def task_move(state: State, task: TaskRun) -> Move:
+def next_task_action(state: State, task: TaskRun) -> Action:
     if task.status.has_ended:
         return events.TaskReopened()
     if len(task.lost_leases) >= MAX_LOST_LEASES:
         return events.TaskFailed(reason=f"It lost its lease again. {task.lost_leases[-1]}")
     if task.status is TaskStatus.WAITING:
         return None if task.started_at else _lost_dependency(state, task)
-    if task.held or task.behind or _has_missed_a_change(state, task):
-        return effects.MoveToHead(task.scope)
+    if task.blocked_write or task.behind or _has_missed_a_change(state, task):
+        return effects.Rebase(task.scope)
     if task.edits:
-        return effects.TakeEdit(task.scope)
+        return effects.ApplyUserEdit(task.scope)
     if recall := _recall(state, task):
         return recall
     if task.id in state.landing_queue:
@@ -62,7 +62,7 @@ def task_move(state: State, task: TaskRun) -> Move:
     step = _task_route(state, task)
     if isinstance(step, Verdict):
         return events.TaskReady() if step.passed else events.TaskFailed(reason=step.note)
-    return step if isinstance(step, StageEntered) else _part_move(state, task, step)
+    return step if isinstance(step, StageEntered) else _next_part_action(state, task, step)
 
 
 def repair_role(state: State) -> str | None:
@@ -77,16 +77,16 @@ def repairer(state: State, task: TaskRun) -> str | None:
 
 
 def _task_route(state: State, task: TaskRun) -> Part | StageEntered | Verdict:
-    if task.setback:
+    if task.rework_reason:
         if (stage := state.runbook.repair_stage) == DONE:
-            return Verdict(passed=False, note=task.setback)
-        return go_to(state.stages(task), task.position, stage, task.setback)
-    if task.task.graft and task.position.stage is None:
+            return Verdict(passed=False, note=task.rework_reason)
+        return go_to(state.stages(task), task.position, stage, task.rework_reason)
+    if task.task.chore and task.position.stage is None:
         return Verdict(passed=True)
     return route(state.stages(task), task.position)
 
 
-def _lost_dependency(state: State, task: TaskRun) -> Move:
+def _lost_dependency(state: State, task: TaskRun) -> Action:
     for name in task.task.after:
         if name not in state.live and (status := state.tasks[name].status) is not TaskStatus.LANDED:
             lost = "failed" if status is TaskStatus.FAILED else "was dropped"
@@ -118,48 +118,48 @@ def _recall(state: State, run: Run) -> StageEntered | None:
     return None
 
 
-def _part_move(state: State, run: Run, part: Part) -> Move:
+def _next_part_action(state: State, run: Run, part: Part) -> Action:
     commit, tree = state.files(run.scope)
     match part:
         case parts.Work() | parts.Review():
             name = agent_name(role_for(part) or "", run.scope.task)
             if run.agent != name:
-                return effects.Brief(run.scope, name, part)
-            return _agent_move(state, run, state.agents[name])
+                return effects.StartAgent(run.scope, name, part)
+            return _next_agent_action(state, run, state.agents[name])
         case parts.Execute(command):
             return effects.RunCommand(run.scope, command)
-        case parts.Ask(ask=question):
+        case parts.Confirm(ask=question):
             return events.QuestionAsked(topic=Topic.STAGE, text=question)
         case parts.FanOut():
             assert isinstance(run, GoalRun)
             return _fan_out(state, run, part)
         case "tests" | parts.Fails(fails="tests"):
-            return _tests_move(state, run, must_fail=part != TESTS)
+            return _next_tests_action(state, run, must_fail=part != TESTS)
         case parts.Succeeds(run=command) | parts.Fails(fails=command):
             fails = isinstance(part, parts.Fails)
             return effects.RunCheck(run.scope, Purpose.STAGE, command, commit, tree, False, fails)
         case parts.Exists() | parts.Contains():
-            return effects.Inspect(run.scope, part)
+            return effects.CheckFile(run.scope, part)
         case _:
             assert_never(part)
 
 
-def _agent_move(state: State, run: Run, agent: Agent) -> Move:
+def _next_agent_action(state: State, run: Run, agent: Agent) -> Action:
     if agent.pending:
-        effect = effects.Recover if run.command else effects.CallTool
+        effect = effects.RecoverCall if run.command else effects.CallTool
         return effect(run.scope, agent.name, agent.pending[0])
-    if trouble := find_trouble(agent):
-        if trouble.is_final:
-            return VerdictReached.of(False, trouble.text)
-        return events.AgentTold(agent=agent.name, text=trouble.text)
+    if stuck := detect_stuck(agent):
+        if stuck.is_final:
+            return VerdictReached.of(False, stuck.text)
+        return events.AgentTold(agent=agent.name, text=stuck.text)
     if is_hosted(model := state.model_of(agent) or ""):
         return effects.HostTurn(run.scope, agent.name, model)
-    if isinstance(relief := make_room(agent, state.window_of(agent)), SummaryDue):
-        return effects.Summarise(run.scope, agent.name, relief.kept, relief.room)
-    return relief or effects.CallModel(run.scope, agent.name)
+    if isinstance(compaction := next_compaction(agent, state.window_of(agent)), SummaryDue):
+        return effects.Summarise(run.scope, agent.name, compaction.kept, compaction.room)
+    return compaction or effects.CallModel(run.scope, agent.name)
 
 
-def _tests_move(state: State, run: Run, *, must_fail: bool) -> Move:
+def _next_tests_action(state: State, run: Run, *, must_fail: bool) -> Action:
     commit, tree = state.files(run.scope)
     command = state.test_for(run)
     if command is None:
@@ -171,7 +171,7 @@ def _tests_move(state: State, run: Run, *, must_fail: bool) -> Move:
     return effects.RunCheck(run.scope, Purpose.STAGE, command, commit, tree, must_fail=must_fail)
 
 
-def _fan_out(state: State, goal: GoalRun, part: parts.FanOut) -> Move:
+def _fan_out(state: State, goal: GoalRun, part: parts.FanOut) -> Action:
     if goal.awaited is None:
         return effects.ListTasks(goal.scope, part)
     if any(name in state.live for name in goal.awaited):

@@ -15,7 +15,7 @@ _RECENT = 500
 """An agent with an event among the last this many is probably still at work."""
 
 
-class Roster(Mapping[str, Agent]):
+class Agents(Mapping[str, Agent]):
     """A checkpoint leaves the idle agents out. Each is folded anew from its events if needed."""
 
     def __init__(self) -> None:

@@ -14,7 +14,7 @@ from workbench.errors import WorkbenchError
 from workbench.events.base import EVENT_TYPES
 from workbench.events.intents import Change
 from workbench.events.roles import TOOLS, is_mcp, role_of
-from workbench.runbooks.model import Ask, FanOut
+from workbench.runbooks.model import Confirm, FanOut
 from workbench.sessions.scheduler.effects import CallTool, Effect, agent_of
 from workbench.sessions.state.session import State
 from workbench.text import suggestion
@@ -81,7 +81,7 @@ def tripped_by(state: State, event: events.Event) -> str | None:
     moments = [_Moment(cost, event.agent, stage, tool, paths, event.type)]
     if run and isinstance(event, events.StageEntered):
         first = state.stage(run).parts[:1]
-        if not first or isinstance(first[0], Ask | FanOut):  # it has no step to stop before
+        if not first or isinstance(first[0], Confirm | FanOut):  # it has no step to stop before
             moments.append(_Moment(0, None, stage))
     return next((spec for moment in moments for spec in _matching(state, moment)), None)
 

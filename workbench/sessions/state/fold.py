@@ -77,7 +77,7 @@ def _fold_session(state: State, event: events.Event) -> None:
                 state.windows.clear()  # what was learned may no longer be so
         case events.SessionResumed():
             state.status, state.reason, state.detail = Status.RUNNING, None, ""
-            state.drive, state.stop, state.tripped = event.drive, None, None
+            state.options, state.stop, state.tripped = event.options, None, None
             state.has_stepped = state.has_new_work = False
         case events.PauseRequested():
             state.stop, state.tripped = state.stop or event, None
@@ -188,7 +188,7 @@ def _fold_run(state: State, run: Run, event: events.Event) -> None:
             run.command = event
         case events.ToolFinished(verdict=Verdict() as verdict, agent=str(name)):
             _conclude(state, run, name, verdict)
-            if state.agents[name].has_word_from_user:
+            if state.agents[name].has_user_message:
                 run.wanted.add(name)
         case events.VerdictReached(verdict=verdict) | events.CommandFinished(verdict=verdict):
             _conclude(state, run, None, verdict)

@@ -25,9 +25,9 @@ def fold_task(state: State, event: events.Event) -> None:
         working = state.plane.is_working(task.id)
         task.status = TaskStatus.RUNNING if working else TaskStatus.WAITING
     if task.status is TaskStatus.WAITING and task.id not in state.plane.queue:
-        state.newcomers[task.id] = task
+        state.unadmitted[task.id] = task
     else:
-        state.newcomers.pop(task.id, None)
+        state.unadmitted.pop(task.id, None)
 
 
 def _add(state: State, planned: Task, goal: int | None) -> None:
@@ -36,9 +36,9 @@ def _add(state: State, planned: Task, goal: int | None) -> None:
         scope=Scope(planned.id), added_at=state.seq, task=planned, order=state.next_order, goal=goal
     )
     state.next_order += 1
-    if planned.graft:
-        task.base, task.tree = planned.graft.base, planned.graft.tree
-    state.tasks[task.id] = state.live[task.id] = state.newcomers[task.id] = task
+    if planned.chore:
+        task.base, task.tree = planned.chore.base, planned.chore.tree
+    state.tasks[task.id] = state.live[task.id] = state.unadmitted[task.id] = task
 
 
 def _fold_work(state: State, task: TaskRun, event: events.Event) -> None:
@@ -67,15 +67,15 @@ def _fold_work(state: State, task: TaskRun, event: events.Event) -> None:
             del task.edits[0]
             if event.change:
                 _change(task, event.change)
-        case events.WriteRefused(held=True):
-            task.held, task.command, task.answer = event, None, None
+        case events.WriteRefused(blocked=True):
+            task.blocked_write, task.command, task.answer = event, None, None
         case events.TaskMoved():
             task.base, task.tree = event.base, event.tree
-            if event.setback:
-                _set_back(state, task, event.setback)
-            task.held, task.behind, task.last_parsed = None, False, {}
+            if event.rework_reason:
+                _require_rework(state, task, event.rework_reason)
+            task.blocked_write, task.behind, task.last_parsed = None, False, {}
         case events.StageEntered():
-            task.setback = None
+            task.rework_reason = None
         case events.AgentTold(by="user", agent=str(name)) if name != task.agent:
             task.wanted.add(name)
             task.reopened_for.discard(name)
@@ -111,8 +111,8 @@ def _change(task: TaskRun, change: Change) -> None:
     task.tree = change.tree
 
 
-def _set_back(state: State, task: TaskRun, reason: str) -> None:
-    task.setback = reason
+def _require_rework(state: State, task: TaskRun, reason: str) -> None:
+    task.rework_reason = reason
     task.notes.append(Note(state.seq, None, Verdict(passed=False, note=reason)))
 
 
@@ -128,14 +128,14 @@ def _fold_landing(state: State, task: TaskRun, event: events.Event) -> None:
         case events.CheckFinished(purpose=Purpose.LANDING):
             task.landing_checks[event.command] = Evidence(state.seq, event)
         case events.LandingRefused():
-            _set_back(state, task, event.reason)
+            _require_rework(state, task, event.reason)
             task.behind = task.base != state.head
             _leave_queue(state, task)
         case events.TaskLanded():
             _land(state, task, event)
         case events.StageEntered() | events.TaskMoved() | events.IntentYielded():
             _leave_queue(state, task)
-        case events.WriteRefused(held=True) | events.ShellOpened():
+        case events.WriteRefused(blocked=True) | events.ShellOpened():
             _leave_queue(state, task)
 
 
@@ -152,18 +152,20 @@ def _land(state: State, task: TaskRun, event: events.TaskLanded) -> None:
     task.tested, state.promised_tree, task.landing_checks = event.tested, event.tested_as, {}
     _leave_queue(state, task, has_landed=True)
     _end(state, task, TaskStatus.LANDED)
-    if graft := task.task.graft:
-        if graft.reverts:
-            reverted = state.tasks[graft.reverts]
+    if chore := task.task.chore:
+        if chore.reverts:
+            reverted = state.tasks[chore.reverts]
             reverted.status, reverted.is_reverted = TaskStatus.DROPPED, True
-        if graft.kind == "sync" and graft.parent:
-            state.base = graft.parent
+        if chore.kind == "sync" and chore.parent:
+            state.base = chore.parent
 
 
 def _end(state: State, task: TaskRun, status: TaskStatus) -> None:
     task.status, task.ended_at = status, state.at
     state.questions.pop(task.question or 0, None)
-    task.agent = task.question = task.answer = task.command = task.held = task.setback = None
+    task.agent = task.question = task.answer = task.command = task.blocked_write = (
+        task.rework_reason
+    ) = None
     _leave_queue(state, task)
     task.wanted -= task.reopened_for
     if not task.wanted and not task.edits:

@@ -7,7 +7,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from workbench import events
-from workbench.agents.conversation import Tally
+from workbench.agents.conversation import UsageTotals
 from workbench.events import Scope, Verdict
 from workbench.events.intents import Claim
 from workbench.events.plans import Task
@@ -39,7 +39,7 @@ class Run:
     command: events.CommandStarted | None = None
     """A command that has started and has no result yet."""
     at_breakpoint: bool = False
-    usage: Tally = field(default_factory=Tally)
+    usage: UsageTotals = field(default_factory=UsageTotals)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -84,11 +84,11 @@ class TaskRun(Run):
     tree: str | None = None
     last_parsed: dict[str, str] = field(default_factory=dict)
     """For each file that has a syntax error, the last tree in which it had none."""
-    held: events.WriteRefused | None = None
+    blocked_write: events.WriteRefused | None = None
     """A write that waits for the task to move to the head."""
     behind: bool = False
     """It came back with work from an earlier head."""
-    setback: str | None = None
+    rework_reason: str | None = None
     """Why it must go back for repair."""
     reopened_for: set[str] = field(default_factory=set)
     """The agents whose messages it was last reopened for. It is not reopened for them twice."""

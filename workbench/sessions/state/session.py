@@ -7,14 +7,14 @@ from enum import StrEnum
 from itertools import takewhile
 
 from workbench import events
-from workbench.agents.conversation import Agent, Tally
+from workbench.agents.conversation import Agent, UsageTotals
 from workbench.claims.plane import Plane
-from workbench.events import Drive, Reason, Scope
+from workbench.events import Reason, RunOptions, Scope
 from workbench.events.intents import Undeclared
 from workbench.events.roles import role_of, task_of
 from workbench.runbooks.machine import Stages
 from workbench.runbooks.model import Runbook, Stage
-from workbench.sessions.state.agents import Roster
+from workbench.sessions.state.agents import Agents
 from workbench.sessions.state.runs import Evidence, GoalRun, Run, TaskRun, TaskStatus
 
 
@@ -44,7 +44,7 @@ class State:
         self.status = Status.PAUSED
         self.reason: Reason | None = Reason.REQUESTED
         self.detail = ""
-        self.drive = Drive()
+        self.options = RunOptions()
         self.stop: events.PauseRequested | None = None
         """Set while the steps in flight are left to finish."""
         self.has_stepped = False
@@ -62,11 +62,11 @@ class State:
         self.tasks: dict[str, TaskRun] = {}
         self.live: dict[str, TaskRun] = {}
         """The tasks that have something left to do, in plan order."""
-        self.newcomers: dict[str, TaskRun] = {}
+        self.unadmitted: dict[str, TaskRun] = {}
         """Those of them that have yet to ask for admission."""
         self.next_order = 0
-        self.agents = Roster()
-        self.usage = Tally()
+        self.agents = Agents()
+        self.usage = UsageTotals()
         self.windows: dict[str, int] = {}
         self.plane = Plane(start.head)
         self.landing_queue: list[str] = []
@@ -96,7 +96,7 @@ class State:
     def landed_work(self) -> list[TaskRun]:
         """The tasks whose own changes are in the head."""
         kept = (task for task in self.tasks.values() if not task.is_reverted)
-        return [task for task in kept if task.commits and not task.task.graft]
+        return [task for task in kept if task.commits and not task.task.chore]
 
     @property
     def batch(self) -> list[TaskRun]:

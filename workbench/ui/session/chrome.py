@@ -14,7 +14,7 @@ from workbench.text import counted, dollars
 from workbench.ui.actions import VIEWS, Keymap
 from workbench.ui.feed import Feed
 from workbench.ui.render import Spread, button, line
-from workbench.ui.view_state import Scene
+from workbench.ui.view_state import ViewState
 from workbench.ui.views.patches import plus_and_minus
 from workbench.ui.welcome import STATUS_MARKS
 from workbench.ui.widgets.rows import Row
@@ -39,27 +39,27 @@ def mark_of(task: TaskRun) -> tuple[str, str]:
     return ("?", "warning") if task.question else _MARKS[task.status]
 
 
-def status(scene: Scene, name: str, *, is_compact: bool) -> tuple[Text, Text]:
+def status(view_state: ViewState, name: str, *, is_compact: bool) -> tuple[Text, Text]:
     """The cost and the state are on the right, which is never cut short."""
-    state, feed = scene.state, scene.feed
+    state, feed = view_state.state, view_state.feed
     tally = Counter(task.status for task in state.tasks.values())
     counts = [line((f"{tally[s]} {s}", _MARKS[s][1])) for s in TaskStatus if tally[s]]
     if state.questions:
         counts.insert(0, line((f"{len(state.questions)} needs you", "warning")))
     left = line((f" {name}", "title"), f"  {state.onto or 'HEAD'}")
     left += line((f" +{feed.behind}" if feed.behind else "", "warning"))
-    sandbox = line(("sandboxed", "muted") if state.drive.sandboxed else ("no sandbox", "warning"))
+    sandbox = line(("sandboxed", "muted") if state.options.sandboxed else ("no sandbox", "warning"))
     parts = [sandbox, Text("  ").join(counts)] if is_compact else [Text("  ").join(counts), sandbox]
     left = line(_DIVIDER).join([left, *filter(None, parts)])
     budget = f" of ${state.settings.budget:g}" if state.settings.budget else ""
     cost = dollars(state.usage.cost) if state.usage.calls else "$0"
-    return left, line(f" {cost}{budget}", _DIVIDER, _phase(scene), " ")
+    return left, line(f" {cost}{budget}", _DIVIDER, _phase(view_state), " ")
 
 
-def _phase(scene: Scene) -> Text:
-    state, feed = scene.state, scene.feed
-    if scene.seq is not None:
-        return button(line((f" PAST · {scene.seq} ", "alert")), "moment", None)
+def _phase(view_state: ViewState) -> Text:
+    state, feed = view_state.state, view_state.feed
+    if view_state.seq is not None:
+        return button(line((f" PAST · {view_state.seq} ", "alert")), "moment", None)
     if feed.has_died:
         return button(line((" ✗ engine stopped ", "alert")), "pause")
     mark, style = STATUS_MARKS[state.status]
@@ -104,18 +104,18 @@ def _row(
     return Row(Spread(line(label, (f" {doing}", "muted")), right), key=key, words=key)
 
 
-def task_strip(scene: Scene, width: int) -> Text:
+def task_strip(view_state: ViewState, width: int) -> Text:
     """The tasks on one line, from as far left as leaves the selected one in sight."""
-    ids = [None, *scene.state.tasks]
-    first = last = ids.index(scene.task_id) if scene.task_id in ids else 0
+    ids = [None, *view_state.state.tasks]
+    first = last = ids.index(view_state.task_id) if view_state.task_id in ids else 0
     while first and sum(len(id or "session") + 4 for id in ids[first - 1 : last + 2]) < width:
         first -= 1
     strip = line("…" if first else "")
     for id in ids[first : first + width // 5]:
-        task = scene.state.tasks.get(id or "")
+        task = view_state.state.tasks.get(id or "")
         mark, style = mark_of(task) if task else ("", "")
         label = f" {mark} {id} " if task else " session "
-        entry = line((label, "chosen" if id == scene.task_id else style))
+        entry = line((label, "chosen" if id == view_state.task_id else style))
         strip += button(entry, "select", id or WHOLE)
     return strip
 

@@ -13,7 +13,7 @@ from textual.containers import Horizontal
 from workbench.audit.timeline import Moment
 from workbench.sessions.summary import spending, status_of, summarise
 from workbench.text import listed
-from workbench.ui.base import Page
+from workbench.ui.base import BaseScreen
 from workbench.ui.feed import Feed
 from workbench.ui.render import line
 from workbench.ui.views.chat import Column
@@ -23,7 +23,7 @@ from workbench.ui.widgets.bar import Bar
 from workbench.ui.widgets.rows import Row, Rows
 
 
-class Comparison(Page):
+class ComparisonScreen(BaseScreen):
     def __init__(self, first: Feed, second: Feed) -> None:
         super().__init__()
         self._feeds, self._columns = (first, second), (Column(), Column(is_beside=True))
@@ -38,7 +38,7 @@ class Comparison(Page):
 
     def on_mount(self) -> None:
         first, second = self._feeds
-        logs = (feed.chronicle.moments for feed in self._feeds)
+        logs = (feed.timeline.moments for feed in self._feeds)
         shared = sum(one.hash == other.hash for one, other in zip(*logs, strict=False))
         parting = f"they share events 1 to {shared}" if shared else "they share no events"
         self._status.show(line((" Compare", "title"), f"  {parting}"))
@@ -50,15 +50,17 @@ class Comparison(Page):
                 spending(summary.usage),
                 f"landed {listed(task.id for task in feed.state.landed_work) or 'nothing'}",
             )
-            rows = _by_agent(feed.chronicle.moments[shared:])
+            rows = _by_agent(feed.timeline.moments[shared:])
             column.rows.show([*(Row(line((fact, "muted"))) for fact in facts), *rows])
             column.rows.do_top()
         self._code.border_title = f"From the code of {first.session} to that of {second.session}"
-        self.instead(self._compare_code)
+        self.run_exclusive(self._compare_code)
 
     async def _compare_code(self) -> None:
         heads = (feed.state.head for feed in self._feeds)
-        patch = await asyncio.to_thread(patch_rows, self.workbench.desk.repository.objects, *heads)
+        patch = await asyncio.to_thread(
+            patch_rows, self.workbench.backend.repository.objects, *heads
+        )
         self._code.show(patch or [Row(line(("What has landed is the same.", "muted")))])
 
     def do_back(self) -> None:

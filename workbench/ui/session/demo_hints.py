@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from workbench.sessions.state.session import Status
 from workbench.ui.actions import Keymap
-from workbench.ui.view_state import Scene
+from workbench.ui.view_state import ViewState
 
 
-def hint(scene: Scene, view: str, keymap: Keymap) -> str:
+def hint(view_state: ViewState, view: str, keymap: Keymap) -> str:
     keys = {name: keymap.shown(name) for name in keymap.keys}
-    return f" Demo: {_suggestion(scene, view).format_map(keys)}"
+    return f" Demo: {_suggestion(view_state, view).format_map(keys)}"
 
 
-def _suggestion(scene: Scene, view: str) -> str:
-    state = scene.state
+def _suggestion(view_state: ViewState, view: str) -> str:
+    state = view_state.state
     if state.questions:
         return "each task says what it will write. Press {yes} to approve the plan."
-    if view == "timeline" and state.status is Status.PAUSED and scene.seq is None:
+    if view == "timeline" and state.status is Status.PAUSED and view_state.seq is None:
         return "{step} takes one step, {edit_call} edits the pending call, and {pause} resumes."
     if view == "timeline":
         return "{earlier} and {later} move through time. {fork} forks a new session from there."

@@ -6,14 +6,16 @@ from collections.abc import Awaitable, Callable
 
 from textual.content import Content
 
-from workbench.ui.view_state import Scene
+from workbench.ui.view_state import ViewState
 from workbench.ui.widgets.boxes import Composer
 
 
-class Outbox(Composer):
-    def __init__(self, scene: Scene, deliver: Callable[[str | None, str], Awaitable[None]]) -> None:
+class MessageInput(Composer):
+    def __init__(
+        self, view_state: ViewState, deliver: Callable[[str | None, str], Awaitable[None]]
+    ) -> None:
         super().__init__(self._take)
-        self._scene, self._deliver = scene, deliver
+        self._view_state, self._deliver = view_state, deliver
         self._agent: str | None = None
         """None for a new goal."""
 
@@ -22,16 +24,16 @@ class Outbox(Composer):
         return self.screen.focused is self or bool(self.text)
 
     def on_mount(self) -> None:
-        agent, text = self.workbench.unsent.pop(self._scene.feed.session, (None, ""))
+        agent, text = self.workbench.unsent.pop(self._view_state.feed.session, (None, ""))
         self.address(agent)
         self.insert(text)
 
     def on_unmount(self) -> None:
         if self.text:
-            self.workbench.unsent[self._scene.feed.session] = (self._agent, self.text)
+            self.workbench.unsent[self._view_state.feed.session] = (self._agent, self.text)
 
     def on_focus(self) -> None:
-        self.follow_the_scene()
+        self.follow_selection()
 
     on_blur = on_focus
 
@@ -40,7 +42,7 @@ class Outbox(Composer):
         if self.border_title != title.markup:
             self.border_title = title
 
-    def follow_the_scene(self) -> None:
+    def follow_selection(self) -> None:
         """A draft keeps its recipient, whatever happens meanwhile."""
         invitation = f"Press {self.workbench.keymap.shown('message')} to write"
         self.placeholder = Content("" if self.screen.focused is self else invitation)
@@ -49,13 +51,13 @@ class Outbox(Composer):
 
     @property
     def usual_recipient(self) -> str | None:
-        scene = self._scene
-        return scene.agent if scene.task or scene.state.open_goals else None
+        view_state = self._view_state
+        return view_state.agent if view_state.task or view_state.state.open_goals else None
 
     def _take(self, text: str) -> None:
         if text.strip():
             self.clear()
-            self.later(self._send_or_keep(self._agent, text))
+            self.run_background(self._send_or_keep(self._agent, text))
         self.page.leave_box()
 
     async def _send_or_keep(self, agent: str | None, text: str) -> None:

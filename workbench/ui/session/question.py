@@ -9,7 +9,7 @@ from workbench.ui.actions import Need
 from workbench.ui.feed import Feed
 from workbench.ui.prose import LONG, pieces
 from workbench.ui.render import button, line, plain
-from workbench.ui.view_state import Scene
+from workbench.ui.view_state import ViewState
 from workbench.ui.widgets.bar import keys
 from workbench.ui.widgets.rows import Row, Rows
 
@@ -20,16 +20,16 @@ _BELOW = 4
 
 
 class QuestionStrip(Rows):
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, view_state: ViewState) -> None:
         super().__init__()
-        self._scene = scene
+        self._view_state = view_state
         self._shown: object = None
         self._shown_border: object = None
 
     def update(self) -> None:
-        scene, notice = self._scene, _notice(self._scene.feed).strip()
-        number, asked = scene.question or (None, None)
-        scene.chosen_question = number
+        view_state, notice = self._view_state, _notice(self._view_state.feed).strip()
+        number, asked = view_state.question or (None, None)
+        view_state.chosen_question = number
         self.display = bool(asked or notice)
         if self.display:
             self._update_border(asked, has_notice=bool(notice))
@@ -48,7 +48,7 @@ class QuestionStrip(Rows):
     on_hide = on_show = on_resize
 
     def _update_border(self, asked: QuestionAsked | None, *, has_notice: bool) -> None:
-        state, painter = self._scene.state, self.workbench.painter
+        state, painter = self._view_state.state, self.workbench.painter
         offered = _question_keys(state, asked) if asked else []
         if has_notice and {Need.STOPPED, Need.UNFINISHED} <= self.page.met():
             offered.append("pause resume")

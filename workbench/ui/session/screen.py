@@ -13,16 +13,16 @@ from workbench.sessions.summary import summarise
 from workbench.text import listed
 from workbench.ui.actions import ACTIONS, Need
 from workbench.ui.app import Farewell
-from workbench.ui.base import Page
+from workbench.ui.base import BaseScreen
 from workbench.ui.feed import Feed
 from workbench.ui.render import line
 from workbench.ui.session import chrome
 from workbench.ui.session.demo_hints import hint
-from workbench.ui.session.message_input import Outbox
+from workbench.ui.session.message_input import MessageInput
 from workbench.ui.session.question import QuestionStrip
 from workbench.ui.session.session_actions import Keeping
 from workbench.ui.session.steering_actions import Steering
-from workbench.ui.view_state import Scene
+from workbench.ui.view_state import ViewState
 from workbench.ui.views.chat import ChatView
 from workbench.ui.views.claims import ClaimsView
 from workbench.ui.views.diff import DiffView
@@ -40,20 +40,20 @@ _LISTING_SECONDS = 2.0
 _WHILE_WRITING = {"enter": "send", "^j": "new line", "^g": "$EDITOR", "@": "path"}
 
 
-class SessionScreen(Page):
+class SessionScreen(BaseScreen):
     AUTO_FOCUS = ""
 
     def __init__(self, feed: Feed, view: str) -> None:
         super().__init__()
-        self.scene = Scene(feed)
-        self._steering = Steering(self.workbench, self.scene)
-        self._keeping = Keeping(self.workbench, self.scene)
+        self.view_state = ViewState(feed)
+        self._steering = Steering(self.workbench, self.view_state)
+        self._keeping = Keeping(self.workbench, self.view_state)
         self._views: dict[str, Pane] = {
-            "chat": ChatView(self.scene),
-            "diff": DiffView(self.scene),
-            "plan": PlanView(self.scene),
-            "claims": ClaimsView(self.scene),
-            "timeline": TimelineView(self.scene),
+            "chat": ChatView(self.view_state),
+            "diff": DiffView(self.view_state),
+            "plan": PlanView(self.view_state),
+            "claims": ClaimsView(self.view_state),
+            "timeline": TimelineView(self.view_state),
             "runbook": RunbookView(feed.state, is_read_only=feed.is_bundle),
         }
         self._showing = view
@@ -64,9 +64,9 @@ class SessionScreen(Page):
         self._tasks = Rows(id="tasks", on_move=self._select_row, on_choose=self._enter_view)
         self._sessions = Rows(id="sessions", on_choose=self._open_row)
         self._frame = Vertical(self._tabs, *self._views.values(), id="views")
-        self._question = QuestionStrip(self.scene)
+        self._question = QuestionStrip(self.view_state)
         self._counted_at: str | None = None
-        self.outbox = Outbox(self.scene, self._steering.send)
+        self.message_input = MessageInput(self.view_state, self._steering.send)
 
     @property
     def view(self) -> Pane:
@@ -76,18 +76,18 @@ class SessionScreen(Page):
         yield from (self._status, self._hint, self._strip)
         with Horizontal(id="body"):
             yield from (Vertical(self._tasks, self._sessions, id="side"), self._frame)
-        yield from (self._question, self.outbox, self._keys)
+        yield from (self._question, self.message_input, self._keys)
 
     def on_mount(self) -> None:
-        feed, app = self.scene.feed, self.workbench
+        feed, app = self.view_state.feed, self.workbench
         self._tasks.border_title, self._sessions.border_title = "Tasks", "Sessions"
         self._hint.set_class(app.opening.is_demo, "shown")
-        self.outbox.display = self._sessions.display = not feed.is_bundle
+        self.message_input.display = self._sessions.display = not feed.is_bundle
         self._show(self._showing)
         self.update()
         if not feed.is_bundle:
-            self.run_worker(feed.follow(app.desk, self.update, self._stream))
-            self.run_worker(feed.follow_the_checkout(app.desk, self.update))
+            self.run_worker(feed.follow(app.backend, self.update, self._stream))
+            self.run_worker(feed.follow_the_checkout(app.backend, self.update))
             self.run_worker(self._list_sessions())
 
     def on_resize(self) -> None:
@@ -107,12 +107,12 @@ class SessionScreen(Page):
         return (self.focused, self.view, self, self._steering, self._keeping, self.app)
 
     def met(self) -> Set[Need]:
-        scene, state, feed = self.scene, self.scene.state, self.scene.feed
-        asked = scene.question[1] if scene.question else None
-        agent = state.agents.get(scene.agent or "")
+        view_state, state, feed = self.view_state, self.view_state.state, self.view_state.feed
+        asked = view_state.question[1] if view_state.question else None
+        agent = state.agents.get(view_state.agent or "")
         holds = {
             Need.REPOSITORY: not feed.is_bundle,
-            Need.TASK: scene.task,
+            Need.TASK: view_state.task,
             Need.QUESTION: asked,
             Need.PLAN: asked and state.planned_goal(asked),
             Need.COMMAND: asked and asked.agent and asked.command,
@@ -120,8 +120,8 @@ class SessionScreen(Page):
             Need.STOPPED: not feed.is_running,
             Need.UNFINISHED: state.status in (Status.RUNNING, Status.PAUSED),
             Need.CALL: agent and agent.pending,
-            Need.PRESENT: scene.seq is None,
-            Need.PAST: scene.seq is not None,
+            Need.PRESENT: view_state.seq is None,
+            Need.PAST: view_state.seq is not None,
             Need.WORK: state.head != state.base,
             Need.ROOM: not self.has_class("compact"),
         }
@@ -130,30 +130,34 @@ class SessionScreen(Page):
     def update(self) -> None:
         if not self.display:  # it is being taken down, and its workers have yet to be stopped
             return
-        scene, app = self.scene, self.workbench
-        if not self.outbox.is_in_use:
-            scene.follow_the_work()
+        view_state, app = self.view_state, self.workbench
+        if not self.message_input.is_in_use:
+            view_state.follow_the_work()
         self._question.update()
         if self.focused is self._question and not self._question.display:
             self._enter_view()  # or Textual would pass the focus to the box
         self._call_for_answer()
-        self.outbox.follow_the_scene()
-        self.outbox.paths = scene.feed.paths
-        name = scene.feed.session if scene.feed.is_bundle else app.desk.repository.root.name
+        self.message_input.follow_selection()
+        self.message_input.paths = view_state.feed.paths
+        name = (
+            view_state.feed.session
+            if view_state.feed.is_bundle
+            else app.backend.repository.root.name
+        )
         is_compact = self.has_class("compact")
-        self._status.show(*chrome.status(scene, name, is_compact=is_compact))
+        self._status.show(*chrome.status(view_state, name, is_compact=is_compact))
         if is_compact or self.has_class("zoomed"):
-            self._strip.show(chrome.task_strip(scene, self.size.width))
+            self._strip.show(chrome.task_strip(view_state, self.size.width))
         self._tabs.show(chrome.tabs(self._showing, app.keymap))
         if app.opening.is_demo:
-            self._hint.show(line(hint(scene, self._showing, app.keymap)))
-        if self._counted_at != scene.state.head:
-            self._counted_at = scene.state.head
-            self.instead(self._count_lines)
-        self._tasks.show(chrome.task_rows(scene.feed))
-        self._tasks.select(scene.task_id or chrome.WHOLE)
+            self._hint.show(line(hint(view_state, self._showing, app.keymap)))
+        if self._counted_at != view_state.state.head:
+            self._counted_at = view_state.state.head
+            self.run_exclusive(self._count_lines)
+        self._tasks.show(chrome.task_rows(view_state.feed))
+        self._tasks.select(view_state.task_id or chrome.WHOLE)
         self._update_keys()
-        needs_you = scene.state.questions or scene.feed.has_died
+        needs_you = view_state.state.questions or view_state.feed.has_died
         app.set_title(f"{'● needs you · ' if needs_you else ''}{name} · workbench")
         self.view.update()
 
@@ -166,7 +170,7 @@ class SessionScreen(Page):
         return {Need.STOPPED, Need.UNFINISHED} <= self.met()
 
     def _update_keys(self) -> None:
-        if self.focused is self.outbox:
+        if self.focused is self.message_input:
             self._keys.show(hints(_WHILE_WRITING), hints({"esc": "keep the draft"}))
             return
         if isinstance(self.focused, Box):
@@ -175,7 +179,7 @@ class SessionScreen(Page):
             return
         pause = "pause resume" if self._can_resume else "pause"
         offered = [pause if name == "pause" else name for name in self.view.keys]
-        if self.scene.feed.is_bundle:
+        if self.view_state.feed.is_bundle:
             usable = (name for name in offered if not self.why_not(ACTIONS[name.split()[0]]))
             offered = list(dict.fromkeys([*usable, "search", "verify"]))
         unzoom = ["zoom unzoom"] if self.has_class("zoomed") else []
@@ -183,8 +187,8 @@ class SessionScreen(Page):
 
     def _call_for_answer(self) -> None:
         """Ring for each new question, and show a plan for as long as it awaits approval."""
-        state = self.scene.state
-        number, asked = self.scene.question or (None, None)
+        state = self.view_state.state
+        number, asked = self.view_state.question or (None, None)
         has_plan = bool(asked and state.planned_goal(asked))
         if number and number not in self._rung_for:
             self._rung_for.add(number)
@@ -196,28 +200,30 @@ class SessionScreen(Page):
             self._show("chat")
 
     async def _count_lines(self) -> None:
-        await self.workbench.desk.errand(self.scene.feed.count_lines)
+        await self.workbench.backend.errand(self.view_state.feed.count_lines)
         self.update()
 
     async def _list_sessions(self) -> None:
-        feed, shown = self.scene.feed, None
+        feed, shown = self.view_state.feed, None
         while True:
             with self.telling_faults():
                 own = summarise(feed.state, has_engine=feed.has_engine)
-                rows = session_rows(await self.workbench.desk.sessions(own), current=feed.session)
+                rows = session_rows(
+                    await self.workbench.backend.sessions(own), current=feed.session
+                )
                 if shown != (shown := [row.head for row in rows]):
                     self._sessions.show(rows)
             await feed.stirred()
             await asyncio.sleep(_LISTING_SECONDS)
 
     def _show(self, name: str) -> None:
-        is_typing = self.focused is self.outbox
+        is_typing = self.focused is self.message_input
         self._showing, self._is_lent_to_plan = name, False
         for view in self._views.values():
             view.display = view is self.view
         self.refresh(repaint=False, layout=True)  # or the old view would be drawn once more
         if name != "timeline":
-            self.scene.seq = None
+            self.view_state.seq = None
         if not is_typing:
             self._enter_view()
 
@@ -231,14 +237,14 @@ class SessionScreen(Page):
             self.do_view("plan")
 
     def _open_row(self, row: Row) -> None:
-        self.later(self.workbench.open_session(str(row.key)))
+        self.run_background(self.workbench.open_session(str(row.key)))
 
     def do_view(self, name: str) -> None:
         self._show(name)
         self.update()
 
     def do_select(self, task: str) -> None:
-        self.scene.select(task or None)
+        self.view_state.select(task or None)
         self.update()
 
     def do_previous_task(self) -> None:
@@ -248,41 +254,50 @@ class SessionScreen(Page):
         self._select_beside(1)
 
     def _select_beside(self, direction: int) -> None:
-        ids = [chrome.WHOLE, *self.scene.state.tasks]
-        self.do_select(ids[(ids.index(self.scene.task_id or chrome.WHOLE) + direction) % len(ids)])
+        ids = [chrome.WHOLE, *self.view_state.state.tasks]
+        self.do_select(
+            ids[(ids.index(self.view_state.task_id or chrome.WHOLE) + direction) % len(ids)]
+        )
 
     def do_recipient(self) -> None:
-        scene, agents = self.scene, self.scene.agents
-        following = agents[agents.index(scene.agent) + 1 :] if scene.agent in agents else []
-        scene.is_chosen, scene.chosen_agent = True, next(iter([*following, *agents]), None)
-        self.outbox.address(scene.agent)
+        view_state, agents = self.view_state, self.view_state.agents
+        following = (
+            agents[agents.index(view_state.agent) + 1 :] if view_state.agent in agents else []
+        )
+        view_state.is_chosen, view_state.chosen_agent = (
+            True,
+            next(iter([*following, *agents]), None),
+        )
+        self.message_input.address(view_state.agent)
         self.update()
 
     def do_next_question(self) -> None:
-        scene, numbers = self.scene, list(self.scene.state.questions)
-        later = (number for number in numbers if number > (scene.chosen_question or 0))
-        scene.chosen_question = next(later, numbers[0])
-        self.do_select(scene.state.questions[scene.chosen_question].task or chrome.WHOLE)
+        view_state, numbers = self.view_state, list(self.view_state.state.questions)
+        later = (number for number in numbers if number > (view_state.chosen_question or 0))
+        view_state.chosen_question = next(later, numbers[0])
+        self.do_select(view_state.state.questions[view_state.chosen_question].task or chrome.WHOLE)
 
     def do_moment(self, seq: int | None) -> None:
         """Past the last event lies the present."""
         if self._showing != "timeline":
             self._show("timeline")
-        self.scene.seq = None if seq is None or seq > self.scene.state.seq else max(seq, 1)
+        self.view_state.seq = (
+            None if seq is None or seq > self.view_state.state.seq else max(seq, 1)
+        )
         self.update()
 
     def do_message(self) -> None:
-        self.set_focus(self.outbox)
+        self.set_focus(self.message_input)
 
     def do_goal(self) -> None:
-        self.outbox.address(None)
-        self.set_focus(self.outbox)
+        self.message_input.address(None)
+        self.set_focus(self.message_input)
 
     def do_draft(self, agent: str, text: str) -> None:
-        self.outbox.address(agent)
-        self.outbox.move_cursor(self.outbox.document.end)
-        self.outbox.insert("\n" * bool(self.outbox.text) + text)
-        self.set_focus(self.outbox)
+        self.message_input.address(agent)
+        self.message_input.move_cursor(self.message_input.document.end)
+        self.message_input.insert("\n" * bool(self.message_input.text) + text)
+        self.set_focus(self.message_input)
 
     def do_zoom(self) -> None:
         self.toggle_class("zoomed")
@@ -296,7 +311,7 @@ class SessionScreen(Page):
         self.update()
 
     def do_detach(self) -> None:
-        feed, state = self.scene.feed, self.scene.state
+        feed, state = self.view_state.feed, self.view_state.state
         lines = []
         if feed.is_running:
             left = listed(state.live) or "its goal"

@@ -18,10 +18,10 @@ from workbench.sessions.summary import summarise
 from workbench.text import counted
 from workbench.ui.dialogs import Dialog
 from workbench.ui.feed import Feed
-from workbench.ui.home import Home
+from workbench.ui.home import HomeScreen
 from workbench.ui.render import labelled, line, plain
 from workbench.ui.session.actor import Actor
-from workbench.ui.session.comparison import Comparison
+from workbench.ui.session.comparison import ComparisonScreen
 from workbench.ui.views.patches import hunk_rows
 from workbench.ui.welcome import session_rows
 from workbench.ui.widgets.rows import Row
@@ -60,23 +60,23 @@ class Keeping(Actor):
             await self.app.open_session(session)
 
     async def do_new_session(self) -> None:
-        await self.app.replace(Home())
+        await self.app.replace(HomeScreen())
 
     async def do_compare(self) -> None:
         if other := await self._choose("Compare with"):
-            feed = await self.app.desk.errand(lambda p: Feed.of(p, other))
-            await self.app.push_screen(Comparison(self.scene.feed, feed))
+            feed = await self.app.backend.errand(lambda p: Feed.of(p, other))
+            await self.app.push_screen(ComparisonScreen(self.view_state.feed, feed))
 
     async def do_merge(self) -> None:
-        desk, own = self.app.desk, self.scene.feed.session
+        backend, own = self.app.backend, self.view_state.feed.session
         if other := await self._choose("Make a new session by merging with"):
-            merged = await desk.errand(lambda p: fork.merge(p, own, other).session)
-            await desk.resume(merged, Flags())
+            merged = await backend.errand(lambda p: fork.merge(p, own, other).session)
+            await backend.resume(merged, Flags())
             await self.app.open_session(merged)
 
     async def _choose(self, title: str, *, with_own: bool = False) -> str | None:
-        feed = self.scene.feed
-        known = await self.app.desk.sessions(summarise(feed.state, has_engine=feed.has_engine))
+        feed = self.view_state.feed
+        known = await self.app.backend.sessions(summarise(feed.state, has_engine=feed.has_engine))
         rows = [row for row in session_rows(known) if with_own or row.key != feed.session]
         if not rows:
             raise WorkbenchError("There is no other session.", "Fork this one in the Timeline.")
@@ -84,9 +84,9 @@ class Keeping(Actor):
         return await self.app.choose(title, rows, current)
 
     async def do_verify(self, *, rerun: bool = False) -> None:
-        title = f"Replay of {self.scene.feed.session}"
+        title = f"Replay of {self.view_state.feed.session}"
         doing = "Running the checks again…" if rerun else "Replaying…"
-        work = self.app.desk.errand(partial(self._replay, rerun=rerun))
+        work = self.app.backend.errand(partial(self._replay, rerun=rerun))
         if replay := await self.app.wait_for(title, doing, work):
             await self.app.push_screen(Dialog(title, _verdict(replay)))
 
@@ -94,14 +94,14 @@ class Keeping(Actor):
         await self.do_verify(rerun=True)
 
     def _replay(self, project: Project, *, rerun: bool = False) -> Replay:
-        source = self.scene.feed.source(project)
-        return audits.audit(source, rerun=rerun, trusted=self.app.desk.how.trust)
+        source = self.view_state.feed.source(project)
+        return audits.audit(source, rerun=rerun, trusted=self.app.backend.how.trust)
 
     async def do_export(self) -> None:
         rows = [Row(line(about), key=form) for form, (_, about) in _EXPORTS.items()]
         if not (form := await self.app.choose("Export", rows)):
             return
-        session = self.scene.feed.session
+        session = self.view_state.feed.session
 
         def write(path: Path, project: Project) -> None:
             from workbench.audit.export.html import page  # it loads jinja2
@@ -115,20 +115,20 @@ class Keeping(Actor):
         async def accept(name: str) -> None:
             if (path := Path(name.strip()).expanduser()).exists():
                 raise WorkbenchError(f"{path} exists already.", "Give another name.")
-            await self.app.desk.errand(partial(write, path))
+            await self.app.backend.errand(partial(write, path))
             self.app.tell(f"Wrote {path}.")
 
         name = f"{session}{_EXPORTS[form][0]}"
         await self.app.ask("Write it to", name, f"A path, from {Path.cwd()}", accept)
 
     async def do_learn(self) -> None:
-        session = self.scene.feed.session
-        work = self.app.desk.errand(lambda p: learn.learn(p, session, Flags()))
+        session = self.view_state.feed.session
+        work = self.app.backend.errand(lambda p: learn.learn(p, session, Flags()))
         revision = await self.app.wait_for("Learn", "Asking the model what would help…", work)
         if not isinstance(revision, Revision):
             self.app.tell(revision or "The runbook is left as it is.")
             return
-        path, root = revision.path, self.app.desk.repository.root
+        path, root = revision.path, self.app.backend.repository.root
         name = path.relative_to(root) if path.is_relative_to(root) else path
         # A proposed command must be seen to its end, however long its line.
         rows = hunk_rows(path.name, revision.diff().split("\n")[2:], width=sys.maxsize)
@@ -137,16 +137,16 @@ class Keeping(Actor):
             self.app.tell(f"Saved {path.name}. New sessions will use it.")
 
     async def do_delete(self) -> None:
-        session = self.scene.feed.session
+        session = self.view_state.feed.session
         about = "Its log cannot be brought back. Its forks stay whole."
         if await self.app.confirm(f"Forget session {session}?", about):
-            deleted = await self.app.desk.errand(lambda p: gc.delete(p, session))
-            await self.app.replace(Home())
+            deleted = await self.app.backend.errand(lambda p: gc.delete(p, session))
+            await self.app.replace(HomeScreen())
             kept = deleted.branch or deleted.stranded
             self.app.tell(f"Deleted {session}." + f" Its unapplied work is at {kept}." * bool(kept))
 
     async def do_gc(self) -> None:
-        freed = await self.app.desk.errand(gc.collect)
+        freed = await self.app.backend.errand(gc.collect)
         self.app.tell(
             f"Removed {counted(freed.worktrees, 'worktree')}, {freed.bytes / 1e6:.1f} MB."
         )

@@ -33,7 +33,7 @@ class Steering(Actor):
 
     async def do_reply(self) -> None:
         number = self._question
-        asked = self.scene.state.questions[number]
+        asked = self.view_state.state.questions[number]
         options = (f"{n}. {option}" for n, option in enumerate(asked.options, 1))
         about = "\n".join([asked.text, *options])
         await self.app.ask("Reply", "", about, lambda text: self._answer(number, text=text))
@@ -59,7 +59,7 @@ class Steering(Actor):
 
     @property
     def _question(self) -> int:
-        return answers.find_question(self.scene.state, self.scene.chosen_question)
+        return answers.find_question(self.view_state.state, self.view_state.chosen_question)
 
     async def _answer(
         self, number: int, *, yes: bool | None = None, text: str = "", always: bool = False
@@ -76,21 +76,21 @@ class Steering(Actor):
             await self.steer(lambda _, journal: steer.add_goal(journal, text, Flags()))
 
     async def do_pause(self) -> None:
-        feed = self.scene.feed
+        feed = self.view_state.feed
         if feed.is_running:
             await self.steer(lambda _, journal: steer.pause(journal))
         else:
-            await self.app.desk.resume(feed.session, Flags())
+            await self.app.backend.resume(feed.session, Flags())
 
     async def do_interrupt(self) -> None:
         await self.steer(lambda _, journal: steer.pause(journal, now=True))
 
     async def do_drop(self) -> None:
-        task = self.scene.task
+        task = self.view_state.task
         assert task
         is_revert = task.commits and task.status.has_ended
         about = "Land a tested revert of" if is_revert else "Cancel"
-        others = listed(chores.dependents(self.scene.state, task))
+        others = listed(chores.dependents(self.view_state.state, task))
         warning = f"\n\nThese depend on it: {others}." if others else ""
         if await self.app.confirm(f"Drop {task.id}", f"{about} '{task.task.title}'?{warning}"):
             dropped = await self.steer(lambda p, log: chores.drop(p.repository, log, task.id))
@@ -106,17 +106,24 @@ class Steering(Actor):
         await self.app.ask("Bring in which branch?", accept=lambda ref: self.do_sync(ref.strip()))
 
     async def do_shell(self) -> None:
-        desk, session, task, said = self.app.desk, self.scene.feed.session, self.scene.task_id, []
+        backend, session, task, said = (
+            self.app.backend,
+            self.view_state.feed.session,
+            self.view_state.task_id,
+            [],
+        )
 
         def tell(text: str) -> None:
             said.append(text)
             print(printable(text), flush=True)
 
         with self.app.away():
-            desk.writer.do_now(lambda project: shell(project, desk.journal(session), task, tell))
+            backend.writer.do_now(
+                lambda project: shell(project, backend.journal(session), task, tell)
+            )
         for text in said[1:]:
             self.app.tell(text)
         await self.steer(lambda *_: None)
 
     async def do_settings(self) -> None:
-        await change_one(self.app, self.scene.state.settings, self.change_settings)
+        await change_one(self.app, self.view_state.state.settings, self.change_settings)

@@ -12,7 +12,7 @@ from workbench.sessions.summary import activity
 from workbench.text import dollars, listed
 from workbench.ui.feed import Feed
 from workbench.ui.render import button, line
-from workbench.ui.view_state import Scene
+from workbench.ui.view_state import ViewState
 from workbench.ui.views.transcript import activity_rows
 from workbench.ui.views.view import View
 from workbench.ui.widgets.bar import Bar
@@ -48,8 +48,8 @@ class Column(Vertical):
 class ChatView(View):
     keys = ("message", "goal", "pause", "drop", "apply", "interrupt", "shell")
 
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
+    def __init__(self, view_state: ViewState) -> None:
+        super().__init__(view_state)
         self._columns = [Column(is_beside=bool(index)) for index in range(_MAX_COLUMNS)]
 
     @property
@@ -66,19 +66,19 @@ class ChatView(View):
         self.update()
 
     def update(self) -> None:
-        state, selected = self.scene.state, self.scene.task_id
+        state, selected = self.view_state.state, self.view_state.task_id
         others = [id for id in state.plane.grants if id != selected]
         tasks = [selected, *others][: max(self.room.width // _COLUMN_WIDTH, 1)]
         for index, column in enumerate(self._columns):
             column.display = index < len(tasks)
             if column.display:
-                column.show(self.scene.feed, tasks[index])
+                column.show(self.view_state.feed, tasks[index])
                 self._head(column, tasks[index])
 
     def _head(self, column: Column, id: str | None) -> None:
-        scene, state = self.scene, self.scene.state
+        view_state, state = self.view_state, self.view_state.state
         task = state.tasks.get(id or "")
-        agent = scene.agent if id == scene.task_id else scene.usual_agent(id)
+        agent = view_state.agent if id == view_state.task_id else view_state.usual_agent(id)
         cost = task.usage.cost if task else None
         facts = (_context(state, agent), dollars(cost) if cost is not None else "")
         spent = line(*((f" {fact} ", "muted") for fact in facts if fact))

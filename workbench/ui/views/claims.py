@@ -28,7 +28,7 @@ class ClaimsView(View):
         yield self.rows
 
     def update(self) -> None:
-        rows = list(_rows(self.scene.state.plane, self.scene.feed.edited))
+        rows = list(_rows(self.view_state.state.plane, self.view_state.feed.edited))
         self.rows.show(rows or [Row(line(("No task holds or waits for anything.", "muted")))])
 
 

@@ -14,7 +14,7 @@ from workbench.errors import WorkbenchError
 from workbench.events.trailers import Trailers
 from workbench.sessions.scheduler.stages import repairer
 from workbench.ui.render import line
-from workbench.ui.view_state import Scene
+from workbench.ui.view_state import ViewState
 from workbench.ui.views.patches import Spot, patch_rows
 from workbench.ui.views.view import View
 from workbench.ui.widgets.bar import Bar
@@ -25,8 +25,8 @@ from workbench.workspace.objects import Objects
 class DiffView(View):
     keys = ("comment", "why", "whole", "sync", "apply", "search")
 
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
+    def __init__(self, view_state: ViewState) -> None:
+        super().__init__(view_state)
         self._heading = Bar()
         self._is_whole = False
         self._subject: str | None = None
@@ -36,11 +36,11 @@ class DiffView(View):
         yield from (self._heading, self.rows)
 
     def update(self) -> None:
-        state, task = self.scene.state, None if self._is_whole else self.scene.task
+        state, task = self.view_state.state, None if self._is_whole else self.view_state.task
         if task is None:
             title, wanted = "All that has landed", [(state.base, state.head)]
         elif task.status.has_ended and task.commits:
-            title, wanted = f"{task.id}, as it landed", self.scene.feed.chronicle.landings(task)
+            title, wanted = f"{task.id}, as it landed", self.view_state.feed.timeline.landings(task)
         else:
             title, wanted = f"{task.id}, not landed", [task.work] if task.tree else []
         untested = [t.id for t in state.landed_work if not t.tested and task in (None, t)]
@@ -48,10 +48,10 @@ class DiffView(View):
         self._heading.show(line((f"   {title}", "bold")), remark)
         if wanted != self._wanted:
             self._wanted = wanted
-            self.later(self._load(wanted, task.id if task else None))
+            self.run_background(self._load(wanted, task.id if task else None))
 
     async def _load(self, wanted: list[tuple[str, str]], subject: str | None) -> None:
-        rows = await asyncio.to_thread(_rows, self.workbench.desk.repository.objects, wanted)
+        rows = await asyncio.to_thread(_rows, self.workbench.backend.repository.objects, wanted)
         if wanted == self._wanted:
             self.rows.show(rows, afresh=subject != self._subject)
             self._subject = subject
@@ -61,7 +61,7 @@ class DiffView(View):
         self.update()
 
     async def do_comment(self) -> None:
-        spot, state = self._spot(), self.scene.state
+        spot, state = self._spot(), self.view_state.state
         id = self._subject or await self._author(spot)
         if not (name := repairer(state, state.tasks[id]) or first_agent(state, id)):
             raise WorkbenchError("This runbook has no agent to tell.", "Use the shell instead.")
@@ -76,15 +76,18 @@ class DiffView(View):
     async def _author(self, spot: Spot) -> str:
         if spot.sign == "+":
             return (await self._origin(spot)).task
-        objects, tasks = self.workbench.desk.repository.objects, self.scene.state.landed_work
+        objects, tasks = (
+            self.workbench.backend.repository.objects,
+            self.view_state.state.landed_work,
+        )
         for task in reversed(tasks):
-            for span in self.scene.feed.chronicle.landings(task):
+            for span in self.view_state.feed.timeline.landings(task):
                 if await asyncio.to_thread(objects.patch, *span, spot.path):
                     return task.id
         raise WorkbenchError("No task of this session changed that file.")
 
     async def _origin(self, spot: Spot) -> Origin:
-        state, feed = self.scene.state, self.scene.feed
+        state, feed = self.view_state.state, self.view_state.feed
         task = state.tasks.get(self._subject or "")
         if task and not (task.status.has_ended and task.commits):
             raise WorkbenchError("That has not landed.", "The Chat view shows each of its edits.")
@@ -98,7 +101,7 @@ class DiffView(View):
 
             return why(project.repository, logs, spot.path, spot.number, at)
 
-        return await self.workbench.desk.errand(find)
+        return await self.workbench.backend.errand(find)
 
     def _spot(self) -> Spot:
         if (row := self.rows.current) and isinstance(row.key, Spot):

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from workbench import events
-from workbench.audit.timeline import Chronicle, Moment
+from workbench.audit.timeline import Moment, Timeline
 from workbench.sessions.narration import Tone, narrate
 from workbench.ui.render import button, line
 from workbench.ui.views.transcript import TONES
@@ -25,18 +25,18 @@ class _Mark(NamedTuple):
     seq: int
 
 
-def lanes_around(chronicle: Chronicle, chosen: Moment, width: int, most: int) -> list[Row]:
+def lanes_around(timeline: Timeline, chosen: Moment, width: int, most: int) -> list[Row]:
     """The view turns a page at a time, so that it is the cursor that moves."""
     room = max((width - _NAME_WIDTH) // _CELL, 4)
     first = max((chosen.seq - 1) // (room // 2) * (room // 2) - room // 4, 0)
     marks: dict[str, list[_Mark]] = defaultdict(list)
-    for index, moment in enumerate(chronicle.moments[first : first + room]):
+    for index, moment in enumerate(timeline.moments[first : first + room]):
         glyph, style = _glyph(moment.event)
         style = "chosen" if moment is chosen else style
         marks[moment.lane].append(_Mark(index * _CELL, glyph, style, moment.seq))
     # Lanes with nothing in sight fill what room is left, so that the others keep their places.
-    idle = [name for name in chronicle.lanes if name not in marks][: max(most - len(marks), 0)]
-    names = [name for name in chronicle.lanes if name in marks or name in idle]
+    idle = [name for name in timeline.lanes if name not in marks][: max(most - len(marks), 0)]
+    names = [name for name in timeline.lanes if name in marks or name in idle]
     start = max(min(names.index(chosen.lane) - most // 2, len(names) - most), 0)
     shown = names[start : start + most]
     return [_lane(name, tuple(marks[name]), is_chosen=name == chosen.lane) for name in shown]

@@ -17,7 +17,7 @@ from workbench.text import listed
 from workbench.ui.prose import LONG
 from workbench.ui.render import Drawable, facts, line, plain
 from workbench.ui.session.chrome import mark_of
-from workbench.ui.view_state import Scene
+from workbench.ui.view_state import ViewState
 from workbench.ui.views.view import View
 from workbench.ui.widgets.rows import Row
 
@@ -39,8 +39,8 @@ _PROPOSED = _Standing("◇", "accent", "proposed")
 class PlanView(View):
     keys = ("message", "goal", "drop", "open fold")
 
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
+    def __init__(self, view_state: ViewState) -> None:
+        super().__init__(view_state)
         self._proposed: list[Task] = []
         self._warnings: list[str] = []
 
@@ -48,12 +48,12 @@ class PlanView(View):
         yield self.rows
 
     def update(self) -> None:
-        state = self.scene.state
+        state = self.view_state.state
         if (proposed := proposed_tasks(state)) != self._proposed:
             self._proposed, self._warnings = proposed, []
             self.rows.show([], afresh=True)
-            if proposed and not self.scene.feed.is_bundle:
-                self.later(self._find_overlaps(proposed))
+            if proposed and not self.view_state.feed.is_bundle:
+                self.run_background(self._find_overlaps(proposed))
         rows = [Row(plain(f"! {warning}", "warning")) for warning in self._warnings]
         started = [task.task for task in state.tasks.values()]
         for tasks, is_started in ((proposed, False), (started, True)):
@@ -63,8 +63,8 @@ class PlanView(View):
         self.rows.show(rows or [Row(line(("There is no plan yet.", "muted")))])
 
     async def _find_overlaps(self, plan: list[Task]) -> None:
-        session = self.scene.feed.session
-        warnings = await self.workbench.desk.errand(
+        session = self.view_state.feed.session
+        warnings = await self.workbench.backend.errand(
             lambda project: list(plan_warnings(project, project.state(session), plan))
         )
         if plan == self._proposed:

@@ -24,9 +24,9 @@ from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State
 from workbench.text import counted, listed
 from workbench.ui.app import Farewell
-from workbench.ui.base import Page
-from workbench.ui.file_watcher import Watch
-from workbench.ui.home import Home
+from workbench.ui.base import BaseScreen
+from workbench.ui.file_watcher import FileWatcher
+from workbench.ui.home import HomeScreen
 from workbench.ui.render import labelled, line, plain
 from workbench.ui.views.view import Pane
 from workbench.ui.widgets.bar import Bar
@@ -88,8 +88,8 @@ class RunbookView(Pane):
             yield self._graph
 
     @cached_property
-    def _watch(self) -> Watch:
-        return Watch(self._notice_the_file)
+    def _watch(self) -> FileWatcher:
+        return FileWatcher(self._notice_the_file)
 
     def on_unmount(self) -> None:
         if self._draft:
@@ -104,20 +104,22 @@ class RunbookView(Pane):
         return f"Your changes to {self._draft.path.name} are not saved. The editor keeps them."
 
     async def _open_first(self) -> None:
-        state, desk = self._state, self.workbench.desk
+        state, backend = self._state, self.workbench.backend
         if state and not self._is_read_only:
             path = state.runbook_copy.path
-            name = str(desk.repository.root / path) if path else state.runbook.name
-            self._is_read_only = not (path or name in library.available(desk.repository.root))
+            name = str(backend.repository.root / path) if path else state.runbook.name
+            self._is_read_only = not (path or name in library.available(backend.repository.root))
         else:
-            name = desk.flags.runbook or library.DEFAULT
+            name = backend.flags.runbook or library.DEFAULT
         if state and self._is_read_only:
             self.editor.load_text(state.runbook_copy.text)
         else:
             await self._open(name)
 
     async def _open(self, name: str) -> None:
-        self._draft = draft = await asyncio.to_thread(Draft, self.workbench.desk.repository, name)
+        self._draft = draft = await asyncio.to_thread(
+            Draft, self.workbench.backend.repository, name
+        )
         self._valid, self._is_outdated, self.editor.read_only = None, draft.is_outdated, False
         self.editor.load_text(draft.text)
         self._watch.cover([draft.path.parent])
@@ -141,7 +143,7 @@ class RunbookView(Pane):
         if self._draft:
             with self.telling_faults():
                 self._draft.keep(self.editor.text)
-        self.instead(self._check)
+        self.run_exclusive(self._check)
 
     async def _check(self) -> None:
         await asyncio.sleep(_PAUSE_SECONDS)
@@ -160,7 +162,7 @@ class RunbookView(Pane):
     def update(self) -> None:
         if not self._has_begun:
             self._has_begun = True
-            self.later(self._open_first())
+            self.run_background(self._open_first())
         draft, problems = self._draft, self._checked.problems
         verdict = f"✗ {counted(len(problems), 'problem')} " if problems else "✓ valid "
         self._heading.show(self._title(draft), line((verdict, "bad" if problems else "good")))
@@ -198,13 +200,13 @@ class RunbookView(Pane):
             self.update()
 
     async def do_run_runbook(self) -> None:
-        draft, desk = self._editable(), self.workbench.desk
+        draft, backend = self._editable(), self.workbench.backend
         if problems := check(draft.text).problems:
             raise WorkbenchError(problems[0].at(draft.path.name), "Mend that first.")
         if not draft.is_unsaved or await self.do_save():
             name = str(draft.path) if draft.path.exists() else draft.path.stem
-            desk.flags = desk.flags.model_copy(update={"runbook": name})
-            await self.workbench.replace(Home())
+            backend.flags = backend.flags.model_copy(update={"runbook": name})
+            await self.workbench.replace(HomeScreen())
             self.tell(f"Enter starts a session with {draft.path.name}.")
 
     async def do_open_runbook(self) -> None:
@@ -212,7 +214,7 @@ class RunbookView(Pane):
             await self._open(name)
 
     async def do_new_runbook(self) -> None:
-        root = self.workbench.desk.repository.root
+        root = self.workbench.backend.repository.root
 
         async def make(name: str) -> None:
             await self._open(str(new_runbook(name.strip(), template or "", root, for_user=False)))
@@ -221,7 +223,7 @@ class RunbookView(Pane):
             await self.workbench.ask("Name of the new runbook", accept=make)
 
     async def _choose(self, title: str) -> str | None:
-        found = library.available(self.workbench.desk.repository.root).items()
+        found = library.available(self.workbench.backend.repository.root).items()
         rows = [Row(line(f"{name:<20}", (place, "muted")), key=name) for name, (place, _) in found]
         return await self.workbench.choose(title, rows)
 
@@ -231,7 +233,7 @@ class RunbookView(Pane):
         return self._draft
 
 
-class RunbookPage(Page):
+class RunbookScreen(BaseScreen):
     """The editor alone, for when no session is open."""
 
     def __init__(self) -> None:

@@ -21,7 +21,7 @@ from workbench.sessions.narration import describe_call, narrate
 from workbench.text import counted, dollars, listed, one_line
 from workbench.ui.render import Drawable, facts, line, plain
 from workbench.ui.session.actor import Actor
-from workbench.ui.view_state import Scene
+from workbench.ui.view_state import ViewState
 from workbench.ui.views.calls import as_json, editable
 from workbench.ui.views.lanes import LEGEND, lanes_around
 from workbench.ui.views.patches import patch_rows
@@ -44,11 +44,11 @@ _BREAKPOINTS = (
 class TimelineView(View):
     keys = ("earlier", "later", "live", "step", "pause", "fork", "breakpoints", "edit_call")
 
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
+    def __init__(self, view_state: ViewState) -> None:
+        super().__init__(view_state)
         self._banner, self._legend, self._lanes = Bar(), Bar(), Rows(id="lanes")
         self._lanes.can_focus = False
-        self._actor = Actor(self.workbench, scene)
+        self._actor = Actor(self.workbench, view_state)
         self._shown: Moment | None = None
         self._patch: tuple[Moment, list[Row]] | None = None
 
@@ -61,15 +61,15 @@ class TimelineView(View):
     @property
     def moment(self) -> Moment:
         """In the present, that is the latest of the selected task."""
-        chronicle, scene = self.scene.feed.chronicle, self.scene
-        if scene.seq is not None:
-            return chronicle.at(scene.seq)
-        is_of_note = scene.task or scene.state.open_goals
-        own = chronicle.lanes.get(scene.agent or "") if is_of_note else None
-        return (own or chronicle.moments)[-1]
+        timeline, view_state = self.view_state.feed.timeline, self.view_state
+        if view_state.seq is not None:
+            return timeline.at(view_state.seq)
+        is_of_note = view_state.task or view_state.state.open_goals
+        own = timeline.lanes.get(view_state.agent or "") if is_of_note else None
+        return (own or timeline.moments)[-1]
 
     def update(self) -> None:
-        state, moment, is_past = self.scene.state, self.moment, self.scene.seq is not None
+        state, moment, is_past = self.view_state.state, self.moment, self.view_state.seq is not None
         self.set_class(is_past, "past")
         place = f"  event {moment.seq:,} of {state.seq:,}  {moment.at.astimezone():%H:%M:%S}"
         stops = listed(state.settings.breakpoints)
@@ -78,24 +78,24 @@ class TimelineView(View):
             line((f" ‖ {stops} " if stops else "", "bad")),
         )
         most = max(self.room.height // 4, 3)
-        lanes = lanes_around(self.scene.feed.chronicle, moment, self.room.width - 4, most)
-        self._lanes.styles.height = min(most, len(self.scene.feed.chronicle.lanes))
+        lanes = lanes_around(self.view_state.feed.timeline, moment, self.room.width - 4, most)
+        self._lanes.styles.height = min(most, len(self.view_state.feed.timeline.lanes))
         self._lanes.show(lanes)
         self._legend.show(line(), line((f"{LEGEND} ", "muted")))
         if moment is not self._shown:
             self._shown = moment
             self.rows.show(list(self._details(moment)), afresh=True)
-            self.instead(partial(self._load_patch, moment))
+            self.run_exclusive(partial(self._load_patch, moment))
 
     def _previous(self, moment: Moment) -> Moment:
-        return self.scene.feed.chronicle.before(moment.lane, moment.seq) or moment
+        return self.view_state.feed.timeline.before(moment.lane, moment.seq) or moment
 
     async def _load_patch(self, moment: Moment) -> None:
         refused = getattr(moment.event, "change", None)
-        thread = self.scene.feed.chronicle.earlier_in_thread(moment)
+        thread = self.view_state.feed.timeline.earlier_in_thread(moment)
         before, after = thread and thread.tree, refused.tree if refused else moment.tree
         if before and after and before != after:
-            objects = self.workbench.desk.repository.objects
+            objects = self.workbench.backend.repository.objects
             self._patch = moment, await asyncio.to_thread(patch_rows, objects, before, after)
             self.rows.show(list(self._details(moment)))
 
@@ -127,7 +127,7 @@ class TimelineView(View):
         self._go(self._previous(self.moment))
 
     def do_agent_later(self) -> None:
-        self._go(self.scene.feed.chronicle.after(self.moment.lane, self.moment.seq))
+        self._go(self.view_state.feed.timeline.after(self.moment.lane, self.moment.seq))
 
     def do_lane_up(self) -> None:
         self._change_lane(-1)
@@ -136,13 +136,13 @@ class TimelineView(View):
         self._change_lane(1)
 
     def _change_lane(self, direction: int) -> None:
-        chronicle, seq = self.scene.feed.chronicle, self.moment.seq
-        names = list(chronicle.lanes)
+        timeline, seq = self.view_state.feed.timeline, self.moment.seq
+        names = list(timeline.lanes)
         lane = names[(names.index(self.moment.lane) + direction) % len(names)]
-        self._go(chronicle.before(lane, seq) or chronicle.after(lane, seq))
+        self._go(timeline.before(lane, seq) or timeline.after(lane, seq))
 
     async def do_go_to(self) -> None:
-        last = self.scene.state.seq
+        last = self.view_state.state.seq
 
         async def go(text: str) -> None:
             if not (text.strip().isdecimal() and len(text) < 20 and 1 <= int(text) <= last):
@@ -156,10 +156,12 @@ class TimelineView(View):
 
     async def do_step(self) -> None:
         """The selected task's step or, if that has none to take, whichever is next."""
-        scene = self.scene
-        is_working = scene.task and scene.state.plane.is_working(scene.task.id)
-        agent = scene.agent if is_working else steer.stepper(scene.state, None)
-        await self.workbench.desk.resume(scene.feed.session, Flags(), step=True, step_agent=agent)
+        view_state = self.view_state
+        is_working = view_state.task and view_state.state.plane.is_working(view_state.task.id)
+        agent = view_state.agent if is_working else steer.stepper(view_state.state, None)
+        await self.workbench.backend.resume(
+            view_state.feed.session, Flags(), step=True, step_agent=agent
+        )
 
     async def do_breakpoints(self) -> None:
         async def set_them(text: str) -> None:
@@ -169,7 +171,7 @@ class TimelineView(View):
                 raise WorkbenchError(f"{error}.", "Close the quotation.") from error
             await self._actor.change_settings(flags)
 
-        specs = self.scene.state.settings.breakpoints
+        specs = self.view_state.state.settings.breakpoints
         now = " ".join(shlex.quote(s) if re.search(r"""[\s"'\\]""", s) else s for s in specs)
         await self.workbench.ask("Breakpoints", now, _BREAKPOINTS, set_them)
 
@@ -193,18 +195,21 @@ class TimelineView(View):
         await self.workbench.ask("Skip the call", about=about, accept=skip)
 
     def _pending(self) -> tuple[str, ToolCall]:
-        agent = self.scene.state.agents[self.scene.agent or ""]
+        agent = self.view_state.state.agents[self.view_state.agent or ""]
         return agent.name, agent.pending[0]
 
     async def do_fork(self, model: str | None = None) -> None:
-        session, seq = self.scene.feed.session, self.scene.seq or self.scene.state.seq
-        desk, flags = self.workbench.desk, Flags(model=model)
-        child = await desk.errand(lambda p: fork.fork(p, session, seq, flags).session)
+        session, seq = (
+            self.view_state.feed.session,
+            self.view_state.seq or self.view_state.state.seq,
+        )
+        backend, flags = self.workbench.backend, Flags(model=model)
+        child = await backend.errand(lambda p: fork.fork(p, session, seq, flags).session)
         await self.workbench.open_session(child, "timeline")
         self.tell(f"This is {child}, a fork at event {seq}. It is paused.")
 
     async def do_fork_model(self) -> None:
-        now = self.scene.state.settings.model or ""
+        now = self.view_state.state.settings.model or ""
         if model := await self.workbench.ask("Fork with another model", now):
             await self.do_fork(model.strip())
 

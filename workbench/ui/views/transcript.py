@@ -10,7 +10,7 @@ from functools import partial
 from rich.text import Text
 
 from workbench import events
-from workbench.audit.timeline import Chronicle, Moment
+from workbench.audit.timeline import Moment, Timeline
 from workbench.events.messages import ToolCall
 from workbench.sessions.live import Activity
 from workbench.sessions.narration import Tone, describe_call, narrate
@@ -36,8 +36,8 @@ _OUTPUT_LINES = 10
 class Transcripts:
     """Each task's rows and, under None, the rest. A row is made once."""
 
-    def __init__(self, chronicle: Chronicle) -> None:
-        self._moments = chronicle.threads
+    def __init__(self, timeline: Timeline) -> None:
+        self._moments = timeline.threads
         self._rows: dict[str | None, list[Row]] = defaultdict(list)
         self._counts: Counter[str | None] = Counter()
 

@@ -8,12 +8,12 @@ from textual.containers import Container
 from textual.geometry import Size
 from textual.widget import Widget
 
-from workbench.ui.base import Part
-from workbench.ui.view_state import Scene
+from workbench.ui.base import WidgetMixin
+from workbench.ui.view_state import ViewState
 from workbench.ui.widgets.rows import Rows
 
 
-class Pane(Container, Part):
+class Pane(Container, WidgetMixin):
     keys: ClassVar[tuple[str, ...]] = ()
     """The actions that the footer offers while it is showing."""
 
@@ -42,9 +42,9 @@ class Pane(Container, Part):
 class View(Pane):
     """A pane that cannot do without a session."""
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, view_state: ViewState) -> None:
         super().__init__()
-        self.scene, self.rows = scene, Rows()
+        self.view_state, self.rows = view_state, Rows()
 
     @property
     def main(self) -> Widget:

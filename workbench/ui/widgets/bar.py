@@ -9,7 +9,7 @@ from rich.text import Text
 from textual.geometry import Size
 
 from workbench.ui.actions import ACTIONS
-from workbench.ui.base import Page
+from workbench.ui.base import BaseScreen
 from workbench.ui.render import Line, Spread, button, line
 from workbench.ui.widgets.canvas import Canvas
 
@@ -25,7 +25,7 @@ class Bar(Canvas):
             self._ends = ends
             self.redraw()
 
-    def show_keys(self, page: Page, names: Iterable[str], last: Iterable[str] = ()) -> None:
+    def show_keys(self, page: BaseScreen, names: Iterable[str], last: Iterable[str] = ()) -> None:
         """As many of `names` as fit, and then `last`. Those that are disabled give way first."""
         right, entries = keys(page, last), {name: keys(page, [name]) for name in names}
         room = page.size.width - right.cell_len - 1
@@ -46,7 +46,7 @@ def hints(labels: Mapping[str, str]) -> Text:
     return line(*(line((f" {key}", "key"), f" {label} ") for key, label in labels.items()))
 
 
-def keys(page: Page, names: Iterable[str]) -> Text:
+def keys(page: BaseScreen, names: Iterable[str]) -> Text:
     """Each name is an action's, perhaps followed by a label to use in place of its own."""
     shown = line()
     for name, _, label in (entry.partition(" ") for entry in names):

@@ -15,7 +15,7 @@ from textual.widgets import TextArea
 from textual.widgets.text_area import TextAreaTheme
 
 from workbench.text import printable
-from workbench.ui.base import Part
+from workbench.ui.base import WidgetMixin
 
 Typed = events.Key | events.Paste
 
@@ -29,7 +29,7 @@ _SYNTAX = {
 }
 
 
-class Box(TextArea, Part):
+class Box(TextArea, WidgetMixin):
     """Tab takes the suggestion, Esc leaves, and ctrl+g opens the user's own editor."""
 
     def on_mount(self) -> None:

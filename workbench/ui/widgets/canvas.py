@@ -11,11 +11,11 @@ from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from workbench.ui.base import Part
+from workbench.ui.base import WidgetMixin
 from workbench.ui.render import Line
 
 
-class Canvas(Widget, Part):
+class Canvas(Widget, WidgetMixin):
     ALLOW_SELECT = False
 
     def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
