@@ -1,1 +1,1 @@
-"""Whole trees: the claims that a change needs, and merging two changes."""
+"""Changes to whole trees: computing the claims that a change needs, and merging two changes."""

@@ -1,4 +1,4 @@
-"""The message of a landing's commit, in the style of the repository's recent history."""
+"""Formatting a landing's commit message in the style of the repository's recent history."""
 
 from __future__ import annotations
 
@@ -25,25 +25,25 @@ def recent_subjects(repository: Repository, commit: str) -> list[str]:
 
 
 def styled(title: str, subjects: Sequence[str], paths: Sequence[str] = ()) -> str:
-    """`title` with the habits that most of `subjects` share: a type, a capital, a full stop."""
+    """Return `title` in the style of most of `subjects`: type prefix, case and final full stop."""
 
-    def usually(habit: Callable[[str], object]) -> bool:
-        return sum(bool(habit(subject)) for subject in subjects) * 2 > len(subjects) >= 3
+    def usually(test: Callable[[str], object]) -> bool:
+        return sum(bool(test(subject)) for subject in subjects) * 2 > len(subjects) >= 3
 
-    def words(subject: str) -> str:
+    def description(subject: str) -> str:
         return subject[found.end() :] if (found := _CONVENTIONAL.match(subject)) else subject
 
     title = one_line(title, 120)
-    text = words(title)
+    text = description(title)
     prefix = title.removesuffix(text)
     if usually(_CONVENTIONAL.match):
         prefix = prefix or f"{_type_of(text, paths)}: "
     elif usually(lambda subject: not _CONVENTIONAL.match(subject)):
         prefix = ""
     if re.match(r"[A-Za-z][a-z]*(\s|$)", text):  # an identifier keeps its case
-        if usually(lambda subject: words(subject)[:1].islower()):
+        if usually(lambda subject: description(subject)[:1].islower()):
             text = text[0].lower() + text[1:]
-        elif usually(lambda subject: words(subject)[:1].isupper()):
+        elif usually(lambda subject: description(subject)[:1].isupper()):
             text = text[0].upper() + text[1:]
     if usually(lambda subject: subject.endswith(".")):
         return f"{prefix}{text.removesuffix('.')}."

@@ -1,4 +1,4 @@
-"""The one function that turns a change into claims. Every gate, and the audit, uses it."""
+"""Converting a change into claims. Every gate, and the audit, uses this one function."""
 
 from __future__ import annotations
 
@@ -21,11 +21,11 @@ def footprint(
     before: str | None = None,
     last_parsed: Mapping[str, str] | None = None,
 ) -> Change:
-    """What a task that started from the tree `base` needs, to go from `before` to `after`.
+    """Return the change from `before` to `after`, with the claims that it needs.
 
-    A changed file is compared with `base`, so that a task can mend or take back its own additions
-    without further claims. One that no longer parses is compared with the last tree in which it
-    did: `last_parsed[path]`, or else `before`.
+    A changed file is compared with `base`, the tree that the task started from, so that the task
+    can fix or revert its own additions without more claims. A file that no longer parses is
+    compared with the last tree in which it did: `last_parsed[path]`, or else `before`.
     """
     before = before or base
     paths, unparsed = [], []
@@ -41,7 +41,7 @@ def footprint(
 
 
 def has_regions(settings: Settings, path: str, *versions: Entry | None) -> bool:
-    """Whether all `versions` are files of one mode, of a kind that can be claimed in parts."""
+    """Return whether all `versions` are files with one mode, of a type that has regions."""
     modes = {entry.mode if entry and entry.is_file else None for entry in versions}
     divisible = grammar_for(path) is not None or settings.is_shared(path)
     return divisible and len(modes) == 1 and None not in modes

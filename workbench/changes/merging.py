@@ -1,4 +1,4 @@
-"""Merging two trees that grew from one base."""
+"""Three-way merging of two trees with a common base."""
 
 from __future__ import annotations
 
@@ -19,9 +19,9 @@ class Fallback(Enum):
 
     NONE = auto()
     LINES = auto()
-    """Accept git's merge where that is clean. For work that an agent is about to look at."""
+    """Accept git's line merge if it is clean. Used for work that an agent is about to look at."""
     MARKERS = auto()
-    """As `LINES`, and leave git's result, conflict markers and all, for a coder to mend."""
+    """Like `LINES`, but if that fails, keep git's conflict markers for a coder to resolve."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class FileConflict:
 @dataclass(frozen=True)
 class Merged:
     tree: str
-    """Holds our version of each file in `conflicts`, unless that conflict is `marked`."""
+    """Contains our version of each file in `conflicts`, unless that conflict is `marked`."""
     conflicts: tuple[FileConflict, ...]
 
 
@@ -60,7 +60,7 @@ def merge_trees(
     for path, old, new in objects.differences(base, theirs):
         mine = our_changes.get(path, old)
         if mine == new:
-            continue  # removing it once more would take whatever we have put in its place
+            continue  # removing the path again would delete whatever we have put in its place
         if new and (path in our_folders or not our_files.isdisjoint(_folders(path))):
             conflicts.append(
                 FileConflict(path, (Resource(path),), "it is both a file and a folder")
@@ -92,9 +92,9 @@ class _FileMerge:
         base, ours, theirs = (self.objects.read(e.id) if e else b"" for e in self.versions)
         try:
             return self._stored(mode, self._by_region(base, ours, theirs)), None
-        except MergeConflict as doubt:
-            resources = tuple(Resource(self.path, name) for name in doubt.regions) or whole
-            why = doubt.why
+        except MergeConflict as conflict:
+            resources = tuple(Resource(self.path, name) for name in conflict.regions) or whole
+            why = conflict.why
         lines = None if fallback is Fallback.NONE else self.objects.merge_lines(base, ours, theirs)
         if lines:
             if lines.clean and not defines_twice(self.path, lines.content, ours, theirs):

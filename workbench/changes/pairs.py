@@ -1,4 +1,4 @@
-"""Whether two finished changes could have been made side by side."""
+"""Checking whether two finished changes could have been made concurrently."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ from workbench.workspace.objects import Objects
 @dataclass(frozen=True)
 class PairResult:
     admitted: bool
-    """Whether the claim plane would have let both hold their claims at once."""
+    """Whether both changes would have been allowed to hold their claims at the same time."""
     contested: tuple[Resource, ...]
     tree: str | None
-    """The merged tree, where they were admitted together and landing would merge them."""
+    """The merged tree, or None unless both changes were admitted and landing would merge them."""
 
 
 def compare(objects: Objects, settings: Settings, base: str, ours: str, theirs: str) -> PairResult:

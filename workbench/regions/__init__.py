@@ -1,4 +1,4 @@
-"""The inside of one file: its regions, the ones that a change touches, and merging by region."""
+"""The regions of a file: parsing them, finding those that a change touches, and merging them."""
 
 RULES = 1
-"""Raise this whenever the same change would come to touch other regions than before."""
+"""The version of the region rules. Increment it if a change would now touch different regions."""

@@ -1,4 +1,4 @@
-"""Which member of a scope became which, from one version to the next."""
+"""Matching the members of a scope between two versions of a file."""
 
 from __future__ import annotations
 
@@ -38,16 +38,16 @@ class Piece:
 
     @property
     def signatures(self) -> list[str]:
-        """What it imports or exports, whatever the order and the layout."""
+        """Return the signatures of the imported or exported items, ignoring order and layout."""
         return sorted(item.signature for item in self.region.items)
 
 
 @dataclass(frozen=True)
 class Alignment:
     origins: dict[int, int]
-    """For the index of a new member, that of the old one which it continues."""
+    """Maps the index of each new member to the index of the old member that it matches."""
     moved: frozenset[int]
-    """The new members that stand elsewhere than they did."""
+    """The indexes of the new members that have moved."""
 
 
 _Key = Callable[[Piece], Hashable]
@@ -58,12 +58,12 @@ def align(old: Sequence[Piece], new: Sequence[Piece]) -> Alignment:
     origins = dict(_in_order(old, new, range(len(old)), range(len(new)), keys))
     in_place = set(origins)
     for key in keys[:2]:
-        spare: dict[Hashable, list[int]] = {}
+        unmatched: dict[Hashable, list[int]] = {}
         for index in sorted(set(range(len(old))) - set(origins.values())):
             if old[index].region.kind is not RegionKind.LINE:
-                spare.setdefault(key(old[index]), []).append(index)
+                unmatched.setdefault(key(old[index]), []).append(index)
         for index, part in enumerate(new):
-            if index not in origins and (candidates := spare.get(key(part))):
+            if index not in origins and (candidates := unmatched.get(key(part))):
                 origins[index] = candidates.pop(0)
     return Alignment(origins, frozenset(origins.keys() - in_place))
 
@@ -86,10 +86,11 @@ def _moved_in(before: Piece, after: Piece) -> Iterator[str]:
 def _in_order(
     old: Sequence[Piece], new: Sequence[Piece], olds: range, news: range, keys: Sequence[_Key]
 ) -> Iterator[tuple[int, int]]:
-    """Match by the first key, then what lies between those matches by the next."""
+    """Yield (new, old) index pairs that match by the first key, then by later keys in the gaps."""
     if not (keys and olds and news):
         return
-    if keys[0] is _as_line:  # from the end, because what follows a statement follows its last line
+    # Match from the end, because code added after a statement must follow its last line.
+    if keys[0] is _as_line:
         olds, news = olds[::-1], news[::-1]
     left, right = [keys[0](old[i]) for i in olds], [keys[0](new[j]) for j in news]
     for tag, i, i_end, j, j_end in SequenceMatcher(None, left, right, autojunk=False).get_opcodes():

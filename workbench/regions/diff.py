@@ -1,4 +1,4 @@
-"""The claims that a change to one file needs."""
+"""Computing the claims that a change to one file needs."""
 
 from __future__ import annotations
 
@@ -18,18 +18,21 @@ INSERTION = "inserted lines"
 SPACING = "(spacing)"
 
 _Touch = tuple[str, str | None]
-"""A region's name, and the kind of commuting write if it is one."""
+"""A region's name, and the kind of commuting write, or None for an exclusive write."""
 
 
 def touches(path: str, before: bytes, after: bytes, *, shared: bool = False) -> tuple[Claim, ...]:
-    """What counts is the difference made. Every change needs at least one claim."""
+    """Return the claims needed to change the file from `before` to `after`.
+
+    The claims depend only on the difference between the two. Every change needs at least one.
+    """
     if before == after:
         return ()
     if shared and only_inserts(before, after):
         return (Claim(resource=Resource(path), shared=INSERTION),)
     old, new = outline(path, before), outline(path, after)
-    recoded = before.startswith(codecs.BOM_UTF8) != after.startswith(codecs.BOM_UTF8)
-    if not old or not new or recoded:
+    bom_changed = before.startswith(codecs.BOM_UTF8) != after.startswith(codecs.BOM_UTF8)
+    if not old or not new or bom_changed:
         return (Claim(resource=Resource(path)),)
     if len(new.errors) > len(old.errors):
         found = list(_by_lines(old, new))
@@ -42,7 +45,7 @@ def touches(path: str, before: bytes, after: bytes, *, shared: bool = False) -> 
 
 
 def new_syntax_error(path: str, before: bytes, after: bytes) -> int | None:
-    """The line of a syntax error, if `after` has more of them than `before`."""
+    """Return the line number of a new syntax error, if `after` has more errors than `before`."""
     old, new = outline(path, before), outline(path, after)
     if not old or not new or len(new.errors) <= len(old.errors):
         return None
@@ -52,12 +55,15 @@ def new_syntax_error(path: str, before: bytes, after: bytes) -> int | None:
 
 
 def _uncovered(claims: Iterable[Claim]) -> tuple[Claim, ...]:
-    """`claims`, of one file, without those that another of them covers."""
+    """Return the claims on one file, without those that another of the claims covers."""
     unique = list(dict.fromkeys(claims))
     whole = {claim.resource.key for claim in unique if not claim.shared}
 
     def is_covered(claim: Claim) -> bool:
-        """By an exclusive claim on what lies around it or, if it is shared, on the same region."""
+        """Return whether an exclusive claim covers `claim`.
+
+        A claim on an enclosing region always does. One on the same region covers a shared claim.
+        """
         key = claim.resource.key
         around = (key[:length] for length in range(len(key)))
         return not whole.isdisjoint(around) or bool(claim.shared and key in whole)
@@ -77,10 +83,10 @@ def _by_regions(old: Piece, new: Piece) -> Iterator[_Touch]:
     kept = set(alignment.origins.values())
     for index, part in enumerate(olds):
         if index not in kept:
-            yield from _whole(part, scope)
+            yield from _by_member(part, scope)
     for index, part in enumerate(news):
         if index not in alignment.origins:
-            yield from _whole(part, scope)
+            yield from _by_member(part, scope)
             continue
         origin, region = olds[alignment.origins[index]], part.region
         yield from ((name, None) for name in sorted({*origin.region.aliases} ^ {*region.aliases}))
@@ -90,8 +96,11 @@ def _by_regions(old: Piece, new: Piece) -> Iterator[_Touch]:
             yield from _by_regions(origin, part)
 
 
-def _whole(part: Piece, scope: Region) -> Iterator[_Touch]:
-    """What it takes to add or remove a member. Imports are claimed by the names that they bind."""
+def _by_member(part: Piece, scope: Region) -> Iterator[_Touch]:
+    """Yield the regions touched by adding or removing a member.
+
+    Imports are claimed by the names that they bind, in `_by_items`.
+    """
     if part.region.is_symbol:
         yield from ((name, None) for name in part.region.names)
     elif part.region.kind is RegionKind.LINE:
@@ -111,13 +120,16 @@ def _by_items(old: Outline, new: Outline) -> Iterator[_Touch]:
 
 
 def listed_items(outline: Outline) -> Counter[tuple[str, str]]:
-    """How often each name is imported or exported in each way."""
+    """Count the imported and exported items by name and signature."""
     items = (item for region in outline.root.walk() for item in region.items)
     return Counter((item.name, item.signature) for item in items)
 
 
 def _by_lines(old: Outline, new: Outline) -> Iterator[_Touch]:
-    """`new` does not parse, so its lines belong to the regions of `old`: a typo widens nothing."""
+    """Yield the regions touched by a line diff, for use when `new` does not parse.
+
+    Changed lines are assigned to the regions of `old`, so a syntax error does not widen the claims.
+    """
     known = {region.name for region in old.symbols()}
     for tag, i, i_end, j, j_end in SequenceMatcher(None, old.lines, new.lines).get_opcodes():
         if tag == "equal":
@@ -128,16 +140,16 @@ def _by_lines(old: Outline, new: Outline) -> Iterator[_Touch]:
         fresh = [s.name for s in new.symbols() if j <= s.row < j_end and s.name not in known]
         yield from ((name, None) for name in fresh)
         if added and not removed and not fresh:
-            yield _host(old, i, new.lines[added[0]]).own, None
+            yield _enclosing_region(old, i, new.lines[added[0]]).own, None
 
 
-def _host(old: Outline, row: int, inserted: bytes) -> Region:
-    """The region that a line inserted before `row` joins: the one it is in, or indented under."""
+def _enclosing_region(old: Outline, row: int, inserted: bytes) -> Region:
+    """Return the region that a line inserted before `row` is inside or indented under."""
     above = next((r for r in reversed(range(row)) if old.lines[r].strip()), -1)
-    hosts = (
+    enclosing = (
         region
         for region in old.symbols()
         if region.start <= above < region.end
         and (row < region.end or indentation(inserted) > indentation(old.lines[region.row]))
     )
-    return [old.root, *hosts][-1]
+    return [old.root, *enclosing][-1]

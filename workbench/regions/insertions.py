@@ -1,4 +1,4 @@
-"""Files such as changelogs, in which inserted lines commute."""
+"""Merging files such as changelogs, in which inserted lines commute."""
 
 from __future__ import annotations
 
@@ -15,28 +15,32 @@ def only_inserts(before: bytes, after: bytes) -> bool:
 
 
 def merge_insertions(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
-    """`base` with the lines that both sides inserted, or None if either did more than that."""
+    """Return `base` with both sides' inserted lines, or None if either made any other change."""
     lines = _lines(base)
     first, second = _insertions(lines, _lines(ours)), _insertions(lines, _lines(theirs))
     if first is None or second is None:
         return None
     merged: list[bytes] = []
     for row, line in enumerate([*lines, b""]):
-        merged += [*_both(first.get(row, ()), second.get(row, ())), line]
+        merged += [*_combine(first.get(row, ()), second.get(row, ())), line]
     return b"".join(merged)
 
 
 def merge_removal(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
-    """Where one side only takes entries out, as a revert does, and the other only inserts."""
+    """Merge a side that only removes lines, as a revert does, with a side that only inserts.
+
+    Return None if the changes are of any other kind, or if a removed line may still be needed.
+    """
     lines = _lines(base)
     for removing, inserting in ((ours, theirs), (theirs, ours)):
-        gone, new = _insertions(_lines(removing), lines), _insertions(lines, _lines(inserting))
-        if gone is None or new is None:
+        removals, new = _insertions(_lines(removing), lines), _insertions(lines, _lines(inserting))
+        if removals is None or new is None:
             continue
         rows: set[int] = set()
-        for row, removed in sorted(gone.items()):
+        for row, removed in sorted(removals.items()):
             rows.update(range(start := row + len(rows), start + len(removed)))
-        # A blank line goes with a heading, and an indented one with the entry above it.
+        # Removing a blank line suggests that a heading was removed too, and an inserted line that
+        # is indented needs the entry above it.
         is_needed = any(not lines[row].strip() for row in rows) or any(
             row - 1 in rows and indentation(added[0]) for row, added in new.items()
         )
@@ -46,11 +50,14 @@ def merge_removal(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     return None
 
 
-def _both(ours: Sequence[bytes], theirs: Sequence[bytes]) -> Sequence[bytes]:
-    """Two insertions at one spot. Whole paragraphs that open both, as a heading, are kept once."""
+def _combine(ours: Sequence[bytes], theirs: Sequence[bytes]) -> Sequence[bytes]:
+    """Combine two insertions at the same row.
+
+    Whole paragraphs that both start with, such as a heading, are kept only once.
+    """
     if ours == theirs:
         return ours
-    ours, theirs = sorted((ours, theirs), key=_distance)
+    ours, theirs = sorted((ours, theirs), key=_insertion_order)
     opening = 0
     for count, (mine, other) in enumerate(zip(ours, theirs, strict=False), 1):
         if mine != other:
@@ -62,19 +69,20 @@ def _both(ours: Sequence[bytes], theirs: Sequence[bytes]) -> Sequence[bytes]:
     return [*ours, *theirs[opening:]]
 
 
-def _distance(inserted: Sequence[bytes]) -> tuple[bool, int]:
-    """What continues the text above, as an indented line does, has to stay next to it."""
+def _insertion_order(inserted: Sequence[bytes]) -> tuple[bool, int]:
+    """Return a sort key that puts a continuation of the text above, such as an indent, first."""
     return (not inserted[0].strip(), -indentation(inserted[0])) if inserted else (False, 0)
 
 
 def _insertions(before: Sequence[bytes], after: Sequence[bytes]) -> _Insertions | None:
-    """The lines inserted before each row of `before`."""
+    """Return the lines inserted before each row of `before`, or None if anything else changed."""
     changes = [
         code for code in SequenceMatcher(None, before, after).get_opcodes() if code[0] != "equal"
     ]
     if all(tag == "insert" for tag, *_ in changes):
         return {row: after[start:end] for _, row, _, start, end in changes}
-    # A diff keeps the longest runs, and may call a line replaced that is still there in order.
+    # A diff prefers the longest matching runs, so it may report a line as replaced although the
+    # line is still present and in order.
     found: dict[int, list[bytes]] = {}
     row = 0
     for line in after:

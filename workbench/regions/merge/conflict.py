@@ -1,8 +1,8 @@
-"""How a merge is refused, by whatever step of it has a doubt."""
+"""The exception that any step of a merge raises to refuse the merge."""
 
 
 class MergeConflict(Exception):
-    """There is no merge that is certain to be right."""
+    """Raised when no merge result is certain to be correct."""
 
     def __init__(self, why: str, *regions: str) -> None:
         super().__init__(why)

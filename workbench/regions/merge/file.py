@@ -1,4 +1,4 @@
-"""Merging two versions of one file by region. A result is verified, or there is none."""
+"""Merging two versions of one file by region. A result that fails verification is refused."""
 
 from __future__ import annotations
 
@@ -18,23 +18,23 @@ from workbench.regions.parse.outline import Outline
 from workbench.regions.parse.reader import outline
 
 LineMerge = Callable[[bytes, bytes, bytes], bytes | None]
-"""git's merge of a base and two sides, or None where it conflicts."""
+"""A function that runs git's three-way line merge, and returns None on a merge conflict."""
 
 
 def merge_file(
     path: str, base: bytes, ours: bytes, theirs: bytes, by_lines: LineMerge, *, shared: bool = False
 ) -> bytes:
-    """Both sides' changes in one file. Raises `MergeConflict`, naming the regions at fault."""
+    """Return the file with both sides' changes, or raise `MergeConflict` naming the regions."""
     if theirs in (base, ours) or ours == base:
         return theirs if ours == base else ours
     sources = (base, ours, theirs)
     if len({source.startswith(codecs.BOM_UTF8) for source in sources if source}) > 1:
         raise MergeConflict("one side changed its encoding")
-    bare = [with_final_newline(source.removeprefix(codecs.BOM_UTF8)) for source in sources]
+    normalized = [with_final_newline(source.removeprefix(codecs.BOM_UTF8)) for source in sources]
     is_a_list = shared and b"\0" not in ours + theirs
-    merged = (merge_insertions(*bare) or merge_removal(*bare)) if is_a_list else None
+    merged = (merge_insertions(*normalized) or merge_removal(*normalized)) if is_a_list else None
     if merged is None:
-        merged = _by_region(path, bare, by_lines)
+        merged = _by_region(path, normalized, by_lines)
     else:
         verify_insertions(path, ours, theirs, merged)
     was, mine, other = (not source or source.endswith(b"\n") for source in sources)
@@ -52,27 +52,27 @@ def _by_region(path: str, sources: list[bytes], by_lines: LineMerge) -> bytes:
     verify_uses(path, base, ours, theirs)
     verify_uses(path, base, theirs, ours)
     whole, mine, other = map(Piece.whole, (base, ours, theirs))
-    drafts: list[Callable[[], bytes | None]] = [
+    strategies: list[Callable[[], bytes | None]] = [
         lambda: by_lines(*sources),
         lambda: merge_structured(whole, mine, other),
         lambda: merge_structured(whole, other, mine),
     ]
-    doubts: list[MergeConflict] = []
-    for draft in drafts:
+    conflicts: list[MergeConflict] = []
+    for strategy in strategies:
         try:
-            if (text := draft()) is not None:
+            if (text := strategy()) is not None:
                 merged = outline(path, reconcile(path, text, base, ours, theirs))
                 if not merged:
                     raise MergeConflict("the merged file is too large to verify")
                 verify(path, base, ours, theirs, merged)
                 return merged.source
-        except MergeConflict as doubt:
-            doubts.append(doubt)
-    raise doubts[0]
+        except MergeConflict as conflict:
+            conflicts.append(conflict)
+    raise conflicts[0]
 
 
 def _refuse_contested(path: str, base: Outline, ours: Outline, theirs: Outline) -> None:
-    """Conflicting claims are contested, except where both sides made the very same change."""
+    """Raise `MergeConflict` if the sides' claims conflict, unless both made the same change."""
     mine, other = (touches(path, base.source, side.source) for side in (ours, theirs))
     differing = touches(path, ours.source, theirs.source)
 

@@ -1,4 +1,4 @@
-"""Making a file's import and export lists hold exactly the items that both sides want."""
+"""Merging a file's import and export lists item by item."""
 
 from __future__ import annotations
 
@@ -16,13 +16,13 @@ _ALONE_AFTER = re.compile(rb"[ \t]*(,?)[ \t]*((?:#|//|/\*).*)?\r?\n")
 
 
 def wanted_items(base: Outline, ours: Outline, theirs: Outline) -> Counter[_Key]:
-    """What the merge should list. An item that both sides added is wanted once."""
+    """Return the items that the merged file should list. An item both sides added counts once."""
     before, mine, other = listed_items(base), listed_items(ours), listed_items(theirs)
     return before + ((mine - before) | (other - before)) - ((before - mine) | (before - other))
 
 
 def reconcile(path: str, source: bytes, base: Outline, ours: Outline, theirs: Outline) -> bytes:
-    """`source` with surplus items removed and missing ones added, one at a time."""
+    """Return `source` with surplus items removed and missing items added, one at a time."""
     wanted = wanted_items(base, ours, theirs)
     distance: int | None = None
     while current := outline(path, source):
@@ -33,13 +33,13 @@ def reconcile(path: str, source: bytes, base: Outline, ours: Outline, theirs: Ou
             break
         distance = remaining
         if missing:
-            source = _with(current, next(iter(missing)), (theirs, ours))
+            source = _add_item(current, next(iter(missing)), (theirs, ours))
         else:
-            source = _without(current, next(iter(surplus)))
+            source = _remove_item(current, next(iter(surplus)))
     return source
 
 
-def _places(outline: Outline) -> Iterator[tuple[Region, Item]]:
+def _all_items(outline: Outline) -> Iterator[tuple[Region, Item]]:
     return ((region, item) for region in outline.root.walk() for item in region.items)
 
 
@@ -47,11 +47,11 @@ def _key(item: Item) -> _Key:
     return item.name, item.signature
 
 
-def _with(current: Outline, key: _Key, donors: Sequence[Outline]) -> bytes:
-    donor, statement, item = next(
-        (donor, region, item)
-        for donor in donors
-        for region, item in _places(donor)
+def _add_item(current: Outline, key: _Key, sides: Sequence[Outline]) -> bytes:
+    side, statement, item = next(
+        (side, region, item)
+        for side in sides
+        for region, item in _all_items(side)
         if _key(item) == key
     )
     siblings = {_key(sibling) for sibling in statement.items}
@@ -64,11 +64,15 @@ def _with(current: Outline, key: _Key, donors: Sequence[Outline]) -> bytes:
     if not neighbours:
         raise MergeConflict("there is no list to add it to", item.name)
     index = _position(neighbours, statement.items, item)
-    return _inserted(current.source, neighbours, index, donor.source, item)
+    return _inserted(current.source, neighbours, index, side.source, item)
 
 
 def _position(neighbours: Sequence[Item], wanted: Sequence[Item], item: Item) -> int:
-    """After the item that it followed on its own side, and in order among the other's new ones."""
+    """Return the index in `neighbours` at which to insert `item`.
+
+    The item goes after the items that it followed on its own side, and in sorted order among the
+    other side's new items.
+    """
     earlier = {_key(other) for other in wanted[: wanted.index(item)]}
     known = set(map(_key, wanted))
     index = max((i + 1 for i, other in enumerate(neighbours) if _key(other) in earlier), default=0)
@@ -79,26 +83,29 @@ def _position(neighbours: Sequence[Item], wanted: Sequence[Item], item: Item) ->
     return index
 
 
-def _inserted(source: bytes, items: Sequence[Item], index: int, donor: bytes, item: Item) -> bytes:
-    text, beside = donor[item.start : item.end], items[max(index - 1, 0)]
+def _inserted(source: bytes, items: Sequence[Item], index: int, side: bytes, item: Item) -> bytes:
+    text, beside = side[item.start : item.end], items[max(index - 1, 0)]
     if not (line := _line_of_its_own(source, beside)):
         at, addition = (beside.end, b", " + text) if index else (beside.start, text + b", ")
         return source[:at] + addition + source[at:]
     start, rest = line
-    had_line = _line_of_its_own(donor, item)
+    had_line = _line_of_its_own(side, item)
     comma = b"," if item.commas and (rest[1] or not index) else b""
-    remark = b"  " + had_line[1][2].rstrip() if had_line and had_line[1][2] else b""
+    comment = b"  " + had_line[1][2].rstrip() if had_line and had_line[1][2] else b""
     ending = b"\r\n" if rest[0].endswith(b"\r\n") else b"\n"
-    addition = source[start : beside.start] + text + comma + remark + ending
+    addition = source[start : beside.start] + text + comma + comment + ending
     if not index:
         return source[:start] + addition + source[start:]
     separator = b"," if item.commas and not rest[1] else b""
     return source[: beside.end] + separator + rest[0] + addition + source[rest.end() :]
 
 
-def _without(current: Outline, key: _Key) -> bytes:
-    """The last copy goes, so that the name is still bound before its first use."""
-    region, item = [place for place in _places(current) if _key(place[1]) == key][-1]
+def _remove_item(current: Outline, key: _Key) -> bytes:
+    """Return the source without the item `key`.
+
+    The last copy is removed, so that the name is still bound before its first use.
+    """
+    region, item = [place for place in _all_items(current) if _key(place[1]) == key][-1]
     source, lines = current.source, current.lines
     if len(region.items) == 1 and not region.is_symbol:
         start = region.start
@@ -114,7 +121,10 @@ def _without(current: Outline, key: _Key) -> bytes:
 
 
 def _line_of_its_own(source: bytes, item: Item) -> tuple[int, re.Match[bytes]] | None:
-    """Where the item's line starts and what follows the item, if no other code is on that line."""
+    """Return the offset of the item's line and a match for the rest of the line after the item.
+
+    Return None if there is other code on that line.
+    """
     start = source.rfind(b"\n", 0, item.start) + 1
     rest = _ALONE_AFTER.match(source, item.end)
     return (start, rest) if rest and not source[start : item.start].strip() else None

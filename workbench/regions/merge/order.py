@@ -1,4 +1,4 @@
-"""Checking that a merge leaves nothing above what it needs."""
+"""Checking that a merge puts no code above a definition or an import that it depends on."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ from workbench.regions.parse.mentions import mentions
 from workbench.regions.parse.outline import Outline, Region, RegionKind
 
 _Use = tuple[bytes, str]
-"""A line, and a word that it needs."""
+"""A line, and an identifier that it depends on."""
 
 
 def verify_order(path: str, base: Outline, ours: Outline, theirs: Outline, merged: Outline) -> None:
     for side in (ours, theirs):
-        if names := list(_overtaking(base, side, merged)):
+        if names := list(_misordered_imports(base, side, merged)):
             raise MergeConflict("the merge would change its place", *names)
     _, early = _uses(path, merged)
     if not early:
@@ -29,7 +29,7 @@ def verify_order(path: str, base: Outline, ours: Outline, theirs: Outline, merge
 
 
 def bindings(outline: Outline) -> Iterator[tuple[str, str, Region]]:
-    """Each name that the file defines or imports, the word that refers to it, and its region."""
+    """Yield (name, identifier, region) for each name that the file defines or imports."""
     for scope in outline.root.walk():
         for member in scope.members:
             if member.is_symbol:
@@ -39,13 +39,16 @@ def bindings(outline: Outline) -> Iterator[tuple[str, str, Region]]:
 
 
 def bodies(outline: Outline) -> dict[int, Region]:
-    """The outermost function around each row that runs only when that is called."""
+    """Map each row of a function body to the outermost function that contains it.
+
+    These rows run only when that function is called.
+    """
     functions = [region for region in outline.symbols() if region.kind is RegionKind.FUNCTION]
     return {row: found for found in functions[::-1] for row in range(found.row + 1, found.end)}
 
 
 def _uses(path: str, outline: Outline) -> tuple[set[_Use], set[_Use]]:
-    """The uses of the file's own names that stand below their definitions, and those above."""
+    """Return the uses of the file's own names: those below the definition, then those above."""
     grammar = grammar_for(path)
     deferred = {} if grammar and grammar.declares_first else bodies(outline)
     first: dict[str, int] = {}
@@ -54,25 +57,25 @@ def _uses(path: str, outline: Outline) -> tuple[set[_Use], set[_Use]]:
         first[word] = min(region.start, first.get(word, region.start))
         declarations.add((word, region.row))
     calls: dict[str, set[str]] = defaultdict(set)
-    at_once: dict[str, list[int]] = defaultdict(list)
+    immediate: dict[str, list[int]] = defaultdict(list)
     for word, row, _ in mentions(path, outline.source):
         if word not in first or (word, row) in declarations:
             continue
         if row in deferred:
             calls[deferred[row].name.rpartition(".")[2]].add(word)
         else:
-            at_once[word].append(row)
+            immediate[word].append(row)
     late: set[_Use] = set()
     early: set[_Use] = set()
-    for word, rows in at_once.items():
-        for needed in _reached(word, calls):
+    for word, rows in immediate.items():
+        for needed in _dependencies(word, calls):
             for row in rows:
                 (early if row < first[needed] else late).add((outline.lines[row], needed))
     return late, early
 
 
-def _reached(word: str, calls: dict[str, set[str]]) -> set[str]:
-    """A line that calls a function needs all that the function does."""
+def _dependencies(word: str, calls: dict[str, set[str]]) -> set[str]:
+    """Return `word` and every identifier that it uses, directly or through other functions."""
     reached, todo = {word}, [word]
     while todo:
         fresh = calls.get(todo.pop(), set()) - reached
@@ -81,8 +84,8 @@ def _reached(word: str, calls: dict[str, set[str]]) -> set[str]:
     return reached
 
 
-def _overtaking(base: Outline, side: Outline, merged: Outline) -> Iterator[str]:
-    """The ordered imports of `side` that the merge has put above an earlier addition of its own."""
+def _misordered_imports(base: Outline, side: Outline, merged: Outline) -> Iterator[str]:
+    """Yield the ordered imports of `side` that the merge put above its earlier additions."""
     known = {key for key, _ in _statements(base)}
     rows = {key: region.start for key, region in reversed(list(_statements(merged)))}
     lowest = 0

@@ -1,6 +1,6 @@
-"""Working one side's changes into the other side's file, member by member.
+"""Applying one side's changes to the other side's file, member by member.
 
-This only proposes a result. Nothing here is trusted until `verify` has accepted it.
+This module only proposes a result, which is not trusted until `verify` has accepted it.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ class _Side:
         self.index_of = {origin: index for index, origin in self.origins.items()}
 
     def gap(self, index: int) -> bytes:
-        """The blank lines before member `index`, or at the end of the scope."""
+        """Return the blank lines before member `index`, or at the end of the scope."""
         region, members = self.scope.region, self.members
         start = members[index - 1].region.end if index else region.start
         end = members[index].region.start if index < len(members) else region.end
@@ -32,28 +32,31 @@ class _Side:
 
 @dataclass(eq=False)
 class _Slot:
-    """A member of the result, and where it stands on each side that has it."""
+    """A member of the merged scope, with its index on each side that has it."""
 
     part: Piece
     text: bytes
     origin: int | None
     at: dict[_Side, int]
-    settled: bool = False
-    """It stands where it did in the base, on both sides."""
+    unmoved: bool = False
+    """Whether the member is in the base and neither side has moved it."""
 
 
 def merge_structured(base: Piece, host: Piece, guest: Piece) -> bytes:
-    """The scope `host` with what `guest` changed in `base`. Lists may still lack items."""
-    return _Weave(base, host, guest).text()
+    """Return the text of the scope `host`, with the changes from `base` to `guest` applied.
+
+    Import and export lists may still lack items, which `reconcile` adds.
+    """
+    return _ScopeMerge(base, host, guest).text()
 
 
-class _Weave:
+class _ScopeMerge:
     def __init__(self, base: Piece, host: Piece, guest: Piece) -> None:
         self.originals = base.members
         self.base, self.host, self.guest = (_Side(s, self.originals) for s in (base, host, guest))
-        kept = (self._carried(index) for index in range(len(self.host.members)))
+        kept = (self._host_slot(index) for index in range(len(self.host.members)))
         self.slots = [slot for slot in kept if slot]
-        self._add_guests()
+        self._add_guest_members()
 
     def text(self) -> bytes:
         before, after = [None, *self.slots], [*self.slots, None]
@@ -62,8 +65,8 @@ class _Weave:
             for first, second in zip(before, after, strict=True)
         )
 
-    def _carried(self, index: int) -> _Slot | None:
-        """What becomes of one of the host's members."""
+    def _host_slot(self, index: int) -> _Slot | None:
+        """Return the slot for the host's member `index`, or None if the guest removed it."""
         part, origin = self.host.members[index], self.host.origins.get(index)
         if origin is None:
             return _Slot(part, part.text, None, {self.host: index})
@@ -76,8 +79,8 @@ class _Weave:
                 return _Slot(part, part.text, origin, at)
             raise MergeConflict("one side removed what the other changed", self._name(part))
         text = self._merged(original, part, self.guest.members[theirs])
-        settled = index not in self.host.moved and theirs not in self.guest.moved
-        return _Slot(part, text, origin, at | {self.guest: theirs}, settled)
+        unmoved = index not in self.host.moved and theirs not in self.guest.moved
+        return _Slot(part, text, origin, at | {self.guest: theirs}, unmoved)
 
     def _merged(self, original: Piece, ours: Piece, theirs: Piece) -> bytes:
         if theirs.text in (original.text, ours.text):
@@ -91,19 +94,19 @@ class _Weave:
         if ours.content == original.content:
             return theirs.text
         if ours.region.is_listing:
-            # Items can be put back afterwards, but a new layout cannot.
+            # Missing items can be added afterwards, but a new layout cannot be restored.
             only_layout = theirs.signatures == original.signatures
             return theirs.text if only_layout else ours.text
         raise MergeConflict("both sides changed it", self._name(ours))
 
-    def _add_guests(self) -> None:
+    def _add_guest_members(self) -> None:
         by_origin = {slot.origin: slot for slot in self.slots}
         previous: _Slot | None = None
         for index, part in enumerate(self.guest.members):
             origin = self.guest.origins.get(index)
             slot = by_origin.get(origin) if origin is not None else None
             if slot and index not in self.guest.moved:
-                previous = slot if slot.settled else previous
+                previous = slot if slot.unmoved else previous
                 continue
             if slot:
                 self.slots.remove(slot)
@@ -117,8 +120,8 @@ class _Weave:
     def _place(self, slot: _Slot, position: int) -> _Slot:
         """Insert `slot` among the host's own additions that start at `position`."""
         end = position
-        while end < len(self.slots) and not self.slots[end].settled:
-            if _stands_for(self.slots[end], slot) and self.guest not in self.slots[end].at:
+        while end < len(self.slots) and not self.slots[end].unmoved:
+            if _can_combine(self.slots[end], slot) and self.guest not in self.slots[end].at:
                 self.slots[end].at |= slot.at
                 return self.slots[end]
             end += 1
@@ -154,7 +157,7 @@ class _Weave:
 
     @staticmethod
     def _gap_on(side: _Side, first: _Slot | None, second: _Slot | None) -> bytes | None:
-        """What lies between two slots on `side`, if they are neighbours there."""
+        """Return the blank lines between two slots on `side`, or None if not adjacent there."""
         left = first.at.get(side) if first else -1
         right = second.at.get(side) if second else len(side.members)
         return side.gap(right) if left is not None and right == left + 1 else None
@@ -168,8 +171,8 @@ def _gaps(slot: _Slot) -> tuple[bytes, bytes]:
     return side.gap(index), side.gap(index + 1)
 
 
-def _stands_for(ours: _Slot, theirs: _Slot) -> bool:
-    """Whether both sides made the same addition, or import from one place into a list."""
+def _can_combine(ours: _Slot, theirs: _Slot) -> bool:
+    """Return whether both slots are the same addition, or imports that can share one list."""
     mine, other = ours.part.region, theirs.part.region
     if ours.origin is not None or theirs.origin is not None:
         return False
@@ -181,7 +184,11 @@ def _stands_for(ours: _Slot, theirs: _Slot) -> bool:
 
 
 def _order(part: Piece) -> tuple[bool, int, Rank, bool, bytes]:
-    """Headers first, then whatever continues a deeper block, then by rank. Imports are sorted."""
+    """Return the sort key for additions at the same position.
+
+    Headers come first, then lines that continue a more deeply indented block, then the rest by
+    rank. Imports are sorted by their text.
+    """
     region, first_line = part.region, part.outline.lines[part.region.start]
     if region.rank is Rank.HEADER:
         return False, 0, region.rank, False, b""

@@ -1,4 +1,4 @@
-"""Checking that the names which one side newly uses still mean what they did on that side."""
+"""Checking that a merge does not change the meaning of the names that one side newly uses."""
 
 from __future__ import annotations
 
@@ -14,28 +14,31 @@ from workbench.regions.parse.outline import Outline, Region, RegionKind
 
 
 def verify_uses(path: str, base: Outline, changer: Outline, user: Outline) -> None:
-    """Raise `MergeConflict` if `changer` removes, moves or takes over a name that `user` newly uses."""
+    """Raise `MergeConflict` if `user` newly uses a name whose meaning `changer` has changed.
+
+    That is a name that `changer` removes, moves, or newly defines for the whole file.
+    """
     removed, moved = set(_removed(base, changer)), moved_symbols(base, changer)
     taken = _file_wide(changer) - _file_wide(base) - _file_wide(user)
     if not (removed or moved or taken):
         return
     everywhere = list(mentions(path, user.source))
-    rows = _fresh_rows(base, user)
+    rows = _new_rows(base, user)
     fresh = [mention for mention in everywhere if mention.row in rows]
     exported = {_word(name) for name, _ in listed_items(user) - listed_items(base)}
-    # A function's body runs later, when every definition is there wherever it stands.
+    # A function body runs later, when all definitions exist regardless of their order.
     deferred = bodies(user)
-    at_once = {mention.word for mention in fresh if mention.row not in deferred}
+    immediate = {mention.word for mention in fresh if mention.row not in deferred}
     anywhere = exported | {mention.word for mention in fresh}
 
     def is_used(word: str, region: Region) -> bool:
-        """What is defined inside a function can be used only there."""
+        """Return whether a new line uses `word`. A function's local names count only inside it."""
         if function := deferred.get(region.row):
             return any(m.word == word and deferred.get(m.row) is function for m in fresh)
         return word in anywhere
 
     gone = {name for name, word, at in bindings(user) if name in removed and is_used(word, at)}
-    if names := gone | {name for name in moved if _word(name) in at_once}:
+    if names := gone | {name for name in moved if _word(name) in immediate}:
         raise MergeConflict(
             "one side removes or moves a name that the other newly uses", *sorted(names)
         )
@@ -44,27 +47,32 @@ def verify_uses(path: str, base: Outline, changer: Outline, user: Outline) -> No
 
 
 def _removed(base: Outline, side: Outline) -> Iterator[str]:
-    """Gone, or no longer there in the same way: from another module, or only under a condition."""
-    kept = _ways(side)
-    yield from (name for name, ways in _ways(base).items() if ways.isdisjoint(kept.get(name, ())))
+    """Yield the names that `side` has removed or now binds differently.
+
+    For example, a name may now be imported from another module, or defined only under a condition.
+    """
+    kept = _binding_forms(side)
+    yield from (
+        name for name, forms in _binding_forms(base).items() if forms.isdisjoint(kept.get(name, ()))
+    )
     yield from Counter(side.unbound) - Counter(base.unbound)
 
 
-def _ways(outline: Outline) -> dict[str, set[str]]:
-    ways: dict[str, set[str]] = defaultdict(set)
+def _binding_forms(outline: Outline) -> dict[str, set[str]]:
+    forms: dict[str, set[str]] = defaultdict(set)
     for name, _, region in bindings(outline):
         signatures = {item.signature for item in region.items if item.name == name}
-        ways[name] |= signatures or {region.context}
-    return ways
+        forms[name] |= signatures or {region.context}
+    return forms
 
 
 def _file_wide(outline: Outline) -> set[str]:
-    """The words that stand for something of this file's own, wherever in it they are used."""
+    """Return the identifiers that the file defines or imports at the top level."""
     return {word for name, word, _ in bindings(outline) if name.partition(".")[0] == word}
 
 
-def _fresh_rows(base: Outline, side: Outline) -> set[int]:
-    """The rows that are new to their symbol, even if the same line stands elsewhere already."""
+def _new_rows(base: Outline, side: Outline) -> set[int]:
+    """Return the rows that are new to their symbol, even if the same line exists elsewhere."""
     placed = _placed_lines(side)
     new = Counter(placed) - Counter(_placed_lines(base))
     imports = (region for region in side.root.walk() if region.kind is RegionKind.IMPORT)
@@ -78,7 +86,7 @@ def _placed_lines(outline: Outline) -> list[tuple[str, bytes]]:
 
 
 def _not_local(outline: Outline, fresh: list[Mention], everywhere: list[Mention]) -> Iterator[str]:
-    """The words of `fresh` that a definition at the top of the file would capture or clash with."""
+    """Yield the identifiers in `fresh` that a top-level definition would capture or clash with."""
     scopes = {
         row: member
         for member in outline.root.members

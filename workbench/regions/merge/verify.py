@@ -1,4 +1,4 @@
-"""Checking a merged file against its three sources, with no regard to how it was made."""
+"""Checking a merged file against its three sources, independently of how it was merged."""
 
 from __future__ import annotations
 
@@ -20,8 +20,8 @@ from workbench.regions.parse.reader import outline
 
 
 def verify(path: str, base: Outline, ours: Outline, theirs: Outline, merged: Outline) -> None:
-    """Raise `MergeConflict` unless `merged` parses, has all of both sides, and has nothing twice."""
-    _verify_sound(path, ours, theirs, merged)
+    """Raise `MergeConflict` unless `merged` parses and has each side's changes exactly once."""
+    _verify_valid(path, ours, theirs, merged)
     versions = (base, ours, theirs, merged)
     _verify_three_ways(map(_contents, versions), "the merge would lose it or repeat it")
     _verify_three_ways(map(_contexts, versions), "the merge would change what it stands under")
@@ -34,22 +34,25 @@ def verify(path: str, base: Outline, ours: Outline, theirs: Outline, merged: Out
 
 
 def verify_insertions(path: str, ours: bytes, theirs: bytes, merged: bytes) -> None:
-    """Lines commute in a shared file, but if that is code, it must still make sense."""
+    """Raise `MergeConflict` if merging a shared file's insertions has produced invalid code.
+
+    Inserted lines commute, but code must still parse and must not define or export a name twice.
+    """
     grammar = grammar_for(path)
     mine, other, result = (outline(path, source) for source in (ours, theirs, merged))
     if grammar and not grammar.is_prose and mine and other and result:
-        _verify_sound(path, mine, other, result)
+        _verify_valid(path, mine, other, result)
         if repeated := _repeated(_defined, mine, other, result):
             raise MergeConflict("the merge would define it twice", *repeated)
 
 
 def defines_twice(path: str, merged: bytes, ours: bytes, theirs: bytes) -> bool:
-    """Whether `merged` has more definitions of some name than either side."""
+    """Return whether `merged` has more definitions of some name than either side."""
     mine, other, result = (outline(path, source) for source in (ours, theirs, merged))
     return bool(mine and other and result and _repeated(_defined, mine, other, result))
 
 
-def _verify_sound(path: str, ours: Outline, theirs: Outline, merged: Outline) -> None:
+def _verify_valid(path: str, ours: Outline, theirs: Outline, merged: Outline) -> None:
     allowed = max(len(ours.errors), len(theirs.errors))
     if len(merged.errors) > allowed or _python_rejects(path, merged, ours, theirs):
         raise MergeConflict("the merged file does not parse")
@@ -60,7 +63,7 @@ def _verify_sound(path: str, ours: Outline, theirs: Outline, merged: Outline) ->
 def _repeated(
     names: Callable[[Outline], Iterable[str]], ours: Outline, theirs: Outline, merged: Outline
 ) -> list[str]:
-    """The names that `merged` has more often than either side."""
+    """Return the names that occur more often in `merged` than in either side."""
     mine, other, result = (Counter(names(version)) for version in (ours, theirs, merged))
     return sorted(result - (mine | other))
 
@@ -69,17 +72,20 @@ def _defined(outline: Outline) -> Iterator[str]:
     return (name for region in outline.symbols() for name in region.names)
 
 
-def _verify_three_ways(versions: Iterable[dict[str, list[object]]], fault: str) -> None:
+def _verify_three_ways(versions: Iterable[dict[str, list[object]]], message: str) -> None:
     before, mine, other, result = versions
     for name in sorted({*before, *mine, *other, *result}):
         if mine[name] != before[name] and other[name] not in (before[name], mine[name]):
             raise MergeConflict("both sides changed it", name)
         if result[name] != (other[name] if mine[name] == before[name] else mine[name]):
-            raise MergeConflict(fault, name)
+            raise MergeConflict(message, name)
 
 
 def _contexts(outline: Outline) -> dict[str, list[object]]:
-    """An addition must not end up under the other side's `private` or `#ifdef`."""
+    """Map each symbol's name to the contexts that it is defined in.
+
+    An addition must not end up under the other side's `private` or `#ifdef`.
+    """
     contexts: dict[str, list[object]] = defaultdict(list)
     for region in outline.symbols():
         contexts[region.name].append(region.context)
@@ -87,7 +93,7 @@ def _contexts(outline: Outline) -> dict[str, list[object]]:
 
 
 def _contents(outline: Outline) -> dict[str, list[object]]:
-    """Everything that each region name stands for, in order."""
+    """Map each region name to the contents of all regions with that name, in order."""
     contents: dict[str, list[object]] = defaultdict(list)
     for region in outline.root.walk():
         if region.kind is RegionKind.CLASS:
@@ -95,7 +101,7 @@ def _contents(outline: Outline) -> dict[str, list[object]]:
         if region.order:
             contents[region.member(ORDER)] += region.order
         if region.kind is RegionKind.EXPORT:
-            contents[region.name].append(_frame(outline, region))
+            contents[region.name].append(_export_keywords(outline, region))
         elif region.kind is RegionKind.IMPORT and not region.items:
             contents[IMPORTS].append(outline.content(region))
         elif region.kind not in (RegionKind.IMPORT, RegionKind.LINE):
@@ -103,8 +109,8 @@ def _contents(outline: Outline) -> dict[str, list[object]]:
     return contents
 
 
-def _frame(outline: Outline, region: Region) -> list[bytes]:
-    """The words of an export statement that are neither items nor comments."""
+def _export_keywords(outline: Outline, region: Region) -> list[bytes]:
+    """Return the words of an export statement that are neither items nor comments."""
     text = outline.text(region)
     spelled = [outline.source[item.start : item.end] for item in region.items]
     for piece in (*region.remarks, *sorted(spelled, key=len, reverse=True)):
@@ -116,25 +122,32 @@ def _verify_listings(base: Outline, ours: Outline, theirs: Outline, merged: Outl
     wanted, listed = wanted_items(base, ours, theirs), listed_items(merged)
     if wrong := (wanted - listed) + (listed - wanted):
         raise MergeConflict("the merge would lose it or repeat it", *(name for name, _ in wrong))
-    before, mine, other, result = map(_remarks, (base, ours, theirs, merged))
+    before, mine, other, result = map(_listing_comments, (base, ours, theirs, merged))
     if ((mine | other) - before) - result:
         raise MergeConflict("the merge would lose a comment", IMPORTS)
 
 
 def _verify_shared_lines(base: Outline, ours: Outline, theirs: Outline, merged: Outline) -> None:
-    """A loose comment belongs to both definitions that were added directly below it."""
+    """Raise `MergeConflict` if the merge duplicates a line whose count neither side changed.
+
+    This happens when both sides add a definition directly below the same standalone comment, which
+    then belongs to both definitions.
+    """
     before, mine, other, result = (Counter(o.lines) for o in (base, ours, theirs, merged))
     for row, line in enumerate(merged.lines):
         if line.strip() and result[line] > before[line] == mine[line] == other[line] > 0:
             raise MergeConflict("the merge would repeat a line", merged.around(row).own)
 
 
-def _remarks(outline: Outline) -> set[bytes]:
-    return {remark for region in outline.root.walk() for remark in region.remarks}
+def _listing_comments(outline: Outline) -> set[bytes]:
+    return {comment for region in outline.root.walk() for comment in region.remarks}
 
 
 def _python_rejects(path: str, merged: Outline, *sides: Outline) -> bool:
-    """tree-sitter forgives wrong indentation and a late `__future__` import. Python does not."""
+    """Return whether Python compiles both sides but not `merged`.
+
+    tree-sitter accepts wrong indentation and a late `__future__` import, which Python rejects.
+    """
     if not path.endswith((".py", ".pyi")):
         return False
     return not _compiles(merged.source) and all(_compiles(side.source) for side in sides)

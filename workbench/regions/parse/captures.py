@@ -1,4 +1,4 @@
-"""What a language's query finds in one syntax tree. `queries/README.md` lists the captures."""
+"""The captures of a language's query in one syntax tree. `queries/README.md` lists them."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _Settings = Mapping[str, str | None]
 class Definition:
     kind: RegionKind
     names: list[str]
-    """More than one where a statement declares several, as `int a, b;` does."""
+    """Has several entries if the statement declares several names, as `int a, b;` does."""
     row: int
     body: Node | None
     pattern: int
@@ -37,24 +37,26 @@ class Heading:
 
 class Captures:
     def __init__(self, root: Node, query: Query) -> None:
-        self._marked: dict[str, set[Node]] = defaultdict(set)
+        self._nodes: dict[str, set[Node]] = defaultdict(set)
         self.definitions: dict[Node, Definition] = {}
         self.items: dict[Node, str] = {}
         self.headings: list[Heading] = []
         for pattern, captures in sorted(QueryCursor(query).matches(root), key=lambda m: m[0]):
-            self._note(pattern, captures, query.pattern_settings(pattern))
+            self._add_match(pattern, captures, query.pattern_settings(pattern))
         self.headings.sort(key=lambda heading: position(heading.node))
 
     def __getitem__(self, capture: str) -> set[Node]:
-        return self._marked[capture]
+        return self._nodes[capture]
 
-    def _note(self, pattern: int, captures: dict[str, list[Node]], settings: _Settings) -> None:
+    def _add_match(
+        self, pattern: int, captures: dict[str, list[Node]], settings: _Settings
+    ) -> None:
         named = sorted(captures.get("name") or captures.get("source", []), key=position)
         parts = [declared(part) for part in (*captures.get("owner", []), *named)]
         name = ".".join(filter(None, (_name(part, settings) for part in parts)))
         name = (settings.get("name") or "{}").replace("{}", name)
         for capture, nodes in captures.items():
-            self._marked[capture].update(nodes)
+            self._nodes[capture].update(nodes)
             node, kind = nodes[0], _DEFINITIONS.get(capture)
             if kind and (name or kind is RegionKind.IMPORT):
                 known = self.definitions.get(node)
@@ -63,7 +65,7 @@ class Captures:
                 else:
                     body = next(iter(captures.get("body", [])), None)
                     row = (parts or nodes)[0].start_point[0]
-                    if body:  # the name of a `typedef` comes after it
+                    if body:  # the name of a `typedef` comes after its body
                         row = min(row, body.start_point[0])
                     self.definitions[node] = Definition(kind, [name], row, body, pattern)
             elif capture == "item" and name:

@@ -1,4 +1,4 @@
-"""The languages whose files have regions: a grammar wheel and a query file each."""
+"""The languages whose files have regions. Each has a grammar wheel and query files."""
 
 from __future__ import annotations
 
@@ -14,17 +14,17 @@ from tree_sitter import Language, Query
 class Grammar:
     module: str
     queries: tuple[str, ...]
-    """Names in `queries/`. The README there lists what they can capture."""
+    """The names of files in `queries/`. The README there lists the captures."""
     suffixes: tuple[str, ...]
     entry: str = "language"
     declares_first: bool = False
-    """A name must be declared above its uses, even those in the bodies of functions."""
+    """Whether a name must be declared above its uses, even uses in function bodies."""
     is_prose: bool = False
-    """Its regions are headings, which may repeat."""
+    """Whether the regions are headings, whose names may repeat."""
 
 
 _TYPESCRIPT = ("ecmascript", "typescript")
-# A `.h` file may be in either language, and the grammar of C++ reads C as well.
+# A `.h` file may be C or C++, and the C++ grammar also parses C.
 _CPP_SUFFIXES = (".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx")
 
 GRAMMARS = (
@@ -39,7 +39,7 @@ GRAMMARS = (
     Grammar("tree_sitter_markdown", ("markdown",), (".md", ".markdown"), is_prose=True),
     Grammar("tree_sitter_python", ("python",), (".py", ".pyi")),
     Grammar("tree_sitter_ruby", ("ruby",), (".rb", ".rake")),
-    # Of Rust's names only macros must come first, but one rule for all errs on the safe side.
+    # In Rust only macros must be declared first, but applying the rule to all names is safe.
     Grammar("tree_sitter_rust", ("rust",), (".rs",), declares_first=True),
     Grammar("tree_sitter_typescript", _TYPESCRIPT, (".ts", ".mts", ".cts"), "language_typescript"),
     Grammar("tree_sitter_typescript", _TYPESCRIPT, (".tsx",), "language_tsx"),

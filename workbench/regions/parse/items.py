@@ -14,22 +14,24 @@ from workbench.regions.parse.outline import Item, Region, RegionKind
 def items_of(statement: Node, region: Region, parent: Region, found: Captures) -> Iterator[Item]:
     is_import = region.kind is RegionKind.IMPORT
     for node, path in _item_nodes(statement, "", found):
-        frame = f"{_frame(statement, node)} {region.name if is_import else 'export'}"
+        qualifier = f"{_keywords(statement, node)} {region.name if is_import else 'export'}"
         written = text_of(node).replace("'", '"').strip().removesuffix(";")
         around = node.parent or node
         commas = around in found["list"]
         yield Item(
             name=(parent if is_import else region).member(found.items[node]),
-            signature=" ".join(f"{frame} {path}{written}".split()),
+            signature=" ".join(f"{qualifier} {path}{written}".split()),
             start=node.start_byte,
             end=node.end_byte,
-            holder=f"{frame} {path}{around.type}" if commas or around in found["lines"] else None,
+            holder=f"{qualifier} {path}{around.type}"
+            if commas or around in found["lines"]
+            else None,
             commas=commas,
         )
 
 
 def _item_nodes(node: Node, path: str, found: Captures) -> Iterator[tuple[Node, str]]:
-    """Each item, with the prefixes of the lists that it is nested in."""
+    """Yield each item's node, with the prefixes of the lists that it is nested in."""
     if node in found.items and node not in found["comment"]:
         yield node, path
         return
@@ -39,8 +41,11 @@ def _item_nodes(node: Node, path: str, found: Captures) -> Iterator[tuple[Node, 
             yield from _item_nodes(child, path, found)
 
 
-def _frame(statement: Node, item: Node) -> str:
-    """What a statement says of all its items: `import type` and `pub use` differ from the plain."""
+def _keywords(statement: Node, item: Node) -> str:
+    """Return the keywords that apply to all of a statement's items.
+
+    They distinguish `import type` from `import`, and `pub use` from `use`.
+    """
     if item == statement:
         return ""
     words = [child.type for child in statement.children if not child.is_named]

@@ -1,4 +1,4 @@
-"""The names that a file's code mentions."""
+"""Finding the names that a file's code refers to."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ from workbench.regions.parse.nodes import text_of, walk
 
 _WORD = re.compile(r"#?[\w$]+[?!]?")
 _HOLDS_NAMES = ("identifier", "constant", "preproc_arg", "simple_symbol")
-"""How the types of such nodes end. The last two are a macro's body and Ruby's `:name`."""
+"""Suffixes of the node types that hold names. The last two are macro bodies and Ruby's `:name`."""
 
-# The grammars name these things alike, so one rule serves them all.
+# The grammars use similar names for these nodes, so one set of rules covers all languages.
 _ACCESS = (".", "?.", "->", "::", "&.", "optional_chain")
 _LABELS = ("property_identifier", "field_identifier", "simple_symbol")
 _LIST_OF_NAMES = re.compile(r"param|pattern|dotted_name")
@@ -27,11 +27,11 @@ _BOUND_FIELDS = ("left", "name", "pattern", "declarator", "parameter", "alias")
 class MentionKind(Enum):
     USE = auto()
     MEMBER = auto()
-    """It is looked up in something else, as `b` is in `a.b`."""
+    """The name is a member of something else, as `b` is in `a.b`."""
     BINDING = auto()
-    """It is being declared or assigned to."""
+    """The name is being declared or assigned to."""
     QUOTED = auto()
-    """It is in a string within a type, so it may be a name or only a literal."""
+    """The word is in a string within a type, so it may be a name or just a literal."""
 
 
 class Mention(NamedTuple):
@@ -41,7 +41,7 @@ class Mention(NamedTuple):
 
 
 def mentions(path: str, source: bytes) -> Iterator[Mention]:
-    """Each name in the code. Comments have none, and strings only where they stand for a type."""
+    """Yield each name in the code, skipping comments and any string that is not in a type."""
     if not (grammar := grammar_for(path)):
         return
     for node in walk(Parser(load(grammar)[0]).parse(source).root_node):

@@ -1,4 +1,4 @@
-"""Small questions about the nodes of a syntax tree."""
+"""Utility functions for the nodes of a syntax tree."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def rows_of(node: Node) -> range:
 
 
 def walk(root: Node) -> Iterator[Node]:
-    """`root` and every named node below it, in the order of the source."""
+    """Yield `root` and every named node below it, in source order."""
     todo = [root]
     while todo:
         yield (node := todo.pop())
@@ -29,15 +29,15 @@ def walk(root: Node) -> Iterator[Node]:
 
 
 def error_rows(node: Node) -> Iterator[int]:
-    faulty = [child for child in node.children if child.has_error]
-    if node.is_error or (node.has_error and not faulty):
+    with_errors = [child for child in node.children if child.has_error]
+    if node.is_error or (node.has_error and not with_errors):
         yield node.start_point[0]
-    for child in faulty:
+    for child in with_errors:
         yield from error_rows(child)
 
 
 def declared(node: Node) -> Node:
-    """The name inside a declarator such as `(*handlers[4])(int)`. Any other node is itself."""
+    """Return the name inside a declarator such as `(*handlers[4])(int)`, or else `node` itself."""
     while node.type.endswith("declarator"):
         names = ("declarator", "identifier", "name")
         inside = (child for child in node.named_children if child.type.endswith(names))

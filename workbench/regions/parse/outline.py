@@ -26,7 +26,7 @@ class RegionKind(Enum):
 
 
 class Rank(IntEnum):
-    """Which comes first, of two additions at one spot."""
+    """The sort order of two additions at the same position."""
 
     HEADER = 0
     PREAMBLE = 1
@@ -41,21 +41,24 @@ class Item:
 
     name: str
     signature: str
-    """The same for two items exactly when one can stand for both."""
+    """Equal for two items if and only if they are interchangeable."""
     start: int
     end: int
     holder: str | None
-    """The sort of list that it is in, where more can be added to that."""
+    """The kind of list that contains the item, or None if no items can be added to it."""
     commas: bool
 
 
 @dataclass(frozen=True)
 class Region:
-    """Rows `start` up to `end`. Where it has members, they hold all of its lines but blank ones."""
+    """The rows of a file from `start` up to, but not including, `end`.
+
+    If the region has members, they cover all of its non-blank lines.
+    """
 
     kind: RegionKind
     name: str
-    """The dotted name of a symbol, the source of an import, or nothing."""
+    """The dotted name of a symbol, the source of an import, or an empty string."""
     start: int
     end: int
     rank: Rank = Rank.ORDINARY
@@ -64,15 +67,15 @@ class Region:
     remarks: tuple[bytes, ...] = ()
     """The comments within an import or an export list."""
     row: int = 0
-    """Where its name is."""
+    """The row that contains the region's name."""
     aliases: tuple[str, ...] = ()
-    """The further names that the same statement declares."""
+    """The other names that the same statement declares."""
     context: str = ""
-    """The conditions, namespaces and label that it stands under, within its parent."""
+    """The conditions, namespaces and label that apply to the region within its parent."""
     order: tuple[str, ...] = ()
-    """The names of its fields, including those that share a line and so are no members."""
+    """The names of the region's fields, including those that share a line and are not members."""
     ordered: bool = False
-    """An import that takes effect where it stands, as an `#include` does."""
+    """Whether this is an import whose position matters, such as an `#include`."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -88,7 +91,7 @@ class Region:
 
     @property
     def own(self) -> str:
-        """The name of the region that its lines in no member form."""
+        """Return the region name for the lines of this region that are in no member."""
         if self.kind is RegionKind.FILE:
             return TOP
         return self.member(BODY) if self.kind is RegionKind.CLASS else self.name
@@ -112,21 +115,24 @@ class Outline:
     quoted: frozenset[int]
     """The rows inside strings, where a blank line is content."""
     exported: tuple[str, ...]
-    """The names that it exports, in a language that allows each only once."""
+    """The names that the file exports, in languages that allow each to be exported only once."""
     unbound: tuple[str, ...]
-    """The names that a statement takes away again, as `del` and `#undef` do."""
+    """The names that a statement such as `del` or `#undef` unbinds."""
 
     def text(self, region: Region) -> bytes:
         return b"".join(self.lines[region.start : region.end])
 
     def content(self, region: Region) -> tuple[bytes, ...]:
-        """The lines of `region` that count: all but the blank ones."""
+        """Return the lines of `region`, without blank lines that are outside strings."""
         rows = range(region.start, region.end)
         kept = (self.lines[row] for row in rows if self.lines[row].strip() or row in self.quoted)
         return tuple(line.removesuffix(b"\n") for line in kept)
 
     def own_content(self, region: Region) -> tuple[bytes, ...]:
-        """The content of `region.own`. In a function, that includes where the nested ones stand."""
+        """Return the content of `region.own`.
+
+        For a function, this includes a placeholder at the position of each nested definition.
+        """
         if not region.members:
             return self.content(region)
         own: list[bytes] = []
@@ -141,13 +147,13 @@ class Outline:
         return (region for region in self.root.walk() if region.is_symbol)
 
     def around(self, row: int) -> Region:
-        """The innermost symbol that holds `row`, or the file."""
+        """Return the innermost symbol that contains `row`, or else the root region."""
         holding = (region for region in self.symbols() if region.start <= row < region.end)
         return [self.root, *holding][-1]
 
 
 def split_lines(source: bytes) -> tuple[bytes, ...]:
-    """Lines as git and tree-sitter count them: only a line feed ends one."""
+    """Split `source` into lines as git and tree-sitter do: only a line feed ends a line."""
     *whole, rest = source.split(b"\n")
     return (*(line + b"\n" for line in whole), *([rest] if rest else []))
 

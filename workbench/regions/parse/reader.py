@@ -19,11 +19,14 @@ from workbench.regions.parse.nodes import error_rows, position, rows_of, text_of
 from workbench.regions.parse.outline import Outline, Rank, Region, RegionKind, split_lines
 
 MAX_BYTES = 1024 * 1024
-"""A larger file is one region."""
+"""A file larger than this is treated as a single region."""
 
 
 def outline(path: str, source: bytes) -> Outline | None:
-    """The file's regions, or None where the whole file is one. A byte order mark is left out."""
+    """Return the file's outline, or None if the whole file is a single region.
+
+    The outline omits a byte order mark.
+    """
     grammar = grammar_for(path)
     if not grammar or len(source) > MAX_BYTES or b"\0" in source:
         return None
@@ -41,7 +44,7 @@ def _outline(grammar: Grammar, source: bytes) -> Outline | None:
 
 
 class _Candidate(NamedTuple):
-    """A definition with its wrappers and without them, and the branches and label above it."""
+    """A definition's node with and without its wrappers, and the branches and label it is under."""
 
     outer: Node
     inner: Node
@@ -62,7 +65,7 @@ class _Reader:
             if self._stands_alone(node) and node.start_point[0] not in self.ranks
         }
         spans = (rows_of(node) for node in sorted(found["comment"] | found["string"], key=position))
-        self.runs_on = {rows.start: rows.stop for rows in spans if len(rows) > 1}
+        self.multiline_ends = {rows.start: rows.stop for rows in spans if len(rows) > 1}
 
     def read(self) -> Outline:
         file = Region(RegionKind.FILE, "", 0, len(self.lines))
@@ -86,14 +89,15 @@ class _Reader:
         first = list(takewhile(opening.__contains__, self.root.named_children))
         while first and first[-1] not in preamble:
             first.pop()
-        # What goes above a licence would also go above the directive that follows it.
+        # Comments above a directive, such as a licence, count as preamble too: an addition above
+        # them would also be above the directive.
         ranks = {row: Rank.PREAMBLE for node in (*first, *preamble) for row in rows_of(node)}
         return ranks | {row: Rank.EPILOGUE for n in self.found["epilogue"] for row in rows_of(n)}
 
     def _with_members(self, parent: Region, node: Node, body_row: int) -> Region:
         members: list[Region] = []
         order: list[str] = []
-        for candidate in self._found_in(node, ""):
+        for candidate in self._candidates(node, ""):
             definition = self.found.definitions[candidate.inner]
             if parent.kind is RegionKind.FUNCTION and definition.kind not in (
                 RegionKind.FUNCTION,
@@ -102,18 +106,20 @@ class _Reader:
                 continue
             if definition.kind is RegionKind.FIELD:
                 order += definition.names
-            floor = (
+            min_row = (
                 members[-1].end if members else parent.row + (parent.kind is not RegionKind.FILE)
             )
             first = self._first_on_line(candidate.outer)
-            if self._stands_alone(candidate.outer) and first.start_point[0] >= floor:
-                members.append(self._region(candidate, parent, floor))
+            if self._stands_alone(candidate.outer) and first.start_point[0] >= min_row:
+                members.append(self._region(candidate, parent, min_row))
         if not members and parent.kind is RegionKind.FUNCTION:
             return parent
-        return replace(parent, members=self._filled(members, parent, body_row), order=tuple(order))
+        return replace(
+            parent, members=self._with_line_regions(members, parent, body_row), order=tuple(order)
+        )
 
     def _with_sections(self, parent: Region, headings: Sequence[Heading], body_row: int) -> Region:
-        """A section reaches to the next heading that is not below it."""
+        """Return `parent` with its sections, which end at a heading of equal or higher level."""
         members: list[Region] = []
         while headings:
             first, *rest = headings
@@ -124,9 +130,9 @@ class _Reader:
                 RegionKind.CLASS, parent.member(first.name), title[0], end, row=title[0]
             )
             members.append(self._with_sections(section, rest[:below], title.stop))
-        return replace(parent, members=self._filled(members, parent, body_row))
+        return replace(parent, members=self._with_line_regions(members, parent, body_row))
 
-    def _found_in(self, node: Node, branches: str) -> Iterator[_Candidate]:
+    def _candidates(self, node: Node, branches: str) -> Iterator[_Candidate]:
         context = branches
         outside: list[tuple[str, str]] = []
         for child in node.named_children:
@@ -142,9 +148,9 @@ class _Reader:
             elif child in self.found["epilogue"]:
                 continue
             elif child in self.found["branch"]:
-                yield from self._found_in(child, context + self._first_line(child))
+                yield from self._candidates(child, context + self._first_line(child))
             elif child in self.found["open"] or child.is_error:
-                yield from self._found_in(child, context)
+                yield from self._candidates(child, context)
 
     def _unwrapped(self, node: Node) -> Node | None:
         if node in self.found.definitions:
@@ -154,22 +160,23 @@ class _Reader:
         inside = [inner for child in node.named_children if (inner := self._unwrapped(child))]
         return inside[0] if len(inside) == 1 else None
 
-    def _region(self, candidate: _Candidate, parent: Region, floor: int) -> Region:
+    def _region(self, candidate: _Candidate, parent: Region, min_row: int) -> Region:
         outer, inner, context = candidate
         definition = self.found.definitions[inner]
         kind, row = definition.kind, definition.row
         start, end = self._first_on_line(outer).start_point[0], self._trimmed(rows_of(outer).stop)
-        end = min(self.runs_on.get(end - 1, end), parent.end)
+        end = min(self.multiline_ends.get(end - 1, end), parent.end)
         rank = self.ranks.get(start, Rank.IMPORT if kind is RegionKind.IMPORT else Rank.ORDINARY)
         if kind is RegionKind.IMPORT:
-            start = self._with_attributes(start, floor)
-            # Under another condition, or with other attributes, it is another import.
+            start = self._with_attributes(start, min_row)
+            # The same import under another condition, or with other attributes, counts as a
+            # different import.
             line, column = outer.start_point
             above = b"".join((*self.lines[start:line], self.lines[line][:column]))
             words = f"{context} {above.decode(errors='replace')} {definition.names[0]}".split()
             names = [" ".join(words)]
         else:
-            start = self._with_leading(start, floor)
+            start = self._with_leading(start, min_row)
             names = [parent.member(name) for name in dict.fromkeys(definition.names)]
         region = Region(
             kind, names[0], start, end, rank, row=row, aliases=tuple(names[1:]), context=context
@@ -190,12 +197,12 @@ class _Reader:
             ordered=node in self.found["ordered"],
         )
 
-    def _with_leading(self, start: int, floor: int) -> int:
+    def _with_leading(self, start: int, min_row: int) -> int:
         row = start - 1
-        while row >= floor:
+        while row >= min_row:
             above = self.leading.get(row)
             if above and (row == start - 1 or above in self.found["attribute"]):
-                if above.start_point[0] < floor:
+                if above.start_point[0] < min_row:
                     break
                 start = row = above.start_point[0]
             elif self.lines[row].strip():
@@ -203,14 +210,17 @@ class _Reader:
             row -= 1
         return start
 
-    def _with_attributes(self, start: int, floor: int) -> int:
-        """A plain comment above an import may head a whole group of them, so it is left out."""
-        top = self._with_leading(start, floor)
+    def _with_attributes(self, start: int, min_row: int) -> int:
+        """Return an import's first row, extended upwards only if there are attributes above it.
+
+        A plain comment alone is left out, because it may describe a whole group of imports.
+        """
+        top = self._with_leading(start, min_row)
         above = (self.leading.get(row) for row in range(top, start))
         return top if any(node in self.found["attribute"] for node in above) else start
 
     def _trimmed(self, end: int) -> int:
-        """`end` without the blank lines above it."""
+        """Return `end`, moved up past any trailing blank lines."""
         while end > 1 and not self.lines[end - 1].strip() and end - 1 not in self.quoted:
             end -= 1
         return end
@@ -221,8 +231,10 @@ class _Reader:
             return 0
         return (body.named_children or body.children or [body])[0].start_point[0]
 
-    def _filled(self, members: list[Region], parent: Region, body_row: int) -> tuple[Region, ...]:
-        """`members`, and a region for each line of `parent` that is in none of them."""
+    def _with_line_regions(
+        self, members: list[Region], parent: Region, body_row: int
+    ) -> tuple[Region, ...]:
+        """Return `members`, plus a region for each line of `parent` that is in none of them."""
         taken = {row for member in members for row in range(member.start, member.end)}
         lines = [
             Region(
@@ -247,7 +259,7 @@ class _Reader:
         return not self.source[node.start_byte - node.start_point[1] : node.start_byte].strip()
 
     def _first_on_line(self, node: Node) -> Node:
-        """`node`, or the first of the attributes that lead up to it on its line."""
+        """Return the first of the attributes before `node` on its line, or else `node` itself."""
         while not self._starts_line(node):
             if not (before := node.prev_sibling) or before not in self.found["attribute"]:
                 break
@@ -255,7 +267,7 @@ class _Reader:
         return node
 
     def _stands_alone(self, node: Node) -> bool:
-        """Whether no other code shares its first or its last line."""
+        """Return whether no other code shares the node's first or last line."""
         if not self._starts_line(self._first_on_line(node)):
             return False
         row, column = node.end_point

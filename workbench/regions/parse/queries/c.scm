@@ -1,4 +1,4 @@
-; C, and the first part of C++.
+; The query for C. It is also the first part of the query for C++.
 
 (comment) @comment
 (string_literal) @string

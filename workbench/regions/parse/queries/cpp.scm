@@ -1,4 +1,4 @@
-; Follows c.scm.
+; This file is appended to c.scm.
 
 (raw_string_literal) @string
 (template_declaration) @wrapper
@@ -10,7 +10,7 @@
 (concept_definition name: (_) @name) @value
 (namespace_alias_definition name: (_) @name) @value
 
-; The grammar calls every member a field, but only data takes up a place in the object.
+; The grammar calls every member a field, but only data members affect the object's layout.
 (field_declaration type: (_ name: (_) @name body: (_) @body) !declarator) @class
 (field_declaration (storage_class_specifier) @_storage declarator: (_) @name (#eq? @_storage "static")) @value
 (field_declaration
@@ -19,7 +19,7 @@
     (_ (function_declarator declarator: [(field_identifier) (operator_name)] @name))
   ]) @value
 
-; `TEST(Stack, Pops)` is `Stack.Pops`.
+; `TEST(Stack, Pops)` is named `Stack.Pops`.
 (function_definition
   !type
   declarator: (function_declarator

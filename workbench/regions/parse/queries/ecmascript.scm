@@ -1,4 +1,4 @@
-; What JavaScript and TypeScript have in common.
+; The patterns that JavaScript and TypeScript share.
 
 (comment) @comment
 (decorator) @attribute
@@ -39,7 +39,7 @@
   (#set! name "default")) @function
 (export_statement value: (class body: (_) @body) (#set! name "default")) @class
 
-; `module.exports.parse` is `exports.parse`, and `Stack.prototype.pop` is `Stack.pop`.
+; `module.exports.parse` is named `exports.parse`, and `Stack.prototype.pop` is named `Stack.pop`.
 (expression_statement
   (assignment_expression left: (member_expression) @name)
   (#set! drop "^module\\.|\\.prototype\\b")) @value
@@ -78,7 +78,7 @@
   (#match? @item "^import\\s*[\"']")
   (#set! name "<{}>"))
 
-; With `...rest`, one more name changes what the rest holds, so that is no list of imports.
+; A pattern with `...rest` is not an import list, because adding a name changes what `rest` holds.
 (_
   .
   (variable_declarator
@@ -107,7 +107,7 @@
 (export_specifier name: (_) @name) @item
 (export_specifier alias: (_) @name) @item
 (export_statement (export_clause) (#set! name "exports")) @export
-; What is exported from another module merges as an import does.
+; A re-export from another module is merged like an import.
 (export_statement source: (_) @source (#set! name "export {}")) @import
 (export_statement "*" source: (_) @name (#set! name "<{}>")) @item
 (namespace_export (_) @name) @item
@@ -121,7 +121,7 @@
     declaration: [(_ name: (_) @exported) (_ (variable_declarator name: (identifier) @exported))]) @_statement
   (#not-match? @_statement "^export\\s+default\\b"))
 
-; Only a list of plain entries commutes: a spread overrides, and code needs a region of its own.
+; Only plain entries commute: a spread overrides earlier entries, and code needs its own region.
 (expression_statement
   (assignment_expression left: (member_expression) @_target right: (object) @list)
   (#eq? @_target "module.exports")

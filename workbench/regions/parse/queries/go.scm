@@ -2,7 +2,7 @@
 (raw_string_literal) @string
 (var_spec_list) @open
 
-; One declaration belongs to its keyword. A group in parentheses is looked through.
+; A single declaration includes its keyword. A group in parentheses is searched for members.
 ([(const_declaration) (var_declaration) (type_declaration)] @wrapper
   (#not-match? @wrapper "^\\w+\\s*\\("))
 ([(const_declaration) (var_declaration) (type_declaration)] @branch
@@ -28,7 +28,7 @@
 
 (var_spec (identifier) @name) @value
 (const_spec (identifier) @name) @value
-; With `iota`, or a constant that repeats the one above, values depend on places in the group.
+; With `iota`, or a constant that repeats the one above, values depend on the order in the group.
 ((const_declaration "(" (const_spec (identifier) @name) @field) @_group
   (#match? @_group "(?m)\\biota\\b|^[ \\t]*\\w[\\w, \\t]*(/[/*].*)?\\r?$"))
 

@@ -19,7 +19,7 @@
 (constant_declaration declarator: (variable_declarator name: (_) @name)) @value
 (enum_constant name: (_) @name) @field
 
-; Lombok turns the order of the fields into that of a constructor's parameters.
+; Lombok generates a constructor whose parameters follow the order of the fields.
 (class_declaration
   (modifiers) @_annotations
   body: (class_body (field_declaration declarator: (variable_declarator name: (_) @name)) @field)

@@ -1,4 +1,4 @@
-; The grammar's own sections are of no use, because it starts none at an underlined heading.
+; The grammar's section nodes are not used as regions: an underlined heading does not start one.
 (section (atx_heading . (_) @level heading_content: (_) @name (#set! drop " #+$|`")) @heading)
 (section
   (setext_heading

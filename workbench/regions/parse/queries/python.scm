@@ -29,7 +29,7 @@
   superclasses: (argument_list (_) @_base)
   body: (block (expression_statement (assignment left: (identifier) @name)) @field)
   (#match? @_base "(Enum|Flag|Choices|Model|Form|Structure)$"))
-; Under a base of the project's own, such an attribute is known by what makes it.
+; With a custom base class, such an attribute is recognized by the call that creates it.
 (class_definition
   body: (block
     (expression_statement (assignment left: (identifier) @name right: (call function: (_) @_maker))) @field)

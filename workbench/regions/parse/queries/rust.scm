@@ -20,7 +20,7 @@
 (field_declaration name: (_) @name) @field
 (enum_variant name: (_) @name) @field
 
-; `impl<T> fmt::Display for &Stack<T>` is `Stack.Display`.
+; `impl<T> fmt::Display for &Stack<T>` is named `Stack.Display`.
 (impl_item
   trait: (_)? @name
   type: (_) @owner

@@ -1,4 +1,4 @@
-; Follows ecmascript.scm.
+; This file is appended to ecmascript.scm.
 
 [(interface_body) (enum_body)] @open
 (ambient_declaration) @wrapper
