@@ -1,4 +1,4 @@
-"""The engine's end: an executor that hands its jobs to the relay."""
+"""The engine's side of the cluster connection: an executor that sends jobs to the relay."""
 
 from __future__ import annotations
 
@@ -24,11 +24,11 @@ from workbench.workspace.secrets import environment_without_keys
 
 CONNECT_SECONDS = 60
 MAX_LOSSES = 3
-_INSTEAD = "or resume with `--executor local`."
+_LOCAL_HINT = "or resume with `--executor local`."
 
 
 class JobLost(Exception):
-    """The job may or may not have run, and there is no result."""
+    """Raised when a job has no result. The job may or may not have run."""
 
 
 def check_executor(name: str) -> None:
@@ -43,75 +43,80 @@ class Cluster:
     def __init__(self, repository: Repository, session: str, sandbox: str, cpus: float) -> None:
         self._repository, self._session = repository, session
         self._sandbox, self._cpus = sandbox, cpus
-        self._link: asyncio.Task[_Link] | None = None
+        self._connection: asyncio.Task[_RelayConnection] | None = None
         self._losses: Counter[Scope] = Counter()
 
     async def run(self, scope: Scope, job: Job, notify: JobListener) -> JobResult:
-        self._link = self._link or asyncio.create_task(_Link.open(self._repository))
-        link = await asyncio.shield(self._link)
-        notify(Starting())  # before it is sent: from then on it may run, whatever becomes of us
+        self._connection = self._connection or asyncio.create_task(
+            _RelayConnection.open(self._repository)
+        )
+        connection = await asyncio.shield(self._connection)
+        # Notify before sending: once sent, the job may run even if this process dies.
+        notify(Starting())
         owner = f"{self._session} {'checks' if job.clean else scope}"
-        ending = await link.order(JobRequest(job, owner, self._sandbox, self._cpus), notify)
-        if isinstance(ending, JobResult):
+        result = await connection.submit(JobRequest(job, owner, self._sandbox, self._cpus), notify)
+        if isinstance(result, JobResult):
             del self._losses[scope]
-            return ending
+            return result
         self._losses[scope] += 1
         if self._losses[scope] < MAX_LOSSES:
-            raise JobLost(ending.cause)
+            raise JobLost(result.cause)
         raise Blocked(
-            f"The cluster lost `{one_line(job.command.text)}` {MAX_LOSSES} times. {ending.cause}",
-            f"If it ran out of memory, resume with a --memory-limit, {_INSTEAD}",
+            f"The cluster lost `{one_line(job.command.text)}` {MAX_LOSSES} times. {result.cause}",
+            f"If it ran out of memory, resume with a --memory-limit, {_LOCAL_HINT}",
         )
 
     async def close(self) -> None:
-        if self._link:
-            self._link.cancel()
+        if self._connection:
+            self._connection.cancel()
             with suppress(Blocked, asyncio.CancelledError):
-                await (await self._link).close()
+                await (await self._connection).close()
 
 
-class _Link:
-    """The relay's process, and who waits for which of its answers."""
+class _RelayConnection:
+    """The relay process, and a queue of answers for each pending request."""
 
-    def __init__(self, process: asyncio.subprocess.Process, complaints: int) -> None:
+    def __init__(self, process: asyncio.subprocess.Process, stderr_fd: int) -> None:
         assert process.stdin and process.stdout
-        self._process, self._to, self._from = process, process.stdin, process.stdout
-        self._complaints = complaints
+        self._process, self._stdin, self._stdout = process, process.stdin, process.stdout
+        self._stderr_fd = stderr_fd
         self._numbers = count(1)
         self._waiting: dict[int, asyncio.Queue[Answer]] = {0: asyncio.Queue()}
         self._listening = asyncio.create_task(self._listen())
 
     @classmethod
-    async def open(cls, repository: Repository) -> _Link:
+    async def open(cls, repository: Repository) -> _RelayConnection:
         address = os.environ.get("RAY_ADDRESS") or "auto"
-        await _knock(address)
+        await _check_address(address)
         relay = [sys.executable, "-P", "-m", "workbench.cluster.relay"]
-        rays_own = {name: value for name, value in os.environ.items() if name.startswith("RAY_")}
-        with TemporaryFile() as complaints:
+        ray_variables = {
+            name: value for name, value in os.environ.items() if name.startswith("RAY_")
+        }
+        with TemporaryFile() as stderr_file:
             process = await asyncio.create_subprocess_exec(
                 *tethered([*relay, str(repository.root), str(repository.common), address]),
-                cwd="/",  # Ray puts a driver's folder on the path of its workers
-                env=environment_without_keys() | rays_own,
+                cwd="/",  # Ray adds the driver's directory to its workers' import path
+                env=environment_without_keys() | ray_variables,
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
-                stderr=complaints,
+                stderr=stderr_file,
                 start_new_session=True,
             )
-            link = cls(process, os.dup(complaints.fileno()))
+            connection = cls(process, os.dup(stderr_file.fileno()))
         try:
             async with asyncio.timeout(CONNECT_SECONDS):
-                await link._next(0)
+                await connection._next(0)
         except BaseException as error:
-            await link.close()
+            await connection.close()
             if isinstance(error, TimeoutError):
                 raise _unreachable(address, f"no answer in {CONNECT_SECONDS} s") from error
             raise
-        return link
+        return connection
 
-    async def order(self, order: JobRequest, notify: JobListener) -> JobResult | NodeLost:
+    async def submit(self, request: JobRequest, notify: JobListener) -> JobResult | NodeLost:
         number = next(self._numbers)
         self._waiting[number] = asyncio.Queue()
-        self._send(number, order)
+        self._send(number, request)
         try:
             while not isinstance(answer := await self._next(number), JobResult | NodeLost):
                 if isinstance(answer, Printed | SetupDone):
@@ -124,18 +129,18 @@ class _Link:
             del self._waiting[number]
 
     async def close(self) -> None:
-        self._to.close()
+        self._stdin.close()
         with suppress(ProcessLookupError):
             self._process.kill()
         await self._process.wait()
         await self._listening
-        os.close(self._complaints)
+        os.close(self._stderr_fd)
 
-    def _send(self, number: int, order: JobRequest | None) -> None:
+    def _send(self, number: int, request: JobRequest | None) -> None:
         if self._listening.done():
             self._waiting[number].put_nowait(self._listening.result())
         else:
-            self._to.write(framed(number, order))
+            self._stdin.write(framed(number, request))
 
     async def _next(self, number: int) -> Answer:
         if isinstance(answer := await self._waiting[number].get(), ClusterError):
@@ -145,26 +150,29 @@ class _Link:
     async def _listen(self) -> ClusterError:
         with suppress(asyncio.IncompleteReadError):
             while True:
-                (size,) = LENGTH.unpack(await self._from.readexactly(LENGTH.size))
-                number, answer = pickle.loads(await self._from.readexactly(size))
+                (size,) = LENGTH.unpack(await self._stdout.readexactly(LENGTH.size))
+                number, answer = pickle.loads(await self._stdout.readexactly(size))
                 if queue := self._waiting.get(number):
                     queue.put_nowait(answer)
-        gone = ClusterError(
-            f"The Ray cluster cannot be reached. {self._last_words()}",
-            f"`ray status` shows how it is. Mend it, {_INSTEAD}",
+        disconnected = ClusterError(
+            f"The Ray cluster cannot be reached. {self._last_error_line()}",
+            f"`ray status` shows how it is. Mend it, {_LOCAL_HINT}",
         )
         for queue in self._waiting.values():
-            queue.put_nowait(gone)
-        return gone
+            queue.put_nowait(disconnected)
+        return disconnected
 
-    def _last_words(self) -> str:
-        start = max(os.fstat(self._complaints).st_size - 2000, 0)
-        text = os.pread(self._complaints, 2000, start).decode(errors="replace")
+    def _last_error_line(self) -> str:
+        start = max(os.fstat(self._stderr_fd).st_size - 2000, 0)
+        text = os.pread(self._stderr_fd, 2000, start).decode(errors="replace")
         return one_line(text.strip().rpartition("\n")[2], 400)
 
 
-async def _knock(address: str) -> None:
-    """Ray tries a closed port for minutes before it says so."""
+async def _check_address(address: str) -> None:
+    """Raise `Blocked` if `address` is unsupported or does not accept connections.
+
+    Ray itself retries a closed port for minutes before it reports an error.
+    """
     if address == "auto":
         return
     if "://" in address or address == "local":
@@ -173,9 +181,9 @@ async def _knock(address: str) -> None:
             "Join with `ray start --address HOST:PORT --num-cpus 0`, and set it to that HOST:PORT.",
         )
     try:
-        place = urlsplit(f"//{address}")
+        url = urlsplit(f"//{address}")
         async with asyncio.timeout(10):
-            _, writer = await asyncio.open_connection(place.hostname, place.port or 6379)
+            _, writer = await asyncio.open_connection(url.hostname, url.port or 6379)
         writer.close()
     except (OSError, ValueError) as error:
         raise _unreachable(address, str(error) or "no answer") from error
@@ -184,5 +192,5 @@ async def _knock(address: str) -> None:
 def _unreachable(address: str, why: str) -> Blocked:
     return Blocked(
         f"The Ray cluster at {address} cannot be reached: {why}.",
-        f"Check RAY_ADDRESS, start one with `ray start --head`, {_INSTEAD}",
+        f"Check RAY_ADDRESS, start one with `ray start --head`, {_LOCAL_HINT}",
     )

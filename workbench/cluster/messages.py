@@ -1,4 +1,4 @@
-"""What the client, the relay and the nodes say to each other."""
+"""The messages that the client, the relay and the nodes exchange."""
 
 from __future__ import annotations
 
@@ -15,25 +15,25 @@ LENGTH = struct.Struct("!Q")
 class JobRequest:
     job: Job
     owner: str
-    """Jobs with one owner get the same worktree, as long as they get the same node."""
+    """Jobs with the same owner share a worktree, as long as they run on the same node."""
     sandbox: str
     cpus: float
 
 
 @dataclass(frozen=True)
 class RepositoryInfo:
-    """What a node needs to know of the user's repository."""
+    """The information about the user's repository that a node needs."""
 
     key: str
     object_format: str
     shallow: bytes
-    """git's list of the commits whose parents it lacks."""
+    """The content of git's `shallow` file: the commits whose parents are missing."""
     excludes: bytes
 
 
 @dataclass(frozen=True)
 class Pack:
-    """A pack that makes a job's objects whole, on a node that has `beyond`."""
+    """A git pack with the objects that a job needs, for a node that already has `beyond`."""
 
     pack: bytes
     beyond: tuple[str, ...]
@@ -41,7 +41,7 @@ class Pack:
 
 @dataclass(frozen=True)
 class MissingObjects:
-    """The node cannot start, for want of objects."""
+    """A node's reply that it lacks objects and cannot start the job."""
 
     node: str
     has: tuple[str, ...]
@@ -52,19 +52,19 @@ class JobReply:
     node: str
     done: JobResult
     pack: bytes
-    """The objects that the command made."""
+    """A git pack of the objects that the command created."""
 
 
 @dataclass(frozen=True)
 class NodeLost:
-    """The node died, or the process that had the job."""
+    """A report that the node, or the process running the job, has died."""
 
     cause: str
 
 
 @dataclass(frozen=True)
 class ClusterError:
-    """No job can run until the user mends something."""
+    """An error that the user must fix before any job can run."""
 
     cause: str
     hint: str
@@ -79,6 +79,9 @@ Answer = JobEvent | JobResult | NodeLost | ClusterError | Connected
 
 
 def framed(number: int, message: JobRequest | Answer | None) -> bytes:
-    """For the pipe. Number 0 is the connection itself, and None calls an order off."""
+    """Encode a message for the pipe, with a length prefix.
+
+    Number 0 refers to the connection itself. A `message` of None cancels request `number`.
+    """
     body = pickle.dumps((number, message))
     return LENGTH.pack(len(body)) + body

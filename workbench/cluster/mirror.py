@@ -1,4 +1,4 @@
-"""A node's cache for one repository: its objects, and a few worktrees with what setup made."""
+"""A node's cache for one repository: its objects, and a few worktrees with their setup output."""
 
 from __future__ import annotations
 
@@ -18,55 +18,60 @@ from workbench.workspace.repository import Repository
 from workbench.workspace.setup import forget_setup
 from workbench.workspace.worktree import Worktree
 
-_WHOLE = "refs/whole"
-"""A commit or tree has a ref here once all that it leads to has arrived."""
-_TOLD = 64
-"""How many of those are named to the relay."""
-_SLOTS = max(8, 2 * (os.cpu_count() or 1))
-"""Past this many worktrees, the one that has been idle longest goes to a new owner."""
+_COMPLETE_REFS = "refs/whole"
+"""A commit or tree gets a ref here once every object reachable from it has arrived."""
+_MAX_REPORTED = 64
+"""The maximum number of complete commits and trees that are reported to the relay."""
+_MAX_SLOTS = max(8, 2 * (os.cpu_count() or 1))
+"""At this many worktrees, a new owner reuses the one that has been idle longest."""
 
 
 class Mirror:
-    def __init__(self, origin: RepositoryInfo) -> None:
-        self._folder = state_folder() / "mirrors" / origin.key
+    def __init__(self, info: RepositoryInfo) -> None:
+        self._folder = state_folder() / "mirrors" / info.key
         root = self._folder / "checkout"
         root.mkdir(parents=True, exist_ok=True)
-        self._changing = FileLock(self._folder / "lock")
-        with self._changing:
-            if not (rules := root / ".git/info/exclude").exists():
-                kind = f"--object-format={origin.object_format}"
+        self._lock = FileLock(self._folder / "lock")
+        with self._lock:
+            if not (exclude_file := root / ".git/info/exclude").exists():
+                kind = f"--object-format={info.object_format}"
                 Git(root).run("init", "--quiet", "--template=", kind)
-                if origin.shallow:
-                    (root / ".git/shallow").write_bytes(origin.shallow)
-                rules.parent.mkdir(exist_ok=True)
-            with replacing(rules) as file:
-                file.write(origin.excludes)
+                if info.shallow:
+                    (root / ".git/shallow").write_bytes(info.shallow)
+                exclude_file.parent.mkdir(exist_ok=True)
+            with replacing(exclude_file) as file:
+                file.write(info.excludes)
         self.repository = Repository(root, root / ".git")
 
     def has(self, ids: Iterable[str]) -> bool:
-        return all(self.repository.objects.find(f"{_WHOLE}/{id}") for id in ids)
+        return all(self.repository.objects.find(f"{_COMPLETE_REFS}/{id}") for id in ids)
 
     def latest(self) -> tuple[str, ...]:
-        refs = (self.repository.common / _WHOLE).glob("*")
-        return tuple(ref.name for ref in sorted(refs, key=_changed_at, reverse=True)[:_TOLD])
+        refs = (self.repository.common / _COMPLETE_REFS).glob("*")
+        return tuple(
+            ref.name for ref in sorted(refs, key=_changed_at, reverse=True)[:_MAX_REPORTED]
+        )
 
-    def receive(self, parcel: Pack, ids: Iterable[str]) -> None:
-        """It is of no use if it was packed for another node, which has since died."""
-        if self.has(parcel.beyond):
-            # A pack for each small change would make every later git slower.
-            command = ("unpack-objects", "-q") if parcel.beyond else ("index-pack", "--stdin")
-            self.repository.git.run(*command, feed=parcel.pack)
+    def receive(self, pack: Pack, ids: Iterable[str]) -> None:
+        """Store the pack's objects, unless the mirror lacks the objects that the pack builds on.
+
+        That happens if the pack was made for another node, which has since died.
+        """
+        if self.has(pack.beyond):
+            # Keeping a pack for each small change would slow down every later git command.
+            command = ("unpack-objects", "-q") if pack.beyond else ("index-pack", "--stdin")
+            self.repository.git.run(*command, feed=pack.pack)
             self.note_whole(ids)
 
     def note_whole(self, ids: Iterable[str]) -> None:
-        updates = "".join(f"update {_WHOLE}/{id} {id}\n" for id in set(ids))
-        with self._changing:
+        updates = "".join(f"update {_COMPLETE_REFS}/{id} {id}\n" for id in set(ids))
+        with self._lock:
             self.repository.git.run("update-ref", "--stdin", feed=updates.encode())
 
     @contextmanager
     def worktree(self, owner: str, tree: str) -> Iterator[tuple[Worktree, bool]]:
-        """One that no other job has, and whether it is new to `owner`."""
-        with self._changing:
+        """Lock a worktree that no other job is using. Yield it and whether it is new to `owner`."""
+        with self._lock:
             slot, lock = self._free_slot(owner)
         try:
             worktree, is_fresh = Worktree(self.repository, slot), _owner(slot) != owner
@@ -82,7 +87,7 @@ class Mirror:
     def _free_slot(self, owner: str) -> tuple[Path, FileLock]:
         slots = sorted(self._folder.glob("slot-*"), key=lambda slot: _changed_at(slot / "owner"))
         own = [slot for slot in slots if _owner(slot) == owner]
-        reusable = slots if len(slots) >= _SLOTS else []
+        reusable = slots if len(slots) >= _MAX_SLOTS else []
         new = (self._folder / f"slot-{number}" for number in count(len(slots)))
         for group in (own, reusable, new):
             for slot in group:

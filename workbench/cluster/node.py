@@ -1,4 +1,4 @@
-"""Doing a job on a node."""
+"""Running a job on a node."""
 
 from __future__ import annotations
 
@@ -28,34 +28,37 @@ Ending = MissingObjects | JobReply | ClusterError
 
 
 def work(
-    node: str, origin: RepositoryInfo, order: JobRequest, parcel: Pack | None
+    node: str, info: RepositoryInfo, request: JobRequest, incoming: Pack | None
 ) -> Iterator[JobEvent | Ending]:
-    """News as it comes, then how it ended. Output is thinned where Ray cannot keep up."""
-    news: SimpleQueue[JobEvent | None] = SimpleQueue()
+    """Run a job, yielding its events as they happen and then its result.
+
+    Some output events are dropped if Ray cannot keep up.
+    """
+    events: SimpleQueue[JobEvent | None] = SimpleQueue()
     with ThreadPoolExecutor(1) as thread:
-        ending = thread.submit(_attempt, node, origin, order, parcel, news.put)
-        ending.add_done_callback(lambda _: news.put(None))
-        for item in iter(news.get, None):
-            if not isinstance(item, Printed) or news.qsize() < 16:
+        future = thread.submit(_attempt, node, info, request, incoming, events.put)
+        future.add_done_callback(lambda _: events.put(None))
+        for item in iter(events.get, None):
+            if not isinstance(item, Printed) or events.qsize() < 16:
                 yield item
-    yield ending.result()
+    yield future.result()
 
 
 def _attempt(
-    node: str, origin: RepositoryInfo, order: JobRequest, parcel: Pack | None, notify: JobListener
+    node: str, info: RepositoryInfo, request: JobRequest, incoming: Pack | None, notify: JobListener
 ) -> Ending:
     forget_inherited_repository()
-    if order.sandbox == "require" and (problem := sandbox_problem()):
+    if request.sandbox == "require" and (problem := sandbox_problem()):
         advice = "Mend that on every node, or resume with `--sandbox off`."
         return ClusterError(f"A node of the cluster has no sandbox: {problem}.", advice)
     try:
-        mirror = Mirror(origin)
+        mirror = Mirror(info)
         with closing(mirror.repository.objects):
-            if parcel:
-                mirror.receive(parcel, (order.job.commit, order.job.tree))
-            if not mirror.has((order.job.commit, order.job.tree)):
+            if incoming:
+                mirror.receive(incoming, (request.job.commit, request.job.tree))
+            if not mirror.has((request.job.commit, request.job.tree)):
                 return MissingObjects(node, mirror.latest())
-            return _do(node, mirror, order, notify)
+            return _run_job(node, mirror, request, notify)
     except WorkbenchError as error:
         return ClusterError(f"On a node of the cluster: {error.cause}", error.hint)
     except OSError as error:
@@ -64,9 +67,9 @@ def _attempt(
         )
 
 
-def _do(node: str, mirror: Mirror, order: JobRequest, notify: JobListener) -> JobReply:
-    job, sandbox = order.job, choose_sandbox(order.sandbox)
-    with mirror.worktree(order.owner, job.tree) as (worktree, is_fresh):
+def _run_job(node: str, mirror: Mirror, request: JobRequest, notify: JobListener) -> JobReply:
+    job, sandbox = request.job, choose_sandbox(request.sandbox)
+    with mirror.worktree(request.owner, job.tree) as (worktree, is_fresh):
         done = replace(asyncio.run(JobRunner(worktree, sandbox, notify).do(job)), is_fresh=is_fresh)
     if not done.snapshot or done.snapshot.tree == job.tree:
         return JobReply(node, done, b"")

@@ -1,4 +1,4 @@
-"""What passes between the user's repository and a node's copy of it."""
+"""Transferring objects and settings between the user's repository and a node's mirror."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from workbench.workspace.repository import Repository
 
 
 def pack(repository: Repository, wanted: Iterable[str], had: Iterable[str]) -> bytes:
-    """All that the commits and trees `wanted` lead to, but for what those in `had` do."""
+    """Return a pack of the objects that are reachable from `wanted` but not from `had`."""
     names = [*wanted, *(f"^{id}{part}" for id in had for part in ("", "^{tree}"))]
     command = ("pack-objects", "--quiet", "--revs", "--stdout", "--missing=allow-promisor")
     return repository.git.run(*command, feed="\n".join([*names, ""]).encode()).output
@@ -26,16 +26,19 @@ def pack_for(repository: Repository, wanted: Iterable[str], has: Iterable[str]) 
 
 
 def repository_info(repository: Repository) -> RepositoryInfo:
-    """A clone that has been deepened gets a new key, since its commits now lead to more."""
+    """Return the information that a node needs to mirror `repository`.
+
+    A shallow clone gets a new key when it is deepened, because its commits then reach more objects.
+    """
     shallow = _content(repository.common / "shallow")
     identity = (socket.gethostname(), repository.common, repository.object_format, shallow)
     configured = repository.git.ask("config", "--path", "core.excludesFile")
-    usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/ignore")
+    default = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/ignore")
     return RepositoryInfo(
         key=sha256(ascii(identity).encode()).hexdigest()[:16],
         object_format=repository.object_format,
         shallow=shallow,
-        excludes=_content(Path(configured or usual)) + b"\n" + excludes(repository),
+        excludes=_content(Path(configured or default)) + b"\n" + excludes(repository),
     )
 
 
@@ -44,5 +47,8 @@ def _content(file: Path) -> bytes:
 
 
 def unpack_work(repository: Repository, data: bytes) -> None:
-    """Take in what a node made. git refuses an object that is malformed, or names a missing one."""
+    """Store the objects that a node created.
+
+    git rejects an object that is malformed or refers to a missing object.
+    """
     repository.git.run("unpack-objects", "-q", "--strict", feed=data)

@@ -1,4 +1,4 @@
-"""The Ray driver. It reads orders from its input and writes answers, until its input ends."""
+"""The Ray driver. It reads requests from stdin and writes answers to stdout until stdin closes."""
 
 from __future__ import annotations
 
@@ -33,20 +33,23 @@ from workbench.text import one_line
 from workbench.workspace.memory import MEGABYTE
 from workbench.workspace.repository import Repository
 
-_LOOK_SECONDS = 0.5
+_POLL_SECONDS = 0.5
 _DISTRIBUTION = "agent-workbench"
 
 
-def _entry(ours: str) -> Any:
-    """Ray sends this function by value, so it runs even where the package is missing."""
+def _remote_function(ours: str) -> Any:
+    """Return the remote function that runs a job on a node.
 
-    def workbench_job(sealed: bytes, parcel: Any) -> Iterator[object]:
+    Ray sends the function by value, so it runs even on a node where the package is missing.
+    """
+
+    def workbench_job(pickled: bytes, pack: Any) -> Iterator[object]:
         if (theirs := version(_DISTRIBUTION)) != ours:
             raise ImportError(f"it has workbench {theirs}")
         from workbench.cluster.node import work
 
-        origin, order = pickle.loads(sealed)
-        yield from work(ray.get_runtime_context().get_node_id(), origin, order, parcel)
+        info, request = pickle.loads(pickled)
+        yield from work(ray.get_runtime_context().get_node_id(), info, request, pack)
 
     return ray.remote(workbench_job)
 
@@ -54,14 +57,14 @@ def _entry(ours: str) -> Any:
 class Relay:
     def __init__(self, repository: Repository) -> None:
         self._repository, self._version = repository, version(_DISTRIBUTION)
-        self._entry = _entry(self._version)
-        self._origin = repository_info(repository)
-        self._homes: dict[str, str] = {}
-        """The node that has each task's worktree, with the ignored files in it."""
+        self._remote_function = _remote_function(self._version)
+        self._info = repository_info(repository)
+        self._nodes_by_owner: dict[str, str] = {}
+        """Maps each owner to the node that has its worktree, including the ignored files."""
 
-    def answers(self, order: JobRequest, called_off: threading.Event) -> Iterator[Answer]:
+    def answers(self, request: JobRequest, cancelled: threading.Event) -> Iterator[Answer]:
         try:
-            yield from self._carry_out(order, called_off)
+            yield from self._run_job(request, cancelled)
         except RayTaskError as error:
             advice = f"Install {_DISTRIBUTION} {self._version} beside Ray on every node."
             yield ClusterError(
@@ -72,51 +75,51 @@ class Relay:
         except WorkbenchError as error:
             yield ClusterError(error.cause, error.hint)
 
-    def _carry_out(self, order: JobRequest, called_off: threading.Event) -> Iterator[Answer]:
-        """Ray chooses the node. If that lacks objects, it gets the job again with them."""
-        job, node, parcel = order.job, self._homes.get(order.owner), None
+    def _run_job(self, request: JobRequest, cancelled: threading.Event) -> Iterator[Answer]:
+        """Run the job on the node that Ray chooses, resubmitting it with any missing objects."""
+        job, node, pack = request.job, self._nodes_by_owner.get(request.owner), None
         while True:
-            for item in self._submit(order, node, parcel, called_off):
+            for item in self._submit(request, node, pack, cancelled):
                 if isinstance(item, MissingObjects):
                     node = item.node
-                    parcel = pack_for(self._repository, (job.commit, job.tree), item.has)
+                    pack = pack_for(self._repository, (job.commit, job.tree), item.has)
                     break
                 if isinstance(item, JobReply):
                     if item.pack:
                         unpack_work(self._repository, item.pack)
                     if not job.clean:
-                        self._homes[order.owner] = item.node
+                        self._nodes_by_owner[request.owner] = item.node
                 yield item.done if isinstance(item, JobReply) else item
             else:
                 return
 
     def _submit(
-        self, order: JobRequest, node: str | None, parcel: Pack | None, called_off: threading.Event
+        self, request: JobRequest, node: str | None, pack: Pack | None, cancelled: threading.Event
     ) -> Iterator[Any]:
-        memory = (order.job.memory_mb or 0) * MEGABYTE
-        items = self._entry.options(
-            num_cpus=order.cpus,
+        memory = (request.job.memory_mb or 0) * MEGABYTE
+        items = self._remote_function.options(
+            num_cpus=request.cpus,
             memory=memory or None,
-            max_retries=0,  # whether a job may run twice is the engine's to say
+            max_retries=0,  # only the engine decides whether a job may run twice
             scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=True) if node else None,
-        ).remote(pickle.dumps((self._origin, order)), parcel)
+        ).remote(pickle.dumps((self._info, request)), pack)
         has_started = False
-        while not called_off.is_set():
-            if ray.wait([items], timeout=_LOOK_SECONDS)[0]:
+        while not cancelled.is_set():
+            if ray.wait([items], timeout=_POLL_SECONDS)[0]:
                 if (item := next(items, None)) is None:
                     return
                 has_started = True
                 yield ray.get(item)
             elif not has_started:
-                _check_room(order.cpus, memory, lambda: ray.cancel(items))
-        ray.cancel(items, force=True)  # the command's process group ends with its worker
+                _check_capacity(request.cpus, memory, lambda: ray.cancel(items))
+        ray.cancel(items, force=True)  # the command's process group dies with its worker
 
 
-def _check_room(cpus: float, memory: int, give_up: Callable[[], object]) -> None:
-    """Ray would wait for ever for a node that is large enough."""
+def _check_capacity(cpus: float, memory: int, cancel: Callable[[], object]) -> None:
+    """Call `cancel` and raise `Blocked` if no node is large enough. Ray would wait forever."""
     sizes = (node["Resources"] for node in ray.nodes() if node["Alive"])
     if not any(size.get("CPU", 0) >= cpus and size.get("memory", 0) >= memory for size in sizes):
-        give_up()
+        cancel()
         needs = f"{cpus:g} CPU" + (f" and {memory // MEGABYTE:,} MB" if memory else "")
         raise Blocked(
             f"No node of the Ray cluster has {needs} for a command.",
@@ -125,37 +128,37 @@ def _check_room(cpus: float, memory: int, give_up: Callable[[], object]) -> None
 
 
 def main() -> None:
-    pipe, turn = os.fdopen(os.dup(1), "wb"), threading.Lock()
-    os.dup2(2, 1)  # Ray prints
+    pipe, write_lock = os.fdopen(os.dup(1), "wb"), threading.Lock()
+    os.dup2(2, 1)  # keep Ray's own output out of the pipe
 
     def send(number: int, answer: Answer) -> None:
-        with turn:
+        with write_lock:
             pipe.write(framed(number, answer))
             pipe.flush()
 
-    def serve(number: int, order: JobRequest) -> None:
-        for answer in relay.answers(order, open_orders[number]):
+    def serve(number: int, request: JobRequest) -> None:
+        for answer in relay.answers(request, pending[number]):
             send(number, answer)
-        del open_orders[number]
+        del pending[number]
 
     def crash(failure: threading.ExceptHookArgs) -> None:
         threading.__excepthook__(failure)
-        os._exit(1)  # or the engine would wait for an answer for ever
+        os._exit(1)  # otherwise the engine would wait forever for an answer
 
     threading.excepthook = crash
     root, common, address = sys.argv[1:]
     ray.init(address, log_to_driver=False, logging_level="error")
     relay = Relay(Repository(Path(root), Path(common)))
-    open_orders: dict[int, threading.Event] = {}
+    pending: dict[int, threading.Event] = {}
     send(0, Connected())
     while header := sys.stdin.buffer.read(LENGTH.size):
-        number, order = pickle.loads(sys.stdin.buffer.read(*LENGTH.unpack(header)))
-        if order:
-            open_orders[number] = threading.Event()
-            threading.Thread(target=serve, args=(number, order), daemon=True).start()
-        elif called_off := open_orders.get(number):
-            called_off.set()
-    os._exit(0)  # Ray ends the jobs of a driver that is gone
+        number, request = pickle.loads(sys.stdin.buffer.read(*LENGTH.unpack(header)))
+        if request:
+            pending[number] = threading.Event()
+            threading.Thread(target=serve, args=(number, request), daemon=True).start()
+        elif cancelled := pending.get(number):
+            cancelled.set()
+    os._exit(0)  # Ray stops a driver's jobs when the driver exits
 
 
 if __name__ == "__main__":

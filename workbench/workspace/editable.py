@@ -1,4 +1,7 @@
-"""Installs that point into the user's checkout. Only a sandbox makes them mean the worktree."""
+"""Detecting editable installs that point into the user's checkout.
+
+Such an install resolves to the worktree's code only inside a sandbox.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +16,7 @@ from workbench.workspace.repository import Repository
 
 @lru_cache(maxsize=4)
 def installed_from_checkout(repository: Repository) -> list[str]:
-    """The folders of the checkout, from its root, that its environments import code from."""
+    """Return the checkout's folders that its environments import from, relative to its root."""
     root, active = repository.root, os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
     environments = [root / name for name in repository.environments]
     targets = (
@@ -38,6 +41,6 @@ def _targets(environment: Path) -> Iterator[Path]:
         for file in packages.glob("__editable__*finder.py"):
             mapped = re.findall(r"'\w+': '(/[^']+)'", file.read_text(errors="replace"))
             yield from (Path(package).parent for package in mapped)
-    if environment.name == "node_modules":  # the links of workspaces
+    if environment.name == "node_modules":  # workspace packages are symlinks
         entries = (*environment.glob("*"), *environment.glob("@*/*"))
         yield from (entry for entry in entries if entry.is_symlink())

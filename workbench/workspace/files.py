@@ -14,26 +14,29 @@ from workbench.errors import WorkbenchError
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path`, once the block has ended well: never half of one."""
+    """Yield a file that atomically replaces `path` if the block exits without an error.
+
+    A special file is written to directly instead.
+    """
     if path.exists() and not path.is_file() and not path.is_dir():  # such as /dev/stdout
         with path.open("wb") as stream:
             yield stream
         return
     target = path.resolve()
-    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}")
+    temporary = target.with_name(f".{target.name}.{secrets.token_hex(4)}")
     try:
-        with draft.open("xb") as file:
+        with temporary.open("xb") as file:
             yield file
         if target.is_file():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+            shutil.copymode(target, temporary)
+        temporary.replace(target)
     except OSError as error:
         raise WorkbenchError(
             f"Could not write {path}: {error.strerror}.", "Choose another path."
         ) from error
     finally:
-        if draft.exists():
-            draft.unlink()
+        if temporary.exists():
+            temporary.unlink()
 
 
 def remove(path: Path) -> None:

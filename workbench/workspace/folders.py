@@ -1,4 +1,4 @@
-"""Where the user's own configuration and state live."""
+"""The locations of the user's configuration and state."""
 
 import os
 from pathlib import Path

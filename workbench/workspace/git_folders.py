@@ -1,4 +1,4 @@
-"""A git directory of a worktree's own, which borrows the repository's objects and nothing else."""
+"""Creating a worktree's own git directories, which share only objects with the repository."""
 
 from __future__ import annotations
 
@@ -10,18 +10,18 @@ from pathlib import Path
 from workbench.workspace.files import remove
 from workbench.workspace.repository import Repository
 
-_NEVER_WORK = (
+_ALWAYS_IGNORED = (
     *("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/"),
     *(".venv/", "node_modules/"),
 )
-_AS_STORED = "* -text -eol -filter -ident -working-tree-encoding\n"
+_NO_CONVERSION = "* -text -eol -filter -ident -working-tree-encoding\n"
 
 
 def make_git_folder(repository: Repository, folder: Path) -> None:
     for name in ("refs", "info"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     (folder / "info/exclude").write_bytes(excludes(repository))
-    (folder / "info/attributes").write_text(_AS_STORED)
+    (folder / "info/attributes").write_text(_NO_CONVERSION)
     (folder / "HEAD").write_text("ref: refs/heads/unused\n")
     (folder / "config").write_text(
         "[core]\nrepositoryformatversion = 1\nautocrlf = false\nsparseCheckout = false\n"
@@ -32,8 +32,11 @@ def make_git_folder(repository: Repository, folder: Path) -> None:
 
 
 def reset_private_git(repository: Repository, folder: Path, head: str) -> None:
-    """The one that commands see. It finds the objects in `objects`, beside itself."""
-    for entry in folder.glob("*"):  # not the folder itself, which a hosted agent has mounted
+    """Recreate the git directory that commands see, with `head` as HEAD.
+
+    It reads the repository's objects through the `objects` link next to `folder`.
+    """
+    for entry in folder.glob("*"):  # keep the folder itself, which a hosted agent has mounted
         remove(entry)
     make_git_folder(repository, folder)
     (folder / "HEAD").write_text(f"{head}\n")
@@ -44,12 +47,15 @@ def reset_private_git(repository: Repository, folder: Path, head: str) -> None:
 
 
 def excludes(repository: Repository) -> bytes:
-    """What every worktree ignores, beyond what its files and the user's global config say."""
+    """Return the patterns that every worktree ignores.
+
+    They apply in addition to the tree's `.gitignore` files and the user's global git config.
+    """
     file = repository.common / "info/exclude"
-    ours = "\n".join([*_NEVER_WORK, *map(anchored, repository.extras), ""])
+    ours = "\n".join([*_ALWAYS_IGNORED, *map(anchored, repository.extras), ""])
     return os.fsencode(ours) + (file.read_bytes() if file.is_file() else b"")
 
 
 def anchored(path: str) -> str:
-    """The gitignore pattern for exactly `path`."""
+    """Return the gitignore pattern that matches exactly `path`."""
     return "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path)

@@ -1,4 +1,4 @@
-"""A command on a tree, from setup to what it leaves behind. Here or on a cluster alike."""
+"""Running a command on a tree, from setup to snapshot, either locally or on a cluster."""
 
 from __future__ import annotations
 
@@ -19,30 +19,30 @@ from workbench.workspace.worktree import CannotSnapshot, Snapshot, Worktree
 @dataclass(frozen=True)
 class Job:
     commit: str
-    """What the command sees as HEAD."""
+    """The commit that the command sees as HEAD."""
     tree: str
     command: Command
     setup: Command | None = None
     needs_setup: bool = True
-    """Whether the job ends if setup fails. An agent may want to go on, and mend it."""
+    """Whether the job stops if setup fails. An agent may want to continue and fix the setup."""
     memory_mb: int | None = None
     is_check: bool = False
-    """A check is asked for a report of its tests, and what it writes is dropped."""
+    """Whether this is a check: a test report is requested, and file changes are discarded."""
     clean: bool = False
-    """Its worktree holds nothing but `tree`, the included files and what setup made."""
+    """Whether the worktree must contain only `tree`, the included files and the output of setup."""
 
 
 @dataclass(frozen=True)
 class JobResult:
     exit: Exit | None
-    """None if setup failed, and the command was not started."""
+    """None if the command was not started because setup failed."""
     failed_setup: Exit | None = None
     outcomes: Mapping[str, bool] = field(default_factory=dict)
     snapshot: Snapshot | None = None
     unstorable: str | None = None
-    """Why there is no snapshot of what a command wrote."""
+    """The reason why the command's changes could not be snapshotted."""
     is_fresh: bool = False
-    """The worktree had nothing left from earlier commands."""
+    """Whether the worktree had no files left over from earlier commands."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class SetupDone:
 
 @dataclass(frozen=True)
 class Starting:
-    """Setup is over, and the command itself is next."""
+    """The event sent when setup is complete and the command is about to start."""
 
 
 JobEvent = Printed | SetupDone | Starting
@@ -66,14 +66,14 @@ JobListener = Callable[[JobEvent], None]
 
 @dataclass(frozen=True)
 class JobRunner:
-    """Where jobs are done."""
+    """A runner for jobs in one worktree and sandbox."""
 
     worktree: Worktree
     sandbox: Sandbox
     notify: JobListener
 
     async def do(self, job: Job, *, keep_changes: bool = False) -> JobResult:
-        """With `keep_changes`, what the command writes outlives a crash."""
+        """Run `job` and return its result. With `keep_changes`, its changes survive a crash."""
         failed_setup = await self.prepare(job)
         if failed_setup and job.needs_setup:
             return JobResult(None, failed_setup)
@@ -88,7 +88,7 @@ class JobRunner:
             return replace(done, unstorable=str(error))
 
     async def prepare(self, job: Job) -> Exit | None:
-        """Make the worktree ready for the command, and return how setup failed if it did."""
+        """Restore the worktree and run setup if needed. Return setup's exit if it failed."""
         worktree, objects = self.worktree, self.worktree.repository.objects
         key = await to_thread(setup_key, objects, job.tree, job.setup.text) if job.setup else ""
         made = made_by_setup(worktree, key)
@@ -107,7 +107,7 @@ class JobRunner:
         return None
 
     def placed(self, command: Command) -> Command:
-        """`command`, with the values that depend on where it runs."""
+        """Return `command` with the variables that depend on the worktree it runs in."""
         port = {"WORKBENCH_PORT": str(_port(self.worktree.folder))}
         return replace(command, values=port | dict(command.values))
 
@@ -127,7 +127,7 @@ class JobRunner:
 
 @cache
 def _port(worktree: Path) -> int:
-    """A port that was free when the worktree first asked, so that test servers do not collide."""
+    """Return a port that was free on the worktree's first call, so test servers do not collide."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return int(probe.getsockname()[1])

@@ -1,4 +1,4 @@
-"""Which tests failed, from a JUnit XML report."""
+"""Requesting a JUnit XML report and reading test outcomes from it."""
 
 import os
 import re
@@ -11,19 +11,19 @@ REPORT = "workbench-junit.xml"
 
 
 def ask_for_report(temp: Path) -> dict[str, str]:
-    """The variables that make pytest write a report, and tell other runners where to."""
+    """Return environment variables that make pytest write a report and give others its path."""
     path = temp / REPORT
     options = f"{os.environ.get('PYTEST_ADDOPTS', '')} {shlex.quote(f'--junitxml={path}')}"
     return {"WORKBENCH_JUNIT": str(path), "PYTEST_ADDOPTS": options.strip()}
 
 
 def stopped_early(output: str) -> bool:
-    """As under `pytest -x`, whose report is silent on the tests that it never reached."""
+    """Return whether pytest stopped early, as with `-x`. Its report then omits the later tests."""
     return re.search(r"!+ stopping after \d+ failures? !+", output) is not None
 
 
 def read_outcomes(path: Path) -> dict[str, bool]:
-    """Whether each test that ran passed. Empty where there is no report that can be read."""
+    """Map each test that ran to whether it passed. The map is empty if no report is readable."""
     try:
         if path.is_symlink() or not path.is_file() or path.stat().st_size > _MAX_BYTES:
             return {}
@@ -32,8 +32,8 @@ def read_outcomes(path: Path) -> dict[str, bool]:
         return {}
     outcomes: dict[str, bool] = {}
     for case in cases:
-        marks = {child.tag for child in case}
-        if "skipped" not in marks:
+        tags = {child.tag for child in case}
+        if "skipped" not in tags:
             name = f"{case.get('classname', '')}::{case.get('name', '')}"
-            outcomes[name] = outcomes.get(name, True) and not marks & {"failure", "error"}
+            outcomes[name] = outcomes.get(name, True) and not tags & {"failure", "error"}
     return outcomes

@@ -1,4 +1,4 @@
-"""The content that Git LFS pointers stand for, as far as the user's checkout has fetched it."""
+"""Finding the Git LFS content that the user's checkout has already fetched."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _OID = "^oid sha256:[0-9a-f]{64}$"
 
 @lru_cache(maxsize=16)
 def large_files(repository: Repository, commit: str) -> dict[str, Path]:
-    """For each pointer's path, the file with its content."""
+    """Map the path of each LFS pointer in `commit` to its content file, if that was fetched."""
     store = repository.common / "lfs/objects"
     if not store.is_dir():
         return {}

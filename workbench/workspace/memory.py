@@ -1,4 +1,4 @@
-"""How much memory a command and its children hold."""
+"""Measuring the memory that a command and its child processes use."""
 
 from __future__ import annotations
 
@@ -10,52 +10,58 @@ import psutil
 
 MEGABYTE = 1024 * 1024
 
-_FIRST_LOOK_SECONDS = 0.05
-_LOOK_SECONDS = 0.1
+_FIRST_SAMPLE_SECONDS = 0.05
+_SAMPLE_SECONDS = 0.1
 
 
 class Gauge:
-    """It samples, which needs no privileges and does not count memory that is only reserved."""
+    """A memory monitor for a process tree.
+
+    It works by sampling, which needs no privileges and does not count memory that is only reserved.
+    """
 
     def __init__(self, pid: int, limit_mb: int | None) -> None:
         self._pid, self._limit_mb = pid, limit_mb
         self.peak_mb: int | None = None
-        """None for a command that ended before it was first looked at."""
+        """None if the command ended before the first sample."""
         self.is_over = False
 
     async def watch(self, stop: Callable[[], None]) -> None:
-        """Call `stop` once the limit is passed."""
-        await asyncio.sleep(_FIRST_LOOK_SECONDS)
+        """Sample memory use, and call `stop` once it exceeds the limit."""
+        await asyncio.sleep(_FIRST_SAMPLE_SECONDS)
         while not self.is_over:
             if used := await asyncio.to_thread(self._megabytes):
                 self.peak_mb = max(self.peak_mb or 0, used)
                 self.is_over = self._limit_mb is not None and used > self._limit_mb
-            await asyncio.sleep(0 if self.is_over else _LOOK_SECONDS)
+            await asyncio.sleep(0 if self.is_over else _SAMPLE_SECONDS)
         stop()
 
     def _megabytes(self) -> int:
         try:
             root = psutil.Process(self._pid)
-            family = [root, *root.children(recursive=True)]
+            processes = [root, *root.children(recursive=True)]
         except psutil.Error:
             return 0
-        resident = _total(family, lambda process: process.memory_info().rss)
+        resident = _total(processes, lambda process: process.memory_info().rss)
         if self._limit_mb is None or resident <= self._limit_mb:
             return resident
-        return _total(family, _own_share)
+        return _total(processes, _proportional_size)
 
 
-def _own_share(process: psutil.Process) -> int:
-    """Slower to find, but it counts the pages that forked workers share only once."""
+def _proportional_size(process: psutil.Process) -> int:
+    """Return the process's proportional set size (PSS), or its RSS if that is unavailable.
+
+    PSS is slower to read, but it counts the pages that forked workers share only once.
+    """
     with suppress(psutil.AccessDenied):
         memory = process.memory_full_info()
         return getattr(memory, "pss", memory.rss)
     return process.memory_info().rss
 
 
-def _total(family: list[psutil.Process], measure: Callable[[psutil.Process], int]) -> int:
+def _total(processes: list[psutil.Process], measure: Callable[[psutil.Process], int]) -> int:
     total = 0
-    for process in family:
+    for process in processes:
         with suppress(psutil.Error):
             total += measure(process)
     return -(-total // MEGABYTE)

@@ -1,4 +1,4 @@
-"""Reading and writing blobs, trees and commits, with no worktree."""
+"""Reading and writing blobs, trees and commits without a worktree."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 FILE, EXECUTABLE, LINK, SUBMODULE, FOLDER = "100644", "100755", "120000", "160000", "40000"
 
-_RECENT, _RECENT_BYTES = 256, 128 * 1024
+_CACHE_ENTRIES, _MAX_CACHED_BYTES = 256, 128 * 1024
 _FALLBACK_IDENTITY = {
     f"GIT_{who}_{part}": value
     for who in ("AUTHOR", "COMMITTER")
@@ -54,28 +54,28 @@ class MergedLines(NamedTuple):
 
 
 class Objects:
-    """A repository's object store, for several threads. A commit can stand for its tree."""
+    """A repository's thread-safe object store. A commit id is accepted in place of a tree id."""
 
     def __init__(self, git: Git) -> None:
         self.git = git
-        self._reading = threading.Lock()
+        self._read_lock = threading.Lock()
         self._writers = {
             kind: GitProcess(git, "hash-object", "-w", "-t", kind, "--no-filters", "--stdin-paths")
             for kind in ("blob", "tree", "commit")
         }
-        self._recent: OrderedDict[str, bytes] = OrderedDict()
-        """One edit reads the same few objects several times, mostly just after writing them."""
+        self._cache: OrderedDict[str, bytes] = OrderedDict()
+        """A cache. One edit reads a few objects several times, mostly just after writing them."""
         self.folder = lru_cache(maxsize=4096)(self._read_folder)
 
     def read(self, name: str) -> bytes:
-        if (content := self._recent.get(name)) is None:
+        if (content := self._cache.get(name)) is None:
             with self._cat_file(name) as layer:
                 id, _, _, content = layer.get_object_data(name)
-            self._remember(os.fsdecode(id), content)
+            self._add_to_cache(os.fsdecode(id), content)
         return content
 
     def find(self, name: str) -> str | None:
-        """The id that a ref or any other name stands for."""
+        """Return the object id that a ref or other name resolves to, or None."""
         with suppress(GitError), self._cat_file(name) as layer:
             return os.fsdecode(layer.get_object_header(name)[0])
         return None
@@ -99,21 +99,21 @@ class Objects:
     def entry(self, tree: str, path: str) -> Entry | None:
         found: Entry | None = Entry(FOLDER, tree)
         for name in filter(None, path.split("/")):
-            found = self._inside(found).get(name)
+            found = self._children(found).get(name)
         return found
 
     def leaf(self, tree: str, path: str) -> Entry | None:
-        """The entry at `path`, unless that is a folder."""
+        """Return the entry at `path`, or None if it is missing or a folder."""
         entry = self.entry(tree, path)
         return entry if entry and entry.mode != FOLDER else None
 
     def file(self, tree: str, path: str) -> bytes | None:
-        """The content of the regular file at `path`, if there is one."""
+        """Return the content of the regular file at `path`, or None if there is none."""
         entry = self.entry(tree, path)
         return self.read(entry.id) if entry and entry.is_file else None
 
     def walk(self, tree: str, depth: int = -1) -> Iterator[tuple[str, Entry]]:
-        """Every path in `tree` that is not a folder, or those of at most `depth` names."""
+        """Yield each non-folder path in `tree` with its entry, at most `depth` levels deep."""
         for name, entry in self.folder(tree).items():
             if entry.mode != FOLDER:
                 yield name, entry
@@ -124,17 +124,17 @@ class Objects:
         return list(self._compare("", Entry(FOLDER, before), Entry(FOLDER, after)))
 
     def patch(self, before: str, after: str, *paths: str) -> str:
-        """A diff to read."""
+        """Return a diff for display."""
         literal = [f":(literal){path}" for path in paths]
         reply = self.git.run("diff-tree", "-r", "-p", before, after, "--", *literal)
         return reply.output.decode(errors="replace")
 
     def exact_patch(self, before: str, after: str) -> bytes:
-        """A diff that `git apply` can take."""
+        """Return a diff that `git apply` accepts."""
         return self.git.run("diff-tree", "-r", "-M", "--binary", before, after).output
 
     def merge_lines(self, base: bytes, ours: bytes, theirs: bytes) -> MergedLines | None:
-        """git's merge of three versions of a text, or None if it is not text."""
+        """Return git's three-way line merge, or None if the content is not text."""
         with TemporaryDirectory() as folder:
             versions = {"session": ours, "base": base, "incoming": theirs}
             for name, content in versions.items():
@@ -149,11 +149,11 @@ class Objects:
             file.write(content)
             file.flush()
             id = self._writers[kind].ask([file.name])
-        self._remember(id, content)
+        self._add_to_cache(id, content)
         return id
 
     def with_entries(self, tree: str, entries: Mapping[str, Entry | None]) -> str:
-        """`tree` with each path set to its entry, or removed for None."""
+        """Return the id of `tree` with each path set to its entry, or removed if that is None."""
         changed = self._rebuild(Entry(FOLDER, tree), entries)
         return changed.id if changed else self.write(b"", "tree")
 
@@ -167,32 +167,32 @@ class Objects:
 
     @cached_property
     def identity(self) -> Mapping[str, str]:
-        """What to add to git's environment so that it knows an author."""
+        """Return the environment variables that give git an identity, if the user has none."""
         known = all(self.git.ask("var", f"GIT_{who}_IDENT") for who in ("AUTHOR", "COMMITTER"))
         return {} if known else _FALLBACK_IDENTITY
 
     def close(self) -> None:
-        with self._reading:
+        with self._read_lock:
             self.git.layer.clear_cache()
         for writer in self._writers.values():
             writer.close()
 
     @contextmanager
     def _cat_file(self, name: str) -> Iterator[gitpython.Git]:
-        """GitPython's long-lived `cat-file` processes, which serve one thread at a time."""
-        with self._reading:
+        """Lock and yield GitPython's persistent `cat-file` processes, which are not thread-safe."""
+        with self._read_lock:
             try:
                 yield self.git.layer
             except ValueError as error:
                 raise GitError("cat-file", f"the object {name} is missing") from error
 
-    def _remember(self, id: str, content: bytes) -> None:
-        if len(content) <= _RECENT_BYTES:
-            self._recent[id] = content
-            if len(self._recent) > _RECENT:
-                self._recent.popitem(last=False)
+    def _add_to_cache(self, id: str, content: bytes) -> None:
+        if len(content) <= _MAX_CACHED_BYTES:
+            self._cache[id] = content
+            if len(self._cache) > _CACHE_ENTRIES:
+                self._cache.popitem(last=False)
 
-    def _inside(self, entry: Entry | None) -> Mapping[str, Entry]:
+    def _children(self, entry: Entry | None) -> Mapping[str, Entry]:
         return self.folder(entry.id) if entry and entry.mode == FOLDER else {}
 
     def _read_folder(self, tree: str) -> dict[str, Entry]:
@@ -208,13 +208,13 @@ class Objects:
         before, after = (e if e and e.mode != FOLDER else None for e in (old, new))
         if before != after:
             yield Difference(path, before, after)
-        olds, news = self._inside(old), self._inside(new)
+        olds, news = self._children(old), self._children(new)
         for name in sorted({name for name, _ in olds.items() ^ news.items()}):
             below = f"{path}/{name}" if path else name
             yield from self._compare(below, olds.get(name), news.get(name))
 
     def _rebuild(self, folder: Entry | None, changes: Mapping[str, Entry | None]) -> Entry | None:
-        entries: dict[str, Entry | None] = dict(self._inside(folder))
+        entries: dict[str, Entry | None] = dict(self._children(folder))
         below: dict[str, dict[str, Entry | None]] = defaultdict(dict)
         for path, entry in changes.items():
             name, _, rest = path.partition("/")

@@ -13,21 +13,24 @@ from workbench.workspace.worktree import Worktree
 
 
 class Pool:
-    """A worktree changes hands by a rename, which only one process can win."""
+    """A session's pool of worktrees.
+
+    A worktree changes owner by an atomic rename, so only one process can take it.
+    """
 
     def __init__(self, repository: Repository, session: str) -> None:
         self._repository = repository
         self._own = worktrees_folder(repository) / session
         self._spare = worktrees_folder(repository) / "spare"
         self._warm: dict[Path, str] = {}
-        """The spares that this pool knows to hold a tree, and nothing else."""
+        """Maps each spare that is known to contain exactly one tree's files to that tree."""
 
     def holds(self, name: str) -> bool:
-        """Whether the worktree `name` is still there from earlier steps."""
+        """Return whether the worktree `name` still exists from earlier steps."""
         return self._folder(name).exists()
 
     def take(self, name: str, *, warm: bool = True) -> Worktree:
-        """The worktree `name`: as it was left, or else a spare one, or else a new one."""
+        """Return the worktree `name` if it exists, or else a spare one, or else a new one."""
         folder = self._folder(name)
         self._own.mkdir(parents=True, exist_ok=True)
         others = (spare for spare in self._spare.glob("*") if spare not in self._warm)
@@ -45,19 +48,19 @@ class Pool:
         return len(self._warm)
 
     def left_behind(self, but: Iterable[str] = ()) -> list[Worktree]:
-        """The session's worktrees, except those named in `but`."""
+        """Return the session's worktrees, except those named in `but`."""
         folders = set(self._own.glob("*")) - {self._folder(name) for name in but}
         return [Worktree(self._repository, folder) for folder in sorted(folders)]
 
     def release(self, worktree: Worktree, holding: str | None = None) -> None:
-        """Offer a worktree for reuse, unless it holds work that no log does."""
+        """Make a worktree available for reuse, unless it has changes that are in no log."""
         if worktree.folder.exists() and not worktree.has_unrecorded_changes:
             self._spare.mkdir(parents=True, exist_ok=True)
             spare = worktree.folder.rename(self._spare / secrets.token_hex(8))
             self._warm |= {spare: holding} if holding else {}
 
     def _folder(self, name: str) -> Path:
-        # The digest keeps names apart on file systems that ignore case.
+        # The digest keeps names distinct on case-insensitive file systems.
         return self._own / f"{name[:40]}-{sha256(name.encode()).hexdigest()[:6]}"
 
 

@@ -9,7 +9,10 @@ from pathlib import Path
 def arguments(
     hidden: Iterable[Path], own: Path, writable: Iterable[Path], *, network: bool
 ) -> list[str]:
-    """A later rule beats an earlier one. Paths go in as parameters, never as its text."""
+    """Return the `sandbox-exec` arguments that apply the profile.
+
+    A later rule overrides an earlier one. Paths are passed as parameters, never as profile text.
+    """
     paths: list[Path] = []
 
     def under(path: Path) -> str:

@@ -1,4 +1,4 @@
-"""Remembering what the setup command has made in a worktree, and from which lockfiles."""
+"""Recording which files the setup command created in a worktree, and for which lockfiles."""
 
 from __future__ import annotations
 
@@ -18,14 +18,14 @@ _DEPTH = 3
 
 
 def setup_key(objects: Objects, tree: str, command: str) -> str:
-    """Changes when the command does, or a lockfile near the repository's root."""
+    """Return a cache key for the setup command and the lockfiles near the repository's root."""
     files = objects.walk(tree, depth=_DEPTH)
     locks = [entry.id for path, entry in files if matches(LOCKFILES, Path(path).name)]
     return sha256(json.dumps([command, *locks]).encode()).hexdigest()
 
 
 def made_by_setup(worktree: Worktree, key: str) -> list[str] | None:
-    """The paths that setup made here, or None if it has not run for `key`."""
+    """Return the paths that setup created in `worktree`, or None if it has not run for `key`."""
     try:
         made: list[str] | None = json.loads(_stamp(worktree).read_text()).get(key)
     except (OSError, ValueError):

@@ -16,7 +16,7 @@ class Submodule:
     path: str
     commit: str
     repository: Repository | None
-    """None where the checkout has not fetched that commit."""
+    """None if the user's checkout has not fetched `commit`."""
 
 
 def submodules(repository: Repository, tree: str) -> list[Submodule]:
@@ -24,12 +24,12 @@ def submodules(repository: Repository, tree: str) -> list[Submodule]:
     found = []
     for path in dict.fromkeys(re.findall(r'(?m)^\s*path\s*=\s*"?(.*?)"?\s*$', listing)):
         if (entry := repository.objects.leaf(tree, path)) and entry.mode == SUBMODULE:
-            found.append(Submodule(path, entry.id, _holder(repository, path, entry.id)))
+            found.append(Submodule(path, entry.id, _repository_with(repository, path, entry.id)))
     return found
 
 
 @lru_cache(maxsize=256)
-def _holder(repository: Repository, path: str, commit: str) -> Repository | None:
+def _repository_with(repository: Repository, path: str, commit: str) -> Repository | None:
     if not (repository.root / path / ".git").exists():
         return None
     try:

@@ -1,7 +1,8 @@
-"""A folder that holds one tree's files: a cache, which the log can always rebuild.
+"""A folder that contains one tree's files. It is a cache that can be rebuilt from the log.
 
-Files are checked out exactly as git stores them, with no filter or line-ending conversion. So an
-edit means the same on disk, in a tree and in a replay, and no `.gitattributes` runs a program.
+Files are checked out exactly as git stores them, with no filters or line-ending conversion. An edit
+therefore has the same effect on disk, in a tree and in a replay, and no `.gitattributes` file can
+run a program.
 """
 
 from __future__ import annotations
@@ -25,24 +26,28 @@ from workbench.workspace.repository import Repository
 from workbench.workspace.submodules import submodules
 
 MAX_STORED_BYTES = 100 * 1024 * 1024
-_FEW = 16
+_MAX_DIRECT_WRITES = 16
 
 
 class CannotSnapshot(WorkbenchError):
-    """What a command left behind cannot be stored."""
+    """Raised when the files that a command wrote cannot be stored."""
 
 
 @dataclass(frozen=True)
 class Snapshot:
     tree: str
     unnested: tuple[str, ...] = ()
-    """The folders that had been made repositories of their own, and are plain folders again."""
+    """The folders that had become nested repositories, and were turned back into plain folders."""
     reverted: tuple[str, ...] = ()
-    """The submodules whose files had been changed. No tree can hold that."""
+    """The submodules whose files were changed. A tree cannot record such changes."""
 
 
 class Worktree:
-    """Its methods block, and take turns: a cancelled step's thread may still be at work."""
+    """A checkout of one tree, in which commands run.
+
+    The methods block, and are serialized by a lock because the thread of a cancelled step may still
+    be running.
+    """
 
     def __init__(
         self,
@@ -52,21 +57,21 @@ class Worktree:
         *,
         holding: str | None = None,
     ) -> None:
-        """`holding` is a tree that it is known to hold, with nothing left by any command."""
+        """Open the worktree. `holding` is a tree it is known to contain, with no leftover files."""
         self.repository = repository
         self.folder = folder
         self.files = files or folder / "files"
         self.temp = folder / "tmp"
         self.private_git = folder / "git"
-        """The git directory that commands see. They can write it, so our git never reads it."""
+        """The git directory that commands see. They can write to it, so our git never reads it."""
         self._admin = folder / "admin"
         self._unrecorded = folder / "unrecorded"
-        self._turn = threading.RLock()
+        self._lock = threading.RLock()
         if holding and submodules(repository, holding):
-            holding = None  # their own worktrees have yet to be found
+            holding = None  # the submodules' worktrees still have to be found
         self._is_untouched = bool(holding)
         self._tree = self._indexed = holding
-        """The trees that the files and our index hold, where that is known."""
+        """The trees that the files and our index match, or None if unknown."""
         self._refresh_after = 0.0
         self.head: str | None = None
         """The commit that commands see as HEAD."""
@@ -77,10 +82,10 @@ class Worktree:
         return self._tree == tree and not self.has_unrecorded_changes
 
     def restore(self, tree: str, keep: Collection[str] | None = None) -> None:
-        """Make the files those of `tree`. Ignored files stay, or if `keep` is given, only those."""
-        with self._turn:
+        """Check out `tree`. Keep all ignored files, or only those in `keep` if it is given."""
+        with self._lock:
             is_dirty = self._tree is None or self._has_submodules
-            if self._tree != tree and (is_dirty or not self._rewrite(tree)):
+            if self._tree != tree and (is_dirty or not self._write_directly(tree)):
                 self._tree = self._indexed = None
                 self.git.run("read-tree", "--reset", "-u", tree)
                 self._indexed, self._refresh_after = tree, time.monotonic() + 1
@@ -88,12 +93,12 @@ class Worktree:
                     self._clean(*self._never_tracked("-e"))
                 self._restore_submodules(tree)
             if keep is not None and not self._is_untouched:
-                self._scrub(keep)
+                self._deep_clean(keep)
             self._tree, self._is_untouched = tree, False
             self._unrecorded.unlink(missing_ok=True)
 
     def untracked(self) -> list[str]:
-        with self._turn:
+        with self._lock:
             names = self.git.names("ls-files", "-z", "--others", "--directory")
             return [name.rstrip("/") for name in names]
 
@@ -102,8 +107,8 @@ class Worktree:
         return extra or self.git.ask("check-ignore", "-q", "--", f"./{path}") is not None
 
     def lend(self, head: str, *, keep_changes: bool) -> None:
-        """Hand the files to a command, whose git is to see the commit `head` as HEAD."""
-        with self._turn:
+        """Prepare the worktree for a command, whose git will see the commit `head` as HEAD."""
+        with self._lock:
             if self.head != head:
                 reset_private_git(self.repository, self.private_git, head)
                 self.git.run("read-tree", head, env={"GIT_INDEX_FILE": f"{self.private_git}/index"})
@@ -118,20 +123,21 @@ class Worktree:
 
     @property
     def has_unrecorded_changes(self) -> bool:
-        """Whether a command may have written something that no log holds yet."""
+        """Return whether a command may have made changes that are not yet in a log."""
         return self._unrecorded.exists()
 
     def mark_recorded(self) -> None:
         self._unrecorded.unlink(missing_ok=True)
 
     def distrust(self) -> None:
-        """The files may have changed since the last snapshot."""
+        """Record that the files may have changed since the last snapshot."""
         self._tree = None
 
     def snapshot(self) -> Snapshot:
-        with self._turn:
+        with self._lock:
             if time.monotonic() > self._refresh_after:
-                # Or git would read, at every look, each file as new to the second as its index.
+                # Without a refresh, every scan would re-read each file that was written in the same
+                # second as the index.
                 self.git.attempt("update-index", "-q", "--refresh")
                 self._refresh_after = math.inf
             try:
@@ -144,29 +150,33 @@ class Worktree:
             return Snapshot(tree, tuple(unnested), tuple(reverted))
 
     def salvage(self, since: str) -> str:
-        """The files as a crash left them. The index may name objects that git has since pruned."""
-        with self._turn:
+        """Snapshot the files that a crash left behind, and return the tree.
+
+        The index is first reset to `since`, because it may refer to objects that git has pruned.
+        """
+        with self._lock:
             self._indexed = None
             self.git.run("read-tree", since)
             return self.snapshot().tree
 
     def put(self, tree: str, paths: Iterable[str]) -> None:
-        """Make just these files those of `tree`."""
-        with self._turn:
+        """Check out only `paths` from `tree`."""
+        with self._lock:
             names, self._indexed = (f":(literal){path}" for path in paths), None
             self.git.run("restore", f"--source={tree}", "--staged", "--worktree", "--", *names)
 
-    def _rewrite(self, tree: str) -> bool:
-        """Spare git a look at every file, where only the content of a few has changed.
+    def _write_directly(self, tree: str) -> bool:
+        """Write the changed files directly, and return whether that was possible.
 
-        The index is left behind. git sees such files as modified, which they are.
+        This saves git from scanning every file when only the content of a few has changed. The
+        index is not updated, so git correctly sees those files as modified.
         """
         objects = self.repository.objects
         changes = objects.differences(self._tree or tree, tree)
         edits = {path: new for path, old, new in changes if old and new and old.mode == new.mode}
-        if len(changes) > min(len(edits), _FEW):
+        if len(changes) > min(len(edits), _MAX_DIRECT_WRITES):
             return False
-        if not all(new.is_file and self._is_in_place(path) for path, new in edits.items()):
+        if not all(new.is_file and self._has_real_parents(path) for path, new in edits.items()):
             return False
         self._tree = None
         try:
@@ -182,10 +192,10 @@ class Worktree:
         self.git.run("clean", "-qffd", *flags)
         self._copy_included()
 
-    def _scrub(self, keep: Collection[str] = ()) -> None:
+    def _deep_clean(self, keep: Collection[str] = ()) -> None:
         self._clean("-x", *(f"--exclude={anchored(path)}" for path in keep))
         for inner in self._submodules.values():
-            inner._scrub()
+            inner._deep_clean()
         remove(self.temp)
         self.temp.mkdir()
 
@@ -195,14 +205,14 @@ class Worktree:
         return not is_in_place or self.git.ask(*listing) != ""
 
     def _restore_submodules(self, tree: str) -> None:
-        """Each holds the very commit that `tree` names, whatever the user's checkout has."""
+        """Check out each submodule at the commit in `tree`, regardless of the user's checkout."""
         named = submodules(self.repository, tree)
         self._submodules, self._has_submodules = {}, bool(named)
         for found in named:
             files = self.files / found.path
             if not self.holds(files):
                 continue
-            if not found.repository:  # git sees nothing in there, so nothing may stay
+            if not found.repository:  # git cannot see changes in this folder, so empty it
                 remove(files)
                 files.mkdir(parents=True)
             else:
@@ -213,7 +223,7 @@ class Worktree:
 
     @cached_property
     def git(self) -> Git:
-        """Our own git, which finds this worktree without looking at its `.git` file."""
+        """Return our own `Git` for this worktree, which does not rely on the `.git` file."""
         self.files.mkdir(parents=True, exist_ok=True)
         self.temp.mkdir(parents=True, exist_ok=True)
         make_git_folder(self.repository, self._admin)
@@ -243,14 +253,14 @@ class Worktree:
                 self.git.run("update-index", *flags, "-z", "--stdin", feed=_joined(paths))
         return unnested
 
-    def _is_in_place(self, name: str) -> bool:
-        """Whether no folder on its way has been made a link, which could lead anywhere."""
+    def _has_real_parents(self, name: str) -> bool:
+        """Return whether no parent folder of `name` is a symlink, which could point anywhere."""
         folder = Path(name).parent
         return Path(os.path.realpath(self.files / folder)) == self.files.resolve() / folder
 
     def _is_storable(self, name: str) -> bool:
         path = self.files / name
-        if not self._is_in_place(name):
+        if not self._has_real_parents(name):
             return False
         if path.is_symlink():
             return True
@@ -261,7 +271,10 @@ class Worktree:
         return path.is_file()
 
     def _never_tracked(self, flag: str) -> list[str]:
-        """Given as arguments, these outrank whatever an agent writes in a `.gitignore`."""
+        """Return arguments that exclude the repository's extras, which are never tracked.
+
+        Command-line patterns take precedence over anything that an agent writes in a `.gitignore`.
+        """
         return [word for path in self.repository.extras for word in (flag, anchored(path))]
 
     def _copy_included(self) -> None:
@@ -276,7 +289,7 @@ class Worktree:
                 shutil.copy2(source, copy)
 
     def holds(self, path: Path) -> bool:
-        """Whether `path` is among the files once its links are followed."""
+        """Return whether `path` is inside the worktree's files after resolving symlinks."""
         return Path(os.path.realpath(path)).is_relative_to(self.files.resolve())
 
 
