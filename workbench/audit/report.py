@@ -1,4 +1,4 @@
-"""What a replay finds. Its JSON is public."""
+"""The report that a replay produces. Its JSON form is a public interface."""
 
 from __future__ import annotations
 
@@ -17,28 +17,28 @@ class ReplayReport(BaseModel):
     events: int = 0
     hash: str | None = None
     status: str | None = None
-    """As the log leaves it, so a session whose engine died is still `running`."""
+    """The last status in the log, so a session whose engine died is still `running`."""
     base: str | None = None
     head: str | None = None
     merged: tuple[str, ...] = ()
-    """The sessions whose work this one began by merging. This log does not show it."""
+    """The sessions that were merged to start this one. Their work is not in this log."""
     test: str | None = None
     """The session's latest test command."""
     problems: list[Finding] = []
-    """Each is a promise that the log shows to be broken."""
+    """The guarantees that the log shows were violated."""
     flags: list[Finding] = []
-    """Poor process. No promise is broken, but a reviewer should look."""
+    """Signs of poor practice. They violate no guarantee, but a reviewer should look at them."""
     edits_applied: int = 0
     changes_checked: int = 0
     landings: int = 0
     untested_landings: int = 0
     excused_landings: int = 0
-    """Tested, with no failure but those that the head already had."""
+    """The number of landings whose only test failures were already present at the head."""
     batched_commits: list[str] = []
-    """Those that were tested only as part of a batch. None of them was ever the head."""
+    """The commits that were tested only as part of a batch. None of them was ever the head."""
     checks_rerun: int | None = None
     limits: list[str] = Field(default=[], exclude=True)
-    """What the replay cannot prove, beyond what no replay can."""
+    """What this replay cannot prove, in addition to what no replay can prove."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property

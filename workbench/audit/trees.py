@@ -1,4 +1,4 @@
-"""Checking the trees of a bundle before git, or a checkout, gets to see them."""
+"""Validating a bundle's trees before they are passed to git or checked out."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _ENTRY = re.compile(rb"(0?40000|100[0-7]{3}|120000|160000) ([^\0]*)\0")
 
 
 class _Extent(NamedTuple):
-    """What a checkout would come to."""
+    """The size that a checkout of a tree would have."""
 
     entries: int
     bytes: int
@@ -26,9 +26,9 @@ class _Extent(NamedTuple):
 def check_trees(
     trees: Mapping[str, bytes], blobs: Mapping[str, int], commits: Collection[str]
 ) -> None:
-    """Raise ValueError for a tree that is malformed, leaves its folder, or is too large.
+    """Raise ValueError if a tree is malformed, has a path outside its folder, or is too large.
 
-    A few small trees that repeat each other can stand for billions of files.
+    A few small trees that refer to each other repeatedly can expand to billions of files.
     """
     not_trees = {*blobs, *commits}
 
@@ -54,7 +54,7 @@ def check_trees(
 
 
 def _entries(tree: str, content: bytes) -> Iterator[tuple[bool, str]]:
-    """Whether each is a folder, and its id."""
+    """Yield (is_folder, id) for each entry of the tree, or raise ValueError if one is invalid."""
     names, at = set(), 0
     while at < len(content):
         found = _ENTRY.match(content, at)

@@ -1,4 +1,4 @@
-"""A conversation in the Chat Completions format, valid whatever the model has sent."""
+"""Converting a conversation to valid Chat Completions messages, whatever the model has sent."""
 
 from __future__ import annotations
 
@@ -16,20 +16,24 @@ from workbench.events.messages import Message, ToolCall, parsed_object
 Json = dict[str, JsonValue]
 
 _SIGNATURE_IN_ID = "__thought__"
-"""litellm keeps Gemini's signature in the call's id, after this."""
+"""litellm stores Gemini's signature in the call id, after this separator."""
 _NOT_IN_NAMES = re.compile(r"[^a-zA-Z0-9_-]")
 _MAX_ID = 40
 _MAX_NAME = 64
 
 
 def to_chat_format(messages: Iterable[Message], model: str | None) -> list[Json]:
-    """Signatures go back only to the model that made them: one prefix can serve many makers."""
+    """Return `messages` in the Chat Completions format.
+
+    Signatures are sent only to the model that produced them, because one provider prefix can serve
+    models from many vendors.
+    """
     ids = _Ids()
     return [_message(message, message.model == model, ids) for message in messages]
 
 
 def unsigned(message: dict[str, Any]) -> Json:
-    """A message from `to_chat_format`, with no signature in it."""
+    """Return a message from `to_chat_format` with its signatures removed."""
     plain: Json = {key: message[key] for key in ("role", "content") if key in message}
     if "tool_call_id" in message:
         plain["tool_call_id"] = _unsigned_id(message["tool_call_id"])
@@ -42,7 +46,10 @@ def unsigned(message: dict[str, Any]) -> Json:
 
 
 class _Ids:
-    """A call keeps its id, unless another model made it and some provider would refuse it."""
+    """The tool call ids to send in one request.
+
+    A call keeps its id, unless it came from another model and some provider would reject the id.
+    """
 
     def __init__(self) -> None:
         self._used: set[str] = set()
@@ -66,7 +73,7 @@ def _message(message: Message, is_own: bool, ids: _Ids) -> Json:
     if message.text.strip():
         wire["content"] = _encodable(message.text)
     elif not message.calls:
-        wire["content"] = "(nothing)"  # providers refuse an empty message
+        wire["content"] = "(nothing)"  # providers reject an empty message
     if message.answers is not None:
         wire["tool_call_id"] = ids.of_result(message.answers)
     if message.calls:
@@ -81,9 +88,12 @@ def _call(call: ToolCall, is_own: bool, ids: _Ids) -> Json:
     return wire | (call.opaque if is_own and call.opaque else {})
 
 
-@lru_cache(maxsize=8192)  # every request repeats all of the calls before it
+@lru_cache(maxsize=8192)  # every request repeats all earlier calls
 def _arguments(text: str) -> str:
-    """As they came, if strict JSON. Python also reads NaN, and half of a surrogate pair."""
+    """Return `text` unchanged if it is a strict JSON object, or else `{}`.
+
+    Python's parser also accepts NaN and lone surrogates, which strict JSON does not.
+    """
     parsed = parsed_object(text)
     try:
         json.dumps(parsed, allow_nan=False, ensure_ascii=False).encode()

@@ -1,4 +1,7 @@
-"""Telling from its words that a provider found a request too long. No status code says so."""
+"""Classifying a provider's errors by their status and message.
+
+The message is needed because no status code means that a request is too long.
+"""
 
 from __future__ import annotations
 
@@ -52,10 +55,11 @@ def stated_window(message: str) -> int | None:
 
 
 MAX_ERROR_LENGTH = 64 * 1024
-"""How much of an error is read."""
+"""The maximum length of an error message that is read."""
 
 
-# These come as a 400 or a 429. Gemini words a passing limit as OpenAI does an empty account.
+# These errors have status 400 or 429. Gemini uses the same wording for a temporary rate limit as
+# OpenAI does for an account with no credit.
 _NO_CREDIT = re.compile(
     r"insufficient[_ ](quota|balance|credits)|credit balance is too low"
     r"|\A(?!.*RESOURCE_EXHAUSTED).*exceeded your current quota",
@@ -77,31 +81,32 @@ _RETRY_DELAY = re.compile(r'"retryDelay": ?"([\d.]+)s"')
 
 
 class ProviderError(Exception):
-    """`status` is None where no HTTP status came back: a refused connection, or a broken stream.
+    """An error from a model provider.
 
-    `said` holds all of the provider's words, since they tell more than its status does.
+    `status` is None if there was no HTTP status, as with a refused connection or a broken stream.
+    `message` should be the provider's full error text, which is more informative than the status.
     """
 
     def __init__(
         self,
-        said: str,
+        message: str,
         status: int | None = None,
         headers: Mapping[str, str] | None = None,
         *,
         is_final: bool = False,
     ) -> None:
-        super().__init__(one_line(said, 500) + (f" (HTTP {status})" if status else ""))
-        said = said[:MAX_ERROR_LENGTH]
+        super().__init__(one_line(message, 500) + (f" (HTTP {status})" if status else ""))
+        message = message[:MAX_ERROR_LENGTH]
         self.status = status
-        self.retry_after = _asked_wait(said, headers or {})
-        # A limit on tokens a minute can be worded much like a limit on the window.
-        self.is_overflow = status != 429 and says_too_long(said)
+        self.retry_after = _retry_delay(message, headers or {})
+        # A tokens-per-minute rate limit can be worded much like a context window overflow.
+        self.is_overflow = status != 429 and says_too_long(message)
         """Whether the request does not fit the model's context window."""
-        self.window = stated_window(said) if self.is_overflow else None
-        """That window in tokens, if the provider named it."""
-        self.lacks_credit = status == 402 or bool(_NO_CREDIT.search(said))
-        self.refuses_signatures = bool(_BAD_SIGNATURE.search(said))
-        self.wants_responses_api = bool(_ONLY_RESPONSES.search(said))
+        self.window = stated_window(message) if self.is_overflow else None
+        """The size of the context window in tokens, if the provider stated it."""
+        self.lacks_credit = status == 402 or bool(_NO_CREDIT.search(message))
+        self.refuses_signatures = bool(_BAD_SIGNATURE.search(message))
+        self.wants_responses_api = bool(_ONLY_RESPONSES.search(message))
         self._is_final = is_final
 
     @property
@@ -112,7 +117,7 @@ class ProviderError(Exception):
 
     @property
     def advice(self) -> str:
-        """What the user can do about it."""
+        """Return a hint that tells the user what to do about the error."""
         if self.lacks_credit:
             return "Add credit with the provider, or give another --model."
         if self.status in (401, 403):
@@ -122,14 +127,14 @@ class ProviderError(Exception):
         return "Try again later." if self.retryable else "Try again, or give another --model."
 
 
-def _asked_wait(said: str, headers: Mapping[str, str]) -> float | None:
-    in_body = _RETRY_DELAY.search(said)  # Gemini sends no header
-    asked = headers.get("retry-after") or (in_body[1] if in_body else "")
+def _retry_delay(message: str, headers: Mapping[str, str]) -> float | None:
+    in_body = _RETRY_DELAY.search(message)  # Gemini sends no header
+    delay = headers.get("retry-after") or (in_body[1] if in_body else "")
     try:
-        seconds = float(asked)
+        seconds = float(delay)
     except ValueError:
         try:
-            seconds = parsedate_to_datetime(asked).timestamp() - time.time()
+            seconds = parsedate_to_datetime(delay).timestamp() - time.time()
         except ValueError:
             return None
     return max(seconds, 0) if math.isfinite(seconds) else None

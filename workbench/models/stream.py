@@ -1,4 +1,4 @@
-"""Putting a streamed reply together."""
+"""Assembling a streamed reply from its chunks."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from workbench.models.errors import ProviderError
 from workbench.text import one_line
 
 MAX_REPLY = 4 * 1024 * 1024
-"""In characters: text, reasoning and calls together."""
+"""The maximum size of a reply in characters, counting text, reasoning and tool calls."""
 MAX_CALLS = 256
 
 
@@ -36,9 +36,9 @@ class _Delta(Value):
     tool_calls: list[_CallDelta] | None = None
     reasoning: str | None = None
     reasoning_content: str | None = None
-    """A server that calls its reasoning this wants it back, as DeepSeek does."""
+    """Servers that use this field, such as DeepSeek, expect it back in later requests."""
     reasoning_details: list[Json] | None = None
-    """OpenRouter's wrapping of signed reasoning."""
+    """OpenRouter's format for signed reasoning."""
 
 
 class _Choice(Value):
@@ -70,7 +70,7 @@ class _Chunk(Value):
     usage: _Usage | None = None
     error: JsonValue = None
     opaque: Json | None = None
-    """Not a provider's field: a transport's way to say what must be sent back."""
+    """Data to send back in later requests. This field is set by a transport, not by a provider."""
 
 
 @dataclass
@@ -97,7 +97,7 @@ class Reply:
         self._details: list[Json] = []
         self._opaque: Json = {}
         self._calls: list[_Call] = []
-        self._spare_id = f"call_{secrets.token_hex(8)}"
+        self._fallback_id = f"call_{secrets.token_hex(8)}"
 
     @property
     def text(self) -> str:
@@ -107,7 +107,7 @@ class Reply:
     def calls(self) -> tuple[ToolCall, ...]:
         return tuple(
             ToolCall(
-                id=call.id or f"{self._spare_id}_{number}",
+                id=call.id or f"{self._fallback_id}_{number}",
                 name=call.name or "unnamed",
                 arguments=_joined(call.arguments),
                 opaque=call.opaque or None,
@@ -117,7 +117,7 @@ class Reply:
 
     @property
     def opaque(self) -> Json | None:
-        """What the provider wants back with this reply in later requests."""
+        """Return the data that the provider expects back with this reply in later requests."""
         reasoning: Json = {
             "reasoning_content": _joined(self._reasoning),
             "reasoning_details": list(self._details),
@@ -126,14 +126,14 @@ class Reply:
         return opaque or None
 
     def add(self, raw: object) -> str:
-        """Take in one chunk, and return the text in it."""
+        """Add one chunk to the reply, and return the chunk's text."""
         try:
             chunk = _Chunk.model_validate(raw)
         except ValidationError as error:
             raise ProviderError(f"The stream held this: {one_line(str(raw), 200)}") from error
         choice = chunk.choices[0] if chunk.choices else _Choice()
         if chunk.error or choice.finish_reason == "error":
-            raise _broken(chunk.error)
+            raise _stream_error(chunk.error)
         self._opaque |= chunk.opaque or {}
         self.usage = chunk.usage.plain() if chunk.usage else self.usage
         self.finish_reason = choice.finish_reason or self.finish_reason
@@ -149,20 +149,20 @@ class Reply:
         self._count(delta.reasoning)
         for detail in delta.reasoning_details or ():
             last = self._details[-1] if self._details else {}
-            prose = "summary" if detail.get("type") == "reasoning.summary" else "text"
-            self._count(str(detail.get(prose) or detail))
+            text_key = "summary" if detail.get("type") == "reasoning.summary" else "text"
+            self._count(str(detail.get(text_key) or detail))
             is_same = all(last.get(name) == detail.get(name) for name in ("type", "index"))
-            # A block comes in pieces, and its signature is for the whole.
-            if is_same and prose in last and not last.get("signature"):
-                whole = f"{last[prose] or ''}{detail.get(prose) or ''}"
-                last |= {name: value for name, value in detail.items() if value} | {prose: whole}
+            # A block arrives in pieces, which are joined because its signature covers all of them.
+            if is_same and text_key in last and not last.get("signature"):
+                whole = f"{last[text_key] or ''}{detail.get(text_key) or ''}"
+                last |= {name: value for name, value in detail.items() if value} | {text_key: whole}
             else:
                 self._details.append(detail)
 
     def _add_to_call(self, part: _CallDelta) -> None:
         function = part.function or _Function()
         call = next((call for call in reversed(self._calls) if call.index == part.index), None)
-        # Some servers number every call 0, so a second id or a second name starts a new call too.
+        # Some servers give every call index 0, so a second id or name also starts a new call.
         if part.id and call and call.id:
             starts = part.id != call.id
         else:
@@ -187,12 +187,18 @@ class Reply:
 
 
 def _joined(pieces: list[str]) -> str:
-    """Two chunks may each hold half of one character, as JSON writes those beyond U+FFFF."""
+    """Join `pieces`, recombining surrogate pairs.
+
+    JSON writes a character beyond U+FFFF as a surrogate pair, which may be split across two chunks.
+    """
     return "".join(pieces).encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
 
 
-def _broken(error: JsonValue) -> ProviderError:
-    """Once a stream has begun with a 200, the real status can only come inside it."""
+def _stream_error(error: JsonValue) -> ProviderError:
+    """Return a `ProviderError` for an error in the stream, with the status code that it contains.
+
+    Once a response has started with HTTP 200, the real status can only be sent inside the stream.
+    """
     code = error.get("code") if isinstance(error, dict) else None
     status = code if isinstance(code, int) and 400 <= code < 600 else None
     return ProviderError(f"The stream broke: {error or 'it gave no cause.'}", status)

@@ -1,4 +1,4 @@
-"""Changing one thing in a runbook's text, leaving every other character and comment as it is."""
+"""Editing one value in a runbook's text, preserving all other text and comments."""
 
 from __future__ import annotations
 
@@ -16,34 +16,34 @@ Item = str | dict[str, str]
 
 
 class CannotEdit(ValueError):
-    """The text is written so that the edit would change something else too, as through an alias."""
+    """Raised when an edit would also change something else, for example through an alias."""
 
 
 def appended(text: str, path: Sequence[str], key: str, item: Item) -> str:
-    """`text` with `item` at the end of the list `key`, in the mapping at `path`."""
+    """Return `text` with `item` appended to the list `key` in the mapping at `path`."""
     text = text if text.endswith("\n") else f"{text}\n"
-    wanted: Any = Document(text).data
-    holder, node = wanted, compose(text)
+    expected: Any = Document(text).data
+    mapping_data, node = expected, compose(text)
     for name in path:
-        holder, node = holder[name], _entry(node, name)[1]
-    holder[key] = [*(holder.get(key) or ()), item]
+        mapping_data, node = mapping_data[name], _entry(node, name)[1]
+    mapping_data[key] = [*(mapping_data.get(key) or ()), item]
     edited = _with_item(text, node, key, _as_yaml(item)) if isinstance(node, MappingNode) else text
-    return _verified(edited, wanted, key)
+    return _verified(edited, expected, key)
 
 
 def renamed(text: str, name: str) -> str:
-    wanted: Any = Document(text).data
-    wanted["name"] = name
+    expected: Any = Document(text).data
+    expected["name"] = name
     if node := _entry(compose(text), "name")[1]:
         written = _as_yaml(name) if name.lower() == "null" else name
         end = len(text[: node.end_mark.index].rstrip())
         text = text[: node.start_mark.index] + written + text[end:]
-    return _verified(text, wanted, "name")
+    return _verified(text, expected, "name")
 
 
-def _verified(text: str, wanted: JsonValue, key: str) -> str:
+def _verified(text: str, expected: JsonValue, key: str) -> str:
     try:
-        is_right = Document(text).data == wanted
+        is_right = Document(text).data == expected
     except Unreadable:
         is_right = False
     if not is_right:
@@ -65,7 +65,7 @@ def _with_item(text: str, mapping: MappingNode, key: str, item: str) -> str:
         dash = text.rfind("-", 0, items.value[0].start_mark.index)
         indent = " " * (dash - text.rfind("\n", 0, dash) - 1)
         return _below(text, items, f"{indent}- {item}\n")
-    if name and items:  # the key is there, with no value or with null
+    if name and items:  # the key exists, but its value is missing or null
         start = text.index(":", name.end_mark.index) + 1
         return f"{text[:start]} [{item}]{text[_end(items) if items.value else start :]}"
     if mapping.flow_style:
@@ -90,17 +90,20 @@ def _below(text: str, node: Node, lines: str) -> str:
 
 
 def _last(node: Node) -> Node:
-    """The last thing written in a list or a mapping."""
+    """Return the node that is written last in a list or a mapping."""
     if not isinstance(node, MappingNode):
         return cast(Node, node.value[-1])
     key, last = cast(tuple[Node, Node], node.value[-1])
-    # An alias has the marks of its anchor, and a missing value those of whatever follows.
+    # An alias has its anchor's position, and a missing value has the position of the next token.
     is_elsewhere = last.start_mark.index < key.start_mark.index
     is_missing = isinstance(last, ScalarNode) and not (last.value or last.style)
     return key if is_elsewhere or is_missing else last
 
 
 def _end(node: Node) -> int:
-    """Where its own text ends. The mark of a block runs on over the comments that follow it."""
+    """Return the offset at which the node's own text ends.
+
+    The end mark of a block cannot be used, because it includes the comments that follow the block.
+    """
     is_closed = isinstance(node, ScalarNode) or getattr(node, "flow_style", False)
     return int(node.end_mark.index) if is_closed else _end(_last(node))

@@ -1,4 +1,4 @@
-"""Fitting a document to a model, and saying in plain words where it does not fit."""
+"""Validating a document against a pydantic model, with errors reported in plain language."""
 
 from __future__ import annotations
 
@@ -28,20 +28,20 @@ _EXPECTED = {
     "model_type": "a mapping of keys to values",
     "writes": "nothing, tests, non-tests, anything, or a list of patterns",
 }
-_OR_ELSE = {
+_ALTERNATIVES = {
     "tasks": "a list of tasks, or {for_each: GLOB}",
     "writes": "a list of patterns, such as [docs/]",
 }
 
 
 def load_validated(document: Document, model: type[_Model]) -> _Model | None:
-    """The document as `model`, or None with its problems reported."""
+    """Return the document as a `model`, or report its problems and return None."""
     try:
         return model.model_validate(document.data)
     except ValidationError as invalid:
         for error in invalid.errors():
             if error["type"] == "missing" and _is_misspelt(error):
-                continue  # which is reported, with the key that was meant
+                continue  # the misspelt key is reported instead, with a suggestion
             at_key = error["type"] in ("extra_forbidden", "missing")
             document.report(path_of(error), _explained(error, model), key=at_key)
         return None
@@ -71,7 +71,7 @@ def _explained(error: ErrorDetails, model: type[BaseModel]) -> str:
         case "value_error":
             return f"In {name}: {context['error']}."
         case "literal_error" | "enum":
-            other = f" It can also be {_OR_ELSE[key]}." if key in _OR_ELSE else ""
+            other = f" It can also be {_ALTERNATIVES[key]}." if key in _ALTERNATIVES else ""
             return f"{subject} must be {context['expected']}, not {_shown(given)}.{other}"
         case "too_short":
             return f"{subject} is empty. Give it at least one entry."
@@ -84,7 +84,7 @@ def _explained(error: ErrorDetails, model: type[BaseModel]) -> str:
 
 
 def _unknown_key(key: str, value: object, allowed: list[str]) -> str:
-    if key in allowed:  # in another of the forms that can stand here
+    if key in allowed:  # the key is valid in another of the forms allowed here
         return f"Each check is an entry of its own. Start a new one for '{key}'."
     if value is None and ":" in key:
         advice = "Put a space after the colon."
@@ -122,7 +122,7 @@ def _schema_of(model: type[BaseModel]) -> Mapping[str, Any]:
 
 
 def _keys(schema: Mapping[str, Any], path: KeyPath) -> list[str]:
-    """The keys that the schema allows in the mapping at `path`."""
+    """Return the keys that the schema allows in the mapping at `path`."""
 
     def choices(node: Any) -> Iterator[Mapping[str, Any]]:
         if isinstance(node, dict):
@@ -144,7 +144,10 @@ def _keys(schema: Mapping[str, Any], path: KeyPath) -> list[str]:
 
 
 def pattern_fault(pattern: str) -> str | None:
-    """Why a pattern in gitignore syntax would never match, and so leave a rule idle."""
+    """Return an error message if a gitignore pattern can never match, or else None.
+
+    A rule with such a pattern would have no effect.
+    """
     if pattern.startswith(("./", "../")):
         return f"'{pattern}' matches nothing. Start a path from the repository's root with '/'."
     if re.search(r"\\\w", pattern):

@@ -1,4 +1,4 @@
-"""A runbook's stages, drawn."""
+"""Drawing a runbook's stages as text or as a Mermaid flowchart."""
 
 from __future__ import annotations
 
@@ -36,7 +36,11 @@ def describe(part: Part) -> str:
 
 
 def as_text(runbook: Runbook, present: Mapping[tuple[bool, str], str] | None = None) -> str:
-    """`present` says who is in a stage, by whether that is a task's and by its name."""
+    """Return a text diagram of the runbook.
+
+    `present` maps (whether it is a task stage, stage name) to a label for what is in that stage
+    now.
+    """
     of_goals, of_tasks = (
         {name: who for (is_task, name), who in (present or {}).items() if is_task == level}
         for level in (False, True)
@@ -55,7 +59,7 @@ def _text_level(stages: Stages, end: str, present: Mapping[str, str]) -> Iterato
         rail = "│" if after == below else " "
         attempts = f"({counted(stage.attempts, 'attempt')})"
         yield f"  ● {name}  {f'◀ {present[name]}' if name in present else attempts}"
-        yield from (f"  {rail}   {line}" for line in _doings(stage))
+        yield from (f"  {rail}   {line}" for line in _stage_lines(stage))
         if stage.on_fail:
             yield f"  {rail}   ↳ on failure: {end if stage.on_fail == DONE else stage.on_fail}"
         if after != below:
@@ -63,7 +67,7 @@ def _text_level(stages: Stages, end: str, present: Mapping[str, str]) -> Iterato
     yield f"  ◉ {end}"
 
 
-def _doings(stage: Stage) -> list[str]:
+def _stage_lines(stage: Stage) -> list[str]:
     action = stage.parts[len(stage.requires) : len(stage.parts) - len(stage.checks)]
     return [
         *(f"requires: {describe(check)}" for check in stage.requires),
@@ -88,7 +92,7 @@ def _mermaid_level(level: str, stages: Stages, end: str) -> Iterator[str]:
     nodes[DONE] = f"{level}_end"
     yield f"  subgraph {level}s [For each {level}]"
     for name, stage in stages.items():
-        label = "<br/>".join(map(_escaped, [name, *_doings(stage)]))
+        label = "<br/>".join(map(_escaped, [name, *_stage_lines(stage)]))
         yield f'    {nodes[name]}["{label}"]'
     yield f"    {nodes[DONE]}([{end}])"
     for name, stage in stages.items():

@@ -1,4 +1,4 @@
-"""The way through a set of stages: where a goal or a task is, and where it goes next."""
+"""The state machine for stages: where a goal or a task is, and where it goes next."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Position:
     stage: str | None = None
     part: int = 0
     trail: list[str] = field(default_factory=list)
-    """The entries that count as attempts."""
+    """The stages entered so far, in order. Each entry counts as an attempt."""
     failure: str | None = None
     by_person: bool = False
 
@@ -34,7 +34,7 @@ class Position:
 
 
 def route(stages: Stages, position: Position) -> Part | StageEntered | Verdict:
-    """The part to do now, or the stage to enter, or how the whole has ended."""
+    """Return the next part to run, the next stage to enter, or the final verdict."""
     if position.stage is None:
         return go_to(stages, position, next(iter(stages), DONE))
     stage = stages[position.stage]
@@ -59,7 +59,11 @@ def go_to(stages: Stages, position: Position, name: str, why: str = "") -> Stage
 
 
 def go_back(position: Position, name: str) -> StageEntered:
-    """Enter a stage at a person's word, as though nothing had happened since its last entry."""
+    """Return the event that enters stage `name` at a user's request.
+
+    The stage's last entry and all later ones are refunded, so they do not count as attempts. If the
+    stage has no entry, only the latest entry is refunded.
+    """
     since = position.trail[::-1]
     refund = since.index(name) + 1 if name in since else min(len(since), 1)
     return StageEntered(stage=name, refund=refund)
@@ -77,7 +81,7 @@ def unreachable(stages: Stages, second_entry: str | None) -> list[str]:
 
 
 def dead_ends(stages: Stages) -> list[str]:
-    """The stages from which no way leads out of `stages`."""
+    """Return the stages from which no path leads out of `stages`."""
     exits = _exits(stages)
     return [name for name in stages if _reached(exits, [name]) <= stages.keys() - {DONE}]
 

@@ -1,4 +1,4 @@
-"""Reading YAML that a person typed, keeping the place of every key and value."""
+"""Parsing YAML written by a user, keeping the line and column of every key and value."""
 
 from __future__ import annotations
 
@@ -32,7 +32,11 @@ _IN_CURLY_QUOTES = re.compile("[\u201c\u201e\u2018].*[\u201c\u201d\u2019]", re.D
 
 
 class Document:
-    """Every scalar but null is read as text, so `run: true` and a stage `no` mean just that."""
+    """A parsed YAML document.
+
+    Every scalar except null is read as a string, so `run: true` and a stage named `no` do not
+    become booleans.
+    """
 
     def __init__(self, text: str) -> None:
         if len(text) > MAX_BYTES:
@@ -48,7 +52,7 @@ class Document:
         self.data = self._read(root, ())
 
     def report(self, path: Sequence[str | int], message: str, *, key: bool = False) -> None:
-        """Note a problem at the value, or the key, that is nearest to `path`."""
+        """Record a problem at the value nearest to `path`, or at its key if `key` is true."""
         known: KeyPath = ()
         for step in path:
             known = (*known, step) if (*known, step) in self._values else known
@@ -63,18 +67,18 @@ class Document:
             return self._read_mapping(node, path)
         if isinstance(node, SequenceNode):
             return [self._read(item, (*path, index)) for index, item in enumerate(node.value)]
-        if not node.value:  # the parser puts a missing value at whatever comes next
+        if not node.value:  # the parser locates a missing value at the next token
             self._values[path] = self._keys.get(path, self._values[path])
-        if fault := self._misread(node):
-            self.report(path, fault)
+        if problem := self._likely_mistake(node):
+            self.report(path, problem)
         return None if str(node.tag).endswith(":null") else self._text_of(node)
 
-    def _misread(self, node: Node) -> str | None:
-        """How valid YAML would say something other than what was meant."""
+    def _likely_mistake(self, node: Node) -> str | None:
+        """Return an error message if the scalar is valid YAML but probably not what was meant."""
         start = self._text[node.start_mark.index : node.end_mark.index][:2]
         if start.startswith("!") and start != "!!":  # `! grep x` would be read as `grep x`
             return "YAML takes a leading '!' for a tag. Put the whole value in quotes."
-        if not node.value.startswith(start):  # it is in quotes or a block, so it is meant
+        if not node.value.startswith(start):  # quoted or block text is taken as intended
             return None
         if _IN_CURLY_QUOTES.fullmatch(node.value):
             return CURLY_QUOTES
@@ -85,7 +89,7 @@ class Document:
         if self._characters > MAX_BYTES:
             message = f"With its aliases expanded, the file is over {MAX_BYTES // 1024} KB."
             raise Unreadable(f"{message} Make it smaller.", place_of(node))
-        # JSON escapes an emoji as two halves, which the parser leaves apart.
+        # JSON escapes an emoji as a surrogate pair, which the parser does not recombine.
         return str(node.value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
     def _read_mapping(self, node: MappingNode, path: KeyPath) -> JsonValue:
@@ -113,14 +117,15 @@ class Document:
         if not isinstance(key, ScalarNode):
             raise Unreadable("A key must be a word. Put the value in quotes.", place_of(key))
         name = normalize_name(self._text_of(key))
-        if name != name.strip() and (slip := explain_typo(name)):  # all that follows is misread too
-            raise Unreadable(slip, place_of(key))
+        # Fatal, because everything after it is misread too.
+        if name != name.strip() and (typo := explain_typo(name)):
+            raise Unreadable(typo, place_of(key))
         return name
 
 
 MAX_DEPTH = 20
 MAX_VALUES = 10_000
-"""Keys count too, and so does all that an alias stands for."""
+"""This limit includes keys, and everything that an alias expands to."""
 
 _LEADING_STAR = "YAML takes a leading '*' for an alias. Put the whole value in quotes."
 _ADVICE = {
@@ -143,7 +148,7 @@ _ADVICE = {
 
 
 def compose(text: str) -> Node | None:
-    """The one document in `text`, or None if it is empty."""
+    """Return the root node of the only document in `text`, or None if it is empty."""
     yaml = YAML(typ="safe", pure=True)
     yaml.Composer = cast(Any, _BoundedComposer)
     try:
@@ -153,14 +158,14 @@ def compose(text: str) -> Node | None:
     except YAMLError as error:
         place = place_at(text, getattr(error, "position", 0))
         raise Unreadable("YAML does not allow this character. Remove it.", place) from error
-    except (AssertionError, ValueError, OverflowError) as error:  # these come with no mark
+    except (AssertionError, ValueError, OverflowError) as error:  # these have no position
         suspect = re.search(r"%YAML|\\U", text)
         message = "YAML has no such version or escape. Remove it, or use single quotes."
         raise Unreadable(message, place_at(text, suspect.start() if suspect else 0)) from error
-    filled = [node for node in documents if not isinstance(node, ScalarNode) or node.value]
-    if len(filled) > 1:
-        raise Unreadable("A second document starts here. Remove its '---'.", place_of(filled[1]))
-    return filled[0] if filled else None
+    non_empty = [node for node in documents if not isinstance(node, ScalarNode) or node.value]
+    if len(non_empty) > 1:
+        raise Unreadable("A second document starts here. Remove its '---'.", place_of(non_empty[1]))
+    return non_empty[0] if non_empty else None
 
 
 def place_of(node: Node) -> Place:
@@ -177,7 +182,7 @@ def check_limits(depth: int, values: int, node: Node) -> None:
 
 
 class _BoundedComposer(Composer):
-    """Parsing is slow, so it stops at a limit and not at the end of the file."""
+    """A composer that stops as soon as a limit is exceeded, because parsing is slow."""
 
     def __init__(self, loader: YAML) -> None:
         super().__init__(loader)
@@ -194,18 +199,18 @@ class _BoundedComposer(Composer):
 
 
 def _explained(error: MarkedYAMLError, text: str) -> Unreadable:
-    said = f"{error.context} {error.problem}"
-    # For these, the parser notices only later that something is wrong.
-    starts_earlier = "simple key" in said or "quoted scalar" in said
+    description = f"{error.context} {error.problem}"
+    # The parser detects these errors only after the position where they start.
+    starts_earlier = "simple key" in description or "quoted scalar" in description
     mark = error.context_mark if starts_earlier else error.problem_mark or error.context_mark
     lines = text.splitlines()
     if 0 < mark.line <= len(lines) and (odd := KEY_AND_ODD_SPACE.match(lines[mark.line - 1])):
         return Unreadable(ODD_SPACE, (mark.line, odd.end()))
     line = lines[mark.line] if mark.line < len(lines) else ""
     if "\t" in line[: len(line) - len(line.lstrip())]:
-        said = repr("\t")
+        description = repr("\t")
     advice = explain_typo(line) or next(
-        (text for sign, text in _ADVICE.items() if sign in said), None
+        (text for fragment, text in _ADVICE.items() if fragment in description), None
     )
-    usual = f"This is not valid YAML: {error.problem}. Check the indentation and the quotes."
-    return Unreadable(advice or usual, (mark.line + 1, mark.column + 1))
+    fallback = f"This is not valid YAML: {error.problem}. Check the indentation and the quotes."
+    return Unreadable(advice or fallback, (mark.line + 1, mark.column + 1))

@@ -11,9 +11,9 @@ from pydantic_core.core_schema import StringSchema
 from workbench.runbooks.model import ACTIONS, Runbook
 
 
-class _AsTyped(GenerateJsonSchema):
+class _EditorSchema(GenerateJsonSchema):
     def str_schema(self, schema: StringSchema) -> JsonSchemaValue:
-        """An editor takes `run: true` for a boolean, where we read the text."""
+        """Also allow numbers and booleans: editors read `run: true` as a boolean, not as text."""
         return {"type": ["string", "number", "boolean"]}
 
     def field_title_should_be_set(self, schema: object) -> bool:
@@ -21,7 +21,7 @@ class _AsTyped(GenerateJsonSchema):
 
 
 def json_schema() -> dict[str, Any]:
-    schema = Runbook.model_json_schema(schema_generator=_AsTyped)
+    schema = Runbook.model_json_schema(schema_generator=_EditorSchema)
     two_actions = [{"required": list(pair)} for pair in combinations(ACTIONS, 2)]
     schema["$defs"]["Stage"]["not"] = {"anyOf": two_actions}
-    return {"$schema": _AsTyped.schema_dialect, **schema}
+    return {"$schema": _EditorSchema.schema_dialect, **schema}

@@ -1,4 +1,4 @@
-"""Our side of the protocol: what a hosted agent may send to its client."""
+"""The client side of ACP: handlers for the requests and notifications of a hosted agent."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from workbench.agents.acp.listener import ReportedCall, ReportedEdit, TurnListen
 from workbench.agents.tools import ToolError
 
 _REFUSED = -32003
-"""An error code of our own: the protocol has none for a write that is not allowed."""
+"""A custom error code, because the protocol has none for a refused write."""
 
 _Update = schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate
 
@@ -25,7 +25,7 @@ class Callbacks:
         self.listener: TurnListener | None = None
         """None between turns."""
         self.cost_usd: float | None = None
-        """Of the agent's whole session so far, if it says."""
+        """The cost of the agent's whole session so far, if the agent reports it."""
         self._reports: dict[str, ReportedCall] = defaultdict(ReportedCall)
 
     async def session_update(self, session_id: str, update: object, **_: Any) -> None:
@@ -46,9 +46,13 @@ class Callbacks:
     async def request_permission(
         self, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **_: Any
     ) -> schema.RequestPermissionResponse:
-        """Never "always", which the agent would remember beyond this claim."""
+        """Allow or reject a tool call once.
+
+        The "always" options are never chosen, because the agent would remember them beyond this
+        claim.
+        """
         try:
-            await self._listening().on_permission_request(self._merged(tool_call))
+            await self._require_listener().on_permission_request(self._merged(tool_call))
             wanted = "allow_once"
         except ToolError:
             wanted = "reject_once"
@@ -64,7 +68,7 @@ class Callbacks:
     ) -> schema.ReadTextFileResponse:
         try:
             with _as_request_errors():
-                lines = (await self._listening().read(path)).splitlines(keepends=True)
+                lines = (await self._require_listener().read(path)).splitlines(keepends=True)
         except FileNotFoundError:
             raise RequestError.resource_not_found(path) from None
         return schema.ReadTextFileResponse(content="".join(lines[max(line or 1, 1) - 1 :][:limit]))
@@ -73,19 +77,19 @@ class Callbacks:
         self, path: str, content: str, **_: Any
     ) -> schema.WriteTextFileResponse:
         with _as_request_errors():
-            await self._listening().write(path, content)
+            await self._require_listener().write(path, content)
         return schema.WriteTextFileResponse()
 
     async def call_tool(self, tool: str, arguments: dict[str, JsonValue]) -> str:
-        return await self._listening().call(tool, arguments)
+        return await self._require_listener().call(tool, arguments)
 
-    def _listening(self) -> TurnListener:
+    def _require_listener(self) -> TurnListener:
         if self.listener is None:
             raise ToolError("It is not your turn.")
         return self.listener
 
     def _merged(self, update: _Update) -> ReportedCall:
-        """Each update holds only what has changed."""
+        """Return the call's report after applying `update`, which has only the changed fields."""
         report = self._reports[update.tool_call_id]
         report.kind, report.title = update.kind or report.kind, update.title or report.title
         report.input = update.raw_input or report.input

@@ -1,4 +1,7 @@
-"""One running hosted agent. The SDKs take seconds to import, so this is loaded on use."""
+"""The connection to one running hosted agent.
+
+This module is imported lazily, because the SDKs take seconds to import.
+"""
 
 from __future__ import annotations
 
@@ -30,9 +33,9 @@ from workbench.text import one_line
 from workbench.workspace.process import Launch
 
 START_SECONDS = 120
-_AFTER_GARBAGE_SECONDS = 10
+_NOT_ACP_TIMEOUT_SECONDS = 10
 _GRACE_SECONDS = 10
-"""How long an agent that is told to stop may take over that."""
+"""How long an agent may take to stop after it is asked to."""
 _LOGIN_NEEDED = -32000
 
 _Answer = TypeVar("_Answer")
@@ -44,7 +47,7 @@ class AcpConnection:
     def __init__(self, pipe: Pipe, tools: Sequence[str], silence: float) -> None:
         self.tools, self.is_open = tools, True
         self.told = 0
-        """How many of the recorded messages it knows."""
+        """The number of recorded messages that the agent already knows."""
         self._pipe, self._silence = pipe, silence
         self._callbacks = Callbacks()
         self._bridge = Bridge(tools, self._callbacks.call_tool)
@@ -58,29 +61,31 @@ class AcpConnection:
         return cls(await Pipe.open(launch), tools, silence)
 
     async def begin(self, folder: Path) -> None:
-        """`folder` is the worktree, as the agent sees it."""
+        """Start an ACP session. `folder` is the worktree's path as the agent sees it."""
         files = schema.FileSystemCapabilities(read_text_file=True, write_text_file=True)
-        greeting = self._agent.initialize(acp.PROTOCOL_VERSION, schema.ClientCapabilities(fs=files))
+        initializing = self._agent.initialize(
+            acp.PROTOCOL_VERSION, schema.ClientCapabilities(fs=files)
+        )
         try:
-            patience = min(START_SECONDS, self._silence)
-            version = (await self._answer(greeting, patience)).protocol_version
+            timeout = min(START_SECONDS, self._silence)
+            version = (await self._await_response(initializing, timeout)).protocol_version
             if version != acp.PROTOCOL_VERSION:
                 raise HostedAgentError(
                     f"It speaks version {version} of ACP, and we speak {acp.PROTOCOL_VERSION}. "
                     "Upgrade whichever is older."
                 )
             starting = self._agent.new_session(str(folder), mcp_servers=[await self._bridge.open()])
-            self._session = (await self._answer(starting, patience)).session_id
+            self._session = (await self._await_response(starting, timeout)).session_id
         except AgentLost as error:
             raise HostedAgentError(f"{error} Check that its command speaks ACP.") from error
 
     async def prompt(self, text: str, listener: TurnListener) -> TurnResult:
         self._callbacks.listener, self._stop_at, before = listener, None, self._callbacks.cost_usd
         try:
-            asking = self._agent.prompt(
+            prompting = self._agent.prompt(
                 session_id=self._session, prompt=[schema.TextContentBlock(type="text", text=text)]
             )
-            response = await self._answer(asking, self._silence)
+            response = await self._await_response(prompting, self._silence)
         except HostedAgentError:
             if self._stop_at is None:
                 raise
@@ -98,7 +103,7 @@ class AcpConnection:
         return TurnResult(response.stop_reason, usage)
 
     async def stop(self, at_once: bool) -> None:
-        """End the turn. An agent that does not end it soon is killed."""
+        """End the turn. The agent is killed if it does not stop within the grace period."""
         self._stop_at = self._stop_at or time.monotonic() + _GRACE_SECONDS
         if at_once:
             with suppress(ConnectionError):
@@ -113,19 +118,21 @@ class AcpConnection:
         self.kill()
         await self._agent.close()
 
-    async def _answer(self, request: Awaitable[_Answer], silence: float) -> _Answer:
+    async def _await_response(self, request: Awaitable[_Answer], silence: float) -> _Answer:
         asked_at, answer = time.monotonic(), asyncio.ensure_future(request)
         try:
             while not (await asyncio.wait([answer], timeout=0.1))[0]:
                 is_not_acp = self._pipe.garbage and not self._session
-                limit = min(silence, _AFTER_GARBAGE_SECONDS) if is_not_acp else silence
+                limit = min(silence, _NOT_ACP_TIMEOUT_SECONDS) if is_not_acp else silence
                 deadline = self._stop_at or max(asked_at, self._pipe.heard_at) + limit
                 if time.monotonic() > deadline:
                     raise AgentLost(f"It sent nothing for {limit:.0f} s.{self._pipe.diagnostics}")
             return answer.result()
         except acp.RequestError as error:
-            said = one_line(f"{error} {error.data or ''}", 400)
-            raise (LoginNeeded if error.code == _LOGIN_NEEDED else AgentDeclined)(said) from error
+            message = one_line(f"{error} {error.data or ''}", 400)
+            raise (LoginNeeded if error.code == _LOGIN_NEEDED else AgentDeclined)(
+                message
+            ) from error
         except ValidationError as error:
             raise HostedAgentError(f"Its answer is not ACP: {one_line(str(error), 200)}") from error
         except ConnectionError as error:

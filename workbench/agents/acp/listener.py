@@ -1,4 +1,4 @@
-"""What a hosted agent reports and asks for during a turn, free of the protocol's own types."""
+"""A hosted agent's reports and requests during a turn, independent of the protocol's types."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from workbench.events.messages import Usage
 
 
 class HostedAgentError(Exception):
-    """The agent cannot go on. The text is for the user."""
+    """Raised when the agent cannot continue. The message is shown to the user."""
 
 
 class AgentDeclined(HostedAgentError):
-    """It answered with an error, such as a limit on its plan, that may pass."""
+    """Raised when the agent returns an error that may be temporary, such as a usage limit."""
 
 
 class LoginNeeded(AgentDeclined):
@@ -23,20 +23,20 @@ class LoginNeeded(AgentDeclined):
 
 
 class AgentLost(HostedAgentError):
-    """It died or fell silent in the middle of a turn."""
+    """Raised when the agent exits or stops responding in the middle of a turn."""
 
 
 @dataclass(frozen=True)
 class ReportedEdit:
     path: str
     old: str | None
-    """The file or a passage of it, as agents differ; None for a new file."""
+    """The whole old file or a part of it, depending on the agent. None for a new file."""
     new: str
 
 
 @dataclass
 class ReportedCall:
-    """A tool call of the agent's own, as far as it has told us."""
+    """A call to one of the agent's own tools, with the details reported so far."""
 
     kind: str = "other"
     title: str = ""
@@ -54,7 +54,7 @@ class TurnResult:
 
 
 class TurnListener(Protocol):
-    """Whoever takes part in the turn for the engine. A refusal is a `ToolError`."""
+    """The engine's handler for one turn. A method refuses a request by raising `ToolError`."""
 
     def on_text(self, text: str) -> None: ...
 
@@ -67,4 +67,4 @@ class TurnListener(Protocol):
     async def write(self, path: str, content: str) -> None: ...
 
     async def call(self, tool: str, arguments: dict[str, JsonValue]) -> str:
-        """One of our own tools, which it calls over MCP."""
+        """Run one of workbench's own tools, which the agent calls over MCP."""

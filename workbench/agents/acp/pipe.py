@@ -18,7 +18,10 @@ _MAX_MESSAGE = 64 * 1024 * 1024
 
 
 class Pipe:
-    """Unlike the SDK's own transport, it remembers what went wrong and when it last heard."""
+    """A transport over the agent's standard streams.
+
+    Unlike the SDK's transport, it records error output and the time of the last message.
+    """
 
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         assert process.stdin and process.stdout and process.stderr
@@ -47,8 +50,11 @@ class Pipe:
         await self._input.drain()
 
     async def receive(self) -> dict[str, Any] | None:
-        """A line that is no message is passed over, since programs print banners."""
-        with suppress(ValueError):  # a line past the limit
+        """Return the next JSON-RPC message, or None at the end of the stream.
+
+        Other lines are skipped, because programs print banners.
+        """
+        with suppress(ValueError):  # a line longer than the limit
             while line := await self._output.readline():
                 with suppress(ValueError, RecursionError):
                     if isinstance(message := json.loads(line), dict) and "jsonrpc" in message:
@@ -66,16 +72,16 @@ class Pipe:
 
     async def close(self) -> None:
         self.kill()
-        with suppress(TimeoutError):  # a daemon that left the group may hold the pipes
+        with suppress(TimeoutError):  # a daemon that left the process group may keep the pipes open
             async with asyncio.timeout(2):
                 await asyncio.shield(self._reading)
                 await self._process.wait()
 
     @property
     def diagnostics(self) -> str:
-        said = one_line(self._errors.decode(errors="replace"), 400)
+        stderr_tail = one_line(self._errors.decode(errors="replace"), 400)
         garbage = f" It sent this, which is not ACP: {self.garbage}" if self.garbage else ""
-        return garbage + (f" It last said: {said}" if said else "")
+        return garbage + (f" It last said: {stderr_tail}" if stderr_tail else "")
 
     async def _keep_errors(self, errors: asyncio.StreamReader) -> None:
         while data := await errors.read(4096):

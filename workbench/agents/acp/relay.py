@@ -1,4 +1,7 @@
-"""A program that joins its standard streams to the engine's bridge. It imports nothing of ours."""
+"""A program that connects its standard streams to the engine's bridge.
+
+It imports nothing from workbench.
+"""
 
 import os
 import socket
@@ -6,7 +9,7 @@ import sys
 import threading
 
 
-def upward(engine: socket.socket) -> None:
+def forward_stdin(engine: socket.socket) -> None:
     while data := os.read(0, 65536):
         engine.sendall(data)
     engine.shutdown(socket.SHUT_WR)
@@ -15,7 +18,7 @@ def upward(engine: socket.socket) -> None:
 if __name__ == "__main__":
     with socket.create_connection(("127.0.0.1", int(sys.argv[1]))) as connection:
         connection.sendall(os.environb[b"WORKBENCH_BRIDGE"] + b"\n")
-        threading.Thread(target=upward, args=[connection], daemon=True).start()
+        threading.Thread(target=forward_stdin, args=[connection], daemon=True).start()
         while received := connection.recv(65536):
             sys.stdout.buffer.write(received)
             sys.stdout.buffer.flush()

@@ -1,6 +1,6 @@
-"""A session in the Agent Trajectory Interchange Format.
+"""Exporting a session in the Agent Trajectory Interchange Format (ATIF).
 
-The root trajectory is the session's own story. Each agent's conversation is embedded in it.
+The root trajectory holds the session's own events. Each agent's conversation is embedded in it.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ from workbench.sessions.state.session import State
 VERSION = "ATIF-v1.7"
 
 _MAX_DEPTH = 100
-"""Of a call's arguments. Readers refuse a whole document that nests much deeper."""
+"""The nesting limit for a call's arguments. Readers reject a document that nests much deeper."""
 _NOTES = (
     "The totals include every embedded agent, and the calls that wrote summaries. ATIF gives a "
     "system step no metrics, so those are in the step's extra.metrics."
@@ -33,15 +33,15 @@ _NOTES = (
 
 def atif(records: Iterable[Record]) -> bytes:
     state: State | None = None
-    story = _Story()
+    root = _RootTrajectory()
     for record in records:
         agent = state.agents.get(record.event.agent or "") if state else None
         unsent = list(agent.inbox) if agent else []
         state = fold(state, record)
-        story.note(record, state, unsent)
+        root.note(record, state, unsent)
     if state is None:
         raise BadRecord(1, "it is missing")
-    return encoded(story.trajectory(state))
+    return encoded(root.trajectory(state))
 
 
 @dataclass
@@ -52,7 +52,7 @@ class _Step:
     extra: Json = field(default_factory=dict)
     results: list[Json] = field(default_factory=list)
     reply: Message | None = None
-    """Set on an agent's step."""
+    """The model's reply, if this is an agent step."""
     usage: Usage | None = None
     is_copy: bool = False
 
@@ -66,7 +66,7 @@ class _Step:
                 "timestamp": record.at.isoformat(timespec="milliseconds"),
                 "source": self.source,
                 "message": self.message,
-                **(_of_reply(reply) if reply else {}),
+                **(_reply_fields(reply) if reply else {}),
                 "observation": {"results": self.results} if self.results else None,
                 "metrics": metrics if reply else None,
                 "llm_call_count": 1 if self.usage else None,
@@ -77,28 +77,31 @@ class _Step:
 
 
 class _Conversation:
-    """One agent's steps, in the order in which its model got them."""
+    """One agent's steps, in the order in which its model received them."""
 
     def __init__(self) -> None:
         self.steps: list[_Step] = []
-        self._mail: dict[int, Record] = {}
+        self._queued_records: dict[int, Record] = {}
         self._edited: str | None = None
 
     def note(self, record: Record, agent: Agent, unsent: Sequence[QueuedMessage]) -> None:
-        """`agent` is as it stands after `record`, and `unsent` is the mail that it had before."""
+        """Add the steps for `record`.
+
+        `agent` is the agent's state after `record`, and `unsent` is its inbox before `record`.
+        """
         waiting = {queued.seq for queued in agent.inbox}
-        gone = [queued for queued in unsent if queued.seq not in waiting]
+        dequeued = [queued for queued in unsent if queued.seq not in waiting]
         if record.seq in waiting:
-            self._mail[record.seq] = record
+            self._queued_records[record.seq] = record
         match record.event:
             case events.AgentBriefed(system=system) if system:
                 self.steps.append(_Step(record, "system", system))
-            case events.TurnEnded(usage=usage):  # a hosted agent reports it for the whole turn
+            case events.TurnEnded(usage=usage):  # a hosted agent reports usage per turn
                 self.steps.append(_Step(record, "system", "Its turn ended.", usage=usage))
             case events.ModelReplied(spent=usage, truncated=truncated):
                 reply = agent.history[-1]
                 extra: Json = {"truncated": truncated or None}
-                self.steps += self.letters(gone, were_sent=True)
+                self.steps += self.user_steps(dequeued, were_sent=True)
                 step = _Step(record, "agent", reply.text, extra, reply=reply, usage=usage)
                 self.steps.append(step)
             case events.CallEdited(arguments=arguments):
@@ -111,12 +114,12 @@ class _Conversation:
                 extra = {"context_management": {"type": "pruning", "boundary": "truncate"}}
                 self.steps.append(_Step(record, "system", "Old tool output was dropped.", extra))
             case events.ContextSummarised(usage=usage):
-                self.steps += self.letters(gone, were_sent=False)
+                self.steps += self.user_steps(dequeued, were_sent=False)
                 self.steps += _compaction(record, agent.history, usage)
 
-    def letters(self, mails: Iterable[QueuedMessage], *, were_sent: bool) -> Iterator[_Step]:
-        for queued in mails:
-            record = self._mail[queued.seq]
+    def user_steps(self, messages: Iterable[QueuedMessage], *, were_sent: bool) -> Iterator[_Step]:
+        for queued in messages:
+            record = self._queued_records[queued.seq]
             extra = {
                 "by": "user" if queued.from_user else "workbench",
                 "tools": getattr(record.event, "tools", None),
@@ -125,7 +128,7 @@ class _Conversation:
             yield _Step(record, "user", queued.message.text, extra)
 
 
-class _Story:
+class _RootTrajectory:
     def __init__(self) -> None:
         self._steps: list[_Step] = []
         self._conversations: dict[str, _Conversation] = defaultdict(_Conversation)
@@ -150,7 +153,7 @@ class _Story:
             "seq": state.seq,
             "hash": state.hash,
         }
-        agent = _system("workbench", state.settings.model)
+        agent = _agent_info("workbench", state.settings.model)
         return {
             **_trajectory(state, state.session, agent, self._steps, spent),
             "notes": _NOTES,
@@ -160,14 +163,17 @@ class _Story:
 
     def _embedded(self, state: State, agent: Agent) -> Json:
         conversation = self._conversations[agent.name]
-        steps = [*conversation.steps, *conversation.letters(agent.inbox, were_sent=False)]
+        steps = [*conversation.steps, *conversation.user_steps(agent.inbox, were_sent=False)]
         extra = known({"role": role_of(agent.name), "task": task_of(agent.name)})
-        system = {**_system(agent.name, state.model_of(agent)), "extra": extra}
+        system = {**_agent_info(agent.name, state.model_of(agent)), "extra": extra}
         return _trajectory(state, agent.name, system, steps, steps)
 
 
 def _session_step(record: Record) -> _Step | None:
-    """What the user and the workbench did. What went on in a conversation is that agent's."""
+    """Return the root trajectory's step for `record`.
+
+    Return None for an event that belongs only in an agent's conversation.
+    """
     event = record.event
     where = {"goal": event.goal, "task": event.task, "agent": event.agent}
     results: list[Json] = []
@@ -189,7 +195,10 @@ def _session_step(record: Record) -> _Step | None:
 
 
 def _compaction(record: Record, history: Sequence[Message], usage: Usage | None) -> list[_Step]:
-    """A summary replaces all before it, so the turns that stayed are repeated after it."""
+    """Return the steps for a compaction.
+
+    A summary replaces everything before it, so the turns that were kept are repeated after it.
+    """
     system, summary, *kept = history
     opening: list[Json] = [
         {"content": message.text, "extra": {"role": message.role}} for message in (system, summary)
@@ -224,12 +233,15 @@ def _trajectory(
     }
 
 
-def _system(name: str, model: str | None) -> Json:
-    """ATIF requires a version, and a log does not say which release wrote it."""
+def _agent_info(name: str, model: str | None) -> Json:
+    """Return ATIF's `agent` object.
+
+    ATIF requires a version, but a log does not record which release wrote it.
+    """
     return known({"name": name, "version": "unknown", "model_name": model})
 
 
-def _of_reply(reply: Message) -> Json:
+def _reply_fields(reply: Message) -> Json:
     reasoning = (reply.opaque or {}).get("reasoning_content")
     return {
         "model_name": reply.model,
@@ -246,7 +258,10 @@ def _call(call: ToolCall) -> Json:
 
 
 def _is_portable(value: object, depth: int = 0) -> bool:
-    """Python also reads NaN, Infinity and numbers that overflow, which JSON cannot hold."""
+    """Return whether `value` is strict JSON within the nesting limit.
+
+    Python's parser also accepts NaN, Infinity and numbers that overflow, which JSON cannot hold.
+    """
     if isinstance(value, dict | list):
         parts = value.values() if isinstance(value, dict) else value
         return depth < _MAX_DEPTH and all(_is_portable(part, depth + 1) for part in parts)
@@ -278,12 +293,12 @@ def _metrics(usage: Usage) -> Json:
 
 
 def _total(usages: Sequence[Usage]) -> Usage:
-    tally = UsageTotals()
+    totals = UsageTotals()
     for usage in usages:
-        tally.add(usage)
+        totals.add(usage)
     return Usage(
-        input_tokens=tally.input_tokens,
-        output_tokens=tally.output_tokens,
+        input_tokens=totals.input_tokens,
+        output_tokens=totals.output_tokens,
         cached_tokens=sum(usage.cached_tokens for usage in usages),
-        cost_usd=tally.cost,
+        cost_usd=totals.cost,
     )

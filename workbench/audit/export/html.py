@@ -1,4 +1,4 @@
-"""A replay as one self-contained web page, with no script and no outside resource."""
+"""Exporting a replay as one self-contained web page, with no scripts or external resources."""
 
 from __future__ import annotations
 
@@ -31,13 +31,13 @@ class _Bar:
     kind: str
     label: str
     start: float
-    """In seconds of the engine's running time."""
+    """Seconds of engine running time."""
     end: float
 
 
 @dataclass(frozen=True)
 class _Span:
-    """A claim that was held, or a wait for one."""
+    """A period during which a task held a claim or waited for one."""
 
     task: str
     resource: str
@@ -49,7 +49,7 @@ class _Diff:
     landing: events.TaskLanded
     subject: str
     lines: list[tuple[str, str]]
-    """Each with its kind."""
+    """The (kind, text) of each line."""
 
 
 def page(replay: Replay) -> str:
@@ -83,14 +83,17 @@ def page(replay: Replay) -> str:
 
 
 def _visible(value: object) -> object:
-    """Control characters are shown, not dropped: an escape sequence could hide part of a diff."""
-    if type(value) is not str:  # what a macro returns is markup, and has been through here
+    """Return `value` with its control characters made visible.
+
+    They are shown rather than dropped, because an escape sequence could hide part of a diff.
+    """
+    if type(value) is not str:  # a macro's result is markup that has already been filtered
         return value
     return printable(value.replace("\r\n", "\n").replace("\r", "␍").replace("\x1b", "␛"))
 
 
 def _running_time(records: Sequence[Record]) -> list[float]:
-    """When each event happened, leaving out the time during which no engine ran."""
+    """Return the time of each event in seconds, excluding periods when no engine was running."""
     clock, elapsed, is_running = [], timedelta(), False
     for previous, record in pairwise([*records[:1], *records]):
         if isinstance(record.event, events.SessionResumed | events.SessionForked):
@@ -103,7 +106,7 @@ def _running_time(records: Sequence[Record]) -> list[float]:
 
 
 def _lanes(records: Sequence[Record], clock: Sequence[float]) -> list[tuple[str, list[_Bar]]]:
-    """One for each agent, and one for each task's checks. Those of a task lie together."""
+    """Return a timeline lane for each agent and for each task's checks, grouped by task."""
     tasks: dict[str | None, dict[str, list[_Bar]]] = defaultdict(lambda: defaultdict(list))
     for record, at in zip(records, clock, strict=True):
         event, line = record.event, narrate(record.event)
@@ -138,14 +141,14 @@ def _claims(records: Sequence[Record], clock: Sequence[float]) -> list[_Span]:
                     open_[task].append(span)
                 else:
                     spans.append(replace(span, bar=replace(span.bar, end=at)))
-        for kind, resource, label in _asked_for(event):
+        for kind, resource, label in _spans_started(event):
             open_[task].append(_Span(task, resource, _Bar(record.seq, kind, label, at, clock[-1])))
     spans += [span for unended in open_.values() for span in unended]
     return sorted(spans, key=lambda span: (span.resource, span.bar.seq))
 
 
-def _asked_for(event: events.Event) -> Iterator[tuple[str, str, str]]:
-    """The kind, resource and label of each span that `event` begins."""
+def _spans_started(event: events.Event) -> Iterator[tuple[str, str, str]]:
+    """Yield the kind, resource and label of each span that `event` starts."""
     match event:
         case (
             events.IntentAdmitted(intent=Intent(writes=claims)) | events.IntentAmended(added=claims)
@@ -166,7 +169,7 @@ def _diffs(replay: Replay) -> Iterator[_Diff]:
                 commit = objects.commit(event.commit)
                 patch = clip(objects.patch(commit.parents[0], event.commit), _MAX_DIFF)
             except (GitError, IndexError):
-                continue  # the verdict has it as a problem
+                continue  # the replay report lists this as a problem
             yield _Diff(event, commit.message.partition("\n")[0], list(_diff_lines(patch)))
 
 
@@ -175,7 +178,8 @@ def _diff_lines(patch: str) -> Iterator[tuple[str, str]]:
     for line in patch.replace("\r\n", "\n").removesuffix("\n").split("\n"):
         if line.startswith("diff --git "):
             is_header, names = True, line.removeprefix("diff --git ")
-            yield "file", names[len(names) // 2 + 1 :].replace("b/", "", 1)  # both are the same
+            # The two paths are equal.
+            yield "file", names[len(names) // 2 + 1 :].replace("b/", "", 1)
         elif line.startswith(("@@", "[…")):
             is_header = False
             yield "faint", line

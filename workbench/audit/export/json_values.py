@@ -1,4 +1,4 @@
-"""What the trace formats have in common: JSON in which nothing unknown has a value."""
+"""JSON utilities shared by the trace formats, which omit unknown values."""
 
 from __future__ import annotations
 
@@ -19,7 +19,10 @@ def known(fields: Mapping[str, _Value | None]) -> dict[str, _Value]:
 
 
 def tokens_of(usage: Usage) -> tuple[int, int, int] | tuple[None, None, None]:
-    """Input, output and cached. No request is empty, so none at all means that nobody counted."""
+    """Return the input, output and cached token counts, or three Nones if they are unknown.
+
+    No request is empty, so zero input and output tokens means that they were not counted.
+    """
     if not (usage.input_tokens or usage.output_tokens):
         return None, None, None
     return usage.input_tokens, usage.output_tokens, usage.cached_tokens
@@ -31,6 +34,9 @@ def cost_of(usage: Usage) -> float | None:
 
 
 def encoded(document: Json) -> bytes:
-    """One line. Half of a surrogate pair becomes `?`, since strict parsers refuse its escape."""
+    """Return `document` as one line of JSON.
+
+    A lone surrogate becomes `?`, because strict parsers reject its escape sequence.
+    """
     text = json.dumps(document, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     return text.encode(errors="replace") + b"\n"

@@ -1,6 +1,6 @@
-"""A session as one OpenTelemetry trace, in OTLP/JSON.
+"""Exporting a session as one OpenTelemetry trace, in OTLP/JSON.
 
-That is protobuf's JSON, except that ids are hex and enums are numbers.
+OTLP/JSON is protobuf's JSON encoding, except that ids are hex and enums are numbers.
 """
 
 from __future__ import annotations
@@ -35,7 +35,7 @@ def otlp(records: Iterable[Record]) -> bytes:
 
 
 def _span(span: Span, state: State, origin: str) -> Json:
-    """`origin` is the first event's hash, which a fork shares with its parent."""
+    """Return `span` as JSON. `origin` is the first event's hash, which forks share."""
     trace = _trace_id(origin, state.session)
     is_inherited = span.parent is not None and span.seq <= (state.forked_at or 0)
     attributes = span.attributes | {
@@ -70,7 +70,10 @@ def _trace_id(origin: str, session: str) -> str:
 
 
 def _span_id(trace: str, span: Span) -> str:
-    """An id that stays the same as the log grows. No event makes two spans of one name."""
+    """Return a span id that stays the same as the log grows.
+
+    The id is unique because no event starts two spans with the same name.
+    """
     return sha256(f"{trace} {span.seq} {span.name}".encode(errors="replace")).hexdigest()[:16]
 
 
@@ -101,5 +104,5 @@ def _any_value(value: Attribute) -> Json:
 
 
 def _nanoseconds(at: datetime) -> str:
-    """In whole numbers, since a float holds too few digits."""
+    """Return Unix time in nanoseconds, using integers because a float lacks the precision."""
     return str((at - _EPOCH) // timedelta(microseconds=1) * 1000)

@@ -1,4 +1,4 @@
-"""A session as the text of a pull request."""
+"""Exporting a session as a pull request description."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def _tasks(replay: Replay, state: State) -> Iterator[str]:
 
 
 def _evidence(records: Sequence[Record], task: TaskRun) -> Iterator[str]:
-    """The checks behind the task's latest commit."""
+    """Yield a line for each check that the task's latest commit landed with."""
     landings = (r.event for r in records if isinstance(r.event, events.TaskLanded))
     if not (landed := next((e for e in landings if e.commit in task.commits[-1:]), None)):
         return
@@ -85,13 +85,13 @@ def _bullets(items: Sequence[str]) -> str:
 
 
 def _text(text: str) -> str:
-    """Outside text, which must not become a link, an image, a mention or HTML."""
+    """Escape untrusted text so that it cannot become a link, an image, a mention or HTML."""
     escaped = _MARKUP.sub(lambda mark: "".join(f"\\{c}" for c in mark[0]), printable(text))
     return escaped.replace("@", "@\u200b")
 
 
 def _code(text: str) -> str:
-    """Outside text as a code span, with a fence longer than any run of backticks in it."""
+    """Return untrusted text as a code span, with a fence longer than any run of backticks in it."""
     text = one_line(text, 200)
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
