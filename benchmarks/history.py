@@ -17,12 +17,13 @@ from ruamel.yaml import YAML
 
 from benchmarks.rig import DIRECT, FILES, FUNCTIONS, function, module, module_path
 from workbench import agents, events, regions
-from workbench.events import Event, Purpose, Scope, Verdict
+from workbench.agents.roles import BUILT_IN_ROLES
+from workbench.events import Event, GoalScope, Purpose, TaskScope, Verdict
 from workbench.events.intents import Change, Claim, Intent
 from workbench.events.messages import ToolCall, Usage
 from workbench.events.plans import Task
 from workbench.events.resources import Resource
-from workbench.events.roles import BUILT_IN_ROLES, agent_name
+from workbench.events.roles import agent_name
 from workbench.events.settings import Settings
 from workbench.events.trailers import Trailers
 from workbench.runbooks import library
@@ -98,27 +99,27 @@ class _History:
         self._state = self.journal.state
 
     def goal(self, number: int) -> Iterator[Event]:
-        scope, serials = Scope(goal=number), range((number - 1) * _TASKS, number * _TASKS)
+        scope, serials = GoalScope(number), range((number - 1) * _TASKS, number * _TASKS)
         files = {f"task-{serial}": serial * 7 % FILES for serial in serials}
         yield events.GoalAdded(text=f"Move the steps along, part {number}.")
         yield events.SessionResumed(options=events.RunOptions(yes=True, regions=regions.RULES))
-        yield from map(scope.stamp, self._plan(scope, files))
-        work = [map(Scope(id).stamp, self._task(id, file)) for id, file in files.items()]
+        yield from map(scope.stamp, self._plan(files))
+        work = [map(TaskScope(id).stamp, self._task(id, file)) for id, file in files.items()]
         for turn in zip(*work, strict=True):
             yield from turn
         for id, file in files.items():
-            yield from map(Scope(id).stamp, self._land(id, file))
+            yield from map(TaskScope(id).stamp, self._land(id, file))
         yield events.VerdictReached(goal=number, verdict=_PASSED)
         yield events.GoalEnded(goal=number, verdict=_PASSED)
         yield events.SessionEnded(passed=True)
 
-    def _plan(self, scope: Scope, files: dict[str, int]) -> Iterator[Event]:
+    def _plan(self, files: dict[str, int]) -> Iterator[Event]:
         plan = tuple(
             Task(id=id, title=f"Do {id}", instructions=_SAID, writes=(Resource(module_path(file)),))
             for id, file in files.items()
         )
         yield events.StageEntered(stage="plan")
-        yield self._briefing("planner", scope.task)
+        yield self._briefing("planner", None)
         for file in range(6):
             yield from self._read("planner", file)
         arguments = {"tasks": [task.model_dump(mode="json", exclude_none=True) for task in plan]}

@@ -161,17 +161,18 @@ def idle(folder: Path, flags: Sequence[str], seconds: float) -> Iterator[Figure]
         yield "idle at the goal box, % of a core", screen.cpu_percent(seconds), IDLE_PERCENT
         screen.press("Rename the steps\r", r"Run this plan\?")
         yield "idle at a question, % of a core", screen.cpu_percent(seconds), IDLE_PERCENT
-    project = Project.around(folder)
-    _wait(lambda: not project.is_running(project.find("last")))
+    project = Project.open(folder)
+    _wait(lambda: not project.session("last").is_running)
 
 
 def under_load(folder: Path, events: int, presses: int) -> Iterator[Figure]:
-    project, quiet = Project.around(folder), subprocess.DEVNULL
-    session = project.find("last")
+    project, quiet = Project.open(folder), subprocess.DEVNULL
+    found = project.session("last")
+    session = found.id
     command = [*_WORKBENCH, "resume", session, "--yes"]
     with subprocess.Popen(command, cwd=folder, stdin=quiet, stdout=quiet, stderr=quiet) as run:
         try:
-            _wait(lambda: run.poll() is not None or any(project.store.lines(session, after=events)))
+            _wait(lambda: run.poll() is not None or found.summary().seq > events)
             with terminal(folder, *_WORKBENCH, "open", session) as screen:
                 opened = screen.press("", f"{AGENTS} running")
                 print(f"A log of {events:,} events opens in {opened / 1000:.1f} s.")

@@ -84,7 +84,7 @@ class Workload:
 
     def _task(self, number: int) -> Iterator[events.Event]:
         id, file = f"task-{number}", Resource(f"src/module_{number}.py")
-        scope, agent = events.Scope(id), f"coder:{id}"
+        scope, agent = events.TaskScope(id), f"coder:{id}"
         yield events.TasksAdded(tasks=(Task(id=id, title=id, writes=(file,)),))
         intent = Intent(base=self._base, writes=(Claim(resource=file),))
         yield events.IntentAdmitted(task=id, intent=intent, token=number)

@@ -9,12 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from workbench.control import steer
 from workbench.control.demo import GOAL, make_demo
-from workbench.control.project import Project
-from workbench.control.worker.pool import RunRequest
-from workbench.events import RunOptions
-from workbench.ui.app import Opening, Workbench
+from workbench.ui.app import Startup, Workbench
 from workbench.ui.backend import Backend
 from workbench.ui.feed import Feed
 
@@ -37,19 +33,19 @@ def is_testing(feed: Feed, task: str) -> bool:
 async def picture(folder: Path) -> str:
     """At the moment when two tasks have changed one file, and another waits for a claim."""
     project, flags = make_demo(folder, _SLOWNESS)
-    flags = flags.model_copy(update={"test": "python3 -m unittest -q"})  # with no path in it
-    backend = Backend(project.repository, flags, RunOptions(yes=True))
-    session = backend.engines.send(RunRequest(backend.how, flags, GOAL))
-    feed = Feed.of(project, session)
-    app = Workbench(Opening(lambda: backend, lambda: feed))
+    flags["test"] = "python3 -m unittest -q"  # with no path in it
+    backend = Backend(project, flags, yes=True)
+    session = project.session(await backend.start(GOAL))
+    feed = Feed(session)
+    app = Workbench(Startup(lambda: backend, lambda: feed))
     try:
         async with app.run_test(size=_SIZE) as pilot:
             await until(lambda: is_testing(feed, "totals") and is_testing(feed, "csv"))
             await pilot.pause()
             return app.export_screenshot(title="workbench", simplify=True)
     finally:
-        steer.pause(Project.around(folder).open(session), now=True)
-        await until(lambda: not project.is_running(session))
+        session.pause(now=True)
+        await until(lambda: not session.is_running)
 
 
 def self_contained(svg: str) -> str:

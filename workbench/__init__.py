@@ -1,1 +1,85 @@
-"""Run coding agents side by side: claimed first, tested before landing, and on the record."""
+"""Run coding agents side by side: claimed first, tested before landing, and on the record.
+
+The names in `__all__` are the public Python API, which `docs/python.md` describes. Each is imported
+on first use, so that `workbench --help` loads none of them.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from workbench.audit.report import ReplayReport
+    from workbench.audit.why import Origin
+    from workbench.config.options import RunFlags
+    from workbench.control.chores import Dropped
+    from workbench.control.deliver.apply import Applied
+    from workbench.control.doctor import Checkup, Diagnosis, doctor
+    from workbench.control.gc import Collected, Deleted
+    from workbench.control.learn import LearnResult
+    from workbench.control.overlap import Overlap
+    from workbench.control.project import Project
+    from workbench.control.recording import Bundle, ExportFormat, LogEntry, Recording
+    from workbench.control.session import Session
+    from workbench.errors import Blocked, Busy, Failed, WorkbenchError
+    from workbench.sessions.state.questions import Question
+    from workbench.sessions.summary import AgentSummary, Summary, TaskSummary
+
+__all__ = [
+    "AgentSummary",
+    "Applied",
+    "Blocked",
+    "Bundle",
+    "Busy",
+    "Checkup",
+    "Collected",
+    "Deleted",
+    "Diagnosis",
+    "Dropped",
+    "ExportFormat",
+    "Failed",
+    "LearnResult",
+    "LogEntry",
+    "Origin",
+    "Overlap",
+    "Project",
+    "Question",
+    "Recording",
+    "ReplayReport",
+    "RunFlags",
+    "Session",
+    "Summary",
+    "TaskSummary",
+    "WorkbenchError",
+    "doctor",
+]
+
+_MODULES = {
+    "audit.report": ("ReplayReport",),
+    "audit.why": ("Origin",),
+    "config.options": ("RunFlags",),
+    "control.chores": ("Dropped",),
+    "control.deliver.apply": ("Applied",),
+    "control.doctor": ("Checkup", "Diagnosis", "doctor"),
+    "control.gc": ("Deleted", "Collected"),
+    "control.learn": ("LearnResult",),
+    "control.overlap": ("Overlap",),
+    "control.project": ("Project",),
+    "control.recording": ("Bundle", "ExportFormat", "Recording", "LogEntry"),
+    "control.session": ("Session",),
+    "errors": ("WorkbenchError", "Failed", "Blocked", "Busy"),
+    "sessions.state.questions": ("Question",),
+    "sessions.summary": ("Summary", "TaskSummary", "AgentSummary"),
+}
+
+
+if not TYPE_CHECKING:  # a type checker would take any name for valid
+
+    def __getattr__(name):
+        for module, names in _MODULES.items():
+            if name in names:
+                return getattr(import_module(f"workbench.{module}"), name)
+        raise AttributeError(f"module 'workbench' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__

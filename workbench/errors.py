@@ -22,6 +22,19 @@ class Failed(WorkbenchError):
 
 
 class Blocked(WorkbenchError):
-    """The machine or the set-up needs mending. The session can be resumed afterwards."""
+    """The machine or the set-up needs fixing. The session can be resumed afterwards."""
 
     exit_status = 3
+
+
+class Busy(WorkbenchError):
+    """Another engine is running the session."""
+
+
+def describe_unexpected(error: BaseException) -> str:
+    """Describe an exception that is a bug, with the place that raised it, for the log."""
+    import traceback
+
+    frames = traceback.extract_tb(error.__traceback__)[-3:]
+    places = ", ".join(f"{f.filename.rpartition('/')[2]}:{f.lineno}" for f in reversed(frames))
+    return f"Unexpected {type(error).__name__}: {str(error)[:500]} (at {places})."

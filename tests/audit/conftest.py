@@ -4,7 +4,8 @@ import pytest
 
 from tests.support.forging import Forgery
 from tests.support.model import call, edit, finish, plan, run, task, write
-from workbench.control.project import Project
+from workbench.control.store import ProjectStore
+from workbench.workspace.repository import Repository
 
 
 @pytest.fixture(scope="session")
@@ -42,7 +43,7 @@ def recorded(bench, model, recording):
 
 @pytest.fixture
 def forgery(recorded):
-    project = Project.around(recorded.root)
+    project = ProjectStore(Repository.around(recorded.root))
     yield Forgery(project.repository.objects, project.store.lines(project.find("last")))
     project.repository.objects.close()
     project.store.close()

@@ -13,7 +13,7 @@ from workbench.sessions.state.fold import fold
 def test_it_agrees_with_the_fold_and_with_git(bench, model):
     model.script, model.cost = EVENTFUL, 0.01
     bench.run()
-    records = list(Project.around(bench.root).records("last"))
+    records = list(Project.open(bench.root).session("last").records())
     timeline = Timeline(records[:20])
     timeline.extend(records[20:])
 

@@ -35,7 +35,7 @@ def test_in_a_deadlock_the_later_task_yields_and_queues_for_all_that_it_needs():
     yielded = break_deadlock(plane, "ab".index)
     assert yielded.task == "b"
     plane.apply("b", yielded)
-    assert plane.token("b") is None
+    assert "b" not in plane.grants
     assert plane.queue["b"].claims == (claim("y.py"), claim("x.py"))
 
 

@@ -7,8 +7,9 @@ import pytest
 
 from tests.support.runbooks import install
 from workbench.config.detect import RepositoryFacts
-from workbench.config.files import RepositoryConfig, UserConfig, repository_config, user_config
-from workbench.config.resolve import Flags, load_validated_settings, revised_settings
+from workbench.config.files import repository_config, user_config
+from workbench.config.options import OPTIONS
+from workbench.config.resolve import load_validated_settings, revised_settings
 from workbench.errors import WorkbenchError
 from workbench.events.settings import Settings
 from workbench.workspace.repository import Repository
@@ -33,7 +34,7 @@ def setup(bench, home):
     def setup(user="", repository="", **flags):
         bench.write({home / "config.toml": user, CONFIG: repository})
         found = Repository.around(bench.root)
-        return load_validated_settings(found, RepositoryFacts(found, found.head()), Flags(**flags))
+        return load_validated_settings(found, RepositoryFacts(found, found.head()), flags)
 
     return setup
 
@@ -41,13 +42,13 @@ def setup(bench, home):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 def test_the_way_a_file_was_saved_makes_no_difference(read, encoding, ending):
-    wanted = RepositoryConfig(test="make tëst", jobs=2, models={"coder": "openai/small"})
+    wanted = {"test": "make tëst", "jobs": 2, "models": {"coder": "openai/small"}}
     assert read(TEXT.replace("\n", ending).encode(encoding)) == wanted
 
 
 def test_one_entry_needs_no_list(read):
     config = read('checks = "make lint"\nprotected = "db/"')
-    assert (config.checks, config.protected) == (("make lint",), ("db/",))
+    assert (config["checks"], config["protected"]) == (("make lint",), ("db/",))
 
 
 MISTAKES = [
@@ -126,24 +127,26 @@ def test_flags_beat_the_environment_which_beats_the_user(setup, model, monkeypat
     assert chosen() == ("openai/mine", "http://localhost/mine")
 
 
-def test_a_roles_model_beats_the_flag_at_the_start_but_not_later(setup):
+def test_a_roles_model_beats_the_flag_at_the_start_but_not_later(bench, setup):
     user, repository = "[models]\ncoder = 'a'\ntester = 'b'", "[models]\ncoder = 'c'"
     started = setup(user, repository, model="flag")
-    resumed = revised_settings(started.settings, started.loaded.runbook, Flags(model="later"))
+    resumed = revised_settings(
+        Repository.around(bench.root), started.settings, started.loaded.runbook, {"model": "later"}
+    )
 
     roles = ("planner", "tester", "coder")
     assert [started.settings.model_for(role) for role in roles] == ["flag", "b", "c"]
     assert [resumed.model_for(role) for role in roles] == ["later"] * 3
 
 
-def test_resuming_changes_only_what_is_given_and_never_the_runbook(setup):
+def test_resuming_changes_only_what_is_given_and_never_the_runbook(bench, setup):
     started = setup(jobs=2, budget=5.0)
     settings, runbook = started.settings, started.loaded.runbook
-    assert revised_settings(settings, runbook, Flags(jobs=3)) == settings.model_copy(
-        update={"jobs": 3}
-    )
+    assert revised_settings(
+        Repository.around(bench.root), settings, runbook, {"jobs": 3}
+    ) == settings.model_copy(update={"jobs": 3})
     with pytest.raises(WorkbenchError, match="keeps the runbook"):
-        revised_settings(settings, runbook, Flags(runbook="quick"))
+        revised_settings(Repository.around(bench.root), settings, runbook, {"runbook": "quick"})
 
 
 def test_the_runbook_is_chosen_in_the_same_order(bench, setup):
@@ -203,7 +206,7 @@ def test_each_role_of_the_runbook_needs_a_model(setup, monkeypatch):
 
 
 def test_the_manual_has_every_setting_and_run_flag(bench):
-    for key in UserConfig.model_fields:
+    for key in [*(name for name, option in OPTIONS.items() if option.file), "agents", "mcp"]:
         assert re.search(rf"^\| `\[?{key}\b", MANUAL, re.MULTILINE), key
     flags = set(re.findall(r"^  (--[a-z-]+)", bench.cli("run", "--help").out, re.MULTILINE))
     assert "--jobs" in flags

@@ -7,8 +7,6 @@ import pytest
 from tests.support.bench import TEST
 from tests.support.model import call, edit, finish, prose, write
 from tests.support.runbooks import BOOK, FLAGS, run_book
-from workbench.config.resolve import Flags
-from workbench.control.learn import learn
 from workbench.control.project import Project
 from workbench.errors import WorkbenchError
 from workbench.runbooks import library
@@ -130,7 +128,7 @@ def test_nothing_is_written_that_the_diff_could_not_show(bench, model, book):
 
 
 def test_a_file_that_changes_meanwhile_is_left_alone(bench, book):
-    revision = learn(Project.around(bench.root), "last", Flags())
+    revision = Project.open(bench.root).session("last").learn().revision
     book.write_text("# mine\n")
     with pytest.raises(WorkbenchError, match="has changed meanwhile"):
         revision.save()

@@ -9,8 +9,10 @@ from tests.support.model import edit, finish, plan, run, task
 from tests.support.scripts import FLIPPED, LOUDER, ONE_TASK, POWER, TWO_TASKS
 from tests.support.waiting import until
 from workbench import events
+from workbench.engine import dispatch
 from workbench.engine.handlers import land
 from workbench.sessions.log.lock import holding, shell_lock
+from workbench.sessions.scheduler.effects import Land, PrepareLanding
 
 
 def test_say_reaches_an_agent_before_its_next_model_call(bench, model, day):
@@ -182,7 +184,8 @@ def test_a_shell_that_opens_in_the_middle_of_a_landing_loses_nobodys_work(
                 await asyncio.to_thread(bench.wait_for, "task.landed", task="b")
         return outcome
 
-    monkeypatch.setattr(land, step, with_a_shell)
+    kind = PrepareLanding if step == "prepare_landing" else Land
+    monkeypatch.setitem(dispatch._HANDLERS, kind, with_a_shell)
     model.script = TWO_TASKS | {"coder:b": [LOUDER.after(bench.logged("shell.opened"))]}
     summary = bench.run()
 

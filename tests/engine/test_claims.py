@@ -7,8 +7,9 @@ import pytest
 from tests.support.bench import FILES, statuses
 from tests.support.model import call, edit, finish, plan, run, task, write
 from tests.support.scripts import FLIPPED, LOUDER, POWER
+from workbench.agents.tools.edit_file import EditFile
 from workbench.engine import dispatch
-from workbench.engine.handlers import tools
+from workbench.events import TaskScope
 
 SQUARE, RECTANGLE = task("a", "shapes.py::square"), task("b", "shapes.py::rectangle")
 BOTH = {"a": "landed", "b": "landed"}
@@ -169,7 +170,7 @@ def test_a_named_lock_keeps_tasks_apart(bench, model):
 
 
 def test_a_step_that_hangs_loses_its_lease_and_the_waiter_is_served(bench, model, monkeypatch):
-    write_file, lease, hung = tools.write_file, dispatch.lease, []
+    write_file, lease, hung = EditFile.run, dispatch.lease, []
 
     async def hangs_at_first(*arguments):
         if not hung:
@@ -178,10 +179,10 @@ def test_a_step_that_hangs_loses_its_lease_and_the_waiter_is_served(bench, model
         return await write_file(*arguments)
 
     def short_at_first(state, effect):
-        is_the_edit = effect.scope.task == "a" and hasattr(effect, "call")
+        is_the_edit = effect.scope == TaskScope("a") and hasattr(effect, "call")
         return 0.01 if is_the_edit and not hung else lease(state, effect)
 
-    monkeypatch.setattr(tools, "write_file", hangs_at_first)
+    monkeypatch.setattr(EditFile, "run", hangs_at_first)
     monkeypatch.setattr("workbench.engine.loop.lease", short_at_first)
     model.script = {
         "planner": [plan(task("a", "shapes.py"), task("b", "shapes.py"))],
@@ -200,14 +201,14 @@ def test_a_step_that_hangs_loses_its_lease_and_the_waiter_is_served(bench, model
 
 
 def test_a_write_that_ends_after_its_grant_is_withdrawn_is_refused(bench, model, monkeypatch):
-    write_file = tools.write_file
+    write_file = EditFile.run
 
     async def dropped_meanwhile(*arguments):
         written = await write_file(*arguments)
         bench.spawn("drop", "last", "a").wait()
         return written
 
-    monkeypatch.setattr(tools, "write_file", dropped_meanwhile)
+    monkeypatch.setattr(EditFile, "run", dropped_meanwhile)
     model.script = {"planner": [plan(SQUARE)], "coder:a": [POWER]}
     assert statuses(bench.run()) == {"a": "dropped"}
 

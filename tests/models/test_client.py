@@ -17,6 +17,7 @@ from tests.support.providers.server import CHAT, Raw, Refuse
 from workbench.errors import WorkbenchError
 from workbench.models import client
 from workbench.models.errors import ProviderError
+from workbench.models.model import Model
 
 MODEL = CHAT.model
 
@@ -148,7 +149,7 @@ def test_an_error_is_shown_short_and_with_no_control_characters(providers, asker
 def test_a_key_that_cannot_be_sent_is_refused_and_not_shown(monkeypatch, key):
     monkeypatch.setenv("OPENAI_API_KEY", key)
     with pytest.raises(WorkbenchError, match="OPENAI_API_KEY") as raised:
-        client.check_access(MODEL, "http://127.0.0.1/v1")
+        client.check_access(Model(MODEL, "http://127.0.0.1/v1"))
     assert "secret" not in str(raised.value)
 
 
@@ -157,10 +158,11 @@ def test_the_direct_transport_does_not_load_litellm(providers):
 import sys
 from tests.support.providers.asking import Asker
 from workbench.models.client import check_access
+from workbench.models.model import Model
 
-check_access({MODEL!r}, {providers.url!r})
+check_access(Model({MODEL!r}, {providers.url!r}))
 asker = Asker({providers.url!r})
-asker.run(asker.client.window({MODEL!r}))
+asker.run(asker.client.context_window(asker.model({MODEL!r})))
 asker.ask({MODEL!r})
 asker.close()
 print("litellm" in sys.modules)

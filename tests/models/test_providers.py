@@ -20,10 +20,13 @@ from tests.support.providers.server import (
     Raw,
     Refuse,
 )
-from workbench.agents import tools
+from workbench.agents.tools.external import FindTools, UseTool
+from workbench.agents.tools.registry import TOOLS
+from workbench.control.learn import ProposeLessons
 from workbench.errors import WorkbenchError
 from workbench.events.messages import Message, ToolCall
 from workbench.models import client, litellm, openai_compat
+from workbench.models.model import Model
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::pydantic.PydanticDeprecationWarning"),
@@ -73,7 +76,7 @@ def test_a_reply_streams_its_text_and_keeps_parallel_calls_apart(providers, aske
 
 @pytest.mark.parametrize("name", MODELS)
 def test_every_tool_has_a_schema_that_is_accepted(providers, asker, name):
-    every = [tool.tool for tool in tools.Tool.__subclasses__()]
+    every = [*TOOLS.values(), FindTools, UseTool, ProposeLessons]
     asker.ask(name, tools=every)
     assert all(f'"{tool}"' in providers.requests[0].text for tool in every)
 
@@ -94,12 +97,15 @@ def test_the_cost_counts_cached_tokens_at_their_own_price(asker, format):
         + CACHED_TOKENS * prices["cache_read_input_token_cost"]
         + OUTPUT_TOKENS * prices["output_cost_per_token"]
     )
-    assert asker.run(asker.client.window(format.model)) == prices["max_input_tokens"]
+    assert (
+        asker.run(asker.client.context_window(asker.model(format.model)))
+        == prices["max_input_tokens"]
+    )
 
 
 @pytest.mark.parametrize("name", [CHAT.model, OLLAMA.model, "ollama/llama3", VLLM])
 def test_a_local_model_has_no_known_price_or_window(providers, asker, name):
-    assert asker.run(asker.client.window(name)) is None
+    assert asker.run(asker.client.context_window(asker.model(name))) is None
     assert providers.requests == []
     assert asker.ask(name).usage.cost_usd is None
 
@@ -274,11 +280,13 @@ def test_geminis_rate_limit_is_a_wait_though_it_speaks_of_billing(providers, ask
 @pytest.mark.parametrize("how", ["ends", "drops", "errs", "stalls", "idles"])
 def test_half_a_reply_is_thrown_away(providers, asker, monkeypatch, name, how):
     providers.script = {"coder": [TWO_CALLS]}
-    asker.run(asker.client.window(name))  # the import must not count as a stall
+    asker.run(
+        asker.client.context_window(asker.model(name))
+    )  # the import must not count as a stall
     if how == "stalls":
         monkeypatch.setattr(openai_compat, "STALL_SECONDS", 0.3)
         monkeypatch.setattr(litellm, "STALL_SECONDS", 0.3)
-        asker.client = client.ModelClient(providers.url)
+        asker.client = client.ModelClient()
     if how == "idles":
         monkeypatch.setattr(client, "IDLE_SECONDS", 0.3)
     monkeypatch.setattr(client, "BACK_OFF_SECONDS", (0,) * 50)  # a slow machine stalls by itself
@@ -355,5 +363,5 @@ def test_a_model_that_cannot_answer_is_refused_before_any_request(
 ):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     with pytest.raises(WorkbenchError, match=cause):
-        client.check_access(name, None)
+        client.check_access(Model(name, None))
     assert capfd.readouterr().out == ""

@@ -3,6 +3,7 @@ import pytest
 from tests.support.providers.asking import Asker
 from workbench.errors import WorkbenchError
 from workbench.models.client import check_access
+from workbench.models.model import Model
 
 SCRIPT = """\
 coder:
@@ -32,4 +33,4 @@ def test_a_script_that_cannot_be_read_is_refused_at_the_start(tmp_path, content)
     if content is not None:
         path.write_bytes(content)
     with pytest.raises(WorkbenchError, match=r"Could not read the script .*replies\.yaml"):
-        check_access(f"script:{path}", None)
+        check_access(Model(f"script:{path}", None))

@@ -96,7 +96,7 @@ def test_a_cost_that_is_no_amount_is_unknown(cost):
 
 
 @pytest.mark.parametrize(
-    ("chunk", "may_pass"),
+    ("chunk", "retryable"),
     [
         ({"error": "The runner stopped."}, True),
         ({"error": {"code": 502, "message": "Upstream is down."}}, True),

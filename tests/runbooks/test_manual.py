@@ -9,7 +9,8 @@ import pytest
 from tests.support.bench import FILES, statuses
 from tests.support.model import edit, finish, plan, task, write
 from tests.support.runbooks import entered
-from workbench.events.roles import BUILT_IN_ROLES, TOOLS
+from workbench.agents.roles import BUILT_IN_ROLES
+from workbench.agents.tools.registry import TOOLS
 from workbench.runbooks import parser
 from workbench.runbooks.model import CHECKS, MAX_STAGES, ListedTask, OwnRole, Runbook, Stage
 

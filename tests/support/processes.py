@@ -9,7 +9,7 @@ from workbench.cli import main
 
 # The server has done the imports, so each process starts at once.
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload([__name__, "workbench.cli.foreground", "workbench.control.start"])
+_FORKS.set_forkserver_preload([__name__, "workbench.cli.foreground", "workbench.control.run"])
 
 
 class Forked:

@@ -6,27 +6,23 @@ The app's loop runs only inside these methods, so a test can use the command lin
 import asyncio
 import time
 from contextlib import AsyncExitStack
-from functools import partial
 
 from textual import events
 from textual.keys import _character_to_key
 
 from tests.support.bench import TEST
 from tests.support.waiting import PATIENCE
-from workbench.config.resolve import Flags
 from workbench.control.project import Project
-from workbench.events import RunOptions
 from workbench.ui import launch
-from workbench.ui.app import Opening, Workbench
-from workbench.ui.backend import Backend
-from workbench.ui.feed import Feed
+from workbench.ui.app import Workbench
 
+SHORTCUTS = Workbench.catalog()
 SMALL, LARGE = (80, 24), (160, 48)
 
 
 class Screen:
-    def __init__(self, opening, size):
-        self.app = Workbench(opening)
+    def __init__(self, startup, size):
+        self.app = Workbench(startup)
         self._runner, self._stack = asyncio.Runner(), AsyncExitStack()
         running = self.app.run_test(size=size, notifications=True)
         self._pilot = self._runner.run(self._stack.enter_async_context(running))
@@ -34,16 +30,11 @@ class Screen:
 
     @classmethod
     def at_home(cls, root, size=LARGE, **flags):
-        given = (Flags(**{"test": TEST} | flags), RunOptions())
-        return cls(launch.in_repository(root, lambda: given), size)
+        return cls(launch.in_repository(root, {"test": TEST} | flags), size)
 
     @classmethod
     def of_session(cls, root, name="last", size=LARGE, yes=False):
-        project = Project.around(root)
-        backend = partial(Backend, project.repository, Flags(), RunOptions(yes=yes))
-        return cls(
-            Opening(backend, lambda: Feed.of(Project.around(root), project.find(name))), size
-        )
+        return cls(launch.in_recording(Project.open(root).session(name), {}, yes=yes), size)
 
     @property
     def text(self):
@@ -61,7 +52,7 @@ class Screen:
         """The processes that this app has started."""
         is_ready = self.app.is_ready.is_set()
         return (
-            [process.popen for process in self.app.backend.engines._processes] if is_ready else []
+            [process.popen for process in self.app.backend.workers._processes] if is_ready else []
         )
 
     def press(self, *keys):
@@ -119,7 +110,7 @@ class Screen:
             self._is_closed = True
             with self._runner:
                 self._runner.run(self._stack.aclose())
-        return launch.last_words(self.app)
+        return launch.exit_message(self.app)
 
     def _send(self, messages):
         async def send():

@@ -5,11 +5,11 @@ import random
 import pytest
 
 from tests.support.model import call, finish, plan, prose, run, task, write
-from tests.support.screen import LARGE
+from tests.support.screen import LARGE, SHORTCUTS
 from tests.support.scripts import EVENTFUL
-from workbench.control.project import Project
+from workbench.control.store import ProjectStore
 from workbench.events import AgentTold
-from workbench.ui.actions import ACTIONS
+from workbench.workspace.repository import Repository
 
 NASTY = "[/ [/tmp/x] list[int] [b]b[/b] :smile:"
 ESCAPES = "\x1b[31m\x1b]0;title\x07\x9b\x00"
@@ -64,7 +64,7 @@ def test_of_a_huge_conversation_only_what_is_in_sight_is_laid_out(bench, model, 
     model.script = {"planner": [prose(huge) + finish("The end.")]}
     bench.run()
     told = (AgentTold(agent="planner", text=f"Message {n}.", by="user") for n in range(2000))
-    Project.around(bench.root).open("last").append(*told)
+    ProjectStore(Repository.around(bench.root)).open("last").append(*told)
     screen = screens.session().sees("Message 1999.").press("home").sees("Your goal")
     screen.enter("/The end.").sees("Paragraph 14999 ", without=["Your goal"])
     assert len(huge) > 500_000
@@ -80,7 +80,12 @@ def test_no_key_or_size_crashes_it(bench, model, screens, sizes):
     model.script = EVENTFUL
     bench.run("--break", "agent=coder:c,tool=run", status=3)
     leaves = {"detach", "shell", "new_session", "pause", "step", "run_runbook", "copy", "theme"}
-    keys = [key for name, action in ACTIONS.items() if name not in leaves for key in action.keys]
+    keys = [
+        key
+        for name, action in SHORTCUTS.items()
+        if name not in leaves
+        for key in action.default_keys
+    ]
     screen, dice = screens.session(), random.Random(0)
     for width, height in sizes:
         screen.resize(width, height)

@@ -5,9 +5,9 @@ import re
 import pytest
 
 from tests.support.model import call, plan, task
-from tests.support.screen import SMALL
-from workbench.control.project import Project
-from workbench.ui.actions import ACTIONS
+from tests.support.screen import SHORTCUTS, SMALL
+from workbench.control.store import ProjectStore
+from workbench.workspace.repository import Repository
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ def asking(bench, model):
 
 @pytest.mark.usefixtures("asking")
 def test_the_context_the_tasks_and_the_question_stay_in_sight(bench, screens):
-    tokens = Project.around(bench.root).state("last").agents["coder:a"].tokens
+    tokens = ProjectStore(Repository.around(bench.root)).state("last").agents["coder:a"].tokens
     screen = screens.session().sees(f"coder context {round(tokens / 200)}%", "─ Tasks")
     screen.press("+").sees("session  ? a", without=["─ Tasks"]).click("+ unzoom").sees("─ Tasks")
 
@@ -33,10 +33,10 @@ def test_the_context_the_tasks_and_the_question_stay_in_sight(bench, screens):
 
 @pytest.mark.usefixtures("asking")
 def test_every_action_on_a_session_has_a_key_and_is_in_the_palette(screens):
-    assert {name for name, action in ACTIONS.items() if not action.keys} == {"gc", "demo"}
+    assert {name for name, action in SHORTCUTS.items() if not action.default_keys} == {"gc", "demo"}
     screen = screens.session().click("^p palette").sees("Actions")
     pages = [screen.settled_text for _ in range(5) if screen.press("pagedown")]
     pages.append(screen.press(*["pageup"] * 5).settled_text)
     listed = set(re.findall(r"│[▌ ]  (\w+(?: \w+)?)  ", "".join(pages)))
-    missing = {a.name for a in ACTIONS.values() if a.title not in listed and a.group != "Lists"}
+    missing = {a.id for a in SHORTCUTS.values() if a.title not in listed and a.section != "Lists"}
     assert missing == {"palette", "demo"}

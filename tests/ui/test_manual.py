@@ -3,8 +3,9 @@
 import re
 from pathlib import Path
 
+from tests.support.screen import SHORTCUTS
 from workbench.ui import themes
-from workbench.ui.actions import ACTIONS, GROUPS, Keymap
+from workbench.ui.keys import Keymap
 
 DOCS = Path(__file__).parents[2] / "docs"
 MANUAL = (DOCS / "terminal.md").read_text("utf-8")
@@ -12,9 +13,9 @@ MANUAL = (DOCS / "terminal.md").read_text("utf-8")
 
 def table_of_keys():
     rows = ["| Where | Keys | Action | Does |", "|---|---|---|---|"]
-    for action in sorted(ACTIONS.values(), key=lambda action: GROUPS.index(action.group)):
-        keys = " ".join(f"`{key}`" for key in action.keys) or "palette"
-        rows.append(f"| {action.group} | {keys} | `{action.name}` | {action.about} |")
+    for action in SHORTCUTS.values():
+        keys = " ".join(f"`{key}`" for key in action.default_keys) or "palette"
+        rows.append(f"| {action.section} | {keys} | `{action.id}` | {action.tooltip} |")
     return "\n".join(rows)
 
 
@@ -28,7 +29,7 @@ def test_its_theme_and_keys_load():
     (themes.own_folder() / "paper.toml").write_text(theme)
     (themes.own_folder().parent / "keys.toml").write_text(keys)
     assert not themes.load("paper").dark
-    assert Keymap.load().keys["drop"] == ("D",)
+    assert Keymap.load(SHORTCUTS).keys(SHORTCUTS["drop"]) == ("D",)
 
 
 def test_the_screenshot_needs_nothing_from_outside():

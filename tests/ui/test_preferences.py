@@ -3,10 +3,10 @@
 import pytest
 from textual.color import Color
 
-from tests.support.screen import SMALL
+from tests.support.screen import SHORTCUTS, SMALL
 from workbench.errors import WorkbenchError
 from workbench.ui import themes
-from workbench.ui.actions import ACTIONS, Keymap
+from workbench.ui.keys import Keymap
 
 
 def contrast(first, second):
@@ -66,13 +66,13 @@ def test_a_bad_theme_names_its_file_and_fault(text, fault):
 def test_a_bad_key_is_named(keys_file, text, fault):
     write(keys_file, text)
     with pytest.raises(WorkbenchError, match=fault):
-        Keymap.load()
+        Keymap.load(SHORTCUTS)
 
 
 def test_a_rebound_key_hides_what_it_meant_before(keys_file):
     write(keys_file, 'drop = ["x", "ctrl+x"]')
-    keymap = Keymap.load()
-    assert keymap.meanings("x") == keymap.meanings("ctrl+x") == [ACTIONS["drop"]]
+    keymap = Keymap.load(SHORTCUTS)
+    assert keymap.meanings("x") == keymap.meanings("ctrl+x") == [SHORTCUTS["drop"]]
     assert (keymap.meanings("d"), keymap.shown("interrupt")) == ([], "")
 
 

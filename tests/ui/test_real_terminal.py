@@ -34,7 +34,7 @@ main([])
 
 def test_the_first_screen_loads_nothing_heavy(bench):
     loaded = set(bench.spawn(program=("-c", _FIRST_SCREEN)).wait().out.split())
-    assert {"textual", "Home"} <= loaded
+    assert {"textual", "HomeScreen"} <= loaded
     assert not loaded & {"litellm", "pydantic", "git", "httpx", "sqlite_utils", "watchdog"}
 
 

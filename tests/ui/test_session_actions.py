@@ -3,15 +3,11 @@
 import pytest
 
 from tests.support.model import call
-from tests.support.screen import LARGE, SMALL, Screen
+from tests.support.screen import LARGE, SHORTCUTS, SMALL, Screen
 from tests.support.scripts import ONE_TASK
-from workbench.config.resolve import Flags
-from workbench.control.audits import opened
-from workbench.events import RunOptions
-from workbench.ui.actions import ACTIONS, Need
-from workbench.ui.app import Opening
-from workbench.ui.backend import Backend
-from workbench.ui.feed import Feed
+from workbench.control.recording import Bundle
+from workbench.ui.keys import Need
+from workbench.ui.launch import in_recording
 
 _FORMS = [
     ("A web page", ".html", "<html"),
@@ -80,18 +76,22 @@ def test_a_draft_waits_while_another_screen_is_up(screens, session):
 
 def test_a_bundle_can_be_browsed_and_not_changed(bench, screens, session, tmp_path):
     bench.cli("export", session, "-o", bundle := tmp_path / "audit.zip")
-    with opened(str(bundle), tmp_path) as source:
-        backend = Backend(source.repository, Flags(), RunOptions())
-        opening = Opening(lambda: backend, lambda: Feed(source.lines(), bundle=source))
-        screen = screens.keep(Screen(opening, LARGE)).sees("read-only", "+1 −1").resize(*SMALL)
+    with Bundle.open(bundle) as opened:
+        screen = (
+            screens.keep(Screen(in_recording(opened, {}), LARGE))
+            .sees("read-only", "+1 −1")
+            .resize(*SMALL)
+        )
         screen.press("2", "]").sees("as it landed", "side**2").enter("/side**2").sees(
             without=["Search"]
         )
         screen.press("w").sees("THE PAST").press("6").sees("The session's own copy", "on_fail")
         screen.press("V").sees("✓ Verified").press("escape").sees(without=["Verified"])
-        for action in ACTIONS.values():
-            if Need.REPOSITORY in action.needs and action.keys:
-                screen.press(ACTIONS[action.view or "chat"].keys[0], "escape")
-                screen.sees(without=["is a bundle"]).press(action.keys[0]).sees("is a bundle")
+        for action in SHORTCUTS.values():
+            if Need.REPOSITORY in action.needs and action.default_keys:
+                screen.press(SHORTCUTS[action.view or "chat"].default_keys[0], "escape")
+                screen.sees(without=["is a bundle"]).press(action.default_keys[0]).sees(
+                    "is a bundle"
+                )
         assert screen.engines == []
         screen.close()

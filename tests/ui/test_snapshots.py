@@ -9,10 +9,11 @@ from tests.support.model import call, finish, plan, task
 from tests.support.model import prose as says
 from tests.support.screen import LARGE, SMALL
 from tests.support.scripts import FLIPPED, LOUDER, POWER
-from workbench.control.project import Project
+from workbench.control.store import ProjectStore
+from workbench.workspace.repository import Repository
 
 _RACE_ENDS = 80
-_TIMERS = ("sessions.narration", "sessions.summary", "ui.views.transcript")
+_TIMERS = ("sessions.narration", "sessions.summary", "ui.transcript")
 _VIEWS = {
     "chat": ("1", "side**2"),
     "diff": ("2", "return side**2"),
@@ -46,7 +47,9 @@ def stopped(bench, model, monkeypatch):
         """
         if not (replies := sum(m["role"] == "assistant" for m in request["messages"])):
             bench.wait_for("check.finished")
-            ends = range(1, _RACE_ENDS - Project.around(bench.root).state("last").seq)
+            ends = range(
+                1, _RACE_ENDS - ProjectStore(Repository.around(bench.root)).state("last").seq
+            )
             return sum((call("read_file", path="shapes.py", end=end) for end in ends), says(""))
         return LOUDER if replies == 1 else finish()
 

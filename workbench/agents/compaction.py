@@ -1,4 +1,7 @@
-"""Keeping a conversation in its model's window: old tool output goes, then a summary is made."""
+"""Compaction: keeping a conversation within its model's context window.
+
+Old tool results are pruned first. If that is not enough, the older messages are summarised.
+"""
 
 from __future__ import annotations
 
@@ -14,8 +17,8 @@ MAX_OVERFLOWS = 4
 """How many requests in a row a provider may refuse as too long before the session pauses."""
 
 _FULL = 0.8
-_ROOMY = 0.55
-"""If dropping output does not get it down to this, it would be full again in a few steps."""
+_TARGET = 0.55
+"""If pruning does not reach this share of the window, it would be full again in a few steps."""
 _RECENT = 0.2
 """The share of the window that the latest turns keep, word for word."""
 _WORTHWHILE = 0.95
@@ -30,11 +33,11 @@ class SummaryDue:
 
 
 def next_compaction(agent: Agent, window: int | None) -> events.ContextPruned | SummaryDue | None:
-    """What must happen before the agent's next model call, if anything."""
-    threshold = _ROOMY if agent.compaction is CompactionLevel.PRUNED else _FULL
+    """Return the compaction that must precede the agent's next model call, if any."""
+    threshold = _TARGET if agent.conversation.compaction is CompactionLevel.PRUNED else _FULL
     if (
         not window
-        or agent.compaction is CompactionLevel.SUMMARISED
+        or agent.conversation.compaction is CompactionLevel.SUMMARISED
         or agent.tokens <= threshold * window
     ):
         return None
@@ -42,7 +45,7 @@ def next_compaction(agent: Agent, window: int | None) -> events.ContextPruned | 
     recent = int(room * _RECENT)
     turns = [index for index, message in enumerate(history) if message.role == "assistant"]
     start = _start_of_recent(history, turns, recent)
-    if turns and agent.compaction is None:
+    if turns and agent.conversation.compaction is None:
         limit = max(recent // max(len(history[turns[-1]].calls), 1), 500)
         event = events.ContextPruned(agent=agent.name, through=min(start, turns[-1]), limit=limit)
         if size(pruned(history, event)) < _WORTHWHILE * size(history):
@@ -57,7 +60,7 @@ def size(messages: Sequence[Message]) -> int:
 
 
 def transcript(messages: Sequence[Message], room: int) -> str:
-    """What is to be summed up. An earlier summary comes first, so it is what is cut last."""
+    """Return `messages` as text to summarise. An earlier summary comes first, so it is cut last."""
     entries = []
     for message in messages:
         calls = (f"\n{call.name} {clip(call.arguments, 400)}" for call in message.calls)
@@ -67,7 +70,7 @@ def transcript(messages: Sequence[Message], room: int) -> str:
 
 
 def _start_of_recent(history: Sequence[Message], turns: Sequence[int], room: int) -> int:
-    """The first of the latest whole turns that fit in `room`."""
+    """Return the index at which the latest whole turns that fit in `room` begin."""
     start = len(history)
     for turn in reversed(turns):
         if (room := room - size(history[turn:start])) < 0:

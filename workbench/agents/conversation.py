@@ -1,19 +1,22 @@
-"""An agent's part of the fold. An agent is this data, and never a suspended coroutine."""
+"""An agent and its conversation, as the fold keeps them. An agent is data, not a coroutine.
+
+The texts in this module are sent to models, so rewording one changes what an old log says was sent.
+"""
 
 from __future__ import annotations
 
-from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from workbench import events
-from workbench.events import Scope
+from workbench.events import SESSION_SCOPE, Scope
 from workbench.events.messages import Message, ToolCall, Usage
 from workbench.events.roles import Writes
 from workbench.text import clip
 
 _STUB = "[This output was dropped to make room. Make the call again if you need it.]"
-_HEARD_KEPT = 10
+_USER_MESSAGES_KEPT = 10
 
 
 class CompactionLevel(Enum):
@@ -42,7 +45,7 @@ class UsageTotals:
 
     @property
     def cost(self) -> float | None:
-        """None unless every call had a price."""
+        """The total in dollars, or None unless every call had a price."""
         return round(self.known_cost, 6) if self.calls and not self.unpriced else None
 
 
@@ -73,15 +76,46 @@ class AgentSnapshot:
 
 
 @dataclass
+class Conversation:
+    """The messages that an agent's model has been sent or has written, and their size."""
+
+    messages: list[Message] = field(default_factory=list)
+    """Only ever appended to, so a prefix can be shared. Compaction starts a new list."""
+    characters: int = 0
+    compaction: CompactionLevel | None = None
+    overflows: int = 0
+    """How many requests in a row the provider has refused as too long."""
+    measured: tuple[int, int] = (0, 0)
+    """The size of the latest request, in tokens as the provider counted them and in characters."""
+
+    def add(self, *messages: Message) -> None:
+        self.messages += messages
+        self.characters += sum(message.size for message in messages)
+
+    def compact(self, messages: list[Message], level: CompactionLevel) -> None:
+        """Replace the messages. Signed reasoning goes too, as it was signed for the old ones."""
+        self.messages, self.characters, self.compaction = [], 0, level
+        self.add(*(m.model_copy(update={"opaque": None}) if m.opaque else m for m in messages))
+
+    def estimate_tokens(self, characters: int) -> int:
+        """Return a high estimate of the tokens in a request of this many characters."""
+        tokens, measured = self.measured
+        # New text counts 3 characters to a token. Removed text scales the last count down.
+        added = characters - measured
+        guess = tokens + added // 3 if added >= 0 else tokens * characters // measured
+        return max(guess, characters // 4, 1)
+
+
+@dataclass
 class Agent:
     name: str
-    history: list[Message] = field(default_factory=list)
+    conversation: Conversation = field(default_factory=Conversation)
     inbox: list[QueuedMessage] = field(default_factory=list)
-    """What it has been told and has not yet been sent."""
+    """The messages that are queued for its next model call."""
     pending: list[ToolCall] = field(default_factory=list)
     usage: UsageTotals = field(default_factory=UsageTotals)
 
-    scope: Scope = field(default_factory=Scope)
+    scope: Scope = SESSION_SCOPE
     stage: str | None = None
     briefed_at: int = 0
     tools: tuple[str, ...] = ()
@@ -89,38 +123,34 @@ class Agent:
     model: str | None = None
 
     idle_replies: int = 0
-    """How many of its latest replies, in a row, called no tool."""
+    """How many replies in a row have called no tool."""
     was_truncated: bool = False
     repeats: int = 0
-    """How often it has made its latest call since its files last changed."""
+    """How many results of its latest call it can see, since its files last changed."""
     turns: int = 0
-    """As a hosted agent in this stage, not counting those that ended to wait for something."""
+    """Its turns as a hosted agent in this stage, except those that ended to wait."""
     user_messages: list[str] = field(default_factory=list)
     failure: str | None = None
     """Its latest failed command and the output, until that same command passes."""
-    compaction: CompactionLevel | None = None
-    overflows: int = 0
-    """How many of its latest requests, in a row, were refused as too long."""
-    _calls_made: Counter[tuple[str, str]] = field(default_factory=Counter)
-    _size: int = 0
-    _measured: tuple[int, int] = (0, 0)
-    """The tokens of its latest request, and the characters."""
+    _results: dict[tuple[str, str], list[int]] = field(default_factory=dict)
+    """For each call made since the files last changed, where its results are in the history."""
+
+    @property
+    def history(self) -> list[Message]:
+        return self.conversation.messages
 
     @property
     def characters(self) -> int:
-        return self._size + sum(len(queued.text) for queued in self.inbox)
+        return self.conversation.characters + sum(len(queued.text) for queued in self.inbox)
 
     @property
     def tokens(self) -> int:
-        """Of its next request: what the provider last counted, and a high guess at the rest."""
-        (counted, then), now = self._measured, self.characters
-        # What was added since is taken at 3 characters a token. What was dropped scales it down.
-        guess = counted + (now - then) // 3 if now >= then else counted * now // then
-        return max(guess, now // 4, 1)
+        """An estimate of the size of its next request."""
+        return self.conversation.estimate_tokens(self.characters)
 
     @property
     def messages(self) -> list[Message]:
-        """The conversation as the model gets it. Mail waits until every call has its result."""
+        """The messages of the next request. Queued ones wait until every call has its result."""
         return self.snapshot().messages
 
     def snapshot(self) -> AgentSnapshot:
@@ -136,7 +166,7 @@ class Agent:
         match event:
             case events.AgentBriefed():
                 if event.system:
-                    self._add(Message(role="system", text=event.system))
+                    self.conversation.add(Message(role="system", text=event.system))
                 before_user = (i for i, queued in enumerate(self.inbox) if queued.from_user)
                 self.inbox.insert(
                     next(before_user, len(self.inbox)), QueuedMessage(seq, event.text)
@@ -158,34 +188,37 @@ class Agent:
             case events.ToolFinished():
                 call = self._next_call(event.call)
                 del self.pending[0]
-                self._add(Message(role="tool", text=event.result, answers=call.id))
+                self.conversation.add(Message(role="tool", text=event.result, answers=call.id))
                 if event.change:
                     self._reset_repeats()
-                self._calls_made[call.name, call.arguments] += 1
-                self.repeats = self._calls_made[call.name, call.arguments]
+                results = self._results.setdefault((call.name, call.arguments), [])
+                results.append(len(self.history) - 1)
+                self.repeats = len(results)
                 if call.name == "run":
                     self._note_command(call, event)
             case events.WindowLearned(overflow=str(), tokens=window):
-                self._measured = (max(self.tokens, window + 1), self.characters)
-                self.compaction, self.overflows = None, self.overflows + 1
+                self.conversation.measured = (max(self.tokens, window + 1), self.characters)
+                self.conversation.compaction = None
+                self.conversation.overflows += 1
             case events.ContextPruned():
-                self._replace_history(pruned(self.history, event), CompactionLevel.PRUNED)
+                self.conversation.compact(pruned(self.history, event), CompactionLevel.PRUNED)
+                self._keep_results(lambda index: self.history[index].text != _STUB)
             case events.ContextSummarised():
                 self._apply_summary(event)
 
-    def _add(self, *messages: Message) -> None:
-        self.history += messages
-        self._size += sum(message.size for message in messages)
-
-    def _replace_history(self, history: list[Message], compaction: CompactionLevel) -> None:
-        """Signed thinking goes too, since it is valid only after the very messages it followed."""
-        self.history, self._size, self.compaction = [], 0, compaction
-        self._add(*(m.model_copy(update={"opaque": None}) if m.opaque else m for m in history))
+    def _keep_results(self, is_kept: Callable[[int], bool], shift: int = 0) -> None:
+        """Forget the results that compaction removed. Asking for one again is not a loop."""
+        self._results = {
+            call: [index + shift for index in indexes if is_kept(index)]
+            for call, indexes in self._results.items()
+        }
 
     def _apply_summary(self, event: events.ContextSummarised) -> None:
-        kept = self.history[len(self.history) - event.kept :]
+        first_kept = len(self.history) - event.kept
         summary = Message(role="user", text=event.text)
-        self._replace_history([self.history[0], summary, *kept], CompactionLevel.SUMMARISED)
+        messages = [self.history[0], summary, *self.history[first_kept:]]
+        self.conversation.compact(messages, CompactionLevel.SUMMARISED)
+        self._keep_results(lambda index: index >= first_kept, shift=2 - first_kept)
         unsent = (queued for queued in self.inbox if queued.seq != self.briefed_at)
         self.inbox = [replace(queued, text=clip(queued.text, event.limit)) for queued in unsent]
         if event.usage:
@@ -199,14 +232,16 @@ class Agent:
             self.failure = None
 
     def _add_reply(self, reply: events.ModelReplied) -> None:
-        self._add(*(queued.message for queued in self.inbox if queued.seq <= reply.seen))
+        self.conversation.add(
+            *(queued.message for queued in self.inbox if queued.seq <= reply.seen)
+        )
         self.user_messages += [m.text for m in self.inbox if m.from_user and m.seq <= reply.seen]
-        del self.user_messages[:-_HEARD_KEPT]
+        del self.user_messages[:-_USER_MESSAGES_KEPT]
         if reply.usage.input_tokens:
-            self._measured = (reply.usage.input_tokens, self._size)
-        self.compaction, self.overflows = None, 0
+            self.conversation.measured = (reply.usage.input_tokens, self.conversation.characters)
+        self.conversation.compaction, self.conversation.overflows = None, 0
         self.inbox = [queued for queued in self.inbox if queued.seq > reply.seen]
-        self._add(
+        self.conversation.add(
             Message(
                 role="assistant",
                 text=reply.text,
@@ -227,7 +262,7 @@ class Agent:
         return self.pending[0]
 
     def _reset_repeats(self) -> None:
-        self._calls_made.clear()
+        self._results.clear()
         self.repeats = 0
 
 

@@ -1,7 +1,7 @@
-"""The programs that a user brings: agents that speak ACP, and servers that speak MCP.
+"""The external programs that a user configures: hosted agents (ACP) and tool servers (MCP).
 
-They are read from the user's settings whenever an engine starts, and never written to a log,
-since they may hold secrets.
+They are read from the user's settings whenever an engine starts. They may hold secrets, so they
+are never written to a log.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""Reading a proposed plan against the repository."""
+"""Turning a proposed plan into tasks, by checking it against the repository."""
 
 from __future__ import annotations
 
@@ -6,13 +6,32 @@ import posixpath
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from workbench.agents.tools import PlannedTask, ToolError
+from pydantic import ConfigDict, Field
+
 from workbench.events.plans import Task, plan_problems
 from workbench.events.resources import Resource, ResourceKind, inside_repository
 from workbench.events.settings import Settings
+from workbench.events.value import Value
 from workbench.regions.parse.grammars import grammar_for
 from workbench.regions.parse.reader import outline
 from workbench.workspace.objects import FOLDER, Objects
+
+
+class InvalidPlan(ValueError):
+    """The message lists every problem of the plan."""
+
+
+class PlannedTask(Value):
+    model_config = ConfigDict(extra="forbid")
+
+    id: str = Field(description="Short and unique, such as `parse-dates`.")
+    title: str = Field(min_length=1, description="The subject of the task's commit.")
+    instructions: str = Field(description="All that a coder needs, who has seen nothing else.")
+    writes: tuple[str, ...] = Field(description="The resources that it will change.")
+    may_write: tuple[str, ...] | None = Field(default=None, description="Those that it might.")
+    reads: tuple[str, ...] | None = Field(default=None, description="Those that it relies on.")
+    after: tuple[str, ...] | None = Field(default=None, description="Tasks that must land first.")
+    test: str | None = Field(default=None, description="A quick command that shows it done.")
 
 
 @dataclass(frozen=True)
@@ -20,25 +39,29 @@ class PlanReader:
     objects: Objects
     tree: str
     settings: Settings
+    taken: Collection[str] = ()
+    """The ids that a plan may not use."""
+    started: Collection[str] = ()
+    """The ids of the session's tasks that a plan may depend on."""
 
-    def plan(self, proposed: Sequence[PlannedTask], taken: Collection[str]) -> tuple[Task, ...]:
-        """The plan as tasks. Raises a `ToolError` that names all that is wrong with it."""
+    def plan(self, proposed: Sequence[PlannedTask]) -> tuple[Task, ...]:
+        """Return the plan as tasks, or raise `InvalidPlan`."""
         tasks, problems = [], []
         for task in proposed:
             try:
                 tasks.append(self._task(task))
             except ValueError as error:
                 problems.append(f"In task '{task.id}', {error}.")
-        problems = problems or [text for _, text in plan_problems(tasks, taken)]
+        problems = problems or [text for _, text in plan_problems(tasks, self.taken, self.started)]
         if problems:
-            raise ToolError("\n".join(["The plan is not valid.", *problems]))
+            raise InvalidPlan("\n".join(["The plan is not valid.", *problems]))
         return tuple(tasks)
 
     def resources(self, texts: Iterable[str] | None) -> tuple[Resource, ...]:
         return tuple(dict.fromkeys(found for text in texts or () for found in self._meant(text)))
 
     def fitted(self, task: Task) -> Task:
-        """`task`, holding from the start no more than it must."""
+        """Return `task` with as few up-front claims as it needs."""
         shared = [
             r
             for r in task.writes
@@ -71,7 +94,7 @@ class PlanReader:
         )
 
     def _meant(self, text: str) -> list[Resource]:
-        """A path that exists is that path, whatever characters it has."""
+        """Return the resources that `text` can mean. A path that exists is taken literally."""
         resource = self._existing(text) or Resource.parse(text)
         if not resource.symbol:
             return [resource]

@@ -1,4 +1,4 @@
-"""What an agent is told when it starts on a stage."""
+"""The system prompt, and the briefing that an agent gets when it starts on a stage."""
 
 from __future__ import annotations
 
@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from importlib import resources
 
 from workbench.agents.repository_map import list_of_files, map_of_symbols
-from workbench.agents.tools.editing import FileText
+from workbench.agents.roles import Role
 from workbench.events.intents import Intent, Undeclared
 from workbench.events.plans import Task
-from workbench.events.roles import Role
 from workbench.text import clip, listed
+from workbench.workspace.file_text import FileText
 from workbench.workspace.objects import LINK, Objects
 from workbench.workspace.repository import Repository
 
@@ -27,11 +27,11 @@ _POLICIES = {
 
 
 def system_prompt(name: str, role: Role) -> str:
-    """The role's own words, then what holds for every agent with its tools."""
-    parts = [role.prompt or prompt(name)]
-    parts += [prompt("plans")] if "submit_plan" in role.tools else []
-    parts += [prompt("claims")] if role.writes != "nothing" else []
-    return "\n\n".join([*parts, prompt("common")])
+    """Return the role's own prompt, followed by the instructions that go with its tools."""
+    parts = [role.prompt or read_prompt(name)]
+    parts += [read_prompt("plans")] if "submit_plan" in role.tools else []
+    parts += [read_prompt("claims")] if role.writes != "nothing" else []
+    return "\n\n".join([*parts, read_prompt("common")])
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Briefing:
     test: str | None
 
     def write(self, repository: Repository, limit: int | None = None) -> str:
-        """`limit` bounds each section, except that the goal and the task may take more."""
+        """Return the text. `limit` bounds each section, though the goal and task may take more."""
         sections = []
         for title, text in self._sections(repository):
             if text and limit:
@@ -111,5 +111,5 @@ def _bullets(items: Iterable[str]) -> str:
     return "\n".join(f"- {item}" for item in items)
 
 
-def prompt(name: str) -> str:
+def read_prompt(name: str) -> str:
     return (resources.files(__package__) / "prompts" / f"{name}.md").read_text("utf-8").strip()

@@ -1,4 +1,4 @@
-"""Noticing that an agent is getting nowhere: first it is told, then its stage fails."""
+"""Detecting an agent that is stuck. It is warned first, and then its stage fails."""
 
 from __future__ import annotations
 
@@ -61,7 +61,7 @@ def _idleness(agent: Agent) -> str:
 
 
 def _is_garbling(agent: Agent) -> bool:
-    """A long call that is cut short differs each time, so it is neither idle nor a repeat."""
+    """Detect repeated invalid JSON. A truncated call differs each time, so it is not a repeat."""
     replies = (message for message in reversed(agent.history) if message.role == "assistant")
     garbled = sum(
         bool(reply.calls) and all(call.parsed() is None for call in reply.calls)

@@ -28,7 +28,7 @@ from workbench.events.session import FORMAT
 from workbench.events.value import Value
 from workbench.text import one_line
 from workbench.workspace.files import remove
-from workbench.workspace.git import Git, forget_inherited_repository
+from workbench.workspace.git import Git
 from workbench.workspace.objects import SUBMODULE, Objects
 from workbench.workspace.repository import Repository
 
@@ -38,7 +38,7 @@ MAX_MEMBERS = 1_000_000
 _EVENTS, _MANIFEST = "events.jsonl", "manifest.json"
 _OBJECT = re.compile(r"objects/(blob|tree|commit)/([0-9a-f]{40}|[0-9a-f]{64})")
 _COMMIT = re.compile(rb"tree [0-9a-f]{40,64}\n(parent [0-9a-f]{40,64}\n)*(?!parent)")
-_ID_FIELDS = ("base", "head", "head_tree", "tree", "before", "commit", "parent")
+_ID_FIELDS = ("base", "head", "head_tree", "tree", "before", "commit", "parent", "blob")
 _DAMAGE = (BadZipFile, zlib.error, struct.error, EOFError, OSError, RuntimeError, ValueError)
 
 
@@ -54,14 +54,11 @@ class Manifest(_Versioned):
 
 
 @dataclass(frozen=True)
-class Bundle:
+class BundleContents:
     repository: Repository
     """A temporary one, with the bundle's objects and nothing else."""
     manifest: Manifest
     log: bytes
-
-    def lines(self) -> Iterator[str]:
-        return (line.decode(errors="replace") for line in self.log.splitlines())
 
 
 def write_bundle(objects: Objects, records: Iterable[Record], file: BinaryIO) -> None:
@@ -81,7 +78,7 @@ def write_bundle(objects: Objects, records: Iterable[Record], file: BinaryIO) ->
 
 
 @contextmanager
-def open_bundle(path: Path) -> Iterator[Bundle]:
+def unpacked(path: Path) -> Iterator[BundleContents]:
     with path.open("rb") as file, TemporaryDirectory(prefix="workbench-bundle-") as folder:
         try:
             bundle = _unpack(file, Path(folder).resolve())
@@ -125,7 +122,7 @@ def reachable(
             todo += [entry.id for entry in objects.folder(id).values() if entry.mode != SUBMODULE]
 
 
-def _unpack(file: BinaryIO, folder: Path) -> Bundle:
+def _unpack(file: BinaryIO, folder: Path) -> BundleContents:
     if not is_zipfile(file):
         raise ValueError("it is cut short, or is not a zip file")
     with ZipFile(file) as archive:
@@ -133,7 +130,7 @@ def _unpack(file: BinaryIO, folder: Path) -> Bundle:
         manifest = _inflated(archive, _MANIFEST)
         check_format(_Versioned.model_validate_json(manifest).format)
         parsed = Manifest.model_validate_json(manifest)
-        return Bundle(_repository(archive, folder), parsed, _inflated(archive, _EVENTS))
+        return BundleContents(_repository(archive, folder), parsed, _inflated(archive, _EVENTS))
 
 
 def _check_members(archive: ZipFile) -> None:
@@ -167,7 +164,6 @@ def _excess(archive: ZipFile) -> str | None:
 def _repository(archive: ZipFile, folder: Path) -> Repository:
     members = [found for name in archive.namelist() if (found := _OBJECT.fullmatch(name))]
     algorithm = "sha256" if members and len(members[0][2]) == 64 else "sha1"
-    forget_inherited_repository()
     Git(folder).run("init", "-q", "--template=", f"--object-format={algorithm}")
     repository = Repository(folder, folder / ".git")
     commits: list[str] = []

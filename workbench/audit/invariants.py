@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from workbench import events, regions
-from workbench.agents import tools
 from workbench.agents.conversation import Agent
-from workbench.agents.tools import ToolError, parse_call
-from workbench.agents.tools.editing import edited
+from workbench.agents.tools.base import ToolError
+from workbench.agents.tools.edit_file import FileEdit
+from workbench.agents.tools.registry import parse_call
 from workbench.changes.footprint import footprint
 from workbench.changes.merging import Fallback, merge_trees
 from workbench.claims.ruling import may_write
@@ -39,7 +39,7 @@ class Invariants:
     def broken_by(self, state: State | None, record: Record) -> Iterator[str]:
         self._hashes.append(record.hash)
         event = record.event
-        task = state.tasks.get(event.task or "") if state else None
+        task = state.tasks.get(event.task) if state and event.task else None
         if state and state.promised_tree and not _continues_batch(state, event):
             yield BATCH_CUT_SHORT
         if isinstance(event, events.SessionStarted):
@@ -99,25 +99,25 @@ class Invariants:
             yield f"{agent.name} changed {listed(beyond)}, which its role may not."
         call = agent.pending[0]
         match tool := parse_call(call, agent.tools):
-            case tools.EditFile() | tools.WriteFile():
+            case FileEdit():
                 if not self._edit_gives(tool, before, real.tree):
-                    edit = f"this {tool.tool} of {tool.path}"
+                    edit = f"this {tool.tool_name} of {tool.path}"
                     yield f"Applying {edit} again does not give the tree {real.tree[:8]}."
-            case tools.RunShell():
+            case _ if tool.shell_command:
                 pass  # what a command writes cannot be known without running it
-            case _ if call.name.startswith(REPORTED) and is_hosted(state.model_of(agent)):
+            case _ if call.name.startswith(REPORTED) and is_hosted(state.model_name(agent)):
                 pass  # nor what a hosted agent writes
             case _:
                 yield f"A {call.name} call cannot change files."
 
-    def _edit_gives(self, tool: tools.EditFile | tools.WriteFile, before: str, after: str) -> bool:
+    def _edit_gives(self, tool: FileEdit, before: str, after: str) -> bool:
         """Trees that differ in just this one entry, and in the right way, have the right id."""
         differences = self._objects.differences(before, after)
         if len(differences) != 1 or not self._leads_to(tool.path, differences[0].path, before):
             return False
         _, old, new = differences[0]
         try:
-            content = edited(tool, self._objects.read(old.id) if old else None)
+            content = tool.apply(self._objects.read(old.id) if old else None)
         except ToolError:
             return False
         mode = old.mode if old else FILE

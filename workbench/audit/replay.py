@@ -7,7 +7,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from workbench import events
-from workbench.agents.tools import EditFile, WriteFile
+from workbench.agents.tools.base import Tool
+from workbench.agents.tools.edit_file import FileEdit
+from workbench.agents.tools.registry import TOOLS
 from workbench.audit.bundle import Manifest, named_by, reachable
 from workbench.audit.flags import flags_of, is_excused
 from workbench.audit.invariants import BATCH_CUT_SHORT, Invariants, Writing, has_our_rules
@@ -92,7 +94,7 @@ class Replay:
         if isinstance(event, Writing) and event.change:
             report.changes_checked += 1
             if isinstance(event, events.ToolFinished):
-                report.edits_applied += event.tool in (EditFile.tool, WriteFile.tool)
+                report.edits_applied += issubclass(TOOLS.get(event.tool, Tool), FileEdit)
         elif isinstance(event, events.TaskLanded) and event.commit:
             report.landings += 1
             report.untested_landings += not event.tested

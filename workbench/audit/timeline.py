@@ -14,7 +14,7 @@ from operator import attrgetter
 
 from workbench import events
 from workbench.agents.conversation import AgentSnapshot
-from workbench.events import Event, Scope
+from workbench.events import SESSION_SCOPE, Event, Scope
 from workbench.events.intents import Intent
 from workbench.events.messages import ToolCall
 from workbench.events.records import BadRecord, Record
@@ -91,7 +91,7 @@ class Timeline:
     def _note(self, record: Record, call: ToolCall | None) -> None:
         state, event = self.state, record.event
         lane, run = self._lane(event), state.run(event.scope)
-        agent, grant = state.agents.get(lane), state.plane.grants.get(event.task or "")
+        agent, grant = state.agents.get(lane), state.grant(event.scope)
         moment = Moment(
             seq=record.seq,
             at=record.at,
@@ -111,7 +111,7 @@ class Timeline:
 
     def _lane(self, event: Event) -> str:
         """What has no agent of its own lies with the one that last worked there, or next will."""
-        if event.scope == Scope():
+        if event.scope == SESSION_SCOPE:
             return event.agent if event.agent and event.agent in self.state.agents else SESSION_LANE
         if isinstance(event, events.StageEntered | events.AgentBriefed):
             self._lane_of[event.scope] = event.agent or self._worker(event) or self._usual(event)

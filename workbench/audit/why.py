@@ -166,7 +166,7 @@ def _trail(session: str, lines: Iterable[str], landing: Trailers) -> tuple[State
 
 def _origin(session: str, state: State, record: Record, trail: _Trail) -> Origin:
     """All but the line and its commit, which are known later."""
-    event, task = record.event, state.tasks[record.event.task or ""]
+    event, task = record.event, state.task_of(record.event)
     goal, grant = state.goal_of(task), state.plane.grants.get(task.id)
     reply, call = trail.replies.get(event.agent or ""), trail.calls.get(event.agent or "")
     said = reply.event if reply and isinstance(reply.event, events.ModelReplied) else None

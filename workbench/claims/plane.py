@@ -65,10 +65,6 @@ class Plane:
         self._landings.append(Landing(task, claims))
         self.heads[commit] = len(self._landings)
 
-    def token(self, task: str | None) -> int | None:
-        grant = self.grants.get(task or "")
-        return grant.token if grant else None
-
     def is_working(self, task: str) -> bool:
         return task in self.grants and task not in self.queue
 

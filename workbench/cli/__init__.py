@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import click
 
 from workbench.cli import audit, deliver, inspect, maintenance, options, run, runbook, screen, steer
 from workbench.cli.usage import SectionGroup, explained
+from workbench.config.options import RunFlags
 from workbench.errors import WorkbenchError
 
 
@@ -35,9 +37,9 @@ from workbench.errors import WorkbenchError
     },
 )
 @click.version_option(package_name="agent-workbench", prog_name="workbench")
-@options.run_options
+@options.run_flags
 @click.pass_context
-def workbench(context: click.Context, /, **arguments: Any) -> None:
+def workbench(context: click.Context, /, flags: RunFlags, yes: bool, trust: bool) -> None:
     """Run coding agents side by side. Every change is claimed first, and only tested work lands.
 
     With no command, this opens the terminal UI. Wherever a command takes a SESSION, that is an id,
@@ -48,8 +50,8 @@ def workbench(context: click.Context, /, **arguments: Any) -> None:
     except FileNotFoundError as error:
         raise WorkbenchError("This folder no longer exists.", "Change to another.") from error
     if not (command := context.invoked_subcommand):
-        screen.open_here(arguments)
-    elif any(arguments.values()):
+        screen.open_here(flags, yes=yes, trust=trust)
+    elif flags or yes or trust:
         raise WorkbenchError(
             "Flags go after the command.",
             f"`workbench {command} --help` lists those that it takes.",
@@ -68,7 +70,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except click.UsageError as error:
         status = _complain(explained(error))
     except click.ClickException as error:
-        status = _complain(WorkbenchError(error.format_message(), "Mend that, and try again."))
+        status = _complain(WorkbenchError(error.format_message(), "Fix that, and try again."))
     except WorkbenchError as error:
         status = _complain(error)
     except (KeyboardInterrupt, click.Abort):
@@ -92,7 +94,10 @@ def _prepare_streams() -> None:
 def _complain(error: WorkbenchError) -> int:
     from workbench.cli.output import errors, say
 
-    say(errors, error.cause, "red")
+    cause = error.cause
+    with suppress(FileNotFoundError):  # a problem's place is shown relative to this folder
+        cause = re.sub(f"(?m)^{re.escape(str(Path.cwd()))}/(?=[^:]*:\\d+:)", "", cause)
+    say(errors, cause, "red")
     if error.hint:
         say(errors, error.hint)
     return error.exit_status

@@ -32,23 +32,16 @@ def replay(source: str, rerun: bool, trust: bool, html: Path | None, as_json: bo
     """
     from workbench.cli.findings import print_replay
     from workbench.cli.output import print_json
-    from workbench.control.audits import audit, opened
-    from workbench.workspace.files import replacing
 
     if html and html.resolve() == Path(source).resolve():
         raise click.BadParameter("It is the bundle. Name another file.", param_hint="--html")
-    with opened(source, Path.cwd()) as found:
-        replayed = audit(found, rerun=rerun, trusted=trust)
-        if html:
-            from workbench.audit.export.html import page
-
-            with replacing(html) as file:
-                file.write(page(replayed).encode())
-    if as_json:
-        print_json(replayed.report)
-    else:
-        print_replay(replayed)
-    return 0 if replayed.report.ok else 1
+    with options.session_or_bundle(source) as recording:
+        report = recording.replay(rerun=rerun, trust=trust, html=html)
+        if as_json:
+            print_json(report)
+        else:
+            print_replay(recording, report)
+    return 0 if report.ok else 1
 
 
 @command("why src/calc.py:42", "why src/calc.py:42 --session last  # before it is applied")
@@ -67,7 +60,6 @@ def why(place: str, session: str | None, as_json: bool) -> None:
     """
     import os
 
-    from workbench.audit.why import why
     from workbench.cli.findings import print_origin
     from workbench.cli.output import print_json
 
@@ -77,9 +69,8 @@ def why(place: str, session: str | None, as_json: bool) -> None:
             f"'{place}' does not end in a line number, from 1.", param_hint="PATH:LINE"
         )
     project = options.project()
-    path = os.path.relpath(Path(name).parent.resolve() / Path(name).name, project.repository.root)
-    head = project.state(session).head if session else None
-    origin = why(project.repository, project.log_of, path, int(line), head)
+    path = os.path.relpath(Path(name).parent.resolve() / Path(name).name, project.root)
+    origin = (project.session(session) if session else project).why(path, int(line))
     (print_json if as_json else print_origin)(origin)
 
 
@@ -100,9 +91,8 @@ def overlap(base: str, refs: tuple[str, ...], as_json: bool) -> None:
     """
     from workbench.cli.findings import print_overlap
     from workbench.cli.output import print_json
-    from workbench.control.overlap import overlap
 
-    (print_json if as_json else print_overlap)(overlap(options.project().repository, base, refs))
+    (print_json if as_json else print_overlap)(options.project().overlap(*refs, base=base))
 
 
 COMMANDS = (replay, why, overlap)

@@ -10,7 +10,7 @@ from rich.table import Table
 
 from workbench.cli.output import errors, plain
 from workbench.cli.report import MARKS
-from workbench.events import Scope
+from workbench.events import SESSION_SCOPE
 from workbench.sessions.live import Activity
 from workbench.sessions.state.session import State
 from workbench.sessions.summary import activity, elapsed, spending, summarise_usage
@@ -25,8 +25,8 @@ def board(state: State, activities: Iterable[Activity]) -> RenderableType:
     for goal in (goal for goal in state.open_goals if goal.awaited is None):
         who, stage = plain(f"▸ {goal.agent or 'goal'}"), plain(goal.position.stage or "")
         table.add_row(who, stage, "", "", doing.get(goal.scope))
-    if Scope() in doing:
-        table.add_row("▸ base", "test", "", "", doing[Scope()])
+    if SESSION_SCOPE in doing:
+        table.add_row("▸ base", "test", "", "", doing[SESSION_SCOPE])
     tasks = sorted(state.tasks.values(), key=lambda task: task.status.has_ended)
     for task in sorted(tasks[: max(errors.height - 6, 3)], key=lambda task: task.order):
         mark, style = MARKS[task.status]

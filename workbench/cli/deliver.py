@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
+from typing import Literal
+
 import click
 
 from workbench.cli import options
@@ -18,11 +21,10 @@ def apply(session: str, squash: bool, no_commit: bool) -> None:
     It exits 1 if the two conflict, or if your uncommitted work is in the way.
     """
     from workbench.cli.output import errors, out, say
-    from workbench.control.deliver.apply import apply
     from workbench.text import counted
 
     project = options.project()
-    applied = apply(project.repository, project.open(session), squash=squash, commit=not no_commit)
+    applied = project.session(session).apply(squash=squash, commit=not no_commit)
     files = counted(len(applied.paths), "file")
     if not applied.paths:
         say(out, "There is nothing to apply: your branch has all that has landed.")
@@ -52,19 +54,16 @@ def apply(session: str, squash: bool, no_commit: bool) -> None:
     default="bundle",
     help="A bundle for `replay`, a pull request's text, an ATIF trajectory or an OTLP/JSON trace.",
 )
-def export(session: str, output: str, form: str) -> None:
+def export(session: str, output: str, form: Literal["bundle", "pr", "atif", "otlp"]) -> None:
     """Write a session as a bundle, a pull request or a trace."""
-    from pathlib import Path
 
     from workbench.cli.output import binary_output, out
-    from workbench.control.audits import export
-    from workbench.workspace.files import replacing
 
     if output == "-" and form == "bundle" and out.file.isatty():
         raise click.UsageError("A bundle is a zip file, which a terminal cannot show.")
-    project = options.project()
-    with binary_output() if output == "-" else replacing(Path(output)) as file:
-        export(project, session, form, file)
+    found = options.project().session(session)
+    with binary_output() if output == "-" else nullcontext(output) as target:
+        found.export(target, form)
 
 
 COMMANDS = (apply, export)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from rich.table import Table
@@ -13,16 +14,11 @@ from workbench.sessions.narration import Tone, narrate
 from workbench.text import clip, counted, listed
 
 if TYPE_CHECKING:
-    from workbench.audit.replay import Replay
-    from workbench.audit.report import ReplayReport
-    from workbench.audit.why import Origin
-    from workbench.control.doctor import Diagnosis
-    from workbench.control.overlap import Overlap
+    from workbench import Diagnosis, Origin, Overlap, Recording, ReplayReport
 
 
-def print_replay(replay: Replay) -> None:
-    report = replay.report
-    for record in replay.records:
+def print_replay(recording: Recording, report: ReplayReport) -> None:
+    for record in islice(recording.records(), report.events):
         if (line := narrate(record.event)).tone is not Tone.DETAIL:
             print_line(out, f"{record.seq:>4}", line)
     _section("Worth a look", "yellow", [(f"event {f.seq}", f.message) for f in report.flags])

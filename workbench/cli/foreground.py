@@ -1,50 +1,65 @@
-"""Driving a session in this terminal, and reporting how it ended."""
+"""Running a session in this terminal, and reporting how it ended."""
 
 from __future__ import annotations
 
+import signal
 import sys
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 
+from workbench import Session, Summary
 from workbench.cli.output import print_json
 from workbench.cli.progress import Progress
-from workbench.config.resolve import Flags
-from workbench.control.project import Project
-from workbench.control.run import drive
+from workbench.config.options import RunFlags
 from workbench.events import Reason, RunOptions
-from workbench.sessions.log.journal import Journal, read
 from workbench.sessions.state.session import Status
 
 
-def drive_here(
-    project: Project,
-    journal: Journal,
-    how: RunOptions,
+def run_here(
+    session: Session,
+    options: RunOptions,
     *,
     as_json: bool,
-    flags: Flags | None = None,
-    since: int | None = None,
+    flags: RunFlags | None = None,
+    is_new: bool = False,
 ) -> int:
-    """Returns the exit status. The events after `since` are shown first."""
-    attended = sys.stdin.isatty() and sys.stderr.isatty() and not how.step
-    progress = Progress(project, journal, attended=attended, verbose=how.step)
-    if since is not None:
-        for record in read(project.store.lines(journal.session)):
-            if record.seq > since:
-                progress.recorded(record, journal.state)
-    # A library that prints must not spoil the JSON.
-    with progress, redirect_stdout(sys.stderr):
-        drive(project, journal, how.model_copy(update={"attended": attended}), progress, flags)
-    return report(project, journal, as_json=as_json)
+    """Run a session and return the exit status. A new session's first events are shown too."""
+    attended = sys.stdin.isatty() and sys.stderr.isatty() and not options.step
+    progress = Progress(session, attended=attended, verbose=options.step)
+    for record in session.records() if is_new else ():
+        progress.on_event(record, session.state())
+    try:
+        # A library that prints must not spoil the JSON.
+        with _pausing_on_signals(), progress, redirect_stdout(sys.stderr):
+            summary = session.run_with(
+                options.model_copy(update={"attended": attended}), flags, progress
+            )
+    except KeyboardInterrupt:
+        if (summary := session.summary()).reason is not Reason.INTERRUPTED:
+            raise
+    return report(session, summary, as_json=as_json)
 
 
-def report(project: Project, journal: Journal, *, as_json: bool) -> int:
-    summary = project.summary(journal)
+def report(session: Session, summary: Summary, *, as_json: bool) -> int:
+    """Print a summary, and return the exit status that goes with it."""
     if as_json:
         print_json(summary)
     if not as_json or summary.status is not Status.DONE:
         from workbench.cli.report import print_summary
 
-        print_summary(project, journal.state, summary, to_errors=as_json)
+        print_summary(session, session.state(), summary, to_errors=as_json)
     if summary.reason is Reason.INTERRUPTED:
         return 130
     return {Status.DONE: 0, Status.FAILED: 1}.get(summary.status, 3)
+
+
+@contextmanager
+def _pausing_on_signals() -> Iterator[None]:
+    """Make SIGINT and SIGTERM raise `KeyboardInterrupt`, on which a run pauses its session."""
+    numbers = (signal.SIGINT, signal.SIGTERM)
+    before = {number: signal.signal(number, signal.default_int_handler) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -18,12 +18,12 @@ def sessions(as_json: bool) -> None:
     from workbench.cli.output import errors, print_json, say
     from workbench.errors import WorkbenchError
 
-    project, summaries = options.project(), []
-    for session in project.sessions():
+    summaries = []
+    for session in options.project().sessions():
         try:
-            summaries.append(project.summary(project.open(session)))
+            summaries.append(session.summary())
         except WorkbenchError as error:
-            say(errors, f"Session {session} cannot be read. {error}", "red")
+            say(errors, f"Session {session.id} cannot be read. {error}", "red")
     if as_json:
         print_json(summaries)
     else:
@@ -49,27 +49,21 @@ def sessions(as_json: bool) -> None:
 def show(session: str, seq: int | None, agent: str | None, as_json: bool) -> None:
     """Show a session's state, now or at any moment."""
     from workbench.cli.output import print_json
-    from workbench.sessions.summary import summarise, summarise_agent
 
-    project = options.project()
+    found = options.project().session(session)
     if agent is not None:
         from workbench.cli.views import print_agent
 
-        about = summarise_agent(project.state(session, seq), agent)
+        about = found.agent(agent, at=seq)
         (print_json if as_json else print_agent)(about)
         return
-    if seq is None:
-        journal = project.open(session)
-        state, summary = journal.state, project.summary(journal)
-    else:
-        state = project.state(session, seq)
-        summary = summarise(state).model_copy(update={"session": project.find(session)})
+    summary = found.summary(at=seq)
     if as_json:
         print_json(summary)
     else:
         from workbench.cli.report import print_summary
 
-        print_summary(project, state, summary)
+        print_summary(found, found.state(seq), summary)
 
 
 @command("log last", "log last --follow", "log last --json > events.jsonl")
@@ -84,8 +78,8 @@ def log(session: str, follow: bool, as_json: bool) -> None:
     from workbench.cli.output import out, print_bytes, print_line
     from workbench.sessions.narration import narrate
 
-    project = options.project()
-    for record in project.records(session, follow=follow):
+    found = options.project().session(session)
+    for record in found.follow_records() if follow else found.records():
         if as_json:
             print_bytes(f"{record.line}\n".encode())
         else:
@@ -107,15 +101,12 @@ def diff(session: str, other: str | None) -> None:
     from workbench.cli.output import errors, print_patch, say
 
     project = options.project()
-    state = project.state(session)
-    before, after = state.base, state.head
-    if other is not None:
-        from workbench.cli.views import print_parting
+    first, second = project.session(session), None if other is None else project.session(other)
+    if second:
+        from workbench.cli.views import print_divergence
 
-        second = project.state(other)
-        print_parting(project, state, second)
-        before, after = state.head, second.head
-    if patch := project.repository.objects.exact_patch(before, after):
+        print_divergence(first, second)
+    if patch := first.diff(second):
         print_patch(patch)
     else:
         say(errors, "Their files are the same." if other else "No change has landed.", "dim")

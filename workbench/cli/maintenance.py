@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import click
 
 from workbench.cli import options
 from workbench.cli.usage import command
-
-if TYPE_CHECKING:
-    from workbench.config.resolve import Flags
+from workbench.config.options import RunFlags
 
 
 @command("doctor", "doctor --model openai/gpt-5", "doctor --quick")
 @click.option("--quick", is_flag=True, help="Call no model, and run no test.")
 @options.run_flags
 @options.as_json
-def doctor(quick: bool, flags: Flags, yes: bool, trust: bool, as_json: bool) -> int:
+def doctor(quick: bool, flags: RunFlags, yes: bool, trust: bool, as_json: bool) -> int:
     """Check the set-up, and say how to mend what is wrong.
 
     It checks git, the disk, the sandbox and the settings, runs your tests, and makes one small
@@ -25,29 +21,24 @@ def doctor(quick: bool, flags: Flags, yes: bool, trust: bool, as_json: bool) -> 
     """
     from pathlib import Path
 
+    from workbench import doctor
     from workbench.cli.findings import print_finding
     from workbench.cli.output import print_json
-    from workbench.control.doctor import Checkup, diagnose
 
-    findings = []
-    for finding in diagnose(Path.cwd(), flags, quick=quick, trusted=trust):
-        findings.append(finding)
-        if not as_json:
-            print_finding(finding)
-    is_well = all(finding.status != "problem" for finding in findings)
+    shown = None if as_json else print_finding
+    checkup = doctor(Path.cwd(), quick=quick, trust=trust, on_finding=shown, **flags)
     if as_json:
-        print_json(Checkup(ok=is_well, findings=findings))
-    return 0 if is_well else 1
+        print_json(checkup)
+    return 0 if checkup.ok else 1
 
 
 @command("gc")
 def gc() -> None:
     """Free disk, keeping all that any session names."""
     from workbench.cli.output import out, say
-    from workbench.control.gc import collect
     from workbench.text import counted, listed
 
-    freed = collect(options.project())
+    freed = options.project().gc()
     worktrees = counted(freed.worktrees, "worktree")
     say(out, f"Removed {worktrees}, and freed {freed.bytes / 1e6:.1f} MB.")
     if freed.busy:
@@ -62,12 +53,10 @@ def delete(session: str) -> None:
     Its branch stays if it has work that yours lacks. `workbench gc` then frees the disk.
     """
     from workbench.cli.output import out, say
-    from workbench.control.gc import delete
 
-    project = options.project()
-    session = project.find(session)
-    deleted = delete(project, session)
-    say(out, f"Deleted session {session}.")
+    found = options.project().session(session)
+    deleted = found.delete()
+    say(out, f"Deleted session {found.id}.")
     if deleted.branch:
         say(out, f"Its branch stays. `git branch -D {deleted.branch}` removes that too.")
     if deleted.stranded:

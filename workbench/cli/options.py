@@ -5,18 +5,21 @@ from __future__ import annotations
 import functools
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import starmap
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_origin
 
 import click
 
 from workbench.cli.usage import RunFlag
+from workbench.config.options import FLAGS, Option
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
-    from workbench.control.project import Project
+    from workbench import Project, Recording
 
 Command = Callable[..., Any]
 Names = Literal["sessions", "sessions_or_files", "tasks", "agents", "runbooks", "refs", "files"]
@@ -49,9 +52,21 @@ def has_terminal() -> bool:
 
 
 def project() -> Project:
-    from workbench.control.project import Project
+    from workbench import Project
 
-    return Project.around(Path.cwd())
+    return Project.open(Path.cwd())
+
+
+@contextmanager
+def session_or_bundle(name: str) -> Iterator[Recording]:
+    """Open the bundle or the session that a SESSION|BUNDLE argument names."""
+    from workbench import Bundle
+
+    if Path(name).is_file() or Path(name).suffix or "/" in name:
+        with Bundle.open(name) as bundle:
+            yield bundle
+    else:
+        yield project().session(name)
 
 
 def _pairs(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
@@ -73,92 +88,36 @@ def _count(_: click.Context, __: click.Parameter, value: str | None) -> int | No
     return None if value is None else int(value)
 
 
-_run_flag = functools.partial(click.option, cls=RunFlag)
-_RUN_FLAGS = (
-    _run_flag("--model", metavar="M", help="A litellm name, such as openai/gpt-5, or acp:NAME."),
-    _run_flag("--api-base", metavar="URL", help="The address of the model's server."),
-    _run_flag("--test", metavar="CMD", help="The test command, if not the usual one."),
-    _run_flag("--require-tests", is_flag=True, default=None, help="Refuse untested landings."),
-    _run_flag(
-        "--runbook",
-        metavar="NAME|FILE",
-        shell_complete=completing("runbooks"),
-        help="The way of working. [default: feature]",
-    ),
-    _run_flag(
-        "--set",
-        "inputs",
-        metavar="NAME=VALUE",
-        multiple=True,
-        callback=_pairs,
-        help="A runbook's input. It may repeat.",
-    ),
-    _run_flag("--jobs", metavar="N", callback=_count, help="Tasks that work at once. [default: 4]"),
-    _run_flag(
-        "--undeclared",
-        type=click.Choice(["grow", "ask", "deny"]),
-        help="What happens to a write outside a task's intent.",
-    ),
-    _run_flag(
-        "--break",
-        "breakpoints",
-        metavar="SPEC",
-        multiple=True,
-        callback=lambda _, __, specs: specs or None,
-        help="Stop at a step, such as agent=coder,tool=run.",
-    ),
-    _run_flag(
-        "--budget", metavar="USD", type=float, callback=_amount, help="Pause before spending more."
-    ),
-    _run_flag(
-        "--max-calls",
-        metavar="N",
-        callback=_count,
-        help="Model calls for each agent. [default: 200]",
-    ),
-    _run_flag(
-        "--context-window",
-        metavar="TOKENS",
-        callback=_count,
-        help="Keep each request within this.",
-    ),
-    _run_flag(
-        "--memory-limit", metavar="MB", callback=_count, help="The most that one command may use."
-    ),
-    _run_flag(
-        "--include-uncommitted",
-        is_flag=True,
-        default=None,
-        help="Start from your files as they are, not from HEAD.",
-    ),
-    _run_flag(
-        "--sandbox",
-        type=click.Choice(["auto", "require", "off"]),
-        help="Whether commands are confined. [default: auto]",
-    ),
-    _run_flag(
-        "--executor",
-        type=click.Choice(["local", "ray"]),
-        help="Where commands run. [default: local]",
-    ),
-)
+def _run_flag(name: str, option: Option) -> Callable[[Command], Command]:
+    by_type: dict[object, dict[str, Any]] = {
+        bool: {"is_flag": True, "default": None},
+        int: {"callback": _count},
+        float: {"type": float, "callback": _amount},
+        Literal: {"type": click.Choice(option.choices)},
+        Mapping: {"multiple": True, "callback": _pairs},
+        Sequence: {"multiple": True, "callback": lambda _, __, values: values or None},
+    }
+    return click.option(
+        option.flag or f"--{name.replace('_', '-')}",
+        name,
+        cls=RunFlag,
+        metavar=option.metavar,
+        help=option.help,
+        shell_complete=completing("runbooks") if name == "runbook" else None,
+        **by_type.get(get_origin(option.type) or option.type, {}),
+    )
 
 
 def run_flags(command: Command) -> Command:
-    """Give a command the run flags, gathered into its `flags` argument, and `yes` and `trust`."""
+    """Give a command `yes`, `trust` and the run flags. Those that are set arrive in `flags`."""
 
     @functools.wraps(command)
-    def gathered(**arguments: Any) -> Any:
-        from workbench.config.resolve import Flags
+    def gathered(*context: click.Context, **arguments: Any) -> Any:
+        given = {name: arguments.pop(name) for name in FLAGS}
+        flags = {name: value for name, value in given.items() if value not in (None, {})}
+        return command(*context, flags=flags, **arguments)
 
-        given = {name: arguments.pop(name) for name in Flags.model_fields}
-        return command(flags=Flags(**given), **arguments)
-
-    return run_options(gathered)
-
-
-def run_options(command: Command) -> Command:
-    """The same, each as an argument of its own."""
-    for option in reversed((*_RUN_FLAGS, yes, trust)):
-        command = option(command)
-    return command
+    decorated: Command = gathered
+    for option in reversed((*starmap(_run_flag, FLAGS.items()), yes, trust)):
+        decorated = option(decorated)
+    return decorated

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from workbench import Session
 from workbench.cli.output import errors, print_line
-from workbench.control.project import Project
-from workbench.engine.runtime.live_writer import LiveWriter
-from workbench.events import Scope
 from workbench.events.records import Record
-from workbench.sessions.log.journal import Journal
+from workbench.sessions.live import LiveStatus, Observer
 from workbench.sessions.narration import Tone, narrate
-from workbench.sessions.scheduler.effects import Effect
+from workbench.sessions.state.questions import find_question
 from workbench.sessions.state.session import State
 
 if TYPE_CHECKING:
@@ -24,18 +21,15 @@ if TYPE_CHECKING:
 _FRAME_SECONDS = 0.1
 
 
-class Progress(LiveWriter):
-    def __init__(
-        self, project: Project, journal: Journal, *, attended: bool, verbose: bool
-    ) -> None:
-        super().__init__(journal)
+class Progress(Observer):
+    def __init__(self, session: Session, *, attended: bool, verbose: bool) -> None:
         self._verbose = verbose
         self._display: Live | None = None
         self._prompt: Prompt | None = None
         if attended:
             from workbench.cli import prompt
 
-            self._prompt = prompt.Prompt(project, journal)
+            self._prompt = prompt.Prompt(session)
         self._unshown: list[Record] = []
         self._drawn_at = 0.0
 
@@ -46,24 +40,22 @@ class Progress(LiveWriter):
         self._clear()
         self._flush()
 
-    def recorded(self, record: Record, state: State) -> None:
-        super().recorded(record, state)
+    def on_event(self, record: Record, state: State) -> None:
         self._unshown.append(record)
 
-    def ticked(self, state: State, busy: Mapping[Scope, Effect]) -> None:
-        super().ticked(state, busy)
+    def on_tick(self, state: State, live: LiveStatus, *, is_idle: bool) -> None:
         prompt = self._prompt
-        if prompt and prompt.is_waiting():
+        if prompt and prompt.is_waiting(state):
             return  # nothing is printed over someone who is typing
         self._flush()
         if prompt and state.questions:
             self._clear()
-            prompt.ask_oldest()
+            prompt.ask(find_question(state))
         elif errors.is_terminal and time.monotonic() - self._drawn_at >= _FRAME_SECONDS:
             self._drawn_at = time.monotonic()
-            self._draw(state)
+            self._draw(state, live)
 
-    def _draw(self, state: State) -> None:
+    def _draw(self, state: State, live: LiveStatus) -> None:
         from rich.live import Live
 
         from workbench.cli.board import board
@@ -71,7 +63,7 @@ class Progress(LiveWriter):
         self._display = self._display or Live(
             console=errors, auto_refresh=False, transient=True, redirect_stdout=False
         )
-        self._display.update(board(state, self.live.activities), refresh=True)
+        self._display.update(board(state, live.activities), refresh=True)
         self._display.start()
 
     def _clear(self) -> None:

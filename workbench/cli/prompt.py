@@ -6,70 +6,77 @@ import asyncio
 import os
 import sys
 import termios
+from functools import partial
 
 import click
 
+from workbench import Session
 from workbench.cli.output import errors, say
-from workbench.control import answers
-from workbench.control.project import Project
 from workbench.errors import WorkbenchError
-from workbench.events import Topic
-from workbench.sessions.log.journal import Journal
+from workbench.sessions.state.questions import AnswerKind, Question
+from workbench.sessions.state.session import State
+
+_KEYS = {
+    AnswerKind.YES: "y: yes",
+    AnswerKind.NO: "n [REASON]: no",
+    AnswerKind.EDIT_PLAN: "e: edit the plan",
+    AnswerKind.ALWAYS: "a: yes for this session",
+}
 
 
 class Prompt:
-    def __init__(self, project: Project, journal: Journal) -> None:
-        self._project, self._journal = project, journal
-        self._question: int | None = None
+    """Its methods are called on the engine's event loop, where it waits for a line of input."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._seq: int | None = None
         self._asking: asyncio.Task[None] | None = None
 
-    def is_waiting(self) -> bool:
+    def is_waiting(self, state: State) -> bool:
         if not self._asking or self._asking.done():
             return False
-        if self._question not in self._journal.state.questions:
+        if self._seq not in state.questions:
             self._asking.cancel()
             say(errors, "(answered elsewhere)", "dim")
         return True
 
-    def ask_oldest(self) -> None:
+    def ask(self, question: Question) -> None:
         if self._asking and not self._asking.cancelled():
-            self._asking.result()
-        self._question = next(iter(self._journal.state.questions))
-        self._asking = asyncio.create_task(self._ask(self._question))
+            self._asking.result()  # raises what the last prompt raised
+        self._seq = question.seq
+        self._asking = asyncio.create_task(self._ask(question))
 
-    async def _ask(self, number: int) -> None:
+    async def _ask(self, question: Question) -> None:
         from workbench.cli.report import print_question
 
-        state = self._journal.state
-        if not (asked := state.questions.get(number)):
-            return
-        print_question(errors, self._project, state, asked)
-        has_plan = state.planned_goal(asked) is not None
-        keys = ["y: yes", "n [REASON]: no"]
-        keys += ["e: edit the plan"] if has_plan else []
-        keys += ["a: yes for this session"] if asked.task and asked.command else []
-        while number in state.questions:
-            line = await _read_line("> " if asked.topic is Topic.AGENT else f"{', '.join(keys)} > ")
-            word, _, rest = (line or "").partition(" ")
+        print_question(errors, self._session, question)
+        keys = ", ".join(text for kind, text in _KEYS.items() if kind in question.choices)
+        prompt = "> " if AnswerKind.TEXT in question.choices else f"{keys} > "
+        while (line := await _read_line(prompt)) is not None:
             try:
-                if line is None:
-                    answers.leave_open(self._journal)
-                    await asyncio.Future()  # until the engine has stopped
-                elif asked.topic is Topic.AGENT:
-                    answers.answer(self._journal, number, text=line)
-                elif word.lower() in ("e", "edit") and has_plan:
-                    draft = await asyncio.to_thread(answers.edit_plan, self._project, state, number)
-                    plan = answers.read_plan(
-                        self._project, state, answers.find_question(state, number), draft
-                    )
-                    answers.answer(self._journal, number, yes=True, plan=plan)
-                elif word.lower().rstrip(",.") in ("y", "yes", "a", "n", "no"):
-                    key = word[0].lower()
-                    answers.answer(
-                        self._journal, number, yes=key != "n", text=rest, always=key == "a"
-                    )
+                if await self._answer(question, line):
+                    return
             except (WorkbenchError, click.ClickException) as error:
                 say(errors, str(error), "red")
+        self._session.stop_waiting()
+        await asyncio.Future()  # until the engine has stopped
+
+    async def _answer(self, question: Question, line: str) -> bool:
+        """Record the answer in `line`, and return whether it held one."""
+        answer = partial(self._session.answer, question=question.seq)
+        word, _, rest = line.partition(" ")
+        word = word.lower().rstrip(",.")
+        if AnswerKind.TEXT in question.choices:
+            answer(line)
+        elif word in ("e", "edit") and AnswerKind.EDIT_PLAN in question.choices:
+            draft = self._session.plan_draft(question.seq)
+            await asyncio.to_thread(click.edit, filename=str(draft))
+            answer(plan=draft)
+        elif word in ("y", "yes", "a", "n", "no"):
+            answer(rest, yes=word[0] != "n", always=word == "a")
+        else:
+            return False
+        return True
 
 
 async def _read_line(prompt: str) -> str | None:

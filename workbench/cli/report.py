@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 from rich.console import Console
 from rich.text import Text
 
+from workbench import Session
 from workbench.cli.output import errors, out, plain, print_table, say
-from workbench.control.project import Project
-from workbench.events import QuestionAsked, Reason, Topic
+from workbench.events import Reason
 from workbench.events.plans import Task
 from workbench.events.roles import task_of
 from workbench.sessions.narration import describe_call
+from workbench.sessions.state.questions import AnswerKind, Question, open_questions
 from workbench.sessions.state.runs import TaskStatus
 from workbench.sessions.state.session import State, Status
 from workbench.sessions.summary import Summary, TaskSummary, spending, status_of
@@ -34,7 +35,7 @@ STATUS_STYLES = {
 
 
 def print_summary(
-    project: Project, state: State, summary: Summary, *, to_errors: bool = False
+    session: Session, state: State, summary: Summary, *, to_errors: bool = False
 ) -> None:
     console = errors if to_errors else out
     took = duration((state.at - state.started_at).total_seconds())
@@ -67,8 +68,8 @@ def print_summary(
         for agent in (state.agents[run.agent] for run in state.live_runs if run.agent):
             step = describe_call(agent.pending[0]) if agent.pending else "a model call"
             say(console, f"Next for {agent.name}: {step}", "dim")
-    if asked := _oldest_question(state):
-        print_question(console, project, state, asked)
+    for question in open_questions(state)[:1]:
+        print_question(console, session, question)
     if steps := list(_next_steps(state, summary)):
         say(console)
         print_table(
@@ -76,16 +77,13 @@ def print_summary(
         )
 
 
-def print_question(console: Console, project: Project, state: State, asked: QuestionAsked) -> None:
-    if (goal := state.planned_goal(asked)) and goal.plan:
-        from workbench.control.overlap import plan_warnings
-
-        _print_plan(console, goal.plan)
-        for warning in plan_warnings(project, state, goal.plan):
+def print_question(console: Console, session: Session, question: Question) -> None:
+    if question.plan:
+        _print_plan(console, question.plan)
+        for warning in session.plan_warnings(question.plan):
             say(console, f"\n{warning}", "yellow")
-    who = {Topic.AGENT: asked.agent, Topic.STAGE: asked.task}.get(asked.topic)
-    say(console, f"\n{who} asks: {asked.text}" if who else f"\n{asked.text}", "bold")
-    for number, option in enumerate(asked.options, 1):
+    say(console, f"\n{question.text}", "bold")
+    for number, option in enumerate(question.options, 1):
         say(console, f"  {number}. {option}")
 
 
@@ -118,16 +116,13 @@ def _row(task: TaskSummary) -> tuple[Text | str, ...]:
     )
 
 
-def _oldest_question(state: State) -> QuestionAsked | None:
-    return next(iter(state.questions.values()), None)
-
-
 def _next_steps(state: State, summary: Summary) -> Iterator[tuple[str, str]]:
     id = summary.session
-    if (asked := _oldest_question(state)) and asked.topic is Topic.AGENT:
-        yield f"answer {id} TEXT", "to reply"
-    elif asked:
-        yield f"answer {id} --yes", "or --no, with a reason"
+    for question in open_questions(state)[:1]:
+        if AnswerKind.TEXT in question.choices:
+            yield f"answer {id} TEXT", "to reply"
+        else:
+            yield f"answer {id} --yes", "or --no, with a reason"
     if summary.status is Status.PAUSED:
         yield f"resume {id}", "to go on"
     if summary.reason is Reason.BREAKPOINT:

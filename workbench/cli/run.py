@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from workbench.cli import options
-from workbench.cli.screen import part_with
+from workbench.cli.screen import print_exit_message
 from workbench.cli.usage import command
-
-if TYPE_CHECKING:
-    from workbench.config.resolve import Flags
+from workbench.config.options import RunFlags
+from workbench.errors import Busy
 
 
 @command(
@@ -32,7 +30,7 @@ if TYPE_CHECKING:
 @options.run_flags
 @options.as_json
 def run(
-    goal: str | None, session: str | None, flags: Flags, yes: bool, trust: bool, as_json: bool
+    goal: str | None, session: str | None, flags: RunFlags, yes: bool, trust: bool, as_json: bool
 ) -> int:
     """Turn a goal into tested commits on a branch.
 
@@ -41,27 +39,24 @@ def run(
 
     It exits 0 when the work is done, 1 if it failed, and 3 if the session is paused.
     """
-    from workbench.cli.foreground import drive_here
+    from workbench.cli.foreground import run_here
     from workbench.cli.output import errors, print_json, say
-    from workbench.control.start import start
-    from workbench.control.steer import add_goal
     from workbench.events import RunOptions
-    from workbench.sessions.log.lock import Busy
 
     project, how = options.project(), RunOptions(yes=yes, trust=trust)
     if session is None:
-        return drive_here(project, start(project, goal, flags), how, as_json=as_json, since=0)
-    journal = project.open(session)
-    add_goal(journal, goal, flags)
+        return run_here(project.start(goal, **flags), how, as_json=as_json, is_new=True)
+    found = project.session(session)
+    found.add_goal(goal, **flags)
     try:
-        return drive_here(project, journal, how, as_json=as_json)
+        return run_here(found, how, as_json=as_json)
     except Busy:
         say(
             errors,
-            f"The engine of session {journal.session} has the goal, and asks its own questions.",
+            f"The engine of session {found.id} has the goal, and asks its own questions.",
         )
         if as_json:
-            print_json(project.summary(journal))
+            print_json(found.summary())
         return 0
 
 
@@ -75,7 +70,7 @@ def run(
 @options.run_flags
 @options.as_json
 def resume(
-    session: str, no_break: bool, flags: Flags, yes: bool, trust: bool, as_json: bool
+    session: str, no_break: bool, flags: RunFlags, yes: bool, trust: bool, as_json: bool
 ) -> int:
     """Continue a session that was paused or killed.
 
@@ -83,14 +78,13 @@ def resume(
 
     It exits 0 when the work is done, 1 if it failed, and 3 if the session is paused.
     """
-    from workbench.cli.foreground import drive_here
+    from workbench.cli.foreground import run_here
     from workbench.events import RunOptions
 
-    project = options.project()
     if no_break:
-        flags = flags.model_copy(update={"breakpoints": flags.breakpoints or ()})
+        flags.setdefault("breakpoints", ())
     how = RunOptions(yes=yes, trust=trust)
-    return drive_here(project, project.open(session), how, flags=flags, as_json=as_json)
+    return run_here(options.project().session(session), how, flags=flags, as_json=as_json)
 
 
 @command(
@@ -129,21 +123,17 @@ def step(
     A step is one model call, tool call, check or landing. It exits 3 for as long as the session
     has more to do.
     """
-    from workbench.cli.foreground import drive_here, report
-    from workbench.control.steer import edit_call, skip_call, stepper
-    from workbench.events import RunOptions
+    from workbench.cli.foreground import report, run_here
 
     if arguments is not None and result is not None:
         raise click.UsageError("A call is either changed or skipped. Give --args or --skip.")
-    project = options.project()
-    journal = project.open(session)
+    found = options.project().session(session)
     if result is not None:
-        skip_call(project, journal, agent, result)
-        return report(project, journal, as_json=as_json)
+        found.skip_call(result, agent=agent)
+        return report(found, found.summary(), as_json=as_json)
     if arguments is not None:
-        agent = edit_call(project, journal, agent, arguments)
-    how = RunOptions(yes=yes, trust=trust, step=True, step_agent=stepper(journal.state, agent))
-    return drive_here(project, journal, how, as_json=as_json)
+        agent = found.edit_call(arguments, agent=agent)
+    return run_here(found, found.step_options(agent, yes=yes, trust=trust), as_json=as_json)
 
 
 @command("fork last --at 57", "fork last --at 57 --model openai/gpt-5")
@@ -159,12 +149,9 @@ def fork(session: str, seq: int, model: str | None, api_base: str | None, as_jso
     it.
     """
     from workbench.cli.foreground import report
-    from workbench.config.resolve import Flags
-    from workbench.control.fork import fork
 
-    project = options.project()
-    journal = fork(project, session, seq, Flags(model=model, api_base=api_base))
-    report(project, journal, as_json=as_json)
+    forked = options.project().session(session).fork(seq, model=model, api_base=api_base)
+    report(forked, forked.summary(), as_json=as_json)
 
 
 @command("merge a1b2 c3d4")
@@ -179,13 +166,11 @@ def merge(session: str, other: str, yes: bool, trust: bool, as_json: bool) -> in
     It has the settings of SESSION, and neither of the two changes. It exits 1 if their work is
     contested, or fails the tests together.
     """
-    from workbench.cli.foreground import drive_here
-    from workbench.control.fork import merge
+    from workbench.cli.foreground import run_here
     from workbench.events import RunOptions
 
-    project = options.project()
-    journal = merge(project, session, other)
-    return drive_here(project, journal, RunOptions(yes=yes, trust=trust), as_json=as_json, since=0)
+    merged = options.project().session(session).merge(other)
+    return run_here(merged, RunOptions(yes=yes, trust=trust), as_json=as_json, is_new=True)
 
 
 @command("demo", "demo --headless --dir /tmp/ledger")
@@ -205,26 +190,25 @@ def demo(headless: bool, folder: Path | None, as_json: bool) -> int:
     """
     import shlex
 
-    from workbench.cli.foreground import drive_here
+    from workbench.cli.foreground import run_here
     from workbench.cli.output import errors, plain, say
     from workbench.control.demo import GOAL, make_demo
-    from workbench.control.start import start
     from workbench.events import RunOptions
 
     if not (headless or as_json) and options.has_terminal():
         from workbench.ui.launch import open_demo
 
-        part_with(open_demo(folder))
+        print_exit_message(open_demo(folder))
         return 0
     project, flags = make_demo(folder)
-    where = f"cd {shlex.quote(str(project.repository.root))}"
+    where = f"cd {shlex.quote(str(project.root))}"
     say(
         errors,
         "The model's replies are scripted. Claims, worktrees, tests and merges are real.",
         "bold",
     )
-    journal = start(project, GOAL, flags)
-    status = drive_here(project, journal, RunOptions(yes=True), as_json=as_json, since=0)
+    started = project.start(GOAL, **flags)
+    status = run_here(started, RunOptions(yes=True), as_json=as_json, is_new=True)
     say(errors, "\nThe sample repository is yours to explore. First:")
     errors.print(plain(where, "bold"), soft_wrap=True)  # whole, so that it can be copied
     return status

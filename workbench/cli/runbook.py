@@ -20,7 +20,7 @@ def _root() -> Path | None:
     from workbench.errors import WorkbenchError
 
     try:
-        return options.project().repository.root
+        return options.project().root
     except WorkbenchError:
         return None
 
@@ -76,7 +76,7 @@ def new(name: str, template: str, user: bool) -> None:
     from workbench.cli.output import out, say
     from workbench.control.runbook_files import new_runbook
 
-    root = _root() if user else options.project().repository.root
+    root = _root() if user else options.project().root
     path = new_runbook(name, template, root, for_user=user)
     steps = f"`workbench runbook check {path.stem}` and `workbench run --runbook {path.stem}`"
     say(out, f"Wrote {path}\nEdit it, then {steps}.")
@@ -125,12 +125,10 @@ def learn(session: str, model: str | None, api_base: str | None, yes: bool) -> N
     A model reads the session. You see the change to the runbook before it is written.
     """
     from workbench.cli.output import errors, print_patch, say
-    from workbench.config.resolve import Flags
-    from workbench.control.learn import learn
 
-    revision = learn(options.project(), session, Flags(model=model, api_base=api_base))
-    if isinstance(revision, str):
-        say(errors, revision)
+    result = options.project().session(session).learn(model=model, api_base=api_base)
+    if not (revision := result.revision):
+        say(errors, result.reason)
         return
     print_patch(revision.diff().encode(errors="replace"))
     if yes or (sys.stdin.isatty() and click.confirm("Write this change?", err=True)):

@@ -11,15 +11,9 @@ from workbench.cli import options
 from workbench.cli.usage import command
 
 if TYPE_CHECKING:
-    from workbench.control.project import Project
-    from workbench.sessions.log.journal import Journal
+    from workbench import Session
 
 now = click.option("--now", is_flag=True, help="Also stop the model call or command under way.")
-
-
-def _open(session: str) -> tuple[Project, Journal]:
-    project = options.project()
-    return project, project.open(session)
 
 
 def _tell(text: str) -> None:
@@ -28,10 +22,10 @@ def _tell(text: str) -> None:
     say(out, text)
 
 
-def _queued(project: Project, journal: Journal, what: str) -> None:
+def _queued(session: Session, what: str) -> None:
     _tell(what)
-    if not project.is_running(journal.session):
-        _tell(f"Continue with `workbench resume {journal.session}`.")
+    if not session.is_running:
+        _tell(f"Continue with `workbench resume {session.id}`.")
 
 
 @command("pause last", "pause last --now")
@@ -42,14 +36,12 @@ def pause(session: str, now: bool) -> None:
 
     `workbench resume` goes on from there.
     """
-    from workbench.control.steer import pause
 
-    project, journal = _open(session)
-    if project.is_running(journal.session):
-        pause(journal, now=now)
-        _tell(f"Session {journal.session} pauses {'now' if now else 'after its current steps'}.")
+    found = options.project().session(session)
+    if found.pause(now=now):
+        _tell(f"Session {found.id} pauses {'now' if now else 'after its current steps'}.")
     else:
-        _tell(f"Session {journal.session} is not running, so there is nothing to pause.")
+        _tell(f"Session {found.id} is not running, so there is nothing to pause.")
 
 
 @command(
@@ -91,22 +83,21 @@ def answer(
     `workbench resume` does.
     """
     from workbench.cli.output import print_bytes
-    from workbench.control import answers
 
     if yes is False and (always or file or edit):
         raise click.UsageError("--no cannot go with --always, --plan or --edit, which approve.")
-    project, journal = _open(session)
-    state = journal.state
-    number = answers.find_question(state, number)
+    found = options.project().session(session)
     if print_plan:
-        print_bytes(answers.plan_as_yaml(state, number).encode(errors="replace"))
+        print_bytes(found.plan_yaml(number).encode(errors="replace"))
         return
-    file = answers.edit_plan(project, state, number) if edit else file
-    plan = answers.read_plan(project, state, number, file) if file else None
-    answers.answer(
-        journal, number, yes=True if plan or always else yes, text=text, always=always, plan=plan
-    )
-    _queued(project, journal, "Your answer is recorded.")
+    if edit:
+        from workbench.sessions.state.questions import find_question
+
+        number = find_question(found.state(), number).seq  # it may be answered meanwhile
+        file = found.plan_draft(number)
+        click.edit(filename=str(file))
+    found.answer(text, yes=yes, always=always, plan=file, question=number)
+    _queued(found, "Your answer is recorded.")
 
 
 @command(
@@ -129,18 +120,17 @@ def say(session: str, text: str, agent: str, now: bool) -> None:
     The agent gets TEXT before its next model call. A running engine acts on it at once, and
     otherwise `workbench resume` does.
     """
-    from workbench.control.steer import say
     from workbench.events.roles import task_of
 
-    project, journal = _open(session)
-    say(journal, agent, text, now=now)
-    run = journal.state.run_of(agent)
+    found = options.project().session(session)
+    found.say(text, agent=agent, now=now)
+    run = found.state().run_of(agent)
     if task_of(agent) or (run and run.agent == agent):
-        _queued(project, journal, f"{agent} gets this before its next model call.")
+        _queued(found, f"{agent} gets this before its next model call.")
     else:
         _tell(
             f"{agent} gets this when it next works. "
-            f"`workbench run --in {journal.session}` gives it a new goal."
+            f"`workbench run --in {found.id}` gives it a new goal."
         )
 
 
@@ -153,11 +143,10 @@ def drop(session: str, task: str) -> None:
     TASK is an id that `workbench show` lists. A revert lands only if the tests pass. A running
     engine acts on it at once, and otherwise `workbench resume` does.
     """
-    from workbench.control.chores import drop
     from workbench.text import listed
 
-    project, journal = _open(session)
-    dropped = drop(project.repository, journal, task)
+    found = options.project().session(session)
+    dropped = found.drop(task)
     if dropped.dependents:
         dependents = listed(dropped.dependents, 50)
         _tell(f"These depend on it: {dependents}. Those that have not started will fail.")
@@ -166,7 +155,7 @@ def drop(session: str, task: str) -> None:
         if dropped.is_revert
         else f"Task {task} is cancelled."
     )
-    _queued(project, journal, done)
+    _queued(found, done)
 
 
 @command("sync last", "sync last --onto origin/main")
@@ -183,12 +172,11 @@ def sync(session: str, onto: str | None) -> None:
     It queues a merge, and conflicts go to a coder. A running engine acts on it at once, and
     otherwise `workbench resume` does.
     """
-    from workbench.control.chores import sync
     from workbench.text import counted
 
-    project, journal = _open(session)
-    if count := sync(project.repository, journal, onto):
-        _queued(project, journal, f"A merge of {counted(count, 'commit')} is queued.")
+    found = options.project().session(session)
+    if count := found.sync(onto):
+        _queued(found, f"A merge of {counted(count, 'commit')} is queued.")
     else:
         _tell("The session has all of that, or has it queued.")
 
@@ -201,12 +189,11 @@ def shell(session: str, task: str | None) -> None:
 
     What you change in a task's files passes the gate, as an agent's change does.
     """
-    from workbench.control.shell import shell
 
-    project, journal = _open(session)
-    shell(project, journal, task, _tell)
-    if task and journal.state.tasks[task].edits:
-        _queued(project, journal, "It is on the record.")
+    found = options.project().session(session)
+    found.shell(task, on_message=_tell)
+    if task and found.state().tasks[task].edits:
+        _queued(found, "It is on the record.")
 
 
 COMMANDS = (answer, say, pause, drop, sync, shell)

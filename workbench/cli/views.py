@@ -8,14 +8,13 @@ from datetime import datetime
 
 from rich.table import Table
 
+from workbench import Session
 from workbench.cli.output import out, plain, print_facts, print_table, say
 from workbench.cli.report import STATUS_STYLES
-from workbench.control.project import Project
 from workbench.sessions.lineage import origin, session_tree
 from workbench.sessions.narration import narrate
 from workbench.sessions.state.runs import TaskStatus
-from workbench.sessions.state.session import State
-from workbench.sessions.summary import AgentSummary, Summary, spending, status_of, summarise_usage
+from workbench.sessions.summary import AgentSummary, Summary, spending, status_of
 from workbench.text import dollars, listed
 
 _DEEPEST = 10
@@ -46,18 +45,19 @@ def print_lineage(summaries: Sequence[Summary]) -> None:
     out.print(table)
 
 
-def print_parting(project: Project, first: State, second: State) -> None:
-    """Where two sessions part, and what each has come to. `git apply` passes over these lines."""
-    shared, next_records = project.parting(first.session, second.session)
+def print_divergence(first: Session, second: Session) -> None:
+    """Print where two sessions diverge. `git apply` ignores these lines."""
+    logs = [list(session.records()) for session in (first, second)]
+    shared = sum(one.hash == other.hash for one, other in zip(*logs, strict=False))
     say(out, f"They share events 1 to {shared}." if shared else "They share no events.", "bold")
-    for sign, state, record in zip("<>", (first, second), next_records, strict=True):
-        summary = project.summary(project.open(state.session))
-        landed = listed(task.id for task in state.landed_work) or "nothing"
+    for sign, session, log in zip("<>", (first, second), logs, strict=True):
+        summary = session.summary()
+        landed = listed(task.id for task in session.state().landed_work) or "nothing"
         say(
             out,
-            f"{sign} {state.session}: {status_of(summary)}; landed {landed}; "
-            f"{spending(summarise_usage(state.usage))}",
+            f"{sign} {session.id}: {status_of(summary)}; landed {landed}; {spending(summary.usage)}",
         )
+        record = next((r for r in log[shared:] if r.event.agent or r.event.task), None)
         if record and shared:
             line = narrate(record.event)
             say(out, f"{sign}   first at {record.seq}: {line.who} {line.text}", "dim")

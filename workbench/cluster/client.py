@@ -156,7 +156,7 @@ class _RelayConnection:
                     queue.put_nowait(answer)
         disconnected = ClusterError(
             f"The Ray cluster cannot be reached. {self._last_error_line()}",
-            f"`ray status` shows how it is. Mend it, {_LOCAL_HINT}",
+            f"`ray status` shows how it is. Fix it, {_LOCAL_HINT}",
         )
         for queue in self._waiting.values():
             queue.put_nowait(disconnected)

@@ -20,7 +20,6 @@ from workbench.cluster.messages import (
 from workbench.cluster.mirror import Mirror
 from workbench.cluster.packs import pack
 from workbench.errors import WorkbenchError
-from workbench.workspace.git import forget_inherited_repository
 from workbench.workspace.jobs import JobEvent, JobListener, JobRunner, Printed
 from workbench.workspace.sandbox import choose_sandbox, sandbox_problem
 
@@ -47,9 +46,8 @@ def work(
 def _attempt(
     node: str, info: RepositoryInfo, request: JobRequest, incoming: Pack | None, notify: JobListener
 ) -> Ending:
-    forget_inherited_repository()
     if request.sandbox == "require" and (problem := sandbox_problem()):
-        advice = "Mend that on every node, or resume with `--sandbox off`."
+        advice = "Fix that on every node, or resume with `--sandbox off`."
         return ClusterError(f"A node of the cluster has no sandbox: {problem}.", advice)
     try:
         mirror = Mirror(info)

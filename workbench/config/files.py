@@ -4,26 +4,20 @@ from __future__ import annotations
 
 import re
 import tomllib
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, cast
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from workbench.agents.external import ExternalPrograms, HostedAgent, McpServer
-from workbench.events.intents import Undeclared
-from workbench.events.settings import Executing, Sandboxing
-from workbench.events.value import Value
-from workbench.runbooks.errors import pattern_fault
+from workbench.config.options import OPTIONS, Options
+from workbench.config.validation import model_for
 from workbench.runbooks.source import Place, Problem, explain_typo, invalid, place_at, read_text
 from workbench.text import one_line, suggestion
 from workbench.workspace.folders import config_folder
-
-
-def _checked_pattern(pattern: str) -> str:
-    if fault := pattern_fault(pattern):
-        raise ValueError(fault)
-    return pattern
 
 
 def _checked_server(name: str) -> str:
@@ -31,13 +25,6 @@ def _checked_server(name: str) -> str:
         raise ValueError("a server's name takes up to 32 letters, digits, '-' and single '_'.")
     return name
 
-
-_one_or_many = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-_Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
-_Commands = Annotated[tuple[_Text, ...], _one_or_many]
-_Patterns = Annotated[tuple[Annotated[str, AfterValidator(_checked_pattern)], ...], _one_or_many]
-_Count = Annotated[int, Field(ge=1, strict=True)]
-_Amount = Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)]
 
 _EXPECTED = {
     "string_type": "text in quotes",
@@ -58,61 +45,43 @@ _ADVICE = {
 }
 
 
-class RepositoryConfig(Value):
-    model_config = ConfigDict(extra="forbid")
-
-    test: _Text | None = None
-    test_timeout: _Amount | None = None
-    test_files: _Patterns | None = None
-    checks: _Commands | None = None
-    landing_batch: _Count | None = None
-    setup: _Text | None = None
-    jobs: _Count | None = None
-    runbook: _Text | None = None
-    shared: _Patterns | None = None
-    protected: _Patterns | None = None
-    models: dict[str, str] = {}
+def repository_config(root: Path) -> Options:
+    return _options(_read(root / ".workbench" / "config.toml", _repository_model))
 
 
-class UserConfig(RepositoryConfig):
-    model: str | None = None
-    api_base: str | None = None
-    sandbox: Sandboxing | None = None
-    executor: Executing | None = None
-    undeclared: Undeclared | None = None
-    require_tests: bool | None = None
-    budget: _Amount | None = None
-    max_calls: _Count | None = None
-    context_window: _Count | None = None
-    memory_limit: _Count | None = None
-    command_jobs: _Count | None = None
-    command_cpus: _Amount | None = None
-    agents: dict[str, HostedAgent] = {}
-    mcp: dict[Annotated[str, AfterValidator(_checked_server)], McpServer] = {}
-
-
-_Config = TypeVar("_Config", bound=RepositoryConfig)
-
-
-def repository_config(root: Path) -> RepositoryConfig:
-    return _read(root / ".workbench" / "config.toml", RepositoryConfig)
-
-
-def user_config() -> UserConfig:
-    return _read(config_folder() / "config.toml", UserConfig)
+def user_config() -> Options:
+    return _options(_read(config_folder() / "config.toml", _user_model))
 
 
 def external_programs() -> ExternalPrograms:
-    config = user_config()
-    return ExternalPrograms(config.agents, config.mcp)
+    config = _read(config_folder() / "config.toml", _user_model)
+    return ExternalPrograms(config.get("agents", {}), config.get("mcp", {}))
 
 
-def _read(path: Path, kind: type[_Config]) -> _Config:
+@cache
+def _repository_model() -> type[BaseModel]:
+    return model_for({name: o for name, o in OPTIONS.items() if o.file == "repository"})
+
+
+@cache
+def _user_model() -> type[BaseModel]:
+    servers = dict[Annotated[str, AfterValidator(_checked_server)], McpServer]
+    options = {name: option for name, option in OPTIONS.items() if option.file}
+    return model_for(options, agents=(dict[str, HostedAgent], None), mcp=(servers, None))
+
+
+def _options(config: dict[str, Any]) -> Options:
+    return cast("Options", {name: value for name, value in config.items() if name in OPTIONS})
+
+
+def _read(path: Path, make_model: Callable[[], type[BaseModel]]) -> dict[str, Any]:
+    """Return the keys that a file sets. The model is built only if there is a file."""
     if not path.exists():
-        return kind()
-    text = read_text(path)
+        return {}
+    text, kind = read_text(path), make_model()
     try:
-        return kind.model_validate(tomllib.loads(text))
+        config = kind.model_validate(tomllib.loads(text))
+        return {name: getattr(config, name) for name in config.model_fields_set}
     except ValidationError as refusal:
         problems = {Problem(*_place(text, e), _explained(e, kind)) for e in refusal.errors()}
         raise invalid(path, sorted(problems)) from refusal
@@ -123,9 +92,9 @@ def _read(path: Path, kind: type[_Config]) -> _Config:
         raise invalid(path, [_not_toml(str(error), text)]) from error
 
 
-def _not_toml(said: str, text: str) -> Problem:
+def _not_toml(message: str, text: str) -> Problem:
     lines = text.rstrip("\n").split("\n")
-    cause, _, where = said.partition(" (at ")
+    cause, _, where = message.partition(" (at ")
     line, column = map(int, re.findall(r"\d+", where) or (len(lines), 1))
     known = (advice for sign, advice in _ADVICE.items() if sign in cause)
     usual = f"This is not valid TOML: {cause}. Check the quotes and the brackets."
@@ -134,26 +103,26 @@ def _not_toml(said: str, text: str) -> Problem:
     )
 
 
-def _explained(error: ErrorDetails, kind: type[RepositoryConfig]) -> str:
+def _explained(error: ErrorDetails, kind: type[BaseModel]) -> str:
     keys = [step for step in error["loc"] if isinstance(step, str)]
     key = ".".join(keys)
-    if keys[1:] and keys[-1] in UserConfig.model_fields:
+    if keys[1:] and keys[-1] in _user_model().model_fields:
         return f"Below [{keys[0]}], '{keys[-1]}' is part of that table. Move it above."
     if error["type"] == "value_error":
         return f"In '{key}', {error['ctx']['error']}"
     if error["type"] != "extra_forbidden":
         wanted = _EXPECTED.get(error["type"]) or error["msg"].removeprefix("Input should be ")
         return f"'{key}' must be {wanted}, not {one_line(repr(error['input']), 40)}."
-    if key in UserConfig.model_fields:
+    if key in _user_model().model_fields:
         own = config_folder() / "config.toml"
         return f"Only you can set '{key}', not a repository. Move it to {own}."
-    tables: dict[str, type[Value]] = {"agents": HostedAgent, "mcp": McpServer}
+    tables: dict[str, type[BaseModel]] = {"agents": HostedAgent, "mcp": McpServer}
     known = tables.get(keys[0], kind).model_fields
     return f"There is no setting '{key}'. {suggestion(keys[-1], known)}"
 
 
 def _place(text: str, error: ErrorDetails) -> Place:
-    """Where a key is written. The parser does not say, so each part of it is looked for in turn."""
+    """Return where a key is written. The parser does not say, so each part is searched for."""
     at = 0
     for key in (step for step in error["loc"] if isinstance(step, str)):
         written = rf"""(?:^|[{{,.])[ \t\["']*({re.escape(key)})["']?[ \t]*[=.\]]"""

@@ -1,31 +1,25 @@
-"""Deciding a session's settings: flags, then the environment, the repository, and the user."""
+"""Resolving a session's settings: flags, then the environment, the repository and the user."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import Field, PositiveInt, ValidationError
-
+from workbench.agents.roles import BUILT_IN_ROLES
+from workbench.agents.tools.registry import TOOLS
 from workbench.config.detect import RepositoryFacts
-from workbench.config.files import (
-    RepositoryConfig,
-    external_programs,
-    repository_config,
-    user_config,
-)
+from workbench.config.files import external_programs, repository_config, user_config
+from workbench.config.options import Options, RunFlags
 from workbench.errors import WorkbenchError
-from workbench.events.intents import Undeclared
-from workbench.events.roles import BUILT_IN_ROLES, is_hosted
-from workbench.events.settings import Executing, Sandboxing, Settings
-from workbench.events.value import Value
+from workbench.events.roles import is_hosted
+from workbench.events.settings import Settings
 from workbench.models import scripted
 from workbench.models.client import check_access
+from workbench.models.model import Model
 from workbench.runbooks import library
 from workbench.runbooks.model import Runbook, role_for
 from workbench.runbooks.source import normalize_name
@@ -35,34 +29,9 @@ from workbench.workspace.folders import config_folder
 from workbench.workspace.repository import Repository
 
 
-class Flags(Value):
-    """The run flags. None stands for one that was not given."""
-
-    model: str | None = None
-    api_base: str | None = None
-    test: str | None = None
-    require_tests: bool | None = None
-    runbook: str | None = None
-    inputs: dict[str, str] = {}
-    jobs: PositiveInt | None = None
-    undeclared: Undeclared | None = None
-    breakpoints: tuple[str, ...] | None = None
-    budget: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
-    max_calls: PositiveInt | None = None
-    sandbox: Sandboxing | None = None
-    executor: Executing | None = None
-    context_window: PositiveInt | None = None
-    memory_limit: PositiveInt | None = None
-    include_uncommitted: bool | None = None
-
-    def under(self, later: Flags) -> Flags:
-        inputs = {"inputs": self.inputs | later.inputs}
-        return self.model_copy(update=later.model_dump(exclude_none=True) | inputs)
-
-
 @dataclass(frozen=True)
 class SessionConfig:
-    """What a new session starts with. The `setup` command is only one of its settings."""
+    """The settings and the runbook that a new session starts with."""
 
     settings: Settings
     loaded: library.LoadedRunbook
@@ -70,48 +39,41 @@ class SessionConfig:
     """Where the runbook is in the repository, if it is."""
 
 
-def flag_from_text(name: str, text: str) -> Flags:
-    key, _, value = text.partition("=")
-    given = {key.strip(): value} if name == "inputs" else text.strip()
-    try:
-        return Flags.model_validate({name: given})
-    except ValidationError as error:
-        raise WorkbenchError(f"'{text}' will not do.", f"{error.errors()[0]['msg']}.") from error
-
-
 def load_validated_settings(
-    repository: Repository, facts: RepositoryFacts, flags: Flags
+    repository: Repository, facts: RepositoryFacts, flags: RunFlags
 ) -> SessionConfig:
-    """As `load_settings`, refusing settings that no session could run with."""
+    """Return the settings for a new session, or raise if no session could run with them."""
     setup = load_settings(repository, facts, flags)
     validate(setup.settings, setup.loaded.runbook)
     return setup
 
 
-def load_settings(repository: Repository, facts: RepositoryFacts, flags: Flags) -> SessionConfig:
-    """The settings as they are given, whether or not a session could run with them."""
+def load_settings(repository: Repository, facts: RepositoryFacts, flags: RunFlags) -> SessionConfig:
+    """Return the settings as they are given, whether or not a session could run with them."""
     user, own, root = user_config(), repository_config(repository.root), repository.root
-    environment = Flags(
-        model=os.environ.get("WORKBENCH_MODEL") or None,
-        api_base=os.environ.get("WORKBENCH_API_BASE") or None,
-    )
-    chosen = _given(user) | _given(own) | _given(environment) | _given(flags)
-    name = flags.runbook or own.runbook or user.runbook or library.DEFAULT
-    is_own_file = not flags.runbook and own.runbook and (root / name).is_file()
-    loaded = library.load(str(root / name) if is_own_file else name, root)
-    place = loaded.path.absolute()
+    environment = {
+        name: value
+        for name in ("model", "api_base")
+        if (value := os.environ.get(f"WORKBENCH_{name.upper()}"))
+    }
+    chosen = _given(user) | _given(own) | environment | _given(flags)
+    own_runbook = None if flags.get("runbook") else own.get("runbook")
+    name = flags.get("runbook") or own_runbook or user.get("runbook") or library.DEFAULT
+    is_own_file = own_runbook and (root / name).is_file()
+    loaded = library.load(str(root / name) if is_own_file else name, root, repository.folder)
+    place = loaded.path
     is_inside = place.is_relative_to(root) and not place.is_relative_to(library.BUILT_IN)
 
     detected = None if "test" in chosen else facts.test_command()
-    own_test = None if flags.test else own.test or detected
+    own_test = None if flags.get("test") else own.get("test") or detected
     supplied = _supplied(own, own_test, loaded.runbook if is_inside else None)
 
     settings = Settings.model_validate(chosen)
     defaults = {name: value for name, value in loaded.runbook.inputs.items() if value is not None}
     settings = settings.model_copy(
         update={
-            "model": _anchored(settings.model),
-            "models": user.models | own.models,
+            "model": _anchored(repository, settings.model),
+            "models": {**user.get("models", {}), **own.get("models", {})},
             "test": (settings.test or "").strip() or detected,
             "shared": (*settings.shared, *facts.union_patterns()),
             "protected": (*settings.protected, *facts.filters()),
@@ -123,25 +85,27 @@ def load_settings(repository: Repository, facts: RepositoryFacts, flags: Flags) 
 
 
 def merge_settings(repository: Repository, commit: str) -> Settings:
-    """As much of the settings as it takes to find claims and to merge."""
+    """Return just the settings that are needed to find claims and to merge."""
     chosen = Settings.model_validate(
         _given(user_config()) | _given(repository_config(repository.root))
     )
     return Settings(shared=(*chosen.shared, *RepositoryFacts(repository, commit).union_patterns()))
 
 
-def revised_settings(settings: Settings, runbook: Runbook, flags: Flags) -> Settings:
-    """A session's settings, with `flags` over them. A new model is for every role."""
-    if flags.runbook and not _is_called(runbook, flags.runbook):
+def revised_settings(
+    repository: Repository, settings: Settings, runbook: Runbook, flags: RunFlags
+) -> Settings:
+    """Return a session's settings with `flags` applied. A new model is for every role."""
+    if (name := flags.get("runbook")) and not _is_called(repository, runbook, name):
         raise WorkbenchError(
             f"A session keeps the runbook that it started with, which is '{runbook.name}'.",
             "Start a new session to use another.",
         )
     changes = _given(flags) | {"inputs": settings.inputs | _inputs(flags)}
-    if flags.model:
-        changes |= {"model": _anchored(flags.model), "models": {}}
-    if flags.test is not None:
-        changes["test"] = flags.test.strip() or None
+    if model := flags.get("model"):
+        changes |= {"model": _anchored(repository, model), "models": {}}
+    if (test := flags.get("test")) is not None:
+        changes["test"] = test.strip() or None
     revised = Settings.model_validate(settings.model_dump() | changes)
     validate(revised, runbook)
     return revised
@@ -155,7 +119,7 @@ def validate(settings: Settings, runbook: Runbook) -> None:
         cause = f"The runbook '{runbook.name}' needs a value for {listed(missing)}."
         raise WorkbenchError(cause, f"Give it with `--set {missing[0]}=VALUE`.")
     for spec in settings.breakpoints:
-        breakpoints.validate(spec, [*runbook.stages, *runbook.task_stages])
+        breakpoints.validate(spec, [*runbook.stages, *runbook.task_stages], TOOLS)
     if settings.require_tests and not settings.test:
         raise WorkbenchError(
             "Tests are required, but there is no test command.", "Give one with --test."
@@ -166,7 +130,7 @@ def validate(settings: Settings, runbook: Runbook) -> None:
 
 
 def models_of(settings: Settings, runbook: Runbook) -> set[str]:
-    """The models that the runbook's agents will use. Raises if one of them has none."""
+    """Return the models that the runbook's agents will use. Raise if a role has none."""
     models = set()
     for stage in runbook.all_stages:
         for role in filter(None, map(role_for, stage.parts)):
@@ -183,7 +147,7 @@ def models_of(settings: Settings, runbook: Runbook) -> set[str]:
 
 
 def check_models(settings: Settings, runbook: Runbook) -> None:
-    """This can take seconds, so it is done only just before an engine starts."""
+    """Raise for a model that cannot work. This can take seconds, so it is done late."""
     for model in sorted(models_of(settings, runbook)):
         check_model(model, settings)
 
@@ -192,16 +156,19 @@ def check_model(model: str, settings: Settings) -> None:
     if is_hosted(model):
         external_programs().agent(model)
     else:
-        check_access(model, settings.api_base)
+        check_access(Model(model, settings.api_base))
 
 
 def unknown_roles(settings: Settings, runbook: Runbook) -> list[str]:
     return sorted(settings.models.keys() - {*BUILT_IN_ROLES, *runbook.roles})
 
 
-def _supplied(own: RepositoryConfig, test: str | None, runbook: Runbook | None) -> tuple[str, ...]:
-    """The commands and hosted agents that the repository names, which need the user's trust."""
-    commands, models = [own.setup, test, *(own.checks or ())], list(own.models.values())
+def _supplied(own: Options, test: str | None, runbook: Runbook | None) -> tuple[str, ...]:
+    """Return the commands and hosted agents that the repository names, which need trust."""
+    commands, models = (
+        [own.get("setup"), test, *own.get("checks", ())],
+        list(own.get("models", {}).values()),
+    )
     if runbook:
         commands += runbook.commands
         models += [stage.model for stage in runbook.all_stages if stage.model]
@@ -219,21 +186,21 @@ def _refuse_other_hosts(models: Iterable[str]) -> None:
             )
 
 
-def _given(source: Value) -> dict[str, object]:
-    return source.model_dump(
-        exclude_none=True, exclude={"models", "inputs", "runbook", "agents", "mcp"}
-    )
+def _given(source: Mapping[str, object]) -> dict[str, object]:
+    """Return the options that simply replace those of an earlier source."""
+    merged = ("models", "inputs", "runbook")
+    return {name: value for name, value in source.items() if name not in merged}
 
 
-def _inputs(flags: Flags) -> dict[str, str]:
-    return {normalize_name(name): value for name, value in flags.inputs.items()}
+def _inputs(flags: RunFlags) -> dict[str, str]:
+    return {normalize_name(name): value for name, value in (flags.get("inputs") or {}).items()}
 
 
-def _anchored(model: str | None) -> str | None:
-    """A script must still be found when the session is resumed from another folder."""
+def _anchored(repository: Repository, model: str | None) -> str | None:
+    """Make a script's path absolute, so that the session can be resumed from any folder."""
     if not (model and model.startswith(scripted.PREFIX)):
         return model
-    return f"{scripted.PREFIX}{Path(model.removeprefix(scripted.PREFIX)).absolute()}"
+    return f"{scripted.PREFIX}{repository.folder / model.removeprefix(scripted.PREFIX)}"
 
 
 def _validate_address(address: str) -> None:
@@ -254,8 +221,8 @@ def _validate_address(address: str) -> None:
         )
 
 
-def _is_called(runbook: Runbook, name: str) -> bool:
-    """A file need not be named after the runbook in it."""
+def _is_called(repository: Repository, runbook: Runbook, name: str) -> bool:
+    """Return whether `name` stands for `runbook`. A file need not be named after its runbook."""
     if Path(name).stem == runbook.name:
         return True
-    return library.load(name, Repository.around(Path.cwd()).root).runbook.name == runbook.name
+    return library.load(name, repository.root, repository.folder).runbook.name == runbook.name

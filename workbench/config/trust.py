@@ -24,7 +24,7 @@ def is_remembered(store: Path, settings: Settings, *, sandboxed: bool) -> bool:
     return asked is not None and _mark(store, asked).exists()
 
 
-def is_lacking(store: Path, settings: Settings, command: str) -> bool:
+def is_trust_needed(store: Path, settings: Settings, command: str) -> bool:
     """Whether an engine would ask for trust before it ran the setup and then `command`."""
     sandboxed = not why_unconfined(settings.sandbox)
     to_run = tuple(text for text in settings.from_repository if text in (settings.setup, command))

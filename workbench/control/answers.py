@@ -1,98 +1,62 @@
-"""Answering a session's questions. This only appends, so it works from any process."""
+"""Answering a session's questions, and editing a plan that awaits approval."""
 
 from __future__ import annotations
 
 import io
 from pathlib import Path
 
-import click
 from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import walk_tree
 
-from workbench import events
-from workbench.agents.planning import PlanReader
-from workbench.agents.tools import PlannedTask, SubmitPlan, ToolError
+from workbench.agents.planning import InvalidPlan, PlannedTask, PlanReader
+from workbench.agents.tools.submit_plan import SubmitPlan
 from workbench.config import trust
-from workbench.control.project import Project
 from workbench.errors import WorkbenchError
-from workbench.events import Reason, Topic
 from workbench.events.plans import Task
 from workbench.runbooks.errors import load_validated
 from workbench.runbooks.parser import Document
 from workbench.runbooks.source import Unreadable, read_text
 from workbench.sessions.log.journal import Journal
-from workbench.sessions.state.runs import GoalRun
-from workbench.sessions.state.session import State
+from workbench.sessions.state.questions import Question, TrustQuestion, find_question
 from workbench.text import one_line
+from workbench.workspace.repository import Repository
 
 _PREFACE = "# Change what you like, then save. A task needs id, title, instructions and writes.\n"
 
-_MEND_IT = "Mend the file, then answer again. The question is still open."
-
-
-def find_question(state: State, number: int | None = None) -> int:
-    """The number of an open question: the one given, or else the oldest."""
-    if number is None and state.questions:
-        return next(iter(state.questions))
-    if number is not None and number in state.questions:
-        return number
-    still_open = "".join(f"\n  {n}: {one_line(q.text)}" for n, q in state.questions.items())
-    cause = f"Question {number} is not open." if number else "There is no open question."
-    hint = (
-        f"These are:{still_open}"
-        if still_open
-        else f"`workbench show {state.session}` says where things stand."
-    )
-    raise WorkbenchError(cause, hint)
+_FIX_IT = "Fix the file, then answer again. The question is still open."
 
 
 def answer(
+    repository: Repository,
     journal: Journal,
-    number: int,
+    number: int | None,
+    text: str,
     *,
-    yes: bool | None = None,
-    text: str = "",
-    always: bool = False,
-    plan: tuple[Task, ...] | None = None,
+    yes: bool | None,
+    always: bool,
+    plan_file: Path | None,
 ) -> None:
+    """Append an answer. `always` and an edited plan each imply yes."""
+    if yes is False and (always or plan_file):
+        raise WorkbenchError("A no cannot go with `always` or a plan.", "Both of those approve.")
+    question = find_question(journal.state, number)
+    plan = read_plan(repository, question, plan_file) if plan_file else None
     with journal.locked() as state:
-        asked, text = state.questions[find_question(state, number)], text.strip()
-        if asked.topic is Topic.AGENT:
-            if yes is None and not text:
-                raise WorkbenchError(
-                    f"The answer is empty. The question is: {one_line(asked.text)}",
-                    "Give some text.",
-                )
-            numbered = {str(index): option for index, option in enumerate(asked.options, 1)}
-            yes = yes is not False
-            text = text if text in asked.options else numbered.get(text, text)
-        elif yes is None:
-            if text.lower() not in ("y", "yes", "n", "no"):
-                raise WorkbenchError(
-                    f"This needs a yes or a no: {one_line(asked.text)}",
-                    "Give --yes, or --no with a reason.",
-                )
-            yes, text = text.lower().startswith("y"), ""
-        always = always and asked.topic in (Topic.COMMAND, Topic.NETWORK, Topic.TOOL)
-        answered = events.QuestionAnswered(
-            question=number, yes=yes, text=text, always=always, plan=plan
+        question = find_question(state, question.seq)
+        answered = question.answer(
+            text, yes=True if plan or always else yes, always=always, plan=plan
         )
-        journal.append(asked.scope.stamp(answered))
-    if yes and asked.topic is Topic.TRUST:
-        trust.remember(journal.store.folder, asked)
+        journal.append(answered)
+    if answered.yes and isinstance(question, TrustQuestion):
+        trust.remember(journal.store.folder, question.asked)
 
 
-def leave_open(journal: Journal) -> None:
-    journal.append(events.PauseRequested(reason=Reason.QUESTION))
-
-
-def plan_as_yaml(state: State, number: int) -> str:
-    """The plan that question `number` is about, to be edited."""
-    goal = _planned_goal(state, number)
+def plan_as_yaml(question: Question) -> str:
+    """Return the plan that a question is about, as YAML to edit."""
     fields = set(PlannedTask.model_fields)
     tasks = [
         {"instructions": ""} | task.model_dump(mode="json", include=fields, exclude_defaults=True)
-        for task in goal.plan or ()
+        for task in _plan_of(question)
     ]
     data = {
         "tasks": [
@@ -107,44 +71,40 @@ def plan_as_yaml(state: State, number: int) -> str:
     return _PREFACE + text.getvalue()
 
 
-def read_plan(project: Project, state: State, number: int, file: Path) -> tuple[Task, ...]:
-    """An edited plan, validated as the planner's was."""
-    goal = _planned_goal(state, number)
+def read_plan(repository: Repository, question: Question, file: Path) -> tuple[Task, ...]:
+    """Return an edited plan, validated as the planner's was."""
+    _plan_of(question)
     try:
         document = Document(read_text(file))
     except Unreadable as error:
-        raise WorkbenchError(error.problem.at(file), _MEND_IT) from error
+        raise WorkbenchError(error.problem.at(file), _FIX_IT) from error
     submitted = load_validated(document, SubmitPlan)
     if not submitted or document.problems:
         problems = (problem.at(file) for problem in sorted(document.problems))
-        raise WorkbenchError("\n".join(problems), _MEND_IT)
-    reader = PlanReader(project.repository.objects, state.head_tree, state.settings)
+        raise WorkbenchError("\n".join(problems), _FIX_IT)
+    state = question.state
+    taken = state.taken_ids(question.asked.scope)
+    reader = PlanReader(
+        repository.objects, state.head_tree, state.settings, taken, state.started_ids()
+    )
     try:
-        return reader.plan(submitted.tasks, state.taken_ids(goal.scope))
-    except ToolError as error:
-        raise WorkbenchError(f"{file}: {error}", _MEND_IT) from error
+        return reader.plan(submitted.tasks)
+    except InvalidPlan as error:
+        raise WorkbenchError(f"{file}: {error}", _FIX_IT) from error
 
 
-def edit_plan(project: Project, state: State, number: int) -> Path:
-    """Open the plan in the user's editor."""
-    draft = plan_draft(project, state, number)
-    click.edit(filename=str(draft))
-    return draft
-
-
-def plan_draft(project: Project, state: State, number: int) -> Path:
-    """A file with the plan in it. It stays as it is left, so a mistake loses no typing."""
-    draft = project.repository.state_folder / "plans" / f"{state.session}-{number}.yaml"
+def plan_draft(repository: Repository, question: Question) -> Path:
+    """Return a file with the plan in it. Edits to it are kept, so a mistake loses no typing."""
+    draft = repository.state_folder / "plans" / f"{question.state.session}-{question.seq}.yaml"
     if not draft.exists():
-        text = plan_as_yaml(state, number)
+        text = plan_as_yaml(question)
         draft.parent.mkdir(parents=True, exist_ok=True)
         draft.write_text(text, "utf-8", errors="replace")
     return draft
 
 
-def _planned_goal(state: State, number: int) -> GoalRun:
-    if goal := state.planned_goal(asked := state.questions[number]):
-        return goal
-    raise WorkbenchError(
-        f"The question is not about a plan: {one_line(asked.text)}", "Answer it as it is."
-    )
+def _plan_of(question: Question) -> tuple[Task, ...]:
+    if question.plan:
+        return question.plan
+    cause = f"The question is not about a plan: {one_line(question.asked.text)}"
+    raise WorkbenchError(cause, "Answer it as it is.")

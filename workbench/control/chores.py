@@ -1,6 +1,6 @@
-"""Landing a change that exists already: a revert, the user's branch, or another session.
+"""Chores: landing a change that exists already, which is a revert, a sync or a merge.
 
-Each becomes a task that starts with its change made, so it is claimed, merged and tested as any is.
+A chore is a task that starts with its change made, so it is claimed, merged and tested like any.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from workbench.changes.merging import Fallback, merge_trees
 from workbench.control.deliver.apply import common_base
 from workbench.control.steer import find_task
 from workbench.errors import Failed, WorkbenchError
-from workbench.events import Scope
+from workbench.events import SESSION_SCOPE
 from workbench.events.plans import Chore, Task, unused_id
 from workbench.events.resources import Resource, ResourceKind
 from workbench.sessions.log.journal import Journal
@@ -23,7 +23,7 @@ from workbench.workspace.refs import Pin
 from workbench.workspace.repository import Repository
 
 _MAX_FILES_CLAIMED = 200
-"""A graft that changes more claims the whole repository."""
+"""A chore that changes more claims the whole repository."""
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,11 @@ def drop(repository: Repository, journal: Journal, name: str) -> Dropped:
         journal.append(
             _revert(repository, state, task) if is_revert else events.TaskDropped(task=name)
         )
-        return Dropped(is_revert, dependents(state, task))
+        return Dropped(is_revert, state.dependents(task))
 
 
 def sync(repository: Repository, journal: Journal, onto: str | None) -> int:
-    """Queue what the user's branch has gained. Returns how many commits that is."""
+    """Queue what the user's branch has gained. Return how many commits that is."""
     state = journal.state
     has_branch = state.onto and repository.find_commit(f"refs/heads/{state.onto}")
     name = onto or (state.onto if has_branch else None) or "HEAD"
@@ -71,7 +71,7 @@ def chore_added(
     paths = [found.path for found in repository.objects.differences(chore.base, chore.tree)]
     everything = (Resource("", kind=ResourceKind.DIRECTORY),)
     task = Task(
-        id=unused_id(id, {*state.tasks, *state.taken_ids(Scope())} if state else ()),
+        id=unused_id(id, {*state.tasks, *state.taken_ids(SESSION_SCOPE)} if state else ()),
         title=title,
         writes=tuple(map(Resource, paths)) if len(paths) <= _MAX_FILES_CLAIMED else everything,
         chore=chore,
@@ -103,17 +103,3 @@ def _revert(repository: Repository, state: State, task: TaskRun) -> events.Event
     Pin(repository, state.session).keep_tree(tree)
     chore = Chore(kind="revert", base=last, tree=tree, reverts=task.id)
     return chore_added(repository, state, f"revert-{task.id}", f'Revert "{task.task.title}"', chore)
-
-
-def dependents(state: State, dropped: TaskRun) -> list[str]:
-    """The tasks that come after it, directly or not, or that rely on what it writes."""
-    found = {dropped.id}
-    others = [task for task in state.tasks.values() if task.status is not TaskStatus.DROPPED]
-    found |= {
-        task.id
-        for task in others
-        if any(read.overlaps(write) for read in task.task.reads for write in dropped.task.writes)
-    }
-    while more := {task.id for task in others if found.intersection(task.task.after)} - found:
-        found |= more
-    return [id for id in state.tasks if id in found - {dropped.id}]

@@ -3,33 +3,31 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import re
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Unpack
 
-from workbench.agents.tools import Finish, schemas
-from workbench.config import trust
+from workbench.agents.tools.finish import Finish
 from workbench.config.detect import RepositoryFacts
-from workbench.config.resolve import (
-    Flags,
-    SessionConfig,
-    check_model,
-    load_settings,
-    models_of,
-    validate,
-)
+from workbench.config.options import RunFlags
+from workbench.config.resolve import SessionConfig, check_model, load_settings, models_of, validate
+from workbench.config.trust import is_trust_needed
+from workbench.config.validation import validate_flags
 from workbench.control.dry_run import try_tests
-from workbench.control.project import Project
 from workbench.control.start import notices, refuse_partial_clone
+from workbench.control.store import ProjectStore
+from workbench.control.threads import run_coroutine
 from workbench.errors import WorkbenchError
 from workbench.events.roles import is_hosted
 from workbench.events.settings import Settings
 from workbench.events.value import Value
 from workbench.models.client import ModelClient
 from workbench.models.errors import ProviderError
+from workbench.models.model import Model
 from workbench.models.transport import ModelRequest
 from workbench.sessions.state.wording import describe_exit
 from workbench.text import counted, duration, one_line
@@ -56,24 +54,40 @@ class Checkup(Value):
     findings: list[Diagnosis]
 
 
-def diagnose(folder: Path, flags: Flags, *, quick: bool, trusted: bool) -> Iterator[Diagnosis]:
-    """With `quick`, no model is called and no test is run."""
-    yield _git(folder)
+def doctor(
+    path: str | os.PathLike[str],
+    *,
+    quick: bool = False,
+    trust: bool = False,
+    on_finding: Callable[[Diagnosis], None] | None = None,
+    **flags: Unpack[RunFlags],
+) -> Checkup:
+    """Check that a session could run in `path`. With `quick`, call no model and run no test."""
+    findings = []
+    for finding in _diagnose(Path(path), validate_flags(flags), quick=quick, trusted=trust):
+        findings.append(finding)
+        if on_finding:
+            on_finding(finding)
+    return Checkup(ok=all(finding.status != "problem" for finding in findings), findings=findings)
+
+
+def _diagnose(folder: Path, flags: RunFlags, *, quick: bool, trusted: bool) -> Iterator[Diagnosis]:
+    yield _git()
     topic = "repository"
     try:
-        project = Project.around(folder)
+        project = ProjectStore(Repository.around(folder))
         repository, head = project.repository, project.repository.head()
         refuse_partial_clone(repository, head)
         sessions = counted(len(project.sessions()), "session")
         yield Diagnosis(topic=topic, message=f"{repository.root}, with {sessions}.")
         yield _disk(repository)
         topic, facts = "settings", RepositoryFacts(repository, head)
-        setup = load_settings(repository, facts, flags)
-        settings, runbook = setup.settings, setup.loaded.runbook
+        config = load_settings(repository, facts, flags)
+        settings, runbook = config.settings, config.loaded.runbook
         yield _sandbox(settings)
-        yield from _tests(repository, setup, quick=quick, trusted=trusted)
+        yield from _tests(repository, config, quick=quick, trusted=trusted)
         yield from _lint(facts, settings)
-        yield from (_warning("repository", text) for text in notices(facts, setup))
+        yield from (_warning("repository", text) for text in notices(facts, config))
         topic = "model"
         models = sorted(models_of(settings, runbook))
         yield from (_model(model, settings, quick=quick) for model in models)
@@ -94,8 +108,8 @@ def _problem(topic: str, message: str, fix: str) -> Diagnosis:
     return Diagnosis(topic=topic, status="problem", message=message, fix=fix or None)
 
 
-def _git(folder: Path) -> Diagnosis:
-    version = Git(folder).run("--version").text
+def _git() -> Diagnosis:
+    version = Git(Path("/")).run("--version").text
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
         return _problem("git", f"{version} is too old.", "Install git 2.36 or later.")
     return Diagnosis(topic="git", message=f"{version}.")
@@ -129,21 +143,21 @@ def _sandbox(settings: Settings) -> Diagnosis:
 
 
 def _tests(
-    repository: Repository, setup: SessionConfig, *, quick: bool, trusted: bool
+    repository: Repository, config: SessionConfig, *, quick: bool, trusted: bool
 ) -> Iterator[Diagnosis]:
-    settings = setup.settings
+    settings = config.settings
     if not (command := settings.test):
         fix = "Give --test, or set `test` in .workbench/config.toml."
         yield _warning("tests", "No test command was found, so work lands not tested.", fix)
         return
     if quick:
         yield Diagnosis(topic="tests", message=f"`{command}`, which was not run.")
-    elif not trusted and trust.is_lacking(repository.store_folder, settings, command):
+    elif not trusted and is_trust_needed(repository.store_folder, settings, command):
         message = f"`{command}` was not run, since that takes trust in this repository."
         yield _warning("tests", message, "Give --trust.")
     else:
         try:
-            check = try_tests(repository, setup)
+            check = try_tests(repository, config)
         except WorkbenchError as error:
             fix = "Install what it needs, or set `test` or `setup` in .workbench/config.toml."
             yield _problem("tests", error.cause, fix)
@@ -169,7 +183,7 @@ def _model(model: str, settings: Settings, *, quick: bool) -> Diagnosis:
         check_model(model, settings)
         if quick or is_hosted(model):
             return Diagnosis(topic="model", message=f"{model}, which was not called.")
-        if asyncio.run(_calls_tools(model, settings)):
+        if run_coroutine(_calls_tools(model, settings)):
             return Diagnosis(topic="model", message=f"{model} answers, and calls tools.")
     except WorkbenchError as error:
         return _problem("model", error.cause, error.hint)
@@ -180,9 +194,12 @@ def _model(model: str, settings: Settings, *, quick: bool) -> Diagnosis:
 
 
 async def _calls_tools(model: str, settings: Settings) -> bool:
-    client, words = ModelClient(settings.api_base), "This is a test. Call the tool `finish`."
+    client, words = ModelClient(), "This is a test. Call the tool `finish`."
     request = ModelRequest(
-        model, "doctor", [{"role": "user", "content": words}], schemas([Finish.tool])
+        Model(model, settings.api_base),
+        "doctor",
+        [{"role": "user", "content": words}],
+        [Finish.definition().as_chat_tool()],
     )
     try:
         async with asyncio.timeout(_PATIENCE_SECONDS):

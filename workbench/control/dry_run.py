@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import secrets
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -13,9 +12,10 @@ from workbench import events
 from workbench.agents.external import ExternalPrograms
 from workbench.config.resolve import SessionConfig
 from workbench.control.start import first_event
+from workbench.control.threads import run_coroutine
 from workbench.engine.handlers.checks import check
 from workbench.engine.runtime.context import Context
-from workbench.sessions.live import Observer
+from workbench.events import SESSION_SCOPE
 from workbench.sessions.scheduler.effects import RunCheck
 from workbench.sessions.state.session import State
 from workbench.workspace.files import remove
@@ -40,19 +40,23 @@ class _Unrecorded:
 
 @contextmanager
 def dry_run(repository: Repository, state: State, sandbox: Sandbox) -> Iterator[Context]:
-    name = f"trial-{secrets.token_hex(4)}"
+    name = f"dry-run-{secrets.token_hex(4)}"
     try:
         yield Context.open(
-            repository, _Unrecorded(name, state), sandbox, Observer(), ExternalPrograms()
+            repository.reopened(),
+            _Unrecorded(name, state),
+            state.settings,
+            sandbox,
+            ExternalPrograms(),
         )
     finally:
         remove(worktrees_folder(repository) / name)
 
 
-def try_tests(repository: Repository, setup: SessionConfig) -> events.CheckFinished:
-    """How the test command would fare at the base of a new session."""
-    state = State(first_event(repository, setup, "trial", repository.head()), datetime.now(UTC))
-    command, purpose = setup.settings.test or "", events.Purpose.BASELINE
-    effect = RunCheck(events.Scope(), purpose, command, state.head, state.head_tree)
-    with dry_run(repository, state, choose_sandbox(setup.settings.sandbox)) as context:
-        return asyncio.run(check(context, effect))
+def try_tests(repository: Repository, config: SessionConfig) -> events.CheckFinished:
+    """Run the test command as it would run at the base of a new session."""
+    state = State(first_event(repository, config, "dry-run", repository.head()), datetime.now(UTC))
+    command, purpose = config.settings.test or "", events.Purpose.BASELINE
+    effect = RunCheck(SESSION_SCOPE, purpose, command, state.head, state.head_tree)
+    with dry_run(repository, state, choose_sandbox(config.settings.sandbox)) as context:
+        return run_coroutine(check(context, effect))

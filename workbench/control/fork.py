@@ -1,43 +1,41 @@
-"""New sessions from old ones."""
+"""Making a new session from others, by a fork or a merge."""
 
 from __future__ import annotations
 
 from workbench import events
 from workbench.changes.merging import merge_trees
-from workbench.config.resolve import Flags, revised_settings
+from workbench.config.options import RunFlags
+from workbench.config.resolve import revised_settings
 from workbench.control.chores import chore_added
-from workbench.control.project import Project
 from workbench.control.start import new_id
+from workbench.control.store import ProjectStore
 from workbench.errors import Failed, WorkbenchError
 from workbench.events.plans import Chore
 from workbench.sessions.log.journal import Journal
 from workbench.workspace.refs import Pin, branch_for, move_branch
 
 
-def fork(project: Project, name: str, at: int, flags: Flags) -> Journal:
-    """A paused session that shares events 1 to `at`. It points at them, and copies nothing."""
+def fork(project: ProjectStore, name: str, at: int, flags: RunFlags) -> Journal:
+    """Create a paused session that shares events 1 to `at`. It points at them without copying."""
     repository = project.repository
     parent, state = project.find(name), project.state(name, at)
     while state.promised_tree:  # a batch lands whole, or the head would be a tree not tested
         at += 1
         state = project.state(parent, at)
-    settings = revised_settings(state.settings, state.runbook, flags)
+    settings = revised_settings(repository, state.settings, state.runbook, flags)
     session = new_id()
     branch = branch_for(repository, session)
     Pin(repository, session).inherit(parent)
-    with project.store.writing():
-        project.store.add_session(session, parent, at)
-        journal = Journal(project.store, session, known=state)
-        journal.append(events.SessionForked(session=session, branch=branch, parent=parent))
-        if settings != state.settings:
-            journal.append(events.SettingsChanged(settings=settings))
+    forked = events.SessionForked(session=session, branch=branch, parent=parent)
+    changed = [events.SettingsChanged(settings=settings)] if settings != state.settings else []
+    journal = Journal.fork(project.store, parent, state, session, forked, *changed)
     if branch:
         move_branch(repository, branch, state.head, ())
     return journal
 
 
-def merge(project: Project, first: str, second: str) -> Journal:
-    """A session that starts at the first's head, with the second's landed work queued to land."""
+def merge(project: ProjectStore, first: str, second: str) -> Journal:
+    """Create a session at the first's head, with the second's landed work queued to land."""
     repository, ours, theirs = project.repository, project.state(first), project.state(second)
     if ours.session == theirs.session:
         raise WorkbenchError(

@@ -9,9 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from workbench.control.project import Project
-from workbench.errors import WorkbenchError
-from workbench.sessions.log.lock import Busy, holding
+from workbench.control.store import ProjectStore
+from workbench.errors import Busy, WorkbenchError
+from workbench.sessions.log.lock import holding
 from workbench.sessions.log.store import Store
 from workbench.sessions.state.session import State
 from workbench.workspace.files import remove
@@ -36,14 +36,14 @@ class Deleted:
     """Its head, if that has work which neither its branch nor the user's has."""
 
 
-def collect(project: Project) -> Collected:
+def collect(project: ProjectStore) -> Collected:
     """Remove worktrees, which the log can rebuild, and what deleted sessions have left."""
     if not project.has_store:
         return Collected()
     repository, store, busy = project.repository, project.store, []
     for session in store.sessions():
         try:
-            with holding(store, session, patient=False):
+            with holding(store, session, wait=False):
                 pool = Pool(repository, session)
                 for worktree in pool.left_behind():
                     pool.release(worktree)
@@ -62,7 +62,7 @@ def collect(project: Project) -> Collected:
     return Collected(worktrees, size, tuple(busy))
 
 
-def delete(project: Project, name: str) -> Deleted:
+def delete(project: ProjectStore, name: str) -> Deleted:
     """Forget a session. A branch with work that the user's lacks is not removed."""
     repository, session = project.repository, project.find(name)
     with holding(project.store, session):

@@ -2,25 +2,31 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 
+from pydantic import ConfigDict, Field
+
 from workbench import events
-from workbench.agents.prompt import prompt
-from workbench.agents.tools import BadCall, Lesson, ProposeLessons, parse_call, schemas
-from workbench.config.resolve import Flags, models_of, revised_settings
-from workbench.control.project import Project
+from workbench.agents.prompt import read_prompt
+from workbench.agents.tools.base import Schema, ToolError
+from workbench.config.options import RunFlags
+from workbench.config.resolve import models_of, revised_settings
 from workbench.control.runbook_files import Revision, stored_at
+from workbench.control.store import ProjectStore
+from workbench.control.threads import run_coroutine
 from workbench.errors import Failed, WorkbenchError
 from workbench.events.messages import Message, ToolCall
 from workbench.events.plans import unused_id
 from workbench.events.roles import is_hosted
+from workbench.events.value import Value
 from workbench.models.chat_format import to_chat_format
 from workbench.models.client import ModelClient, check_access
 from workbench.models.errors import ProviderError
+from workbench.models.model import Model
 from workbench.models.transport import ModelRequest
 from workbench.runbooks import library
 from workbench.runbooks.editing import appended
@@ -32,23 +38,46 @@ from workbench.sessions.state.session import State
 from workbench.sessions.state.wording import describe_check
 from workbench.text import choices, clip, printable
 
-_TOOLS = (ProposeLessons.tool,)
 _TRIES = 3
 _MAX_PROBLEMS = 40
 
 
-def learn(project: Project, name: str, flags: Flags) -> Revision | str:
-    """The proposed revision, or why there is none."""
+class Lesson(Value):
+    model_config = ConfigDict(extra="forbid")
+
+    stage: str | None = Field(default=None, description="The stage that it belongs to.")
+    practice: str | None = Field(default=None, description="A sentence to show to agents.")
+    check: str | None = Field(default=None, description="A command that must succeed.")
+
+
+class ProposeLessons(Schema):
+    """Propose additions to the runbook. The user decides whether they are made."""
+
+    tool_name = "propose_lessons"
+    lessons: tuple[Lesson, ...] = Field(max_length=10)
+
+
+@dataclass(frozen=True)
+class LearnResult:
+    revision: Revision | None
+    """The proposed change to the runbook. Nothing is written until it is saved."""
+    reason: str = ""
+    """Why there is no proposal."""
+
+
+def learn(project: ProjectStore, name: str, flags: RunFlags) -> LearnResult:
     session = project.find(name)
     problems = list(dict.fromkeys(_problems(project, session)))[:_MAX_PROBLEMS]
     if not problems:
-        return f"Nothing went wrong in session {session}, so there is nothing to learn."
+        return LearnResult(
+            None, f"Nothing went wrong in session {session}, so there is nothing to learn."
+        )
     state = project.state(session)
-    settings = revised_settings(state.settings, state.runbook, flags)
+    settings = revised_settings(project.repository, state.settings, state.runbook, flags)
     model = settings.model_for("planner") or min(models_of(settings, state.runbook), default=None)
     if not model or is_hosted(model):
         raise WorkbenchError("This session had no model to ask.", "Give one with --model.")
-    check_access(model, settings.api_base)
+    check_access(Model(model, settings.api_base))
 
     path = _target(project.repository.root, state)
     stored = stored_at(path)
@@ -56,13 +85,13 @@ def learn(project: Project, name: str, flags: Flags) -> Revision | str:
     before = before if before.endswith("\n") else f"{before}\n"
     goals = clip("\n\n".join(goal.text for goal in state.goals), 4000)
     facts = ["# The runbook", before, "# The goal", goals, "# What went wrong", *problems]
-    after = asyncio.run(_ask(model, settings.api_base, before, "\n\n".join(facts)))
+    after = run_coroutine(_ask(Model(model, settings.api_base), before, "\n\n".join(facts)))
     if after == before:
-        return "The model proposes no change."
-    return Revision(path, stored, before, after)
+        return LearnResult(None, "The model proposes no change.")
+    return LearnResult(Revision(path, stored, before, after))
 
 
-def _problems(project: Project, session: str) -> Iterator[str]:
+def _problems(project: ProjectStore, session: str) -> Iterator[str]:
     for record, state in history(project.store.lines(session)):
         event = record.event
         if (run := state.run(event.scope)) and (what := _problem(event)):
@@ -105,47 +134,49 @@ def _target(root: Path, state: State) -> Path:
     return (own | library.in_folder(folder)).get(name, folder / f"{name}.yaml")
 
 
-async def _ask(model: str, api_base: str | None, text: str, facts: str) -> str:
+async def _ask(model: Model, text: str, facts: str) -> str:
     """`text` with the model's lessons. A proposal that cannot be used goes back with the reason."""
-    client, fault = ModelClient(api_base), ""
-    messages = [Message(role="system", text=prompt("learner")), Message(role="user", text=facts)]
+    client, problem = ModelClient(), ""
+    messages = [
+        Message(role="system", text=read_prompt("learner")),
+        Message(role="user", text=facts),
+    ]
     try:
         for _ in range(_TRIES):
             request = ModelRequest(
-                model, "learner", to_chat_format(messages, model), schemas(_TOOLS)
+                model,
+                "learner",
+                to_chat_format(messages, model.name),
+                [ProposeLessons.definition().as_chat_tool()],
             )
             reply = await client.reply(request, lambda _: None, lambda _: None)
             try:
                 return reduce(_with_lesson, _lessons(reply.calls), text)
-            except ValueError as error:
-                fault = str(error)
-            said = Message(
+            except (ToolError, ValueError) as error:
+                problem = str(error)
+            message = Message(
                 role="assistant",
                 text=reply.text,
                 calls=reply.calls,
                 opaque=reply.opaque,
-                model=model,
+                model=model.name,
             )
-            results = [Message(role="tool", text=fault, answers=call.id) for call in reply.calls]
-            messages += [said, *(results or [Message(role="user", text=fault)])]
+            results = [Message(role="tool", text=problem, answers=call.id) for call in reply.calls]
+            messages += [message, *(results or [Message(role="user", text=problem)])]
     except ProviderError as error:
         hint = "Try again, or give another --model."
-        raise Failed(f"{model} did not answer. {error}", hint) from error
+        raise Failed(f"{model.name} did not answer. {error}", hint) from error
     finally:
         await client.close()
-    cause = f"{model} gave no usable proposal in {_TRIES} tries: {fault}"
+    cause = f"{model.name} gave no usable proposal in {_TRIES} tries: {problem}"
     raise Failed(cause, "Give another --model.")
 
 
 def _lessons(calls: Sequence[ToolCall]) -> Iterator[Lesson]:
-    if not calls:
-        raise ValueError(f"Call {ProposeLessons.tool}.")
+    if not calls or any(call.name != ProposeLessons.tool_name for call in calls):
+        raise ToolError(f"Call {ProposeLessons.tool_name}.")
     for call in calls:
-        match parse_call(call, _TOOLS):
-            case ProposeLessons(lessons=lessons):
-                yield from lessons
-            case BadCall(reason):
-                raise ValueError(reason)
+        yield from ProposeLessons.parse(call).lessons
 
 
 def _with_lesson(text: str, lesson: Lesson) -> str:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import threading
 from contextlib import suppress
 
-from workbench.control.project import Project
+from workbench.control.store import ProjectStore
 from workbench.errors import WorkbenchError
 from workbench.sessions.log.journal import Journal
 from workbench.sessions.state.session import Status
@@ -14,16 +15,20 @@ LATEST = 30
 
 
 class Listing:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: ProjectStore) -> None:
         self._project = project
         self._known: dict[str, Summary] = {}
         self._running: dict[str, Journal] = {}
+        self._lock = threading.Lock()
 
     def summaries(self, but: Summary | None = None) -> list[Summary]:
-        """The newest first. `but` is one that the caller has already."""
+        """Return the summaries, the newest first. `but` is one that the caller has already."""
         found = []
         for session in self._project.sessions()[:LATEST]:
-            with suppress(WorkbenchError):  # opening a damaged one says what is wrong with it
+            with (
+                self._lock,
+                suppress(WorkbenchError),
+            ):  # opening a damaged one says what is wrong with it
                 found.append(but if but and but.session == session else self._summary(session))
         return found
 

@@ -1,4 +1,4 @@
-"""Asking of ordinary branches what the claim plane asks of tasks."""
+"""Finding overlaps outside one session: between branches, and between a plan and other work."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from workbench.changes.merging import Fallback, merge_trees
 from workbench.changes.pairs import compare
 from workbench.config.resolve import merge_settings
 from workbench.control.deliver.apply import common_base
-from workbench.control.project import Project
+from workbench.control.store import ProjectStore
 from workbench.errors import WorkbenchError
 from workbench.events.plans import Task
 from workbench.events.resources import Resource
@@ -65,7 +65,7 @@ def _on_base(repository: Repository, settings: Settings, base: str, ref: str) ->
 _SESSIONS_COMPARED = 20
 
 
-def plan_warnings(project: Project, state: State, plan: Sequence[Task]) -> Iterator[str]:
+def plan_warnings(project: ProjectStore, state: State, plan: Sequence[Task]) -> Iterator[str]:
     if met := _met(plan, map(Resource, project.repository.uncommitted())):
         yield f"This plan overlaps your uncommitted edits: {met}."
     for session in project.sessions()[:_SESSIONS_COMPARED]:
@@ -83,7 +83,7 @@ def _met(plan: Sequence[Task], others: Iterable[Resource]) -> str:
     )
 
 
-def _unapplied(project: Project, session: str, ours: State) -> list[Resource]:
+def _unapplied(project: ProjectStore, session: str, ours: State) -> list[Resource]:
     """What another session holds, or has landed that neither the user nor we have."""
     repository = project.repository
     try:

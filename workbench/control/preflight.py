@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from workbench.config.detect import RepositoryFacts
-from workbench.config.resolve import Flags, load_settings, models_of, validate
+from workbench.config.options import RunFlags
+from workbench.config.resolve import load_settings, models_of, validate
 from workbench.errors import WorkbenchError
 from workbench.events.settings import Settings
 from workbench.workspace.repository import Repository
@@ -22,21 +23,21 @@ class Preflight:
     settings: Settings = field(default_factory=Settings)
     models: list[str] = field(default_factory=list)
     problem: str | None = None
-    """Why none could start. What comes after that is not known."""
+    """Why no session could start. The fields that are found after that problem stay empty."""
 
 
-def preflight(repository: Repository, flags: Flags) -> Preflight:
+def preflight(repository: Repository, flags: RunFlags) -> Preflight:
     branch = repository.current_branch() or "detached HEAD"
-    outlook = Preflight(branch, len(repository.uncommitted()), sandbox_problem())
+    result = Preflight(branch, len(repository.uncommitted()), sandbox_problem())
     try:
         facts = RepositoryFacts(repository, repository.head())
-        outlook.paths = sorted(facts.paths)
-        setup = load_settings(repository, facts, flags)
-        settings, runbook = setup.settings, setup.loaded.runbook
-        outlook.runbook, outlook.settings = runbook.name, settings
-        outlook.sandbox_problem = why_unconfined(settings.sandbox)
+        result.paths = sorted(facts.paths)
+        config = load_settings(repository, facts, flags)
+        settings, runbook = config.settings, config.loaded.runbook
+        result.runbook, result.settings = runbook.name, settings
+        result.sandbox_problem = why_unconfined(settings.sandbox)
         validate(settings, runbook)
-        outlook.models = sorted(models_of(settings, runbook))
+        result.models = sorted(models_of(settings, runbook))
     except WorkbenchError as error:
-        outlook.problem = str(error)
-    return outlook
+        result.problem = str(error)
+    return result

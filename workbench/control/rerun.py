@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Iterable
 from dataclasses import replace
 
 from workbench import events
 from workbench.audit.report import Finding, ReplayReport
 from workbench.control.dry_run import dry_run
+from workbench.control.threads import run_coroutine
 from workbench.engine.handlers.checks import check
 from workbench.engine.runtime.context import Context
 from workbench.errors import Blocked, WorkbenchError
@@ -20,7 +20,7 @@ from workbench.workspace.repository import Repository
 from workbench.workspace.sandbox import choose_sandbox, sandbox_problem
 
 
-def rerun(
+def rerun_checks(
     repository: Repository, lines: Iterable[str], report: ReplayReport, *, trusted: bool
 ) -> None:
     """Unless `trusted`, the log's commands get a sandbox and no network, whatever it says."""
@@ -32,7 +32,7 @@ def rerun(
     _, state = next(steps)  # it is the same state throughout
     with dry_run(repository, state, choose_sandbox("auto")) as context:
         records = (record for record, _ in steps)
-        asyncio.run(_rerun(replace(context, setup_has_network=trusted), records, report))
+        run_coroutine(_rerun(replace(context, setup_has_network=trusted), records, report))
 
 
 async def _rerun(context: Context, records: Iterable[Record], report: ReplayReport) -> None:

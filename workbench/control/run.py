@@ -1,93 +1,133 @@
-"""Becoming a session's engine, for as long as it has work."""
+"""Running a session's engine, for as long as the session has work."""
 
 from __future__ import annotations
 
-import asyncio
+import threading
 from collections.abc import Iterator
 
 from workbench import events, regions
 from workbench.cluster.client import Cluster, check_executor
 from workbench.config import trust
 from workbench.config.files import external_programs
-from workbench.config.resolve import Flags, check_models, revised_settings
-from workbench.control.project import Project
+from workbench.config.options import RunFlags
+from workbench.config.resolve import revised_settings
+from workbench.control.start import check_runnable
+from workbench.control.store import ProjectStore
+from workbench.control.threads import run_coroutine
 from workbench.engine.loop import Engine
 from workbench.engine.runtime.context import Context
-from workbench.events import RunOptions
+from workbench.errors import Busy, WorkbenchError
+from workbench.events import Reason, RunOptions
 from workbench.events.settings import Settings
 from workbench.sessions.live import Observer
 from workbench.sessions.log.journal import Journal
-from workbench.sessions.log.lock import Busy, holding
+from workbench.sessions.log.lock import holding
 from workbench.sessions.state.session import Status
 from workbench.text import listed
 from workbench.workspace.editable import installed_from_checkout
 from workbench.workspace.refs import move_branch
+from workbench.workspace.repository import Repository
 from workbench.workspace.sandbox import Bubblewrap, Sandbox, choose_sandbox, why_unconfined
 from workbench.workspace.submodules import submodules
 
 
-def drive(
-    project: Project,
+def run_session(
+    project: ProjectStore,
     journal: Journal,
-    how: RunOptions,
+    options: RunOptions,
+    flags: RunFlags,
     observer: Observer,
-    flags: Flags | None = None,
+    interrupt: threading.Event,
 ) -> None:
-    """Run the session until it ends or pauses. Raises `Busy` if another engine has it."""
+    """Run a session until it ends or pauses. Raise `Busy` if another engine is running it."""
     with holding(project.store, journal.session):
         journal.refresh()
         state = journal.state
-        settings = revised_settings(state.settings, state.runbook, flags or Flags())
+        settings = revised_settings(project.repository, state.settings, state.runbook, flags)
         if state.status in (Status.DONE, Status.FAILED):
             if state.branch:  # its engine may have been killed before the branch caught up
                 move_branch(project.repository, state.branch, state.head, state.plane.heads)
             return
-        sandbox = choose_sandbox(settings.sandbox)
-        check_executor(settings.executor)
-        check_models(settings, state.runbook)
+        check_runnable(settings, state.runbook)
         if settings != state.settings:
             journal.append(events.SettingsChanged(settings=settings))
-        _run(project, journal, how, observer, sandbox)
-    # Whoever appended just now saw our lock, and counts on us to act.
-    while not how.step and _has_new_work(journal):
+        run_coroutine(_run_engines(project, journal, options, observer, interrupt), interrupt.set)
+    # Whoever appended work just now saw our lock, and relies on us to do it.
+    while not (options.step or interrupt.is_set()) and _has_new_work(journal):
         try:
             with holding(project.store, journal.session):
                 if _has_new_work(journal):
-                    _run(project, journal, how, observer, sandbox)
+                    run_coroutine(
+                        _run_engines(project, journal, options, observer, interrupt), interrupt.set
+                    )
         except Busy:
             return
 
 
-def _run(
-    project: Project, journal: Journal, how: RunOptions, observer: Observer, sandbox: Sandbox
+async def _run_engines(
+    project: ProjectStore,
+    journal: Journal,
+    options: RunOptions,
+    observer: Observer,
+    interrupt: threading.Event,
 ) -> None:
-    settings, sandboxed = journal.state.settings, sandbox.confines
-    trusted = how.trust or trust.is_remembered(journal.store.folder, settings, sandboxed=sandboxed)
-    how = how.model_copy(
-        update={"sandboxed": sandboxed, "trust": trusted, "regions": regions.RULES}
-    )
-    journal.listeners.append(observer.recorded)
+    """Run an engine, and then another each time that the sandbox or the executor is changed."""
+    repository, state = project.repository.reopened(), journal.state
+    journal.listeners.append(observer.on_event)
     try:
-        journal.append(events.SessionResumed(options=how))
-        for text in _weaker_promises(project, settings, sandbox):
-            if text not in journal.state.notices:
-                journal.append(events.Noted(text=text))
-        cluster = _cluster(project, journal, sandbox)
-        context = Context.open(
-            project.repository, journal, sandbox, observer, external_programs(), cluster
-        )
-        asyncio.run(Engine(journal, context).run())
+        is_restart = False
+        while context := _resume(repository, journal, options, is_restart=is_restart):
+            await Engine(journal, context, observer, interrupt).run()
+            is_restart = True
+            if state.status is not Status.RUNNING:
+                break
     finally:
-        journal.listeners.remove(observer.recorded)
+        journal.listeners.remove(observer.on_event)
+        repository.objects.close()
+        project.store.close()
 
 
-def _cluster(project: Project, journal: Journal, sandbox: Sandbox) -> Cluster | None:
-    """The user was asked nothing where commands are confined, so the nodes must confine them."""
+def _resume(
+    repository: Repository, journal: Journal, options: RunOptions, *, is_restart: bool
+) -> Context | None:
+    """Mark the session as running, and return the context for its engine. Pause if none works."""
     settings = journal.state.settings
+    try:
+        sandbox, programs = choose_sandbox(settings.sandbox), external_programs()
+        check_executor(settings.executor)
+    except WorkbenchError as error:
+        journal.append(events.SessionPaused(reason=Reason.BLOCKED, detail=str(error)))
+        return None
+    sandboxed = sandbox.confines
+    trusted = options.trust or trust.is_remembered(
+        journal.store.folder, settings, sandboxed=sandboxed
+    )
+    update = {"sandboxed": sandboxed, "trust": trusted, "regions": regions.RULES}
+    with journal.locked() as state:
+        # Resuming clears a request to pause, which must survive the gap between two engines.
+        pause = [state.stop] if is_restart and state.stop else []
+        journal.append(events.SessionResumed(options=options.model_copy(update=update)), *pause)
+    for text in _weaker_promises(repository, settings, sandbox):
+        if text not in journal.state.notices:
+            journal.append(events.Noted(text=text))
+    return Context.open(
+        repository,
+        journal,
+        settings,
+        sandbox,
+        programs,
+        _cluster(repository, journal.session, settings, sandbox),
+    )
+
+
+def _cluster(
+    repository: Repository, session: str, settings: Settings, sandbox: Sandbox
+) -> Cluster | None:
+    """Return the cluster, if one is set. Nodes must confine commands whenever this machine does."""
     if settings.executor == "local":
         return None
     there = "require" if sandbox.confines else settings.sandbox
-    return Cluster(project.repository, journal.session, there, settings.command_cpus)
+    return Cluster(repository, session, there, settings.command_cpus)
 
 
 def _has_new_work(journal: Journal) -> bool:
@@ -95,13 +135,12 @@ def _has_new_work(journal: Journal) -> bool:
     return journal.state.has_new_work
 
 
-def _weaker_promises(project: Project, settings: Settings, sandbox: Sandbox) -> Iterator[str]:
+def _weaker_promises(repository: Repository, settings: Settings, sandbox: Sandbox) -> Iterator[str]:
     if why := why_unconfined(settings.sandbox):
         yield (
             f"There is no sandbox, because {why}. Commands can reach the network, and change "
             "your checkout and the log."
         )
-    repository = project.repository
     if not isinstance(sandbox, Bubblewrap) and (folders := installed_from_checkout(repository)):
         yield (
             f"Your environment has an editable install of {listed(folders)}. PYTHONPATH puts the "

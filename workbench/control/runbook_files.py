@@ -1,4 +1,4 @@
-"""Writing a runbook's file, new or revised, when the user has asked for that."""
+"""Writing runbook files: a new one, a revision, and a draft that is being edited."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
-from workbench.agents.tools.editing import FileText
 from workbench.errors import WorkbenchError
 from workbench.runbooks import library
 from workbench.runbooks.editing import CannotEdit, renamed
 from workbench.runbooks.source import normalize_name, read_text
+from workbench.workspace.file_text import FileText
 from workbench.workspace.files import replacing
 from workbench.workspace.repository import Repository
 
@@ -44,8 +44,13 @@ class Revision:
             )
         form = FileText.decode(self.stored or b"") or FileText("")
         self.path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            content = form.encode(self.after.replace("\n", form.ending))
+        except UnicodeEncodeError as error:
+            cause = f"{self.path} is in {form.encoding}, which cannot hold the new text."
+            raise WorkbenchError(cause, "Convert the file to UTF-8.") from error
         with replacing(self.path) as file:
-            file.write(form.encode(self.after.replace("\n", form.ending)))
+            file.write(content)
 
 
 def stored_at(path: Path) -> bytes | None:
@@ -74,7 +79,7 @@ def new_runbook(name: str, template: str, root: Path | None, *, for_user: bool) 
 
 class Draft:
     def __init__(self, repository: Repository, name: str) -> None:
-        source = library.locate(name, repository.root).absolute()
+        source = library.locate(name, repository.root, repository.folder)
         own = repository.root / library.IN_REPOSITORY / source.name
         self.path = own if source.is_relative_to(library.BUILT_IN) else source
         """Where it is saved. A built-in one gets a copy in the repository, which then hides it."""

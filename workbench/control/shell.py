@@ -8,16 +8,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from workbench import events
-from workbench.control.project import Project
 from workbench.control.steer import find_task
+from workbench.control.store import ProjectStore
 from workbench.engine.runtime.commands import values_for
 from workbench.errors import WorkbenchError
-from workbench.events import Scope
+from workbench.events.base import scope_of
 from workbench.sessions.log.journal import Journal
 from workbench.sessions.log.lock import holding, is_held, shell_lock
 from workbench.sessions.state.runs import TaskStatus
 from workbench.sessions.state.session import State
 from workbench.text import choices, listed
+from workbench.workspace.git import environment_without_repository
 from workbench.workspace.pool import Pool
 from workbench.workspace.refs import Pin
 from workbench.workspace.sandbox import Command, link_environments
@@ -25,7 +26,7 @@ from workbench.workspace.worktree import CannotSnapshot, Worktree
 
 
 def shell(
-    project: Project, journal: Journal, task: str | None, tell: Callable[[str], None]
+    project: ProjectStore, journal: Journal, task: str | None, notify: Callable[[str], object]
 ) -> None:
     """A task takes no steps while the shell is open. What was changed is then offered to it."""
     repository, lock = project.repository, shell_lock(journal.session, task)
@@ -36,12 +37,14 @@ def shell(
     with holding(project.store, lock), _naming_the_folder(worktree := pool.take(task or "")):
         if worktree.has_unrecorded_changes:
             pin.keep_tree(left := worktree.salvage(journal.state.head_tree))
-            tell(f"An earlier shell ended abruptly. Its files are kept as the tree {left}.")
+            notify(f"An earlier shell ended abruptly. Its files are kept as the tree {left}.")
         with journal.locked() as state:
             commit, before = _files(state, task)
             journal.append(*([events.ShellOpened(task=task)] if task else []))
-        tell(f"This is {f'task {task}' if task else 'the head'}. Exit the shell when you are done.")
-        after = _run(worktree, commit, before, values_for(state, Scope(task)))
+        notify(
+            f"This is {f'task {task}' if task else 'the head'}. Exit the shell when you are done."
+        )
+        after = _run(worktree, commit, before, values_for(state, scope_of(task)))
         pin.keep_tree(after)
         if task:
             edit = {} if after == before else {"before": before, "tree": after}
@@ -50,10 +53,10 @@ def shell(
         pool.release(worktree)
     if paths := listed(found.path for found in repository.objects.differences(before, after)):
         if task:
-            tell(f"Your change to {paths} goes through the gate as task {task} continues.")
+            notify(f"Your change to {paths} goes through the gate as task {task} continues.")
         else:
             diff = f"git diff {before} {after}"
-            tell(f"Only a task's files can be changed. `{diff}` shows your edits.")
+            notify(f"Only a task's files can be changed. `{diff}` shows your edits.")
 
 
 @contextmanager
@@ -85,7 +88,9 @@ def _run(worktree: Worktree, commit: str, tree: str, values: dict[str, str]) -> 
     worktree.lend(commit, keep_changes=True)
     program = os.environ.get("SHELL") or "/bin/sh"
     link_environments(worktree, Command(program, timeout=0))
-    with subprocess.Popen([program], cwd=worktree.files, env=os.environ | values) as process:
+    with subprocess.Popen(
+        [program], cwd=worktree.files, env=environment_without_repository() | values
+    ) as process:
         while process.returncode is None:
             with suppress(KeyboardInterrupt):  # it is meant for whatever runs in the shell
                 process.wait()

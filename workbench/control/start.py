@@ -1,4 +1,4 @@
-"""Starting a session. All that can be wrong is found before anything is made."""
+"""Starting a session. Everything is validated before anything is created."""
 
 from __future__ import annotations
 
@@ -8,15 +8,16 @@ from collections.abc import Iterator
 from workbench import events
 from workbench.cluster.client import check_executor
 from workbench.config.detect import RepositoryFacts
+from workbench.config.options import RunFlags
 from workbench.config.resolve import (
-    Flags,
     SessionConfig,
     check_models,
     load_validated_settings,
     unknown_roles,
 )
-from workbench.control.project import Project
+from workbench.control.store import ProjectStore
 from workbench.errors import WorkbenchError
+from workbench.events.settings import Settings
 from workbench.runbooks.model import Runbook, role_for
 from workbench.sessions.log.journal import Journal
 from workbench.text import counted, listed
@@ -27,29 +28,34 @@ from workbench.workspace.sandbox import choose_sandbox
 MAX_GOAL = 100_000
 
 
-def start(project: Project, goal: str | None, flags: Flags) -> Journal:
+def start_session(project: ProjectStore, goal: str | None, flags: RunFlags) -> Journal:
     repository = project.repository
     head = base = repository.head()
     refuse_partial_clone(repository, head)
-    if (uncommitted := repository.uncommitted()) and flags.include_uncommitted:
+    if (uncommitted := repository.uncommitted()) and flags.get("include_uncommitted"):
         base = repository.commit_uncommitted(head)
     facts = RepositoryFacts(repository, base)
-    setup = load_validated_settings(repository, facts, flags)
-    goal = checked_goal(goal, setup.loaded.runbook)
-    choose_sandbox(setup.settings.sandbox)
-    check_executor(setup.settings.executor)
-    check_models(setup.settings, setup.loaded.runbook)
+    config = load_validated_settings(repository, facts, flags)
+    goal = checked_goal(goal, config.loaded.runbook)
+    check_runnable(config.settings, config.loaded.runbook)
 
-    started = first_event(repository, setup, new_id(), base)
+    started = first_event(repository, config, new_id(), base)
     Pin(repository, started.session).keep_commit(base)
-    texts = [*notices(facts, setup), *_opening_notices(started, setup, head, uncommitted)]
+    texts = [*notices(facts, config), *_opening_notices(started, config, head, uncommitted)]
     noted = (events.Noted(text=text) for text in texts)
     added = events.GoalAdded(text=goal)
     return Journal.begin(project.store, started.session, started, added, *noted)
 
 
+def check_runnable(settings: Settings, runbook: Runbook) -> None:
+    """Raise if this machine lacks the sandbox, the executor or a model that the settings name."""
+    choose_sandbox(settings.sandbox)
+    check_executor(settings.executor)
+    check_models(settings, runbook)
+
+
 def first_event(
-    repository: Repository, setup: SessionConfig, session: str, base: str
+    repository: Repository, config: SessionConfig, session: str, base: str
 ) -> events.SessionStarted:
     return events.SessionStarted(
         session=session,
@@ -58,17 +64,17 @@ def first_event(
         head=base,
         head_tree=repository.objects.commit(base).tree,
         onto=repository.current_branch(),
-        settings=setup.settings,
+        settings=config.settings,
         runbook=events.RunbookCopy(
-            text=setup.loaded.text,
-            content=setup.loaded.runbook.model_dump(mode="json", exclude_unset=True),
-            path=setup.runbook_path,
+            text=config.loaded.text,
+            content=config.loaded.runbook.model_dump(mode="json", exclude_unset=True),
+            path=config.runbook_path,
         ),
     )
 
 
 def refuse_partial_clone(repository: Repository, head: str) -> None:
-    """A worktree needs every file, and nothing here fetches."""
+    """Raise if objects of `head` are missing. A worktree needs every file, and we never fetch."""
     if not repository.git.ask("config", "--get-regexp", r"^remote\..*\.promisor$"):
         return
     listing = repository.git.run("rev-list", "--objects", "--missing=print", f"{head}^{{tree}}")
@@ -82,7 +88,7 @@ def refuse_partial_clone(repository: Repository, head: str) -> None:
 def checked_goal(goal: str | None, runbook: Runbook) -> str:
     if not any(role_for(part) for stage in runbook.all_stages for part in stage.parts):
         goal = goal or runbook.description or runbook.name
-    if not goal or not goal.strip():
+    if not isinstance(goal, str) or not goal.strip():
         raise WorkbenchError(
             "There is no goal.", 'Say what you want, as in `workbench run "Add a --verbose flag"`.'
         )
@@ -94,12 +100,12 @@ def checked_goal(goal: str | None, runbook: Runbook) -> str:
 
 
 def new_id() -> str:
-    """It starts with a letter, so that nothing takes it for a number."""
+    """Return a new session id. It starts with a letter, so that it is never taken for a number."""
     return secrets.choice("abcdef") + secrets.token_hex(4)[1:]
 
 
-def notices(facts: RepositoryFacts, setup: SessionConfig) -> Iterator[str]:
-    """What about this repository will work otherwise than the user may expect."""
+def notices(facts: RepositoryFacts, config: SessionConfig) -> Iterator[str]:
+    """Yield notices about what will not work in this repository as the user may expect."""
     if filters := sorted(set(facts.filters().values())):
         lfs = " In the sandbox, commands see the LFS content that you have fetched."
         yield (
@@ -111,15 +117,15 @@ def notices(facts: RepositoryFacts, setup: SessionConfig) -> Iterator[str]:
             f"These submodules are empty in worktrees: {listed(empty)}. "
             "`git submodule update --init` fetches them."
         )
-    if roles := unknown_roles(setup.settings, setup.loaded.runbook):
+    if roles := unknown_roles(config.settings, config.loaded.runbook):
         yield f"[models] names {listed(roles)}, but this runbook has no such role."
 
 
 def _opening_notices(
-    started: events.SessionStarted, setup: SessionConfig, head: str, uncommitted: list[str]
+    started: events.SessionStarted, config: SessionConfig, head: str, uncommitted: list[str]
 ) -> Iterator[str]:
-    """What the user should know of this start. `head` is their own."""
-    if not setup.settings.test and setup.loaded.runbook.task_stages:
+    """Yield notices about how this session starts. `head` is the user's HEAD."""
+    if not config.settings.test and config.loaded.runbook.task_stages:
         yield "No test command was found, so work will land not tested. Give one with --test."
     if started.base != head:
         yield f"The session's first commit holds your changes to {listed(uncommitted, 4)}."

@@ -1,10 +1,11 @@
-"""Who carries out each effect, and how long it may take."""
+"""Which handler carries out each effect, and how long it may take."""
 
 from __future__ import annotations
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
+from typing import Any
 
-from workbench.engine.acp import handler
+from workbench.engine.acp.handler import host_turn
 from workbench.engine.handlers import (
     checks,
     compaction,
@@ -20,56 +21,45 @@ from workbench.engine.runtime.commands import SETUP_SECONDS
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
 from workbench.sessions.scheduler import effects
-from workbench.sessions.scheduler.approvals import command_of, use_of
+from workbench.sessions.scheduler.effects import Effect, command_of
 from workbench.sessions.state.session import State
 
 LEASE_SECONDS = 600.0
-"""What a step gets for its git and file work, on top of the time limits of its commands."""
+"""The time that a step gets for git and file work, on top of the timeouts of its commands."""
+
+_HANDLERS: dict[type[Effect], Callable[[Context, Any], Awaitable[Outcome]]] = {
+    effects.StartAgent: prompt.start_agent,
+    effects.CallModel: model.call_model,
+    effects.Summarise: compaction.summarise,
+    effects.HostTurn: host_turn,
+    effects.CallTool: tools.call_tool,
+    effects.RecoverCall: tools.recover_call,
+    effects.ListTasks: tasks.list_tasks,
+    effects.RunCommand: writes.run_stage_command,
+    effects.ApplyUserEdit: writes.apply_user_edit,
+    effects.RunCheck: checks.run_check,
+    effects.CheckFile: checks.check_file,
+    effects.Rebase: rebase.rebase,
+    effects.PrepareLanding: land.prepare_landing,
+    effects.Land: land.land,
+}
 
 
-def perform(context: Context, effect: effects.Effect) -> Awaitable[Outcome]:
-    match effect:
-        case effects.StartAgent():
-            return prompt.start_agent(context, effect)
-        case effects.HostTurn():
-            return handler.host_turn(context, effect)
-        case effects.Summarise():
-            return compaction.summarise(context, effect)
-        case effects.CallModel():
-            return model.call_model(context, effect)
-        case effects.CallTool():
-            return tools.call_tool(context, effect)
-        case effects.RecoverCall():
-            return tools.recover(context, effect)
-        case effects.ListTasks():
-            return tasks.list_tasks(context, effect)
-        case effects.RunCommand():
-            return writes.run_stage_command(context, effect)
-        case effects.RunCheck():
-            return checks.run_check(context, effect)
-        case effects.CheckFile():
-            return checks.check_file(context, effect)
-        case effects.Rebase():
-            return rebase.rebase(context, effect)
-        case effects.ApplyUserEdit():
-            return writes.apply_user_edit(context, effect)
-        case effects.PrepareLanding():
-            return land.prepare_landing(context, effect)
-        case effects.Land():
-            return land.land(context, effect)
-    raise TypeError(effect)
+async def perform(context: Context, effect: Effect) -> Outcome:
+    return await _HANDLERS[type(effect)](context, effect)
 
 
-def lease(state: State, effect: effects.Effect) -> float | None:
-    """How long a task may hold its claims for `effect`, on a clock that stops while we sleep."""
-    if isinstance(effect, effects.CallModel):
-        return None  # backing off is waiting, and a stalled stream has its own limit
-    if use_of(state, effect):
-        return None  # its server has a time limit of its own
-    if not (command := command_of(state, effect)):
+def lease(state: State, effect: Effect) -> float | None:
+    """Return how many seconds a task may hold its claims for `effect`, or None for no limit."""
+    tool = effect.tool if isinstance(effect, effects.CallTool) else None
+    if isinstance(effect, effects.CallModel) or (tool and tool.has_own_timeout):
+        return None
+    if not command_of(effect):
         return LEASE_SECONDS
     if state.settings.executor != "local":
-        return None  # waiting for a node expires nothing, and there the time limits hold
-    limit = command.seconds if isinstance(effect, effects.CallTool) else state.settings.test_timeout
+        return None  # waiting for a node expires nothing, and the node enforces the timeouts
+    timeout = (
+        tool.shell_command.timeout if tool and tool.shell_command else state.settings.test_timeout
+    )
     setup = SETUP_SECONDS if state.settings.setup else 0
-    return LEASE_SECONDS + 2 * (limit + setup)  # a failed test run is repeated once
+    return LEASE_SECONDS + 2 * (timeout + setup)  # a failed test run is repeated once

@@ -1,85 +1,120 @@
-"""The engine: fold, decide, run the effect, append its result."""
+"""The engine's loop: fold, decide, run the effect, and record its outcome."""
 
 from __future__ import annotations
 
 import asyncio
-import signal
-from concurrent.futures import ThreadPoolExecutor
+import threading
+import time
 
 from workbench import events
 from workbench.cluster.client import JobLost
 from workbench.engine.dispatch import lease, perform
 from workbench.engine.runtime.context import Context
-from workbench.engine.runtime.gate import Outcome, record_outcome
-from workbench.errors import WorkbenchError
-from workbench.events import Reason, Scope
-from workbench.events.records import Record
+from workbench.engine.runtime.gate import Outcome
+from workbench.errors import WorkbenchError, describe_unexpected
+from workbench.events import SESSION_SCOPE, Reason, Scope, TaskScope
+from workbench.events.records import BadRecord, Record
+from workbench.sessions.live import LiveFile, LiveStatus, Observer
 from workbench.sessions.log.journal import POLL_SECONDS, Journal
 from workbench.sessions.log.lock import is_held, shell_lock
-from workbench.sessions.scheduler.approvals import command_of
+from workbench.sessions.log.store import WriteFailed
 from workbench.sessions.scheduler.decide import decide
-from workbench.sessions.scheduler.effects import CallModel, Effect, RunCheck, agent_of
+from workbench.sessions.scheduler.effects import CallModel, Effect, RunCheck, agent_of, command_of
+from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State, Status
 from workbench.sessions.state.wording import OUT_OF_TIME
 from workbench.workspace.refs import move_branch
 
-_THREADS = 64
+_FRAME_SECONDS = 0.08
+_BUG_HINT = "This is a bug in workbench. Nothing is lost, and `resume` tries the step again."
 
 
 class Engine:
-    """Drives one session until it ends or pauses. The caller holds the session's lock."""
+    """Runs one session. The caller holds the session's lock, and has marked it as running."""
 
-    def __init__(self, journal: Journal, context: Context) -> None:
+    def __init__(
+        self, journal: Journal, context: Context, observer: Observer, interrupt: threading.Event
+    ) -> None:
         self._journal, self._context, self._state = journal, context, journal.state
+        self._observer, self._interrupt = observer, interrupt
         self._busy: dict[Scope, Effect] = {}
         self._running: dict[asyncio.Task[None], Effect] = {}
         self._published: str | None = None
-        self._interrupted = False
+        self._live, self._next_frame = LiveStatus(), 0.0
+        self._live_file = LiveFile(journal.store.folder, journal.session)
 
     async def run(self) -> None:
-        loop = asyncio.get_running_loop()
-        loop.set_default_executor(ThreadPoolExecutor(_THREADS))
-        for number in (signal.SIGINT, signal.SIGTERM):
-            loop.add_signal_handler(number, self._interrupt)
-        self._journal.listeners.append(self._react)
+        """Run until the session ends or pauses, or until it needs another sandbox or executor.
+
+        In the last case the session is still running, and the caller starts a new engine.
+        """
+        self._journal.listeners.append(self._on_event)
         try:
-            while self._state.status is Status.RUNNING and not self._interrupted:
+            pause = await self._loop()
+        finally:
+            self._journal.listeners.remove(self._on_event)
+            await self._cancel_effects()
+            await self._context.close()
+            self._live_file.close()
+        if pause and self._state.status is Status.RUNNING:
+            self._context.gate.record(SESSION_SCOPE, pause)
+        await self._publish()
+        self._context.worktrees.close()
+
+    async def _loop(self) -> events.SessionPaused | None:
+        """Return the pause to record once the effects are cancelled, if one is due."""
+        try:
+            while self._state.status is Status.RUNNING:
+                if self._interrupt.is_set():
+                    return events.SessionPaused(reason=Reason.INTERRUPTED)
+                if self._is_draining and not self._running:
+                    break
                 self._advance()
                 await self._publish()
                 await self._wait()
-        finally:
-            self._journal.listeners.remove(self._react)
-            await self._stop_effects()
-            await self._context.close()
-        if self._state.status is Status.RUNNING:
-            self._journal.append(events.SessionPaused(reason=Reason.INTERRUPTED))
-        await self._publish()
-        self._context.worktrees.close()
-        self._context.objects.close()
+        except WorkbenchError:
+            raise  # the log cannot be read or written, so a pause cannot be recorded either
+        except Exception as error:  # noqa: BLE001
+            return events.SessionPaused(reason=Reason.BLOCKED, detail=_describe(error))
+        return None
+
+    @property
+    def _is_draining(self) -> bool:
+        """Whether no effect may start, because the user has changed where commands run."""
+        is_pausing = self._state.stop or self._state.tripped
+        return self._state.settings.environment != self._context.environment and not is_pausing
 
     def _advance(self) -> None:
         """Record every decision that is due, and start every effect that can start."""
         self._journal.refresh()
         self._context.worktrees.release_finished(self._busy)
-        self._notice_dead_shells()
-        while move := decide(self._state, self._busy):
-            if isinstance(move, Effect):
-                token = self._state.plane.token(move.scope.task)
-                self._busy[move.scope] = move
-                self._running[asyncio.create_task(self._carry_out(move, token))] = move
+        self._close_dead_shells()
+        while not self._is_draining and (action := decide(self._state, self._busy)):
+            if isinstance(action, Effect):
+                self._busy[action.scope] = action
+                work = self._carry_out(action, self._state.token(action.scope))
+                self._running[asyncio.create_task(work)] = action
                 continue
             decided_at = self._state.seq
             with self._journal.locked() as state:
                 if state.seq == decided_at:
-                    self._journal.append(move)
+                    self._journal.append(action)
         if self._state.status is Status.RUNNING and not self._state.options.step:
             self._context.worktrees.warm(self._busy.values())
-        self._context.observer.ticked(self._state, self._busy)
+        self._report_progress()
 
     async def _carry_out(self, effect: Effect, token: int | None) -> None:
-        if self._state.plane.token(effect.scope.task) != token:
+        if self._state.token(effect.scope) != token:
             return
-        record_outcome(self._journal, effect.scope, token, await self._outcome(effect))
+        gate = self._context.gate
+        try:
+            gate.record_outcome(effect.scope, token, await self._outcome(effect))
+        except WriteFailed:
+            raise
+        except Exception as error:  # noqa: BLE001 - one step must not take the session down
+            gate.record(
+                effect.scope, events.PauseRequested(reason=Reason.BLOCKED, detail=_describe(error))
+            )
 
     async def _outcome(self, effect: Effect) -> Outcome:
         try:
@@ -88,15 +123,12 @@ class Engine:
         except JobLost as loss:  # `decide` repeats a check, and tells an agent
             return [events.Noted(text=f"The cluster lost a command. {loss}", lasting=False)]
         except TimeoutError:
-            if effect.scope.task:
+            if isinstance(effect.scope, TaskScope):
                 return [events.IntentYielded(cause="lease")]
-            cause = OUT_OF_TIME
-        except (WorkbenchError, OSError) as error:
-            cause = self._context.secrets.mask(str(error))
-        return [events.PauseRequested(reason=Reason.BLOCKED, detail=cause)]
+            return [events.PauseRequested(reason=Reason.BLOCKED, detail=OUT_OF_TIME)]
 
     async def _wait(self) -> None:
-        """Until an effect ends, or it is time to see what other processes have appended."""
+        """Wait until an effect ends, or it is time to see what other processes have appended."""
         if self._running:
             when = asyncio.FIRST_COMPLETED
             await asyncio.wait(self._running, timeout=POLL_SECONDS, return_when=when)
@@ -107,27 +139,37 @@ class Engine:
             if not task.cancelled():
                 task.result()  # a failed append stops everything
 
-    def _react(self, record: Record, state: State) -> None:
-        """Stop the steps that someone no longer wants."""
+    def _on_event(self, record: Record, state: State) -> None:
+        """Cancel the effects that an event has made pointless."""
         event = record.event
+        if not isinstance(event, events.AgentTold):
+            self._context.streams.clear(event.scope)
         is_interrupt = isinstance(event, events.InterruptRequested)
         for task, effect in self._running.items():
             is_dropped = isinstance(event, events.TaskDropped) and effect.scope == event.scope
             is_aimed_at = is_interrupt and event.agent in (None, agent_of(effect))
-            is_moot = is_dropped or _tests_what_cannot_land(state, effect)
-            if is_moot or (is_aimed_at and _can_be_interrupted(state, effect)):
+            is_obsolete = is_dropped or _is_obsolete_check(state, effect)
+            if is_obsolete or (is_aimed_at and _can_be_interrupted(state, effect)):
                 task.cancel()
 
-    def _notice_dead_shells(self) -> None:
+    def _report_progress(self) -> None:
+        if time.monotonic() >= self._next_frame:
+            self._next_frame = time.monotonic() + _FRAME_SECONDS
+            if (live := self._context.streams.status(self._state.seq, self._busy)) != self._live:
+                self._live = live
+                self._live_file.send(live)
+        self._observer.on_tick(self._state, self._live, is_idle=not self._busy)
+
+    def _close_dead_shells(self) -> None:
         journal = self._journal
-        for task in [task for task in self._state.live.values() if task.is_in_shell]:
+        for task in (task for task in self._state.backlog.active if task.is_in_shell):
             if not is_held(journal.store, shell_lock(journal.session, task.id)):
-                with journal.locked():
-                    if task.is_in_shell:
+                with journal.locked() as state:
+                    if state.run(task.scope).is_in_shell:
                         journal.append(events.ShellClosed(task=task.id))
 
     async def _publish(self) -> None:
-        """The branch is a copy of the log's head."""
+        """Move the session's branch to the head that the log has."""
         state = self._state
         if not state.branch or self._published == state.head:
             return
@@ -140,21 +182,25 @@ class Engine:
             if text not in state.notices:
                 self._journal.append(events.Noted(text=text))
 
-    def _interrupt(self) -> None:
-        self._interrupted = True
-
-    async def _stop_effects(self) -> None:
+    async def _cancel_effects(self) -> None:
         for task in self._running:
             task.cancel()
         await asyncio.gather(*self._running, return_exceptions=True)
 
 
+def _describe(error: Exception) -> str:
+    if isinstance(error, WorkbenchError | OSError) and not isinstance(error, BadRecord):
+        return str(error)
+    return f"{describe_unexpected(error.__cause__ or error)} {_BUG_HINT}"
+
+
 def _can_be_interrupted(state: State, effect: Effect) -> bool:
     run = state.run(effect.scope)
-    return isinstance(effect, CallModel) or bool(command_of(state, effect) or (run and run.command))
+    return isinstance(effect, CallModel) or bool(command_of(effect) or (run and run.command))
 
 
-def _tests_what_cannot_land(state: State, effect: Effect) -> bool:
-    """As when one of its batch has left the queue."""
+def _is_obsolete_check(state: State, effect: Effect) -> bool:
+    """Return whether `effect` is a landing check whose batch has changed."""
+    run = state.run(effect.scope)
     is_landing = isinstance(effect, RunCheck) and effect.purpose is events.Purpose.LANDING
-    return is_landing and not state.tasks[effect.scope.task or ""].landing
+    return is_landing and isinstance(run, TaskRun) and not run.landing

@@ -14,7 +14,15 @@ from workbench.events.agents import (
     TurnEnded,
     WindowLearned,
 )
-from workbench.events.base import Event, Scope, Verdict
+from workbench.events.base import (
+    SESSION_SCOPE,
+    Event,
+    GoalScope,
+    Scope,
+    SessionScope,
+    TaskScope,
+    Verdict,
+)
 from workbench.events.claims import (
     IntentAdmitted,
     IntentAmended,
@@ -66,6 +74,7 @@ from workbench.events.work import (
 )
 
 __all__ = [
+    "SESSION_SCOPE",
     "AgentBriefed",
     "AgentTold",
     "CallEdited",
@@ -78,6 +87,7 @@ __all__ = [
     "Event",
     "GoalAdded",
     "GoalEnded",
+    "GoalScope",
     "IntentAdmitted",
     "IntentAmended",
     "IntentQueued",
@@ -101,6 +111,7 @@ __all__ = [
     "SessionForked",
     "SessionPaused",
     "SessionResumed",
+    "SessionScope",
     "SessionStarted",
     "SettingsChanged",
     "SetupFinished",
@@ -113,6 +124,7 @@ __all__ = [
     "TaskMoved",
     "TaskReady",
     "TaskReopened",
+    "TaskScope",
     "TasksAdded",
     "ToolFinished",
     "Topic",

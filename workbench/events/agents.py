@@ -9,6 +9,7 @@ from workbench.events.intents import Change
 from workbench.events.messages import ToolCall, Usage
 from workbench.events.plans import Task
 from workbench.events.roles import Writes, is_hosted
+from workbench.events.value import ObjectId, Value
 
 
 class AgentBriefed(Event):
@@ -68,12 +69,19 @@ class CallEdited(Event):
     arguments: str
 
 
+class StoredAttachment(Value):
+    media_type: str
+    blob: ObjectId
+
+
 class ToolFinished(Event):
     type = "tool.finished"
     call: str
     tool: str
     result: str
     ok: bool = True
+    attachments: tuple[StoredAttachment, ...] | None = None
+    """The parts of the result that are not text."""
     change: Change | None = None
     verdict: Verdict | None = None
     plan: tuple[Task, ...] | None = None

@@ -1,4 +1,4 @@
-"""What all events have in common."""
+"""The base class of events, and the scope that each event belongs to."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ EVENT_TYPES: dict[str, type[Event]] = {}
 
 
 class Event(Value):
-    """Something that happened, or was decided. A subclass names itself with `type`."""
+    """Something that happened or was decided. Each subclass sets `type`, its name in the log."""
 
     type: ClassVar[str]
 
@@ -25,22 +25,53 @@ class Event(Value):
 
     @property
     def scope(self) -> Scope:
-        return Scope(self.task, self.goal)
+        return scope_of(self.task, self.goal)
 
 
 _Event = TypeVar("_Event", bound=Event)
 
 
-@dataclass(frozen=True)
-class Scope:
-    """A task, a goal or, with neither, the session. Each does one thing at a time."""
-
-    task: str | None = None
-    goal: int | None = None
-
+class _Scope:
     def stamp(self, event: _Event) -> _Event:
-        """`event`, as having happened here."""
-        return event.model_copy(update={"task": self.task, "goal": self.goal})
+        """Return a copy of `event` that belongs to this scope."""
+        return event.model_copy(update={"task": None, "goal": None} | vars(self))
+
+
+@dataclass(frozen=True)
+class SessionScope(_Scope):
+    """The session as a whole."""
+
+    def __str__(self) -> str:
+        return "session"
+
+
+@dataclass(frozen=True)
+class GoalScope(_Scope):
+    goal: int
+
+    def __str__(self) -> str:
+        return f"goal-{self.goal}"
+
+
+@dataclass(frozen=True)
+class TaskScope(_Scope):
+    task: str
+
+    def __str__(self) -> str:
+        return f"task-{self.task}"
+
+
+Scope = SessionScope | GoalScope | TaskScope
+"""Where work happens. A scope runs one effect at a time, and has its own worktree."""
+
+SESSION_SCOPE = SessionScope()
+
+
+def scope_of(task: str | None, goal: int | None = None) -> Scope:
+    """Return the scope that the `task` and `goal` fields of a stored value stand for."""
+    if task is not None:
+        return TaskScope(task)
+    return SESSION_SCOPE if goal is None else GoalScope(goal)
 
 
 class Verdict(Value):

@@ -39,9 +39,15 @@ class Task(Value):
     chore: Annotated[Chore | None, stored_as("graft")] = None
 
 
-def plan_problems(tasks: Sequence[Task], taken: Collection[str] = ()) -> Iterator[tuple[int, str]]:
-    """What is wrong with a plan, each with its task's index. `taken` are ids still in use."""
-    known = {*taken, *(task.id for task in tasks)}
+def plan_problems(
+    tasks: Sequence[Task], taken: Collection[str] = (), started: Collection[str] = ()
+) -> Iterator[tuple[int, str]]:
+    """Yield each problem of a plan, with the index of the task that has it.
+
+    `taken` are the ids that the plan may not use, and `started` are those that it may depend on.
+    They differ because another goal's plan reserves its ids before it is approved.
+    """
+    known = {*started, *(task.id for task in tasks)}
     seen: dict[str, int] = {}
     for index, task in enumerate(tasks):
         if not _ID.fullmatch(task.id):
@@ -50,7 +56,9 @@ def plan_problems(tasks: Sequence[Task], taken: Collection[str] = ()) -> Iterato
             yield index, f"The id '{task.id}' is in use. Give this task another."
         seen.setdefault(task.id, index)
         for name in task.after:
-            if name not in known:
+            if name in taken and name not in known:
+                yield index, f"Task '{task.id}' comes after '{name}', whose plan is not approved."
+            elif name not in known:
                 yield index, f"Task '{task.id}' comes after '{name}', which is not a task."
     try:
         TopologicalSorter({task.id: task.after for task in tasks}).prepare()

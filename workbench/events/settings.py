@@ -51,6 +51,11 @@ class Settings(Value):
     from_repository: tuple[str, ...] = ()
     """The commands that the repository itself supplied, which need the user's trust."""
 
+    @property
+    def environment(self) -> tuple[str, str, float]:
+        """The settings that decide where commands run, from which an engine's context is made."""
+        return self.sandbox, self.executor, self.command_cpus
+
     def model_for(self, role: str) -> str | None:
         return self.models.get(role, self.model)
 

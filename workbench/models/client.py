@@ -1,4 +1,4 @@
-"""Choosing a transport, and waiting out a provider's passing trouble.
+"""The model client: it chooses a transport, and retries a provider's temporary errors.
 
 Commands that only read settings import this too, so each transport's library is loaded on use.
 """
@@ -14,7 +14,7 @@ from dataclasses import replace
 from workbench.models import litellm, scripted
 from workbench.models.chat_format import Json, unsigned
 from workbench.models.errors import ProviderError
-from workbench.models.litellm import RESPONSES
+from workbench.models.model import OPENAI, RESPONSES, Model
 from workbench.models.stream import Reply
 from workbench.models.transport import ModelRequest, Transport
 
@@ -22,48 +22,43 @@ BACK_OFF_SECONDS = (1, 2, 4, 8, 16, 30)
 MAX_WAIT_SECONDS = 300
 """A provider that asks for a longer wait pauses the session instead."""
 IDLE_SECONDS = 900
-"""How long a provider may keep the line alive, as it does while thinking, and add nothing."""
-
-_OPENAI = "openai/"
+"""How long a provider may send only keep-alives, as it does while the model is thinking."""
 
 
-def transport_for(model: str, api_base: str | None) -> Transport:
-    if model.startswith(scripted.PREFIX):
-        return scripted.ScriptedTransport(model)
-    if api_base and _speaks_chat(model):
-        from workbench.models import openai_compat
+def transport_for(model: Model) -> Transport:
+    if model.name.startswith(scripted.PREFIX):
+        return scripted.ScriptedTransport(model.name)
+    if model.api_base and model.uses_chat_api:
+        from workbench.models.openai_compat import OpenAICompatTransport
 
-        return openai_compat.OpenAICompatTransport(api_base)
-    return litellm.LiteLLMTransport(api_base)
+        return OpenAICompatTransport(model)
+    return litellm.LiteLLMTransport(model)
 
 
-def check_access(model: str, api_base: str | None) -> None:
+def check_access(model: Model) -> None:
     """Raise a `WorkbenchError` for a model that is certain not to answer."""
-    if model.startswith(scripted.PREFIX):
-        scripted.ScriptedTransport(model)
-    elif api_base and _speaks_chat(model):
-        from workbench.models import openai_compat
-
-        openai_compat.headers()
+    if model.name.startswith(scripted.PREFIX):
+        scripted.ScriptedTransport(model.name)
+    elif model.api_base and model.uses_chat_api:
+        model.read_key()
     else:
-        litellm.check_access(model, api_base)
+        litellm.check_access(model)
 
 
 class ModelClient:
-    """All agents share one, so that when a model is in trouble they all back off together."""
+    """All agents share one client, so that they back off together when a model fails."""
 
-    def __init__(self, api_base: str | None) -> None:
-        self._api_base = api_base
-        self._transports: dict[str, Transport] = {}
-        self._not_before: dict[str, float] = {}
-        self._renamed: dict[str, str] = {}
-        self._void: dict[str, set[int]] = {}
-        """For each agent, the messages whose signatures were refused."""
+    def __init__(self) -> None:
+        self._transports: dict[Model, Transport] = {}
+        self._not_before: dict[Model, float] = {}
+        self._redirected: dict[Model, Model] = {}
+        self._unsigned: dict[str, set[int]] = {}
+        """For each agent, the messages whose signatures the provider has refused."""
 
     async def reply(
         self, request: ModelRequest, on_text: Callable[[str], None], on_wait: Callable[[str], None]
     ) -> Reply:
-        """A whole reply. Half of one is thrown away, and takes no effect."""
+        """Return a complete reply, retrying with back-off. A partial reply is discarded."""
         delays = iter(BACK_OFF_SECONDS)
         while True:
             while (wait := self._not_before.get(request.model, 0) - time.monotonic()) > 0:
@@ -79,10 +74,10 @@ class ModelClient:
                     raise
                 later = max(self._not_before.get(request.model, 0), time.monotonic() + wait)
                 self._not_before[request.model] = later
-                on_wait(f"Trying {request.model} again in {wait:.0f} s. {error}")
+                on_wait(f"Trying {request.model.name} again in {wait:.0f} s. {error}")
 
     async def attempt(self, request: ModelRequest, on_text: Callable[[str], None]) -> Reply:
-        """With no back-off. It asks again only where the refusal says how to put the request."""
+        """Return a reply with no back-off. Retry only if the error says how to fix the request."""
         sent = self._adapted(request)
         while True:
             try:
@@ -93,31 +88,32 @@ class ModelClient:
                 if sent == refused:
                     raise
 
-    async def window(self, model: str) -> int | None:
-        """How many tokens a request to `model` may hold, where that is known."""
-        return await self._transport(model).window(model)
+    async def context_window(self, model: Model) -> int | None:
+        """Return how many tokens a request to `model` may hold, if that is known."""
+        return await self._transport(model).context_window()
 
     async def close(self) -> None:
         for transport in self._transports.values():
             await transport.close()
 
     def _learn(self, request: ModelRequest, error: ProviderError) -> None:
-        if error.wants_responses_api and _speaks_chat(request.model):
-            self._renamed[request.model] = RESPONSES + request.model.removeprefix(_OPENAI)
+        if error.wants_responses_api and request.model.uses_chat_api:
+            name = RESPONSES + request.model.name.removeprefix(OPENAI)
+            self._redirected[request.model] = replace(request.model, name=name)
         # A signature can be bound to the account, to the tools and to every earlier message.
         if error.refuses_signatures:
-            self._void[request.agent] = set(map(_fingerprint, request.messages))
+            self._unsigned[request.agent] = set(map(_fingerprint, request.messages))
 
     def _adapted(self, request: ModelRequest) -> ModelRequest:
         messages = request.messages
-        if void := self._void.get(request.agent):
-            messages = [unsigned(m) if _fingerprint(m) in void else m for m in messages]
-        model = self._renamed.get(request.model, request.model)
+        if refused := self._unsigned.get(request.agent):
+            messages = [unsigned(m) if _fingerprint(m) in refused else m for m in messages]
+        model = self._redirected.get(request.model, request.model)
         return replace(request, model=model, messages=messages)
 
-    def _transport(self, model: str) -> Transport:
+    def _transport(self, model: Model) -> Transport:
         if model not in self._transports:
-            self._transports[model] = transport_for(model, self._api_base)
+            self._transports[model] = transport_for(model)
         return self._transports[model]
 
     async def _receive(self, request: ModelRequest, on_text: Callable[[str], None]) -> Reply:
@@ -136,10 +132,6 @@ class ModelClient:
         if reply.finish_reason is None:
             raise ProviderError("The stream ended before the reply did.")
         return reply
-
-
-def _speaks_chat(model: str) -> bool:
-    return model.startswith(_OPENAI) and not model.startswith(RESPONSES)
 
 
 def _fingerprint(message: Json) -> int:

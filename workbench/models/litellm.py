@@ -1,4 +1,4 @@
-"""Reaching every other provider, through litellm."""
+"""The transport for all other providers, through litellm."""
 
 from __future__ import annotations
 
@@ -9,13 +9,13 @@ import re
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from functools import cache
-from typing import Any
+from typing import Any, ClassVar
+from weakref import WeakSet
 
 from workbench.errors import WorkbenchError
 from workbench.models.errors import ProviderError
+from workbench.models.model import RESPONSES, Model
 from workbench.models.transport import STALL_SECONDS, ModelRequest
-
-RESPONSES = "openai/responses/"
 
 _SENT_BACK = ("thinking_blocks", "reasoning_items", "provider_specific_fields")
 _WANT_REASONING_BACK = ("deepseek/", "moonshot/")
@@ -26,7 +26,7 @@ _CLASS_NAMES = re.compile(r"^((litellm\.)?(?!ContextWindow)\w+Error: )+|\.? Hand
 
 @cache
 def _litellm() -> Any:
-    """Importing it takes seconds, so that happens only here, and never on the event loop."""
+    """Import litellm. That takes seconds, so it must never happen on the event loop."""
     # Left to itself, it fetches these two lists from GitHub and tokenizers from Hugging Face.
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
@@ -40,31 +40,35 @@ def _litellm() -> Any:
     return litellm
 
 
-def check_access(model: str, api_base: str | None) -> None:
+def check_access(model: Model) -> None:
     """Refuse a model that litellm does not know, or whose key is missing."""
     litellm = _litellm()
     try:
-        litellm.get_llm_provider(model, api_base=api_base)
+        litellm.get_llm_provider(model.name, api_base=model.api_base)
     except litellm.BadRequestError as error:
         raise WorkbenchError(
-            f"litellm does not know which provider serves '{model}'.",
+            f"litellm does not know which provider serves '{model.name}'.",
             "Write it as PROVIDER/NAME, such as anthropic/claude-sonnet-4-5 or ollama_chat/qwen3.",
         ) from error
-    missing = [] if api_base else litellm.validate_environment(model)["missing_keys"]
+    missing = [] if model.api_base else litellm.validate_environment(model.name)["missing_keys"]
     # Addresses have defaults, and cloud credentials can come from files that it does not look at.
     if keys := [name for name in missing if name.endswith("_API_KEY")]:
         raise WorkbenchError(
-            f"{model} needs a key.", f"Set {' or '.join(keys)} in your environment."
+            f"{model.name} needs a key.", f"Set {' or '.join(keys)} in your environment."
         )
 
 
 class LiteLLMTransport:
-    def __init__(self, api_base: str | None) -> None:
-        self._api_base = api_base
+    _open: ClassVar[WeakSet[LiteLLMTransport]] = WeakSet()
+    """litellm's HTTP clients are shared by the whole process, so the last user closes them."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._open.add(self)
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[object]:
         litellm = await asyncio.to_thread(_litellm)
-        model, chunks = _routed(request.model), []
+        model, chunks = _routed(request.model.name), []
         try:
             stream = await litellm.acompletion(**self._arguments(litellm, model, request))
             async with aclosing(stream):
@@ -75,19 +79,20 @@ class LiteLLMTransport:
         except Exception as error:  # litellm's errors share no base class of its own
             raise _provider_error(litellm, error) from error
 
-    async def window(self, model: str) -> int | None:
+    async def context_window(self) -> int | None:
         litellm = await asyncio.to_thread(_litellm)
         # Ollama's window is a setting of the server, and mostly far below the model's own.
-        if _routed(model).startswith(_OLLAMA):
+        if _routed(self._model.name).startswith(_OLLAMA):
             return None
         # Not `get_model_info`, which asks some providers over the network.
-        model = model.replace("/responses/", "/")
+        model = self._model.name.replace("/responses/", "/")
         listed = litellm.model_cost.get(model) or litellm.model_cost.get(model.partition("/")[2])
         tokens = (listed or {}).get("max_input_tokens")
         return tokens if isinstance(tokens, int) else None
 
     async def close(self) -> None:
-        if _litellm.cache_info().currsize:
+        self._open.discard(self)
+        if _litellm.cache_info().currsize and not self._open:
             await _litellm().close_litellm_async_clients()
 
     def _arguments(self, litellm: Any, model: str, request: ModelRequest) -> dict[str, object]:
@@ -95,7 +100,7 @@ class LiteLLMTransport:
             "model": model,
             "messages": request.messages,
             "tools": request.tools or None,
-            "api_base": self._api_base,
+            "api_base": self._model.api_base,
             "extra_headers": request.headers,
             "stream": True,
             "stream_options": {"include_usage": True},
@@ -103,7 +108,7 @@ class LiteLLMTransport:
             "max_retries": 0,
             "drop_params": True,
         }
-        provider = litellm.get_llm_provider(model, api_base=self._api_base)[1]
+        provider = litellm.get_llm_provider(model, api_base=self._model.api_base)[1]
         if "claude" in model:
             arguments["cache_control_injection_points"] = _CACHE_POINTS
         if provider in ("openai", "azure") and request.tools:
@@ -111,7 +116,9 @@ class LiteLLMTransport:
             arguments["tools"] = [
                 tool | {"function": tool["function"] | {"strict": False}} for tool in request.tools
             ]
-        if provider == "openai" and self._api_base and not os.environ.get("OPENAI_API_KEY"):
+        if key := self._model.read_key():
+            arguments["api_key"] = key
+        elif provider == "openai" and self._model.api_base and not os.environ.get("OPENAI_API_KEY"):
             arguments["api_key"] = "none"  # a local server needs none, but litellm does
         if model.startswith(RESPONSES):  # litellm does not stream from one that is not listed
             listing = {"litellm_provider": provider, "mode": "responses"}
@@ -125,7 +132,7 @@ class LiteLLMTransport:
 
 
 def _routed(model: str) -> str:
-    """Under `ollama/`, litellm only imitates tool calls, by asking for JSON in the prompt."""
+    """Replace `ollama/`, under which litellm only imitates tool calls by prompting for JSON."""
     return re.sub("^ollama/", _OLLAMA, model)
 
 
@@ -161,9 +168,9 @@ def _provider_error(litellm: Any, error: Exception) -> ProviderError:
     headers = getattr(error, "litellm_response_headers", None)
     headers = headers or getattr(getattr(error, "response", None), "headers", None)
     cause = getattr(error, "original_exception", None) or error
-    said, status = _CLASS_NAMES.sub("", str(cause)), getattr(cause, "status_code", None)
+    message, status = _CLASS_NAMES.sub("", str(cause)), getattr(cause, "status_code", None)
     # For these it makes a status up: 500, 408, and 400 for a failure inside Ollama's stream.
     is_made_up = isinstance(cause, litellm.APIConnectionError | litellm.Timeout)
-    if is_made_up or "unexpected response from Ollama" in said or not isinstance(status, int):
+    if is_made_up or "unexpected response from Ollama" in message or not isinstance(status, int):
         status = None
-    return ProviderError(said, status, headers)
+    return ProviderError(message, status, headers)

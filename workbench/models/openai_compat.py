@@ -1,16 +1,15 @@
-"""Talking to an OpenAI-compatible server directly, which spares the seconds of litellm's import."""
+"""A direct transport for OpenAI-compatible servers, which avoids litellm's slow import."""
 
 from __future__ import annotations
 
 import json
-import os
 import ssl
 from collections.abc import AsyncGenerator
 
 import httpx
 
-from workbench.errors import WorkbenchError
 from workbench.models.errors import MAX_ERROR_LENGTH, ProviderError
+from workbench.models.model import Model
 from workbench.models.stream import MAX_REPLY, too_long
 from workbench.models.transport import STALL_SECONDS, ModelRequest
 
@@ -18,31 +17,22 @@ _MAX_LINE = 12 * MAX_REPLY
 """In bytes, of which JSON may spend twelve on one character."""
 
 
-def headers() -> dict[str, str]:
-    key = os.environ.get("OPENAI_API_KEY", "").strip()
-    if not (key.isascii() and key.isprintable()):
-        raise WorkbenchError(
-            "OPENAI_API_KEY holds a line break or a character that is not ASCII.",
-            "Set it again, to the key alone.",
-        )
-    return {"Authorization": f"Bearer {key}"} if key else {}
-
-
 class OpenAICompatTransport:
-    def __init__(self, api_base: str) -> None:
+    def __init__(self, model: Model) -> None:
+        api_base, key = model.api_base or "", model.read_key()
         self._url = f"{api_base.rstrip('/')}/chat/completions"
         # Loading the certificates takes a while, and a plain address needs none.
         trusting_none = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         self._client = httpx.AsyncClient(
             verify=trusting_none if api_base.startswith("http:") else True,
-            headers=headers(),
+            headers={"Authorization": f"Bearer {key}"} if key else {},
             timeout=httpx.Timeout(STALL_SECONDS, connect=15),
             limits=httpx.Limits(max_connections=None),
         )
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[object]:
         body = {
-            "model": request.model.partition("/")[2],
+            "model": request.model.name.partition("/")[2],
             "messages": request.messages,
             **({"tools": request.tools} if request.tools else {}),
             "stream": True,
@@ -63,7 +53,7 @@ class OpenAICompatTransport:
         except (httpx.HTTPError, httpx.InvalidURL, ValueError, RecursionError) as error:
             raise ProviderError(f"{self._url}: {str(error) or type(error).__name__}") from error
 
-    async def window(self, model: str) -> int | None:
+    async def context_window(self) -> int | None:
         return None
 
     async def close(self) -> None:
@@ -71,11 +61,11 @@ class OpenAICompatTransport:
 
     async def _check(self, response: httpx.Response) -> None:
         if not response.is_success:
-            said = f"{self._url}: {await _start_of(response)}"
-            raise ProviderError(said, response.status_code, response.headers)
+            message = f"{self._url}: {await _start_of(response)}"
+            raise ProviderError(message, response.status_code, response.headers)
         if response.headers.get("content-type", "").startswith("text/html"):
-            said = f"{self._url} is a web page. An API's address mostly ends in /v1."
-            raise ProviderError(said, is_final=True)
+            message = f"{self._url} is a web page. An API's address mostly ends in /v1."
+            raise ProviderError(message, is_final=True)
 
 
 async def _start_of(response: httpx.Response) -> str:
@@ -88,7 +78,7 @@ async def _start_of(response: httpx.Response) -> str:
 
 
 async def _lines(response: httpx.Response) -> AsyncGenerator[bytes]:
-    """Not `aiter_lines`, which also splits at characters that JSON may hold raw, such as U+2028."""
+    """Yield lines. `aiter_lines` also splits at characters that JSON allows, such as U+2028."""
     line = bytearray()
     async for data in response.aiter_bytes():
         *endings, rest = data.split(b"\n")

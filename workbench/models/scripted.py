@@ -46,8 +46,8 @@ class ScriptedTransport:
         position = sum(message["role"] == "assistant" for message in request.messages)
         turns = self._script.get(request.agent, [])
         if position >= len(turns):
-            said = f"The script has no reply {position + 1} for {request.agent}."
-            raise ProviderError(said, is_final=True)
+            message = f"The script has no reply {position + 1} for {request.agent}."
+            raise ProviderError(message, is_final=True)
         turn = turns[position]
         words = turn.text.split(" ")
         for index, word in enumerate(words):
@@ -64,8 +64,8 @@ class ScriptedTransport:
         ]
         yield {"choices": [{"delta": {"tool_calls": calls}, "finish_reason": "stop"}]}
 
-    async def window(self, model: str) -> int | None:
+    async def context_window(self) -> int | None:
         return None
 
     async def close(self) -> None:
-        """It holds nothing open."""
+        """Do nothing, since a script holds nothing open."""

@@ -1,4 +1,4 @@
-"""What every way of reaching a model has in common."""
+"""The interface that every way of calling a model implements."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from urllib.parse import quote
 
 from workbench.models.chat_format import Json
+from workbench.models.model import Model
 
 STALL_SECONDS = 300
 """How long a provider may send nothing."""
@@ -15,7 +16,7 @@ STALL_SECONDS = 300
 
 @dataclass(frozen=True)
 class ModelRequest:
-    model: str
+    model: Model
     agent: str
     messages: list[Json]
     tools: list[dict[str, Any]]
@@ -26,10 +27,12 @@ class ModelRequest:
 
 
 class Transport(Protocol):
-    def stream(self, request: ModelRequest) -> AsyncGenerator[object]:
-        """The reply, as Chat Completions chunks. Raises only `ProviderError`."""
+    """A connection to one model."""
 
-    async def window(self, model: str) -> int | None:
-        """How many tokens a request may hold, where that is known without asking."""
+    def stream(self, request: ModelRequest) -> AsyncGenerator[object]:
+        """Yield the reply as Chat Completions chunks. Raise only `ProviderError`."""
+
+    async def context_window(self) -> int | None:
+        """Return how many tokens a request may hold, if that is known without a request."""
 
     async def close(self) -> None: ...

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from workbench.agents.roles import BUILT_IN_ROLES
+from workbench.agents.tools.registry import TOOLS
 from workbench.events.intents import Undeclared
-from workbench.events.roles import BUILT_IN_ROLES, TOOLS
 from workbench.runbooks.model import CHECKS, DONE, TESTS, ListedTask, OwnRole, Runbook, Stage
 
 _KEY = re.compile(r"""( *)(?:- +)?["']?([\w.-]+)["']?:""")
@@ -36,7 +37,7 @@ def _candidates(lines: Sequence[str], row: int, lead: str) -> Iterable[str]:
         case ["roles", _]:
             return _keys(OwnRole.model_fields)
         case [*_, "tools"]:
-            return TOOLS
+            return list(TOOLS)
         case ["stages" | "task_stages", _]:
             return _keys(Stage.model_fields)
         case [_, _, "checks" | "requires"]:

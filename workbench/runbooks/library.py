@@ -51,11 +51,11 @@ def in_folder(folder: Path) -> dict[str, Path]:
     return found
 
 
-def load(name: str, root: Path | None) -> LoadedRunbook:
-    """The runbook that a name or a file stands for. Raises with all of its problems."""
+def load(name: str, root: Path | None, folder: Path = Path()) -> LoadedRunbook:
+    """Return the runbook that a name or a file stands for, or raise with all of its problems."""
     from workbench.runbooks.validate import check  # slow to load, and the Tab key needs only names
 
-    path = locate(name, root)
+    path = locate(name, root, folder)
     text = read_text(path)
     checked = check(text)
     if not checked.runbook:
@@ -63,9 +63,10 @@ def load(name: str, root: Path | None) -> LoadedRunbook:
     return LoadedRunbook(path, text, checked.runbook)
 
 
-def locate(name: str, root: Path | None) -> Path:
+def locate(name: str, root: Path | None, folder: Path = Path()) -> Path:
+    """Return the file that a name stands for. A relative path starts at `folder`."""
     known = available(root)
-    path = Path(name).expanduser() if name.startswith("~/") else Path(name)
+    path = Path(name).expanduser() if name.startswith("~/") else folder / name
     if normalize_name(name) in known:
         return known[normalize_name(name)][1]
     if path.is_file():

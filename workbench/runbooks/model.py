@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 from unicodedata import combining, normalize
 
 from pydantic import (
@@ -20,9 +21,11 @@ from pydantic import (
 
 from workbench.events.intents import Undeclared
 from workbench.events.resources import Resource
-from workbench.events.roles import BUILT_IN_ROLES, READING_TOOLS, WRITING_TOOLS, Role
 from workbench.events.value import Value
 from workbench.runbooks.source import normalize_name
+
+if TYPE_CHECKING:
+    from workbench.agents.roles import Role
 
 DONE = "done"
 TESTS = "tests"
@@ -252,16 +255,21 @@ class Runbook(_Mapping):
     """The task stage to which a failed landing returns. By default, the first."""
 
     def role(self, name: str) -> Role:
-        if name not in self.roles:
-            return BUILT_IN_ROLES[name]
-        own = self.roles[name]
-        usual = READING_TOOLS if own.writes == "nothing" else (*READING_TOOLS, *WRITING_TOOLS)
-        tools = usual if own.tools is None else own.tools
-        return Role(prompt=own.prompt, tools=tools, writes=own.writes)
+        # The roles load every tool, which commands that only read a log do not need.
+        from workbench.agents.roles import BUILT_IN_ROLES, custom_role
+
+        if own := self.roles.get(name):
+            return custom_role(own.prompt, own.tools, own.writes)
+        return BUILT_IN_ROLES[name]
 
     @property
     def repair_stage(self) -> str:
         return self.repair or next(iter(self.task_stages), DONE)
+
+    @property
+    def repair_role(self) -> str | None:
+        stage = self.task_stages.get(self.repair_stage)
+        return stage.agent if stage else None
 
     @property
     def all_stages(self) -> list[Stage]:
@@ -286,6 +294,12 @@ def role_for(part: Part) -> str | None:
     if isinstance(part, Review):
         return REVIEWER
     return part.role if isinstance(part, Work) else None
+
+
+def roles_in(stages: Mapping[str, Stage]) -> list[str]:
+    """Return each role that works in `stages`, once."""
+    roles = (role_for(part) for stage in stages.values() for part in stage.parts)
+    return list(dict.fromkeys(filter(None, roles)))
 
 
 def input_variable(name: str) -> str:

@@ -49,9 +49,7 @@ def read_text(path: Path) -> str:
 
 
 def invalid(path: Path, problems: list[Problem]) -> WorkbenchError:
-    here = Path.cwd()
-    shown = path.relative_to(here) if path.is_relative_to(here) else path
-    return WorkbenchError("\n".join(problem.at(shown) for problem in problems))
+    return WorkbenchError("\n".join(problem.at(path) for problem in problems))
 
 
 def place_at(text: str, index: int) -> Place:

@@ -11,9 +11,11 @@ from typing import Any
 
 from pydantic import JsonValue, ValidationError
 
+from workbench.agents.roles import BUILT_IN_ROLES
+from workbench.agents.tools.registry import TOOLS, WRITING_TOOLS, tool_names
 from workbench.events.plans import Task, plan_problems
 from workbench.events.resources import ResourceKind, inside_repository
-from workbench.events.roles import BUILT_IN_ROLES, TOOLS, WRITING_TOOLS, Writes, is_mcp
+from workbench.events.roles import Writes, is_mcp
 from workbench.runbooks.errors import load_validated, path_of, pattern_fault
 from workbench.runbooks.machine import Stages, dead_ends, unreachable
 from workbench.runbooks.model import (
@@ -36,7 +38,7 @@ _Findings = Iterator[tuple[KeyPath, str]]
 _WORD = re.compile(r"\w[\w.-]*")
 _LEVELS = ("stages", "task_stages")
 _FOR_AGENTS = ("prompt", "model", "tools", "writes")
-_FILE_TOOLS = frozenset(WRITING_TOOLS) - {"run"}
+_FILE_TOOLS = frozenset(tool_names(WRITING_TOOLS)) - {"run"}
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ def _roles(book: PartialRunbook) -> _Findings:
             yield here, f"'{name}' is a built-in role. Rename yours, or give its stage a 'prompt'."
         elif not _WORD.fullmatch(name):
             yield here, f"The role '{name}' must be one word. Rename it."
-        yield from _tools((*here, "tools"), role.tools, TOOLS, "a tool")
+        yield from _tools((*here, "tools"), role.tools, tuple(TOOLS), "a tool")
         yield from _patterns((*here, "writes"), role.writes)
 
 
@@ -130,7 +132,7 @@ def _agent(book: PartialRunbook, here: KeyPath, stage: Stage, name: str) -> _Fin
         yield at, f"The {name} plans tasks, which no task can. Move this stage to 'stages'."
     elif tools & _FILE_TOOLS and writes == "nothing" and stage.writes is None:
         yield at, f"The {name} has tools to write, but may write nothing. Give it 'writes'."
-    elif tools.isdisjoint(WRITING_TOOLS) and stage.writes not in (None, "nothing"):
+    elif tools.isdisjoint(tool_names(WRITING_TOOLS)) and stage.writes not in (None, "nothing"):
         yield (*here, "writes"), f"The {name} has no tool to write with. Use another role here."
 
 

@@ -1,15 +1,14 @@
-"""The side channel: what an engine is doing just now, for any process to see. It is not history."""
+"""What a running engine is doing at this moment. It is shown to the user, and is not in the log."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from workbench.events import Scope
+from workbench.events.base import scope_of
 from workbench.events.records import Record
 from workbench.events.value import Value
-from workbench.sessions.scheduler.effects import Effect
 from workbench.sessions.state.session import State
 
 
@@ -26,7 +25,7 @@ class Activity(Value):
 
     @property
     def scope(self) -> Scope:
-        return Scope(self.task, self.goal)
+        return scope_of(self.task, self.goal)
 
 
 class LiveStatus(Value):
@@ -35,7 +34,7 @@ class LiveStatus(Value):
 
 
 class LiveFile:
-    """One small file beside the store, replaced whole, so that readers need no lock."""
+    """Shares the live status between processes. It is replaced whole, so readers need no lock."""
 
     def __init__(self, store_folder: Path, session: str) -> None:
         self._path = store_folder / f"{session}.live"
@@ -57,13 +56,10 @@ class LiveFile:
 
 
 class Observer:
-    """Ignores everything. Its methods are called on the engine's own thread, so must not block."""
+    """Watches a running engine. Its methods run on the engine's thread, and must not block."""
 
-    def recorded(self, record: Record, state: State) -> None:
-        """An event has been committed, by this process or another."""
+    def on_event(self, record: Record, state: State) -> None:
+        """Handle an event that this process or another has committed."""
 
-    def streamed(self, scope: Scope, text: str) -> None:
-        """A piece of a model's reply, or of a command's output."""
-
-    def ticked(self, state: State, busy: Mapping[Scope, Effect]) -> None:
-        """The engine has done all that it can for the moment."""
+    def on_tick(self, state: State, live: LiveStatus, *, is_idle: bool) -> None:
+        """Handle the end of a scheduling pass. `is_idle` means that no effect is in flight."""

@@ -128,9 +128,9 @@ def summarise_agent(state: State, name: str) -> AgentSummary:
         tree=task.tree if task else state.head_tree,
         intent=grant.intent if grant else None,
         usage=summarise_usage(agent.usage),
-        model=state.model_of(agent),
+        model=state.model_name(agent),
         tools=list(agent.tools),
-        messages=to_chat_format(agent.messages, state.model_of(agent)),
+        messages=to_chat_format(agent.messages, state.model_name(agent)),
         pending=pending,
     )
 
@@ -161,7 +161,7 @@ def activity(state: State, task: TaskRun) -> str:
     if blockers := state.plane.waits_for(task.id):
         return f"waits: {listed(blockers, 2)}"
     if task.status is TaskStatus.WAITING:
-        before = [n for n in task.task.after if state.tasks[n].status is not TaskStatus.LANDED]
+        before = state.backlog.unmet_dependencies(task)
         return f"after {listed(before, 3)}" if before else "waits for a free job"
     if task.id in state.landing_queue:
         ahead = state.landing_queue.index(task.id)

@@ -1,1 +1,1 @@
-"""The Textual app. It shows `State` and calls `control`: no rules live here."""
+"""The Textual app. It shows a session's state, and acts on it through the public API."""

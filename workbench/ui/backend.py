@@ -1,4 +1,4 @@
-"""The screen's way to `control`. All of it works on other threads, so no key waits for it."""
+"""The UI's use of the public API. It all runs on other threads, so that no key waits for it."""
 
 from __future__ import annotations
 
@@ -6,91 +6,67 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
-from workbench.config.resolve import Flags
-from workbench.control.listing import Listing
-from workbench.control.project import Project
+from workbench import Busy, Project, RunFlags, Session, Summary
 from workbench.control.worker.pool import RunRequest, WorkerPool
 from workbench.events import RunOptions
-from workbench.sessions.log.journal import Journal
-from workbench.sessions.log.lock import Busy
-from workbench.sessions.summary import Summary
-from workbench.workspace.repository import Repository
 
 _Result = TypeVar("_Result")
 
 
 class StoreThread:
-    """A thread with its own connection to the store, which does its jobs in order."""
+    """A thread that runs its jobs in order, and so keeps one connection to the store."""
 
-    def __init__(self, repository: Repository) -> None:
-        self.project = Project(repository)
-        self._thread = ThreadPoolExecutor(1)
+    def __init__(self) -> None:
+        self._executor = ThreadPoolExecutor(1)
 
-    async def do(self, job: Callable[[Project], _Result]) -> _Result:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, job, self.project)
-
-    def do_now(self, job: Callable[[Project], _Result]) -> _Result:
-        return self._thread.submit(job, self.project).result()
+    async def run(self, job: Callable[[], _Result]) -> _Result:
+        return await asyncio.get_running_loop().run_in_executor(self._executor, job)
 
     def close(self) -> None:
-        self._thread.shutdown(wait=False)
+        self._executor.shutdown(wait=False)
 
 
 class Backend:
-    def __init__(self, repository: Repository, flags: Flags, how: RunOptions) -> None:
-        self.repository, self.flags = repository, flags
-        self.how = how.model_copy(update={"attended": True})
-        self.engines = WorkerPool(repository)
-        self.reader, self.writer, self._lister = (StoreThread(repository) for _ in range(3))
-        self._listing = Listing(self._lister.project)
-        self._journal: Journal | None = None
+    """A project, and the worker processes that run its sessions for this app."""
 
-    async def steer(self, session: str, job: Callable[[Project, Journal], _Result]) -> _Result:
-        """If `job` gives work to a session that had run out of it, an engine takes that up."""
+    def __init__(
+        self, project: Project, flags: RunFlags, *, yes: bool = False, trust: bool = False
+    ) -> None:
+        self.project, self.repository, self.flags = project, project.repository, flags
+        self.options = RunOptions(yes=yes, trust=trust, attended=True)
+        self.workers = WorkerPool(project.repository)
+        self.reader, self._writer, self._lister = (StoreThread() for _ in range(3))
 
-        def do(project: Project) -> tuple[_Result, bool]:
-            journal = self.journal(session)
-            return job(project, journal), journal.state.has_new_work
-
-        result, has_new_work = await self.writer.do(do)
+    async def steer(self, session: Session, action: Callable[[Session], _Result]) -> _Result:
+        """Act on a session, and resume it if that gave it work when it had none."""
+        result, has_new_work = await self._writer.run(
+            lambda: (action(session), session.state().has_new_work)
+        )
         if has_new_work:
-            with suppress(Busy):  # an engine that was just ending has seen it
-                await self.resume(session, Flags())
+            with suppress(Busy):  # an engine that was just ending has seen the work
+                await self.resume(session)
         return result
 
-    def journal(self, session: str) -> Journal:
-        """Only for the writer's thread."""
-        if not self._journal or self._journal.session != session:
-            self._journal = self.writer.project.open(session)
-        self._journal.refresh()
-        return self._journal
-
-    async def errand(self, job: Callable[[Project], _Result]) -> _Result:
-        """A job that may take long, and so must not hold up the others."""
-        return await asyncio.to_thread(job, Project(self.repository))
-
-    async def sessions(self, known: Summary | None = None) -> list[Summary]:
-        return await self._lister.do(lambda _: self._listing.summaries(known))
-
-    def running(self) -> list[str]:
-        project = Project(self.repository)
-        return [session for session in project.sessions() if project.is_running(session)]
+    async def recent_summaries(self, known: Summary | None = None) -> list[Summary]:
+        return await self._lister.run(partial(self.project.recent_summaries, known))
 
     async def warm(self) -> None:
-        await asyncio.to_thread(self.engines.warm, self.flags)
+        await asyncio.to_thread(self.workers.warm, self.flags)
 
     async def start(self, goal: str) -> str:
+        """Start a session in a worker, and return its id."""
         return await asyncio.to_thread(
-            self.engines.send, RunRequest(self.how, self.flags, goal=goal)
+            self.workers.send, RunRequest(self.options, self.flags, goal)
         )
 
-    async def resume(self, session: str, flags: Flags, **how: object) -> None:
-        order = RunRequest(self.how.model_copy(update=how), flags, session=session)
-        await asyncio.to_thread(self.engines.send, order)
+    async def resume(self, session: Session, **options: object) -> None:
+        request = RunRequest(self.options.model_copy(update=options), {}, session=session.id)
+        await asyncio.to_thread(self.workers.send, request)
 
     def close(self) -> None:
-        self.engines.close()
-        for clerk in (self.reader, self.writer, self._lister):
-            clerk.close()
+        self.workers.close()
+        for thread in (self.reader, self._writer, self._lister):
+            thread.close()

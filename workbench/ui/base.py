@@ -1,14 +1,19 @@
-"""What every widget and screen relies on: the theme, the keys, and how an action is carried out."""
+"""The base classes of the app, its screens and its widgets."""
 
 from __future__ import annotations
 
-import inspect
+import asyncio
+import shutil
+import subprocess
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Set
-from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, cast
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from functools import wraps
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar, cast
 
 import textual.screen
 from textual import events
+from textual.app import App
 from textual.dom import DOMNode, NoScreen
 from textual.geometry import Region
 from textual.reactive import Reactive
@@ -18,137 +23,214 @@ from textual.widget import Widget
 from textual.widgets import TextArea
 
 from workbench.errors import WorkbenchError
-from workbench.text import clip, printable
-from workbench.ui.actions import ACTIONS, VIEWS, Action, Need
+from workbench.text import clip, one_line, printable
+from workbench.ui import themes
+from workbench.ui.keys import Keymap, Need, Section, Shortcut, shortcuts_of
+from workbench.ui.render import Painter
 
 if TYPE_CHECKING:
-    from workbench.ui.app import Workbench
+    from workbench.ui.backend import Backend
 
 # A key that comes just after a frame waits for two of these, which is 33 ms as Textual has it.
 # Its TEXTUAL_FPS would do the same, but every command that an agent runs would inherit that.
 textual.screen.UPDATE_PERIOD = 0.002  # type: ignore[misc]
 
+_CLIPBOARDS = (("pbcopy",), ("wl-copy",), ("xclip", "-selection", "clipboard"), ("xsel", "-bi"))
+_Widget = TypeVar("_Widget", bound="WidgetMixin")
+_Arguments = ParamSpec("_Arguments")
+
+
+@dataclass(frozen=True)
+class ExitResult:
+    """What the app returns when it closes."""
+
+    text: str = ""
+    session: str | None = None
+    """The session that `text` is about."""
+    error: WorkbenchError | None = None
+    wants_demo: bool = False
+
 
 class WidgetMixin(DOMNode):
-    """Anything on the screen. One with a method `do_NAME` carries out the action of that name."""
+    """Gives the app, a screen or a widget its way to report errors and to start workers."""
 
     @property
-    def workbench(self) -> Workbench:
-        return cast("Workbench", self.app)
+    def workbench(self) -> BaseApp:
+        return cast("BaseApp", self.app)
 
     @property
     def page(self) -> BaseScreen:
         return cast("BaseScreen", self.screen)
 
-    def tell(self, text: str, *, is_fault: bool = False) -> None:
-        self.workbench.toast(clip(printable(text), 600), is_fault=is_fault)
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        shortcut = shortcuts_of(type(self)).get(action)
+        return not (shortcut and self.page.unmet_need(shortcut))
+
+    def toast(self, text: str, *, is_error: bool = False) -> None:
+        self.workbench.show_toast(clip(printable(text), 600), is_error=is_error)
 
     @contextmanager
-    def telling_faults(self) -> Iterator[None]:
+    def reporting_errors(self) -> Iterator[None]:
         try:
             yield
         except (WorkbenchError, OSError) as error:
-            self.tell(str(error), is_fault=True)
-
-    def run_exclusive(self, work: Callable[[], Awaitable[object]]) -> None:
-        """Like `later`, but it cancels what this last began that way."""
-
-        async def guarded() -> None:
-            with self.telling_faults(), suppress(NoScreen):
-                await work()
-
-        self.run_worker(cast("Callable[[], None]", guarded), group="instead", exclusive=True)
+            self.toast(str(error), is_error=True)
 
     def run_background(self, work: Awaitable[object]) -> None:
-        """Go on with `work` while keys are answered."""
+        """Await `work` in a worker of the app, so that it may replace the screen that began it."""
 
         async def guarded() -> None:
-            with self.telling_faults(), suppress(NoScreen):  # the user has gone elsewhere
+            with self.reporting_errors(), suppress(NoScreen):  # the user has gone elsewhere
                 await work
 
         self.app.run_worker(guarded())
 
+    def run_exclusive(self, work: Callable[[], Awaitable[object]]) -> None:
+        """Await `work()` in a worker of this widget, cancelling the one that it last began."""
+
+        async def guarded() -> None:
+            with self.reporting_errors(), suppress(NoScreen):
+                await work()
+
+        self.run_worker(cast("Callable[[], None]", guarded), group="exclusive", exclusive=True)
+
+
+def background(
+    method: Callable[Concatenate[_Widget, _Arguments], Awaitable[object]],
+) -> Callable[Concatenate[_Widget, _Arguments], None]:
+    """Make an async action run in a worker, so that it can wait for a dialog while keys work."""
+
+    @wraps(method)
+    def start(self: _Widget, /, *arguments: _Arguments.args, **more: _Arguments.kwargs) -> None:
+        self.run_background(method(self, *arguments, **more))
+
+    return start
+
+
+class BaseApp(App[ExitResult], WidgetMixin, inherit_bindings=False):
+    """What screens and widgets may use of the app. They ask for anything else with a message."""
+
+    backend: Backend
+    """It is set once `is_ready` is."""
+
+    def __init__(self, *, is_demo: bool) -> None:
+        super().__init__()
+        self.is_demo, self.is_ready = is_demo, asyncio.Event()
+        self.keymap, self.painter = Keymap({}), Painter(themes.fallback())
+        self.unsent: dict[str | None, tuple[str | None, str]] = {}
+        """The recipient and text left in each session's box, and under None in the goal box."""
+        self._title = ""
+        self._last_error: str | None = None
+
+    def show_toast(self, text: str, *, is_error: bool) -> None:
+        """Show a toast. It replaces the previous one, unless that is an error."""
+        if self._last_error in (None, text):
+            self.clear_notifications()
+        self._last_error = text if is_error else None
+        if is_error:
+            self.notify(text, severity="warning", timeout=10, markup=False)
+        else:
+            self.notify(text, markup=False)
+
+    def copy(self, text: str) -> None:
+        """Copy text. No terminal says whether OSC 52 worked, so the system's tool is used too."""
+        self.copy_to_clipboard(text.encode(errors="replace").decode())
+        self.run_background(asyncio.to_thread(_to_system_clipboard, text))
+        self.toast(f"Copied: {one_line(text, 40)}")
+
+    def set_title(self, title: str) -> None:
+        if self._driver and title != self._title:
+            self._title = title
+            self._driver.write(f"\x1b]2;{one_line(title)}\x07")
+
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        """Lend the terminal to another program, and take it back even after an exception."""
+        error = None
+        with nullcontext() if self.is_headless else self.suspend():
+            try:
+                yield
+            except Exception as raised:  # noqa: BLE001 - `suspend` does not resume after one
+                error = raised
+        if error:
+            raise error
+
 
 class BaseScreen(Screen[object], WidgetMixin):
-    """A screen. It finds who carries out each action, and says why when nobody can."""
+    """A screen that can run a shortcut by its name, and say why one is disabled."""
 
     # Textual's own repaints the whole screen whenever the focus moves.
     focused: Reactive[Widget | None] = Reactive(None, repaint=False)
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        """It has no content or border of its own, so one strip serves for all its lines."""
+        """Return one blank strip for every line, since a screen has no content of its own."""
         if self.get_line_filters():
             return super().render_lines(crop)
         return [Strip.blank(crop.width, self.rich_style)] * crop.height
 
-    def performers(self) -> Iterable[object]:
-        """Who may have a `do_` method, the most particular first."""
-        return (self.focused, self, self.app)
-
     def update(self) -> None:
-        """Something that it shows may have changed, such as the keys or the theme."""
+        """Redraw whatever may have changed, such as the keys or the theme."""
 
     def leave_box(self) -> None:
-        """Esc was pressed in a text box, or its text was sent."""
+        """Move the focus on, after Escape in a text box or after its text was sent."""
 
-    def met(self) -> Set[Need]:
+    def met_needs(self) -> Set[Need]:
         return {Need.REPOSITORY}
 
-    def offers(self, name: str) -> bool:
-        return bool(self._method(name) or (name in VIEWS and self._method("view")))
+    def shortcut_owners(self) -> Iterable[DOMNode | None]:
+        """Return the nodes whose shortcuts apply now, the most specific first."""
+        return (self.focused, self, self.app)
 
-    def why_not(self, action: Action) -> str | None:
-        if not self.offers(action.name):
-            place = "a list" if action.group == "Lists" else "a session"
-            place = "the screen that starts a session" if action.name == "demo" else place
-            place = f"the {action.group} view" if action.view else place
-            return f"'{action.about}' works in {place}."
-        met = self.met() if action.needs else set()
-        return next((need.value for need in action.needs if need not in met), None)
+    def find_shortcut(self, name: str) -> tuple[DOMNode, Shortcut] | None:
+        for owner in self.shortcut_owners():
+            if owner is not None and (shortcut := shortcuts_of(type(owner)).get(name)):
+                return owner, shortcut
+        return None
 
-    def do(self, name: str, *arguments: object) -> None:
-        if name in VIEWS and self._method("view"):
-            name, arguments = "view", (name,)
-        if name in ACTIONS and (reason := self.why_not(ACTIONS[name])):
-            self.tell(reason)
-        elif method := self._method(name):
-            with self.telling_faults():
-                if inspect.isawaitable(work := method(*arguments)):
-                    self.run_background(work)
+    def unmet_need(self, shortcut: Shortcut) -> Need | None:
+        met = self.met_needs() if shortcut.needs else set()
+        return next((need for need in shortcut.needs if need not in met), None)
 
-    def reach(self, name: str) -> None:
-        """Do an action, in its own view if it needs that."""
-        if (view := ACTIONS[name].view) and not self.offers(name):
-            self.do(view)
-        self.do(name)
+    def why_disabled(self, shortcut: Shortcut) -> str | None:
+        if self.find_shortcut(shortcut.id):
+            return need.value if (need := self.unmet_need(shortcut)) else None
+        place = "a list" if shortcut.section == Section.LISTS else "a session"
+        place = "the screen that starts a session" if shortcut.id == "demo" else place
+        place = f"the {shortcut.section} view" if shortcut.view else place
+        return f"'{shortcut.tooltip}' works in {place}."
 
-    def take_key(self, event: events.Key) -> bool:
-        """Whether the key meant an action. A text box keeps the keys that it can use."""
+    async def run_shortcut(self, name: str) -> None:
+        """Run a shortcut that was clicked or chosen by name, or say why it is disabled."""
+        found = self.find_shortcut(name)
+        shortcut = found[1] if found else self.workbench.keymap.catalog[name]
+        if reason := self.why_disabled(shortcut):
+            self.toast(reason)
+        elif found:
+            await self.app.run_action(shortcut.action, found[0])
+
+    async def on_key(self, event: events.Key) -> None:
+        """Handle a key that no binding took: it is disabled, or its view lacks the focus."""
         key = event.character if event.is_printable and event.key != "space" else event.key
         meanings = self.workbench.keymap.meanings(key or "")
-        is_typing = isinstance(self.focused, TextArea)
-        if is_typing:
-            meanings = [
-                a for a in meanings if self.works_in_text(a.name) and not event.is_printable
-            ]
-        if is_typing or self.is_modal:
-            meanings = [action for action in meanings if self.offers(action.name)]
-        if meanings:
-            self.do(
-                min(meanings, key=lambda a: (not self.offers(a.name), bool(self.why_not(a)))).name
+        if meanings and not (self.is_modal or isinstance(self.focused, TextArea)):
+            best = min(
+                meanings, key=lambda s: (not self.find_shortcut(s.id), bool(self.why_disabled(s)))
             )
-        return bool(meanings)
+            await self.run_shortcut(best.id)
 
-    @staticmethod
-    def works_in_text(name: str) -> bool:
-        return name in ("palette", "detach") or (
-            name in ACTIONS and ACTIONS[name].view == "runbook"
-        )
+    async def on_click(self, event: events.Click) -> None:
+        """Handle a click on text that `button` has marked with a shortcut or with an action."""
+        match event.style.meta.get("action"):
+            case (name,):
+                await self.run_shortcut(name)
+            case (name, *arguments):
+                await self.app.run_action(("", name, tuple(arguments)), self)
 
-    def on_click(self, event: events.Click) -> None:
-        if pressed := event.style.meta.get("do"):
-            self.do(*pressed)
 
-    def _method(self, name: str) -> Callable[..., object] | None:
-        methods = (getattr(performer, f"do_{name}", None) for performer in self.performers())
-        return next(filter(None, methods), None)
+def _to_system_clipboard(text: str) -> None:
+    quiet = subprocess.DEVNULL
+    for command in (command for command in _CLIPBOARDS if shutil.which(command[0])):
+        with suppress(subprocess.SubprocessError):
+            data = text.encode(errors="replace")
+            subprocess.run(command, input=data, stdout=quiet, stderr=quiet, timeout=5, check=True)
+            return

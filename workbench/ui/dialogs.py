@@ -1,16 +1,17 @@
-"""What is asked over the top of a screen. Esc backs out of each, with None."""
+"""Modal dialogs, and the functions that show one and return its answer. Escape gives None."""
 
 from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Sequence
 from itertools import takewhile
-from typing import Self
+from typing import Self, TypeVar
 
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
+from textual.dom import DOMNode
 from textual.geometry import Region
 from textual.screen import ModalScreen
 from textual.strip import Strip
@@ -18,20 +19,24 @@ from textual.strip import Strip
 from workbench.errors import WorkbenchError
 from workbench.text import one_line
 from workbench.ui.backdrop import backdrop
-from workbench.ui.base import BaseScreen
+from workbench.ui.base import BaseApp, BaseScreen, background
+from workbench.ui.keys import BACK, DETACH, NO, SAVE, YES, Need, Shortcut
 from workbench.ui.render import button, line, plain
 from workbench.ui.widgets.bar import Bar, hints, keys
 from workbench.ui.widgets.boxes import Box, Composer
 from workbench.ui.widgets.rows import Row, Rows
+
+_Result = TypeVar("_Result")
 
 Accept = Callable[[str], Awaitable[object]]
 """Acts on what was typed. If that raises, the dialog shows why, and stays open with the text."""
 
 
 class Dialog(ModalScreen[object], BaseScreen):
-    """Something to read."""
+    """A dialog that only shows text."""
 
     AUTO_FOCUS = ""
+    BINDINGS = [BACK, DETACH]
     _backdrop: list[Strip] | None = None
 
     def __init__(self, title: str, rows: Sequence[Row] = (), *, classes: str = "") -> None:
@@ -62,6 +67,9 @@ class Dialog(ModalScreen[object], BaseScreen):
         """Mounting has styled it, and only another theme is a reason to do that again."""
         event.refresh_styles, self._theme = self._theme != self.app.theme, self.app.theme
 
+    def unmet_need(self, shortcut: Shortcut) -> Need | None:
+        return None
+
     def begin(self) -> None:
         self.keys.show(line(), keys(self, ["back close"]))
 
@@ -79,17 +87,17 @@ class Dialog(ModalScreen[object], BaseScreen):
         strips += [Strip.blank(crop.width)] * (crop.height - len(strips))
         return [strip.adjust_cell_length(crop.width) for strip in strips]
 
-    def performers(self) -> Iterable[object]:
+    def shortcut_owners(self) -> Iterable[DOMNode | None]:
         return (self.focused, self)
 
     def close(self, result: object) -> None:
         if self.is_active:
             self.dismiss(result)
 
-    def do_back(self) -> None:
+    def action_back(self) -> None:
         self.close(None)
 
-    do_detach = leave_box = do_back
+    action_detach = leave_box = action_back
 
 
 class Choice(Dialog):
@@ -114,22 +122,23 @@ class Choice(Dialog):
 
 
 class Confirmation(Dialog):
+    BINDINGS = [YES, NO]
+
     def begin(self) -> None:
         self.rows.shows_cursor = len(self._given) > 1
         self.keys.show(keys(self, ["yes", "no"]))
 
-    def why_not(self, action: object) -> str | None:
-        return None
-
-    def do_yes(self) -> None:
+    def action_yes(self) -> None:
         self.close(True)
 
-    def do_no(self) -> None:
+    def action_no(self) -> None:
         self.close(None)
 
 
 class TextDialog(Dialog):
     """Ends with what was typed. With a `language` it is an editor, in which Enter adds a line."""
+
+    BINDINGS = [SAVE]
 
     def __init__(
         self, title: str, text: str, about: str, accept: Accept | None, language: str | None
@@ -140,7 +149,7 @@ class TextDialog(Dialog):
         self.box = (
             Box(text, language=language, show_line_numbers=True)
             if language
-            else Composer(lambda _: self.do("save"), text)
+            else Composer(lambda _: self.action_save(), text)
         )
 
     def compose_inside(self) -> ComposeResult:
@@ -156,7 +165,8 @@ class TextDialog(Dialog):
             self.box.select_all()
         self.keys.show(accept, keys(self, ["back cancel"]))
 
-    async def do_save(self) -> None:
+    @background
+    async def action_save(self) -> None:
         if self._is_busy:
             return
         self._is_busy, text = True, self.box.text
@@ -169,3 +179,44 @@ class TextDialog(Dialog):
             self.rows.display = True
         finally:
             self._is_busy = False
+
+
+async def ask(
+    app: BaseApp,
+    title: str,
+    text: str = "",
+    about: str = "",
+    accept: Accept | None = None,
+    language: str | None = None,
+) -> str | None:
+    typed = await app.push_screen_wait(TextDialog(title, text, about, accept, language))
+    return typed if isinstance(typed, str) else None
+
+
+async def choose(
+    app: BaseApp, title: str, rows: Sequence[Row], current: Hashable = None
+) -> str | None:
+    chosen = await app.push_screen_wait(Choice(title, rows, current))
+    return chosen if isinstance(chosen, str) else None
+
+
+async def confirm(app: BaseApp, title: str, about: str | Sequence[Row]) -> bool:
+    rows = [Row(plain(about))] if isinstance(about, str) else about
+    return bool(await app.push_screen_wait(Confirmation(title, rows)))
+
+
+async def wait_for(
+    app: BaseApp, title: str, about: str, work: Awaitable[_Result]
+) -> _Result | None:
+    """Await `work` behind a dialog, so that no key answers what follows. Escape gives up."""
+    dialog = Dialog(title, [Row(plain(about))])
+    dialog.rows.shows_cursor = False
+    shown = asyncio.ensure_future(app.push_screen_wait(dialog))
+    working = asyncio.ensure_future(work)
+    await asyncio.wait((shown, working), return_when=asyncio.FIRST_COMPLETED)
+    if working.cancel():
+        return None
+    await dialog.has_begun.wait()
+    dialog.close(None)
+    await shown
+    return await working

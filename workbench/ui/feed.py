@@ -5,26 +5,23 @@ from __future__ import annotations
 import asyncio
 import gc
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from workbench import Recording, Session
 from workbench.audit.timeline import Timeline
-from workbench.control.audits import Source
-from workbench.control.line_counts import line_counts
-from workbench.control.project import Project
 from workbench.errors import WorkbenchError
 from workbench.events import Reason
 from workbench.events.records import BadRecord, Record
 from workbench.events.resources import Resource, ResourceKind
-from workbench.sessions.live import LiveFile, LiveStatus
-from workbench.sessions.log.journal import read
+from workbench.sessions.live import LiveStatus
 from workbench.sessions.state.session import Status
 from workbench.ui.backend import Backend
 from workbench.ui.file_watcher import FileWatcher
-from workbench.ui.views.transcript import Transcripts
+from workbench.ui.transcript import Transcripts
 
 _LONG_LOG = 3000
 _FRAME_SECONDS = 0.125
@@ -34,44 +31,38 @@ _PULSE_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
-class _News:
+class _Update:
     records: list[Record]
     live: LiveStatus
     has_engine: bool
 
 
 class Feed:
-    def __init__(
-        self, lines: Iterable[str], session: str | None = None, bundle: Source | None = None
-    ) -> None:
-        """This reads the whole log, so it is for a thread."""
-        self.fault: str | None = None
+    def __init__(self, recording: Recording) -> None:
+        """This reads the whole log, so call it on a thread."""
+        self.recording, self.is_bundle = recording, not isinstance(recording, Session)
+        had_engine = not self.is_bundle and self.session.is_running
+        self.error: str | None = None
         """Why the log can be read no further."""
-        self.timeline = _timeline_of(self._readable(read(lines)))
+        self.timeline = _timeline_of(self._readable(recording.records()))
         self.state = self.timeline.state
         self.transcripts = Transcripts(self.timeline)
-        self.session = session or self.state.session
-        self.is_bundle, self._bundle = bundle is not None, bundle
-        self.live, self.has_engine = LiveStatus(), False
+        self.id = self.state.session if self.is_bundle else self.session.id
+        self.live = LiveStatus()
+        self.has_engine = had_engine or (not self.is_bundle and self.session.is_running)
         self.edited: Set[str] = set()
         """The files that the user has changed in their checkout."""
         self.behind: int | None = None
         self.paths: Sequence[str] = ()
         self.line_counts: dict[tuple[str, ...], tuple[int, int]] = {}
         """The lines added and removed by each task that has landed, by its commits."""
-        self._wake, self._stir = asyncio.Event(), asyncio.Event()
+        self._wake, self._store_changed = asyncio.Event(), asyncio.Event()
 
-    @classmethod
-    def of(cls, project: Project, session: str) -> Feed:
-        has_engine = project.is_running(session)
-        feed = cls(project.store.lines(session), session)
-        feed.has_engine = has_engine or project.is_running(session)
-        return feed
-
-    def source(self, project: Project) -> Source:
-        return self._bundle or Source(
-            project.repository, partial(project.store.lines, self.session)
-        )
+    @property
+    def session(self) -> Session:
+        """The session to act on. Actions that need one are disabled for a bundle."""
+        assert isinstance(self.recording, Session)
+        return self.recording
 
     @property
     def has_died(self) -> bool:
@@ -83,30 +74,32 @@ class Feed:
     def is_running(self) -> bool:
         return self.state.status is Status.RUNNING and self.has_engine
 
-    def look_again(self) -> None:
+    def poll_now(self) -> None:
         self._wake.set()
-        self._stir.set()
+        self._store_changed.set()
 
-    async def stirred(self) -> None:
+    async def wait_for_store(self) -> None:
         """Until something may have changed in the store, in any session."""
-        await self._stir.wait()
-        self._stir.clear()
+        await self._store_changed.wait()
+        self._store_changed.clear()
 
     async def follow(
         self, backend: Backend, changed: Callable[[], None], streamed: Callable[[], None]
     ) -> None:
         """Call `changed` for new events, and each second while a step is in flight."""
-        watch, pulse = FileWatcher(self.look_again, _FRAME_SECONDS), 0.0
+        watch, pulse = FileWatcher(self.poll_now, _FRAME_SECONDS), 0.0
         watch.cover([backend.repository.store_folder])
         try:
-            while not self.fault:
+            while not self.error:
                 self._wake.clear()
                 if is_due := time.monotonic() >= pulse:
                     pulse = time.monotonic() + _PULSE_SECONDS
                 try:
-                    is_new = self._take(await backend.reader.do(partial(self._news, is_due=is_due)))
+                    is_new = self._take(
+                        await backend.reader.run(partial(self._read_update, is_due=is_due))
+                    )
                 except WorkbenchError as error:
-                    self.fault, is_new = str(error), True
+                    self.error, is_new = str(error), True
                 if is_new or (is_due and self.live.activities):
                     changed()
                 elif self.has_engine:
@@ -117,15 +110,15 @@ class Feed:
         finally:
             watch.close()
 
-    async def follow_the_checkout(self, backend: Backend, changed: Callable[[], None]) -> None:
+    async def follow_checkout(self, backend: Backend, changed: Callable[[], None]) -> None:
         """Keep up with the user's own edits to what is claimed, and with their branch."""
         repository, touched, seen = backend.repository, asyncio.Event(), None
         watch, state = FileWatcher(touched.set, settle=0.3), self.state
         branch = repository.common / "refs/heads" / (state.onto or "HEAD")
 
-        def look(project: Project) -> tuple[Set[str], int | None, list[str]]:
+        def look() -> tuple[Set[str], int | None, list[str]]:
             paths = sorted(path for path, _ in repository.objects.walk(state.head))
-            return set(repository.uncommitted()), project.behind(state), paths
+            return set(repository.uncommitted()), self.session.commits_behind(state), paths
 
         try:
             while True:
@@ -136,7 +129,7 @@ class Feed:
                     seen = (state.head, set(folders))
                     await asyncio.to_thread(watch.cover, folders)
                     with suppress(WorkbenchError):  # the checkout may be in the middle of a rebase
-                        self.edited, self.behind, self.paths = await backend.errand(look)
+                        self.edited, self.behind, self.paths = await asyncio.to_thread(look)
                     changed()
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_PULSE_SECONDS):
@@ -144,27 +137,26 @@ class Feed:
         finally:
             watch.close()
 
-    def count_lines(self, project: Project) -> None:
+    def count_lines(self) -> None:
         for task in list(self.state.tasks.values()):
             if task.commits and (commits := tuple(task.commits)) not in self.line_counts:
                 spans = self.timeline.landings(task)[: len(commits)]
-                self.line_counts[commits] = line_counts(project.repository, spans)
+                self.line_counts[commits] = self.recording.repository.objects.line_counts(spans)
 
-    def _news(self, project: Project, *, is_due: bool) -> _News:
+    def _read_update(self, *, is_due: bool) -> _Update:
         """A lock that is held takes a while to try, so that is done only when it `is_due`."""
         # In this order, an engine that starts or ends meanwhile is not taken for one that died.
-        has_engine = (self.is_running and not is_due) or project.is_running(self.session)
-        seq = self.state.seq
-        live = LiveFile(project.store.folder, self.session).read()
-        records = list(read(project.store.lines(self.session, after=seq), seq, self.state.hash))
-        has_engine = has_engine or (bool(records) and project.is_running(self.session))
-        return _News(records, live if has_engine else LiveStatus(), has_engine)
+        has_engine = (self.is_running and not is_due) or self.session.is_running
+        live = self.session.live_status()
+        records = list(self.session.records(after=self.state))
+        has_engine = has_engine or (bool(records) and self.session.is_running)
+        return _Update(records, live if has_engine else LiveStatus(), has_engine)
 
-    def _take(self, news: _News) -> bool:
-        is_new = bool(news.records) or news.has_engine != self.has_engine
-        self.timeline.extend(news.records)
+    def _take(self, update: _Update) -> bool:
+        is_new = bool(update.records) or update.has_engine != self.has_engine
+        self.timeline.extend(update.records)
         self.transcripts.get_ahead()
-        self.live, self.has_engine = news.live, news.has_engine
+        self.live, self.has_engine = update.live, update.has_engine
         return is_new
 
     def _readable(self, records: Iterator[Record]) -> Iterator[Record]:
@@ -173,7 +165,7 @@ class Feed:
         except BadRecord as error:
             if error.seq == 1:
                 raise
-            self.fault = error.cause
+            self.error = error.cause
 
 
 def _timeline_of(records: Iterator[Record]) -> Timeline:

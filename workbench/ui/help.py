@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from itertools import groupby
+from operator import attrgetter
 
-from workbench.ui.actions import ACTIONS, GROUPS, Keymap
+from workbench.ui.keys import Keymap
 from workbench.ui.render import line
 from workbench.ui.widgets.rows import Row
 
@@ -18,10 +19,9 @@ _IN_A_TEXT_BOX = {
 
 
 def help_rows(keymap: Keymap) -> list[Row]:
-    actions = sorted(ACTIONS.values(), key=lambda action: GROUPS.index(action.group))
     groups = {
-        group: [(" ".join(keymap.keys[a.name]) or "(palette)", a.about) for a in members]
-        for group, members in groupby(actions, lambda action: action.group)
+        group: [(" ".join(keymap.keys(one)) or "(palette)", one.tooltip) for one in members]
+        for group, members in groupby(keymap.catalog.values(), attrgetter("section"))
     }
     groups["Anywhere"].append(("tab", "Go to the next pane"))
     rows: list[Row] = []

@@ -3,27 +3,35 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterable
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from workbench.ui.base import BaseScreen
+from workbench.config.options import RunFlags
+from workbench.ui.base import BaseScreen, ExitResult, background
+from workbench.ui.keys import BACK, DETACH, GOAL, MESSAGE, SESSIONS, SETTINGS, SHOW_VIEW, Section
+from workbench.ui.navigation import open_session
 from workbench.ui.render import button, line
 from workbench.ui.widgets.bar import Bar, hints, keys
 from workbench.ui.widgets.boxes import Composer
 from workbench.ui.widgets.rows import Row, Rows
-
-if TYPE_CHECKING:
-    from workbench.config.resolve import Flags
 
 _NAME = line((" workbench", "title"))
 
 
 class HomeScreen(BaseScreen):
     AUTO_FOCUS = ""
+    BINDINGS = [
+        GOAL,
+        MESSAGE,
+        SESSIONS,
+        SETTINGS,
+        SHOW_VIEW["runbook"],
+        Section.SESSION.bind("", "demo", "demo", "Watch a whole run, with no key and no network"),
+        BACK,
+        DETACH,
+    ]
 
     def __init__(self, *, is_waiting: bool = False) -> None:
         """With `is_waiting` it only stands in while a session is read."""
@@ -47,7 +55,7 @@ class HomeScreen(BaseScreen):
             self._facts.can_focus = self._recent.display = False
             self._box.insert(self.workbench.unsent.pop(None, (None, ""))[1])
             self.set_focus(self._box)
-            self.run_worker(self._look_around())
+            self.run_worker(self._show_facts())
 
     def on_unmount(self) -> None:
         if self._box.text:
@@ -73,64 +81,67 @@ class HomeScreen(BaseScreen):
         self.set_focus(self._recent if self._recent.display else None)
         self.update()
 
-    def performers(self) -> Iterable[object]:
-        return (self.app,) if self._is_waiting else super().performers()
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return not self._is_waiting or action == "detach"
 
-    def do_goal(self) -> None:
+    def action_goal(self) -> None:
         self.set_focus(self._box)
 
-    do_message = do_goal
+    action_message = action_goal
 
-    def do_back(self) -> None:
+    def action_detach(self) -> None:
+        self.app.exit(ExitResult())
+
+    def action_back(self) -> None:
         self.app.clear_notifications()
 
-    def do_sessions(self) -> None:
+    def action_sessions(self) -> None:
         if self._recent.display:
             self.set_focus(self._recent)
         else:
-            self.tell("There are no sessions yet.")
+            self.toast("There are no sessions yet.")
 
-    def do_demo(self) -> None:
-        from workbench.ui.app import Farewell
+    def action_demo(self) -> None:
 
-        self.app.exit(Farewell(wants_demo=True))
+        self.app.exit(ExitResult(wants_demo=True))
 
-    async def do_runbook(self) -> None:
+    @background
+    async def action_show_view(self, _: str) -> None:
         await self.workbench.is_ready.wait()
         from workbench.ui.views.runbook import RunbookScreen
 
         await self.app.push_screen_wait(RunbookScreen())
-        await self._look_around()
+        await self._show_facts()
 
-    async def do_settings(self) -> None:
+    @background
+    async def action_settings(self) -> None:
         """They hold for the sessions that are started before the app is closed."""
         await self.workbench.is_ready.wait()
-        from workbench.control.preflight import preflight
         from workbench.ui.settings import change_one
 
         backend = self.workbench.backend
 
-        async def change(flags: Flags) -> None:
-            backend.flags = backend.flags.under(flags)
+        async def change(flags: RunFlags) -> None:
+            inputs = {**(backend.flags.get("inputs") or {}), **(flags.get("inputs") or {})}
+            backend.flags = backend.flags | flags | {"inputs": inputs}
 
-        outlook = await asyncio.to_thread(preflight, backend.repository, backend.flags)
-        await change_one(self.workbench, outlook.settings, change, backend.flags)
-        await self._look_around()
+        checked = await asyncio.to_thread(backend.project.preflight, backend.flags)
+        await change_one(self.workbench, checked.settings, change, backend.flags)
+        await self._show_facts()
 
-    async def _look_around(self) -> None:
+    async def _show_facts(self) -> None:
         await self.workbench.is_ready.wait()
         await asyncio.to_thread(import_module, "workbench.ui.welcome")
-        from workbench.control.preflight import preflight
         from workbench.ui.welcome import fact_rows, session_rows
 
         backend = self.workbench.backend
-        with self.telling_faults():
-            outlook = await asyncio.to_thread(preflight, backend.repository, backend.flags)
+        with self.reporting_errors():
+            checked = await asyncio.to_thread(backend.project.preflight, backend.flags)
             self._status.show(_NAME + line(f"  {backend.repository.root.name}"))
-            self._facts.show(fact_rows(outlook, backend.flags))
-            self._box.paths = outlook.paths
+            self._facts.show(fact_rows(checked, backend.flags))
+            self._box.paths = checked.paths
             await backend.warm()
-            recent = session_rows(await backend.sessions())
+            recent = session_rows(await backend.recent_summaries())
             self._recent.show(recent)
             self._recent.display, self._recent.styles.max_height = bool(recent), len(recent) + 2
 
@@ -145,10 +156,10 @@ class HomeScreen(BaseScreen):
             await self.workbench.is_ready.wait()
             session = await self.workbench.backend.start(goal)
             self._box.clear()
-            await self.workbench.open_session(session)
+            await open_session(self.workbench, session)
         finally:
             self._box.border_subtitle = ""
             self._is_starting = self._box.read_only = False
 
     def _open(self, row: Row) -> None:
-        self.run_background(self.workbench.open_session(str(row.key)))
+        self.run_background(open_session(self.workbench, str(row.key)))

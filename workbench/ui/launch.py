@@ -4,107 +4,98 @@ from __future__ import annotations
 
 import gc
 import sys
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from workbench.events import RunOptions
 from workbench.text import clip
-from workbench.ui.app import Farewell, Opening, Workbench
+from workbench.ui.app import Startup, Workbench
+from workbench.ui.base import ExitResult
 
 if TYPE_CHECKING:
-    from workbench.config.resolve import Flags
+    from workbench import Recording, RunFlags
     from workbench.ui.backend import Backend
-
-Given = Callable[[], "tuple[Flags, RunOptions]"]
-"""The command line's flags. Making them takes imports that the first screen does without."""
 
 _DEMO_SLOWNESS = 5
 _GC_THRESHOLDS = (2000, 2, 50)
-"""Young collections too small to be felt, and few full ones."""
-_TURN_SECONDS = 0.0005
+"""These keep young collections too small to be felt, and full ones rare."""
+_SWITCH_SECONDS = 0.0005
 """How long a thread that reads another log may keep the screen's thread waiting."""
 
 
-def in_repository(folder: Path, given: Given) -> Opening:
+def in_repository(
+    folder: Path, flags: RunFlags, *, yes: bool = False, trust: bool = False
+) -> Startup:
     def backend() -> Backend:
+        from workbench import Project
         from workbench.ui.backend import Backend
-        from workbench.workspace.repository import Repository
 
-        return Backend(Repository.around(folder), *given())
+        return Backend(Project.open(folder), flags, yes=yes, trust=trust)
 
-    return Opening(backend)
-
-
-def open_repository(folder: Path, given: Given) -> str:
-    farewell = _run(in_repository(folder, given))
-    return f"{farewell.text}\n{open_demo(None)}".strip() if farewell.wants_demo else farewell.text
+    return Startup(backend)
 
 
-def open_session(folder: Path, name: str, given: Given) -> str:
-    """`name` may be a bundle's. The run flags change a session as they do on `resume`."""
-    from workbench.config.resolve import Flags
-    from workbench.control.audits import opened
-    from workbench.control.project import Project
-    from workbench.control.steer import change_settings
+def in_recording(
+    recording: Recording, flags: RunFlags, *, yes: bool = False, trust: bool = False
+) -> Startup:
+    from workbench import Project
     from workbench.ui.backend import Backend
     from workbench.ui.feed import Feed
 
-    flags, how = given()
-    with opened(name, folder) as source:
-        backend = Backend(source.repository, flags, how)
-        if source.manifest:
-            return _run(Opening(lambda: backend, lambda: Feed(source.lines(), bundle=source))).text
-        project = Project(source.repository)
-        session = project.find(name)
-        if flags != Flags():
-            change_settings(project.open(session), flags)
-        return _run(
-            Opening(lambda: backend, lambda: Feed.of(Project(backend.repository), session))
-        ).text
+    backend = Backend(Project(recording.repository), flags, yes=yes, trust=trust)
+    return Startup(lambda: backend, lambda: Feed(recording))
+
+
+def open_repository(folder: Path, flags: RunFlags, *, yes: bool, trust: bool) -> str:
+    result = _run(in_repository(folder, flags, yes=yes, trust=trust))
+    return f"{result.text}\n{open_demo(None)}".strip() if result.wants_demo else result.text
+
+
+def open_session(recording: Recording, flags: RunFlags, *, yes: bool, trust: bool) -> str:
+    """Show a session or a bundle. The run flags change a session as they do on `resume`."""
+    from workbench import Session
+
+    if flags and isinstance(recording, Session):
+        recording.configure(**flags)
+    return _run(in_recording(recording, flags, yes=yes, trust=trust)).text
 
 
 def open_demo(folder: Path | None) -> str:
     from workbench.control.demo import GOAL, make_demo
-    from workbench.control.project import Project
     from workbench.control.worker.pool import RunRequest
-    from workbench.events import RunOptions
     from workbench.ui.backend import Backend
     from workbench.ui.feed import Feed
 
     project, flags = make_demo(folder, _DEMO_SLOWNESS)
-    backend = Backend(project.repository, flags, RunOptions())
+    backend = Backend(project, flags)
 
     def start() -> Feed:
-        return Feed.of(
-            Project(backend.repository), backend.engines.send(RunRequest(backend.how, flags, GOAL))
-        )
+        return Feed(project.session(backend.workers.send(RunRequest(backend.options, flags, GOAL))))
 
-    said = _run(Opening(lambda: backend, start, is_demo=True)).text
-    return f"The sample repository is {project.repository.root}. Run these there.\n{said}"
+    text = _run(Startup(lambda: backend, start, is_demo=True)).text
+    return f"The sample repository is {project.root}. Run these there.\n{text}"
 
 
-def _run(opening: Opening) -> Farewell:
-    app = Workbench(opening)
+def _run(startup: Startup) -> ExitResult:
+    app = Workbench(startup)
     gc.set_threshold(*_GC_THRESHOLDS)
-    sys.setswitchinterval(_TURN_SECONDS)
-    farewell = app.run() or Farewell()
-    if farewell.error:
-        raise farewell.error
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    result = app.run() or ExitResult()
+    if result.error:
+        raise result.error
     if app.return_code:
         raise SystemExit(app.return_code)
-    return replace(farewell, text=last_words(app))
+    return replace(result, text=exit_message(app))
 
 
-def last_words(app: Workbench) -> str:
-    """What is printed when the app has closed: what still runs, and what was typed in vain."""
-    farewell = app.return_value or Farewell()
-    running = app.backend.running() if app.is_ready.is_set() else []
+def exit_message(app: Workbench) -> str:
+    """Return what to print once the app has closed: what still runs, and what was not sent."""
+    result = app.return_value or ExitResult()
+    sessions = app.backend.project.sessions() if app.is_ready.is_set() else []
     others = [
-        f"Session {session} is running. `workbench open {session}` attaches to it."
-        for session in running
-        if session != farewell.session
+        f"Session {session.id} is running. `workbench open {session.id}` attaches to it."
+        for session in sessions
+        if session.id != result.session and session.is_running
     ]
     unsent = [f"This was not sent:\n{clip(text, 2000)}" for _, text in app.unsent.values()]
-    return "\n".join(filter(None, [farewell.text, *others, *unsent]))
+    return "\n".join(filter(None, [result.text, *others, *unsent]))

@@ -6,17 +6,19 @@ from functools import partial
 
 from textual.app import ComposeResult
 
-from workbench.ui.actions import ACTIONS, GROUPS, Action
 from workbench.ui.base import BaseScreen
 from workbench.ui.dialogs import Dialog
+from workbench.ui.keys import Section, Shortcut
 from workbench.ui.render import Spread, line
 from workbench.ui.widgets.bar import hints, keys
 from workbench.ui.widgets.boxes import Composer
-from workbench.ui.widgets.rows import Row, Rows
+from workbench.ui.widgets.rows import MOVEMENT, Row, Rows
 
 
-class ActionFinder(Dialog):
+class CommandPalette(Dialog):
     """Ends with the name of the chosen action. One serves every time, being slow to mount."""
+
+    BINDINGS = list(MOVEMENT)
 
     def __init__(self, behind: BaseScreen) -> None:
         super().__init__("Actions", classes="palette")
@@ -38,12 +40,17 @@ class ActionFinder(Dialog):
         self._box.load_text("")
         self.begin()
 
-    def performers(self) -> tuple[object, ...]:
-        return (self.rows, self)
+    def action_down(self) -> None:
+        self.rows.action_down()
 
-    @staticmethod
-    def works_in_text(name: str) -> bool:
-        return name in ("up", "down", "page_up", "page_down", "detach")
+    def action_up(self) -> None:
+        self.rows.action_up()
+
+    def action_page_down(self) -> None:
+        self.rows.action_page_down()
+
+    def action_page_up(self) -> None:
+        self.rows.action_page_up()
 
     def on_text_area_changed(self) -> None:
         if self._sought == (sought := self._box.text.casefold().strip()):
@@ -51,33 +58,33 @@ class ActionFinder(Dialog):
         self._sought, page = sought, self._behind
         found = [
             action
-            for action in ACTIONS.values()
-            if action.group != "Lists" and action.name != "palette"
-            if page.offers(action.name) or page.offers(action.view or "")
-            if all(word in f"{action.title} {action.about}".casefold() for word in sought.split())
+            for action in self.workbench.keymap.catalog.values()
+            if action.section != Section.LISTS and action.id != "palette"
+            if page.find_shortcut(action.id) or page.find_shortcut(action.view or "")
+            if all(word in f"{action.title} {action.tooltip}".casefold() for word in sought.split())
         ]
         found.sort(key=lambda action: self._rank(action, sought))
-        rows = [Row(partial(self._line, action), key=action.name) for action in found]
+        rows = [Row(partial(self._line, action), key=action.id) for action in found]
         nothing = Row(line(("No action has those words.", "muted")))
         self.rows.show(rows or [nothing], afresh=True)
 
-    def _rank(self, action: Action, sought: str) -> tuple[int, ...]:
+    def _rank(self, action: Shortcut, sought: str) -> tuple[int, ...]:
         """A match of the name comes first, and then what can be done here and now."""
-        title, is_off = action.title.casefold(), bool(self._behind.why_not(action))
+        title, is_off = action.title.casefold(), bool(self._behind.why_disabled(action))
         misses = (title != sought, not title.startswith(sought), sought not in title)
-        return *misses, is_off, GROUPS.index(action.group)
+        return *misses, is_off
 
-    def _line(self, action: Action) -> Spread:
+    def _line(self, action: Shortcut) -> Spread:
         page = self._behind
-        why_not = page.why_not(action) if page.offers(action.name) else None
+        why_not = page.why_disabled(action) if page.find_shortcut(action.id) else None
         title = (f"{action.title:<15}", "muted" if why_not else "bold")
-        about = (why_not, "muted") if why_not else action.about
-        key = (self.workbench.keymap.shown(action.name), "muted" if why_not else "key")
+        about = (why_not, "muted") if why_not else action.tooltip
+        key = (self.workbench.keymap.shown(action.id), "muted" if why_not else "key")
         return Spread(line(title, about), line(key))
 
     def _take(self, _: str) -> None:
         self.on_text_area_changed()  # Enter may come before the news of the last letter
-        self.rows.do_open()
+        self.rows.action_open()
 
     def choose(self, row: Row) -> None:
         if row.key:

@@ -58,8 +58,8 @@ def line(*parts: str | Text | tuple[str, str]) -> Text:
 
 
 def button(text: Text, action: str, *arguments: str | int | None) -> Text:
-    """`text`, on which a click does an action."""
-    text.apply_meta({"do": (action, *arguments)})
+    """Mark `text` so that a click runs a shortcut or, with arguments, an action of the screen."""
+    text.apply_meta({"action": (action, *arguments)})
     return text
 
 

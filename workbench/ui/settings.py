@@ -1,51 +1,34 @@
-"""Asking for a new value of one setting."""
+"""The settings form, which asks for a new value of one setting."""
 
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
 
-from workbench.config.resolve import Flags, flag_from_text
+from workbench.config.options import FLAGS, RunFlags
+from workbench.config.validation import flag_from_text
 from workbench.events.settings import Settings
+from workbench.ui.base import BaseApp
+from workbench.ui.dialogs import ask, choose
 from workbench.ui.render import line
 from workbench.ui.widgets.rows import Row
 
-if TYPE_CHECKING:
-    from workbench.ui.app import Workbench
-
-_SETTINGS = {
-    "model": "The model",
-    "api_base": "The address of the model's server",
-    "test": "The test command",
-    "require_tests": "Refuse untested landings: yes or no",
-    "budget": "The budget, in dollars",
-    "max_calls": "Model calls for each agent",
-    "context_window": "The most tokens in one request",
-    "memory_limit": "The most megabytes for one command",
-    "jobs": "Tasks that work at once",
-    "undeclared": "Undeclared writes: grow, ask or deny",
-    "sandbox": "The sandbox: auto, require or off",
-    "executor": "Where commands run: local or ray",
-    "inputs": "An input of the runbook, as NAME=VALUE",
-}
-_BEFORE_STARTING = {"include_uncommitted": "Start from uncommitted files: yes or no"}
-
 
 async def change_one(
-    app: Workbench,
+    app: BaseApp,
     settings: Settings,
-    change: Callable[[Flags], Awaitable[object]],
-    starting: Flags | None = None,
+    change: Callable[[RunFlags], Awaitable[object]],
+    starting: RunFlags | None = None,
 ) -> None:
     """`starting` holds the flags of a session that has yet to start."""
-    abouts, now = _SETTINGS, {name: _as_text(getattr(settings, name)) for name in _SETTINGS}
-    if starting:
-        abouts = abouts | _BEFORE_STARTING
-        now["include_uncommitted"] = _as_text(bool(starting.include_uncommitted))
-    rows = [Row(line(f"{about:<41}", (now[n], "accent")), key=n) for n, about in abouts.items()]
-    if name := await app.choose("Settings", rows):
+    values: dict[str, object] = dict(settings)
+    if starting is not None:
+        values["include_uncommitted"] = bool(starting.get("include_uncommitted"))
+    labels = {name: flag.label for name, flag in FLAGS.items() if flag.label and name in values}
+    now = {name: _as_text(values[name]) for name in labels}
+    rows = [Row(line(f"{label:<41}", (now[n], "accent")), key=n) for n, label in labels.items()]
+    if name := await choose(app, "Settings", rows):
         text = "" if name == "inputs" else now[name]
-        await app.ask(abouts[name], text, accept=lambda new: change(flag_from_text(name, new)))
+        await ask(app, labels[name], text, accept=lambda new: change(flag_from_text(name, new)))
 
 
 def _as_text(value: object) -> str:

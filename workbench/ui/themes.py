@@ -90,7 +90,7 @@ def chosen() -> str:
         return DEFAULT
 
 
-def choose(name: str) -> None:
+def save_choice(name: str) -> None:
     with suppress(OSError):  # it then holds until the app is closed
         state_folder().mkdir(parents=True, exist_ok=True)
         (state_folder() / "theme").write_text(name, "utf-8")

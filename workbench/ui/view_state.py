@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
+from workbench import Session
 from workbench.audit.timeline import first_agent
-from workbench.control.steer import addressees
-from workbench.events import QuestionAsked, Reason
+from workbench.events import Reason
 from workbench.events.roles import task_of
+from workbench.sessions.state.questions import Question
 from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State
+from workbench.ui.backend import Backend
 from workbench.ui.feed import Feed
+
+_Result = TypeVar("_Result")
 
 
 @dataclass
 class ViewState:
     feed: Feed
+    backend: Backend
     task_id: str | None = None
     """None stands for the planner, and for the session as a whole."""
     is_chosen: bool = False
@@ -37,7 +44,7 @@ class ViewState:
     @property
     def agents(self) -> list[str]:
         """Those of the selected task that can be spoken to."""
-        return [name for name in addressees(self.state) if task_of(name) == self.task_id]
+        return [name for name in self.state.addressees() if task_of(name) == self.task_id]
 
     @property
     def agent(self) -> str | None:
@@ -50,16 +57,27 @@ class ViewState:
         return next((run.agent for run in runs if run.agent), first_agent(self.state, task_id))
 
     @property
-    def question(self) -> tuple[int, QuestionAsked] | None:
+    def question(self) -> Question | None:
         questions = self.state.questions
         number = self.chosen_question if self.chosen_question in questions else None
         number = number or next(iter(questions), None)
-        return (number, questions[number]) if number else None
+        return Question.at(self.state, number) if number else None
+
+    async def steer(self, action: Callable[[Session], _Result]) -> _Result:
+        """Act on the session, on the thread that keeps such actions in order."""
+        try:
+            return await self.backend.steer(self.feed.session, action)
+        finally:
+            self.feed.poll_now()
+
+    def go_to(self, seq: int | None) -> None:
+        """Show the moment just after event `seq`. Past the last event lies the present."""
+        self.seq = None if seq is None or seq > self.state.seq else max(seq, 1)
 
     def select(self, task: str | None) -> None:
         self.task_id, self.is_chosen, self.chosen_agent = task, True, None
 
-    def follow_the_work(self) -> None:
+    def follow_active_task(self) -> None:
         state, task = self.state, self.task
         is_at_break = state.reason is Reason.BREAKPOINT and not self.feed.is_running
         if is_at_break and not self._was_at_break:
@@ -72,6 +90,10 @@ class ViewState:
 
     def _go_to_breakpoint(self) -> None:
         """Stay with the selected task if that too has stopped at one."""
-        stopped = [run.scope.task for run in self.state.live_runs if run.at_breakpoint]
+        stopped = [
+            run.id if isinstance(run, TaskRun) else None
+            for run in self.state.live_runs
+            if run.at_breakpoint
+        ]
         if stopped:
             self.select(self.task_id if self.task_id in stopped else stopped[0])

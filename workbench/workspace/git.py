@@ -35,10 +35,16 @@ _ENVIRONMENT = {
     "GIT_NO_REPLACE_OBJECTS": "1",
 }
 
+_REPOSITORY_VARIABLES = tuple(
+    f"GIT_{name}"
+    for name in ("DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "OBJECT_DIRECTORY", "PREFIX")
+)
+"""A hook or an alias exports these, and they would aim every git call at the user's index."""
+
 
 class GitError(Blocked):
     def __init__(self, command: str, said: str) -> None:
-        super().__init__(f"git {command} failed: {said}", "Mend that and try again.")
+        super().__init__(f"git {command} failed: {said}", "Fix that and try again.")
         self.said = said
 
 
@@ -56,8 +62,12 @@ class GitResult:
 class _Detached(gitpython.Git):
     """Keeps git out of the terminal's process group, so that Ctrl-C reaches only us."""
 
-    def execute(self, *args: Any, **options: Any) -> Any:
-        return super().execute(*args, start_new_session=True, **options)
+    def execute(self, command: Any, *args: Any, **options: Any) -> Any:
+        ours = {*self.environment(), *(options.get("env") or ())}
+        # GitPython can set variables but cannot unset them.
+        if inherited := [n for n in _REPOSITORY_VARIABLES if n in os.environ and n not in ours]:
+            command = ["env", *(word for name in inherited for word in ("-u", name)), *command]
+        return super().execute(command, *args, start_new_session=True, **options)
 
     def _parse_object_header(self, header_line: str) -> tuple[str, str, int]:
         """GitPython's own takes only SHA-1 ids."""
@@ -145,7 +155,6 @@ class GitProcess:
             )
 
 
-def forget_inherited_repository() -> None:
-    """Drop what a hook or an alias exports, which would aim every git call at the user's index."""
-    for name in ("DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "OBJECT_DIRECTORY", "PREFIX"):
-        os.environ.pop(f"GIT_{name}", None)
+def environment_without_repository() -> dict[str, str]:
+    """Return this process's environment, without the variables that name a git repository."""
+    return {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}

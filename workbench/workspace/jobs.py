@@ -44,6 +44,13 @@ class JobResult:
     is_fresh: bool = False
     """Whether the worktree had no files left over from earlier commands."""
 
+    @property
+    def ending(self) -> Exit:
+        """How the command ended or, if it never started, how setup failed."""
+        ending = self.exit or self.failed_setup
+        assert ending
+        return ending
+
 
 @dataclass(frozen=True)
 class Printed:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections import OrderedDict, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -128,6 +128,16 @@ class Objects:
         literal = [f":(literal){path}" for path in paths]
         reply = self.git.run("diff-tree", "-r", "-p", before, after, "--", *literal)
         return reply.output.decode(errors="replace")
+
+    def line_counts(self, spans: Iterable[tuple[str, str]]) -> tuple[int, int]:
+        """Return the lines added and removed between pairs of commits. A binary file has none."""
+        added = removed = 0
+        for before, after in spans:
+            listing = self.git.run("diff-tree", "-r", "--numstat", before, after).text
+            for plus, minus, _ in (row.split("\t", 2) for row in listing.split("\n") if row):
+                if plus.isdecimal():
+                    added, removed = added + int(plus), removed + int(minus)
+        return added, removed
 
     def exact_patch(self, before: str, after: str) -> bytes:
         """Return a diff that `git apply` accepts."""

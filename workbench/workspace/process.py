@@ -62,13 +62,13 @@ class _Output(asyncio.Protocol):
         if self._total <= 2 * _KEPT_BYTES:
             return (self._head + self._tail).decode(errors="replace")
         size = b"\n[%s bytes were printed in all]" % f"{self._total:,}".encode()
-        return (self._head + b"\n[...]\n" + self._tail + size).decode(errors="replace")
+        return (self._head + "\n[…]\n".encode() + self._tail + size).decode(errors="replace")
 
 
 async def run(
     launch: Launch, timeout: float, listener: Callable[[bytes], None], memory_mb: int | None = None
 ) -> Exit:
-    """Call this on the main thread: bubblewrap dies with the thread that started it."""
+    """Run a command. Call this on the engine's thread: bubblewrap dies with its parent thread."""
     started, output = time.monotonic(), _Output(listener)
     reading, writing = os.pipe()
     pipe, _ = await asyncio.get_running_loop().connect_read_pipe(

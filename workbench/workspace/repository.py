@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from workbench.errors import WorkbenchError
 from workbench.workspace.folders import state_folder
-from workbench.workspace.git import Git, forget_inherited_repository
+from workbench.workspace.git import Git
 from workbench.workspace.objects import Objects
 
 UNCOMMITTED = "Keep the changes that were not yet committed"
@@ -19,8 +19,10 @@ _ENVIRONMENT_NAMES = {".venv", "venv", "node_modules"}
 
 
 class Repository:
-    def __init__(self, root: Path, common: Path) -> None:
+    def __init__(self, root: Path, common: Path, folder: Path | None = None) -> None:
         self.root = root
+        self.folder = folder or root
+        """The folder that it was opened from, at which the user's relative paths start."""
         self.common = common
         """The git directory that all of the repository's checkouts share."""
         self.git = Git(root)
@@ -28,7 +30,8 @@ class Repository:
 
     @classmethod
     def around(cls, folder: Path) -> Repository:
-        forget_inherited_repository()
+        if not folder.is_dir():
+            raise WorkbenchError(f"There is no folder {folder}.", "Give the path of a repository.")
         reply = Git(folder).attempt(
             "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"
         )
@@ -40,7 +43,13 @@ class Repository:
         if reply.status:
             raise WorkbenchError(f"git cannot use {folder}: {reply.errors}", "Run from a checkout.")
         root, common = reply.text.split("\n")
-        return cls(Path(root).resolve(), Path(common).resolve())
+        return cls(Path(root).resolve(), Path(common).resolve(), folder.resolve())
+
+    def reopened(self) -> Repository:
+        """Return a copy that lists the checkout's ignored files afresh, and shares the objects."""
+        fresh = Repository(self.root, self.common, self.folder)
+        fresh.git, fresh.objects = self.git, self.objects
+        return fresh
 
     @property
     def store_folder(self) -> Path:

@@ -16,6 +16,7 @@ from workbench.errors import WorkbenchError
 from workbench.workspace import seatbelt
 from workbench.workspace.editable import installed_from_checkout
 from workbench.workspace.folders import config_folder, state_folder
+from workbench.workspace.git import environment_without_repository
 from workbench.workspace.large_files import MAX_POINTER_BYTES, large_files
 from workbench.workspace.process import Launch
 from workbench.workspace.secrets import environment_without_keys
@@ -257,7 +258,7 @@ def _shell(command: Command) -> list[str]:
 
 
 def _environment(command: Command, temp: Path) -> dict[str, str]:
-    inherited = dict(os.environ) if command.guest else environment_without_keys()
+    inherited = environment_without_repository() if command.guest else environment_without_keys()
     for name in ("SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "TMUX", "PWD"):
         inherited.pop(name, None)
     return inherited | _UNATTENDED | {"TMPDIR": str(temp), **command.values}

@@ -12,7 +12,7 @@ from tests.support.model import call
 from tests.support.outside import command, processes_naming
 from tests.support.scripts import ONE_TASK
 from tests.support.waiting import until
-from workbench.agents.mcp.toolset import Toolbox
+from workbench.agents.mcp.toolset import McpToolset
 from workbench.config.files import external_programs
 
 ADD = call("notes__add", a=2, b=3)
@@ -168,14 +168,14 @@ def test_a_server_whose_start_was_interrupted_still_serves(serve):
     serve()
 
     async def choose_twice():
-        toolbox = Toolbox(external_programs().servers)
-        first = asyncio.create_task(toolbox.choose(["*__add"]))
-        while not toolbox._connections:
+        toolset = McpToolset(external_programs().servers)
+        first = asyncio.create_task(toolset.select(["*__add"]))
+        while not toolset._servers["notes"]._connection:
             await asyncio.sleep(0)
         first.cancel()
         try:
-            return await toolbox.choose(["*__add"])
+            return await toolset.select(["*__add"])
         finally:
-            await toolbox.close()
+            await toolset.close()
 
     assert asyncio.run(choose_twice()) == (["notes__add"], [])

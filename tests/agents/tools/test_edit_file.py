@@ -6,8 +6,8 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from workbench.agents.tools import EditFile, ToolError, WriteFile
-from workbench.agents.tools.editing import edited
+from workbench.agents.tools.base import ToolError
+from workbench.agents.tools.edit_file import EditFile, WriteFile
 
 ENCODINGS = [
     (b"", "utf-8"),
@@ -19,7 +19,7 @@ ENCODINGS = [
 
 
 def edit(before, old, new):
-    return edited(EditFile(path="f", old=old, new=new), before)
+    return EditFile(path="f", old=old, new=new).apply(before)
 
 
 @pytest.mark.parametrize(("mark", "encoding"), ENCODINGS)
@@ -44,7 +44,7 @@ def test_the_bytes_around_an_edit_are_kept(before, after):
 
 def test_a_rewritten_file_keeps_its_mark_and_ending():
     before = codecs.BOM_UTF8 + b"a\r\n"
-    assert edited(WriteFile(path="f", content="b\nc\n"), before) == codecs.BOM_UTF8 + b"b\r\nc\r\n"
+    assert WriteFile(path="f", content="b\nc\n").apply(before) == codecs.BOM_UTF8 + b"b\r\nc\r\n"
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,10 @@ from tests.support.forging import Forgery
 from tests.support.model import finish, plan, task, write
 from tests.support.scripts import ONE_TASK
 from tests.support.waiting import files_named, until
-from workbench.control.project import Project
+from workbench.control.store import ProjectStore
 from workbench.events import SettingsChanged
 from workbench.workspace.objects import Objects
+from workbench.workspace.repository import Repository
 
 BREAKS = "assert False, 'broken'\n"
 
@@ -131,7 +132,7 @@ def test_a_task_that_does_not_merge_onto_one_that_then_fails_still_lands(bench):
 def forgery(bench):
     queue_up(bench, harmless("abc")).wait()
     lines = bench.cli("log", "last", "--json").out.splitlines()
-    return Forgery(Project.around(bench.root).repository.objects, lines)
+    return Forgery(ProjectStore(Repository.around(bench.root)).repository.objects, lines)
 
 
 def test_replay_refuses_a_batch_that_stops_short_of_its_tested_tree(forgery):
@@ -169,7 +170,7 @@ def test_a_landing_is_tested_again_if_the_command_changes_as_it_is_committed(ben
 
     def overtaken(objects, *arguments):
         if not changed:
-            changed.append(journal := Project.around(bench.root).open("last"))
+            changed.append(journal := ProjectStore(Repository.around(bench.root)).open("last"))
             settings = journal.state.settings.model_copy(update={"test": "true"})
             journal.append(SettingsChanged(settings=settings))
         return write_commit(objects, *arguments)

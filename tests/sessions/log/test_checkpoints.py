@@ -4,12 +4,13 @@ import pytest
 
 from tests.support.bench import statuses
 from tests.support.scripts import EVENTFUL
-from workbench.control.project import Project
+from workbench.control.store import ProjectStore
 from workbench.events.records import Record
 from workbench.sessions.log import checkpoints
 from workbench.sessions.log.journal import history, state_at
 from workbench.sessions.state import agents
 from workbench.sessions.summary import summarise, summarise_agent
+from workbench.workspace.repository import Repository
 
 EVERY = 10
 
@@ -20,7 +21,7 @@ def project(bench, model, monkeypatch):
     monkeypatch.setattr(agents, "_RECENT", 3)
     model.script = EVENTFUL
     bench.run()
-    return Project.around(bench.root)
+    return ProjectStore(Repository.around(bench.root))
 
 
 def saved(project):

@@ -79,7 +79,7 @@ def test_a_session_deleted_meanwhile_takes_no_event_and_no_fork(store):
 
 def test_a_write_that_fails_leaves_nothing(store):
     add(store, "a", 1)
-    with pytest.raises(Blocked, match="Could not write"), store.writing():
+    with pytest.raises(Blocked, match="Event 1 cannot follow event 2"), store.writing():
         store.add_line("a", 2, "new")
         store.add_line("a", 1, "over the old")
     assert list(store.lines("a")) == ["a1"]

@@ -4,11 +4,12 @@ import asyncio
 
 import pytest
 
-from workbench.agents.tools import schemas
+from workbench.agents.tools.finish import Finish
 from workbench.events.messages import Message
 from workbench.models.chat_format import to_chat_format
 from workbench.models.client import ModelClient
 from workbench.models.errors import ProviderError
+from workbench.models.model import Model
 from workbench.models.transport import ModelRequest
 
 OPENING = (Message(role="system", text="You write code."), Message(role="user", text="Begin."))
@@ -16,7 +17,8 @@ OPENING = (Message(role="system", text="You write code."), Message(role="user", 
 
 class Asker:
     def __init__(self, api_base):
-        self.client = ModelClient(api_base)
+        self.client = ModelClient()
+        self._api_base = api_base
         self.shown, self.waits = [], []
         self._runner = asyncio.Runner()
 
@@ -24,11 +26,19 @@ class Asker:
         self.run(self.client.close())
         self._runner.close()
 
+    def model(self, name):
+        return Model(name, self._api_base)
+
     def run(self, coroutine):
         return self._runner.run(coroutine)
 
-    async def asking(self, model, messages=OPENING, tools=("finish",), agent="coder"):
-        request = ModelRequest(model, agent, to_chat_format(messages, model), schemas(tools))
+    async def asking(self, model, messages=OPENING, tools=(Finish,), agent="coder"):
+        request = ModelRequest(
+            self.model(model),
+            agent,
+            to_chat_format(messages, model),
+            [tool.definition().as_chat_tool() for tool in tools],
+        )
         return await self.client.reply(request, self.shown.append, self.waits.append)
 
     def ask(self, *arguments, **more):

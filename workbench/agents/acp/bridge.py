@@ -22,7 +22,8 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from pydantic import JsonValue
 
-from workbench.agents.tools import ToolError, schemas
+from workbench.agents.tools.base import ToolError
+from workbench.agents.tools.registry import TOOLS
 
 NAME = "workbench"
 _RELAY = Path(__file__).with_name("relay.py")
@@ -60,7 +61,7 @@ class Bridge:
         self._writers: list[asyncio.StreamWriter] = []
 
     async def open(self) -> McpServerStdio:
-        """What the agent is to start."""
+        """Start listening, and return the MCP server that the agent must launch."""
         self._listening = await asyncio.start_server(self._serve, "127.0.0.1", limit=_MAX_MESSAGE)
         port = self._listening.sockets[0].getsockname()[1]
         # As text, and with the interpreter itself, since the sandbox may hide our installation.
@@ -88,13 +89,13 @@ class Bridge:
         writer.close()
 
     async def _list_tools(self, *_: object) -> types.ListToolsResult:
-        functions = (schema["function"] for schema in schemas(self._tools))
+        offered = (TOOLS[name].definition() for name in self._tools)
         return types.ListToolsResult(
             tools=[
                 types.Tool(
-                    name=f["name"], description=f["description"], input_schema=f["parameters"]
+                    name=tool.name, description=tool.description, input_schema=tool.parameters
                 )
-                for f in functions
+                for tool in offered
             ]
         )
 

@@ -12,7 +12,7 @@ from acp import RequestError, schema
 from pydantic import JsonValue
 
 from workbench.agents.acp.listener import ReportedCall, ReportedEdit, TurnListener
-from workbench.agents.tools import ToolError
+from workbench.agents.tools.base import ToolError
 
 _REFUSED = -32003
 """A custom error code, because the protocol has none for a refused write."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from workbench.agents.compaction import transcript
 from workbench.agents.conversation import Agent
-from workbench.agents.prompt import prompt
+from workbench.agents.prompt import read_prompt
 
 _TRANSCRIPT = 120_000
 
@@ -14,7 +14,7 @@ def next_prompt(agent: Agent, told: int) -> str:
     system, *earlier = agent.history
     parts = []
     if not told:
-        parts += [system.text, prompt("hosted")]
+        parts += [system.text, read_prompt("hosted")]
         if earlier:
             record = transcript(earlier, _TRANSCRIPT)
             parts.append(f"# Your work so far, from the record\n\n{record}\n\n# Go on from there")

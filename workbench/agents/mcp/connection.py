@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import asyncio
+import base64
 import json
 import logging
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO, Any
 
@@ -14,13 +15,13 @@ from mcp import Client, StdioServerParameters, stdio_client, types
 from mcp.client.streamable_http import streamable_http_client
 
 from workbench.agents.external import McpServer, expand_variables
-from workbench.agents.mcp.toolset import OutsideTool
-from workbench.agents.tools import ToolError
-from workbench.text import clip, one_line
+from workbench.agents.tools.base import Attachment, ToolDefinition, ToolError, ToolResult
+from workbench.text import clip, one_line, printable
 from workbench.workspace.process import tethered
 
 START_SECONDS = 60
 _MAX_RESULT = 40_000
+_MAX_ATTACHMENT_BYTES = 10 * 1024 * 1024
 _MAX_PAGES = 50
 
 logging.getLogger("mcp").addHandler(logging.NullHandler())
@@ -29,7 +30,6 @@ logging.getLogger("mcp").addHandler(logging.NullHandler())
 class McpConnection:
     def __init__(self, name: str, server: McpServer) -> None:
         self._name, self._server = name, server
-        self.has_started = False
         self._errors = TemporaryFile("w+", errors="replace")  # noqa: SIM115 - `close` closes it
         self._client: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
         self._is_done = asyncio.Event()
@@ -40,7 +40,7 @@ class McpConnection:
     def is_open(self) -> bool:
         return not (self._owner.done() or self._is_done.is_set())
 
-    async def tools(self) -> list[OutsideTool]:
+    async def tools(self) -> list[ToolDefinition]:
         found, cursor = [], None
         try:
             async with asyncio.timeout(min(START_SECONDS, self._server.timeout)):
@@ -52,25 +52,29 @@ class McpConnection:
                         break
         except Exception as error:
             raise await self._failure("did not start", error) from error
-        self.has_started = True
-        return [OutsideTool(self._name, t.name, t.description or "", t.input_schema) for t in found]
+        return [ToolDefinition(t.name, t.description or "", t.input_schema) for t in found]
 
-    async def call(self, tool: str, arguments: dict[str, Any]) -> tuple[str, bool]:
+    async def call(self, tool: str, arguments: dict[str, Any]) -> ToolResult:
         try:
             async with asyncio.timeout(self._server.timeout):
                 result = await self._client.result().call_tool(tool, arguments)
         except Exception as error:
             # Other agents share the connection, so it is given up only if it has broken.
             if isinstance(error, TimeoutError):
-                return "The server did not answer in time. The call may have acted.", False
+                return ToolResult(
+                    "The server did not answer in time. The call may have acted.", False
+                )
             if getattr(error, "code", types.CONNECTION_CLOSED) != types.CONNECTION_CLOSED:
-                return f"The server refused the call: {one_line(str(error), 1000)}", False
+                return ToolResult(
+                    f"The server refused the call: {one_line(str(error), 1000)}", False
+                )
             raise await self._failure(
                 "failed during the call, which may have acted", error
             ) from error
         parts = [_text_of(block) for block in result.content]
         text = "\n".join(parts) or json.dumps(result.structured_content)
-        return clip(text, _MAX_RESULT), not result.is_error
+        attachments = tuple(filter(None, map(_attachment_of, result.content)))
+        return ToolResult(printable(clip(text, _MAX_RESULT)), not result.is_error, attachments)
 
     async def close(self) -> None:
         self._is_done.set()
@@ -113,14 +117,14 @@ class McpConnection:
     async def _failure(self, what: str, error: BaseException) -> ToolError:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
-        said = ""
+        stderr = ""
         if not self._errors.closed:
             self._errors.seek(0)
-            said = one_line(self._errors.read()[-300:], 300)
+            stderr = one_line(self._errors.read()[-300:], 300)
         await self.close()
         cause = "It did not answer in time" if isinstance(error, TimeoutError) else str(error)
         cause = one_line(cause or type(error).__name__, 300).rstrip(".")
-        last = f" It last said: {said}" if said else ""
+        last = f" It last said: {stderr}" if stderr else ""
         return ToolError(f"The MCP server '{self._name}' {what}. {cause}.{last}")
 
 
@@ -128,3 +132,12 @@ def _text_of(block: object) -> str:
     text = getattr(block, "text", None) or getattr(getattr(block, "resource", None), "text", None)
     kind, address = getattr(block, "type", "content"), getattr(block, "uri", None)
     return str(text or address or f"[{kind}, which is not text]")
+
+
+def _attachment_of(block: object) -> Attachment | None:
+    """Return the content of an image or audio block, unless it is damaged or too large."""
+    if isinstance(block, types.ImageContent | types.AudioContent):
+        with suppress(ValueError):
+            if len(data := base64.b64decode(block.data)) <= _MAX_ATTACHMENT_BYTES:
+                return Attachment(block.mime_type, data)
+    return None

@@ -1,140 +1,128 @@
-"""The tools of the user's MCP servers, as our own agents get them."""
+"""The toolset that gives our own agents the tools of the user's MCP servers."""
 
 from __future__ import annotations
 
 import asyncio
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from pydantic import JsonValue
 
-from workbench.agents import tools
 from workbench.agents.external import McpServer
-from workbench.agents.tools import ToolError, parse_call, schemas
-from workbench.events.messages import ToolCall
+from workbench.agents.tools.base import ToolDefinition, ToolError, ToolResult
+from workbench.agents.tools.external import FindTools, UseTool
 from workbench.events.roles import is_mcp
-from workbench.text import clip, counted, one_line
+from workbench.text import clip
 
 if TYPE_CHECKING:
     from workbench.agents.mcp.connection import McpConnection
 
 MAX_OFFERED = 24
 MAX_OFFERED_CHARACTERS = 16_000
-"""Past either, an agent gets a way to search the tools in place of all their schemas."""
-_FOUND = 8
+"""Past either limit, an agent gets `find_tools` and `use_tool` in place of all the schemas."""
+RETRY_WAIT_SECONDS = 5.0
+"""How long a step waits for a server that has failed before. The attempt continues afterwards."""
 
 
-@dataclass(frozen=True)
-class OutsideTool:
-    server: str
-    own_name: str
-    description: str
-    parameters: dict[str, Any]
-
-    @property
-    def name(self) -> str:
-        """In the characters and the length that every provider accepts."""
-        return re.sub(r"[^A-Za-z0-9_-]", "_", f"{self.server}__{self.own_name}")[:64]
-
-    @property
-    def schema(self) -> dict[str, Any]:
-        parameters: dict[str, Any] = {"properties": {}} | self.parameters | {"type": "object"}
-        parameters.pop("$schema", None)
-        described = {"name": self.name, "description": clip(self.description, 2000)}
-        return {"type": "function", "function": described | {"parameters": parameters}}
-
-
-@dataclass(frozen=True)
-class Use:
-    name: str
-    arguments: dict[str, JsonValue]
-
-
-def use_in(call: ToolCall, allowed: tuple[str, ...]) -> Use | None:
-    """The MCP tool that a call is for, whether it names that or goes through `use_tool`."""
-    if isinstance(through := parse_call(call, allowed), tools.UseTool):
-        call = ToolCall(id=call.id, name=through.name, arguments=through.arguments)
-    arguments = call.parsed()
-    is_valid = is_mcp(call.name) and call.name in allowed and arguments is not None
-    return Use(call.name, arguments or {}) if is_valid else None
-
-
-class Toolbox:
-    """A server is started when its tools are first wanted, and again after it has died."""
-
+class McpToolset:
     def __init__(self, servers: Mapping[str, McpServer]) -> None:
-        self._servers = servers
-        self._connections: dict[str, McpConnection] = {}
-        self._known: dict[str, dict[str, OutsideTool]] = {}
-        self._turn = asyncio.Lock()
+        self._servers = {name: _Server(name, config) for name, config in servers.items()}
 
-    async def choose(self, patterns: Sequence[str]) -> tuple[list[str], list[str]]:
-        """The names of the tools that `patterns` give an agent, and what went wrong."""
-        found, faults = await self._matching(patterns)
-        size = sum(len(json.dumps(tool.schema)) for tool in found)
-        floods = len(found) > MAX_OFFERED or size > MAX_OFFERED_CHARACTERS
-        indirect = [tools.FindTools.tool, tools.UseTool.tool] if floods else []
-        return [*indirect, *(tool.name for tool in found)], faults
+    async def select(self, patterns: Sequence[str]) -> tuple[list[str], list[str]]:
+        found, problems = await self.matching(patterns)
+        size = sum(len(json.dumps(tool.as_chat_tool())) for tool in found)
+        is_too_many = len(found) > MAX_OFFERED or size > MAX_OFFERED_CHARACTERS
+        indirect = [FindTools.tool_name, UseTool.tool_name] if is_too_many else []
+        return [*indirect, *(tool.name for tool in found)], problems
 
-    async def schemas(self, allowed: Sequence[str]) -> list[dict[str, Any]]:
-        own = schemas(name for name in allowed if not is_mcp(name))
-        if tools.UseTool.tool in allowed:
-            return own
-        found, _ = await self._matching([name for name in allowed if is_mcp(name)])
-        return [*own, *(tool.schema for tool in found)]
+    async def definitions(self, names: Sequence[str]) -> list[ToolDefinition]:
+        if UseTool.tool_name in names:
+            return [FindTools.definition(), UseTool.definition()]
+        return (await self.matching(names))[0]
 
-    async def find(self, query: str, allowed: Iterable[str]) -> str:
-        found, _ = await self._matching([name for name in allowed if is_mcp(name)])
-        words = re.findall(r"[^\W_]+", query.lower())
+    async def matching(self, patterns: Sequence[str]) -> tuple[list[ToolDefinition], list[str]]:
+        """Return the tools that match `patterns`, and why any server could not be asked."""
+        patterns = [pattern for pattern in patterns if is_mcp(pattern)]
+        servers = [
+            server
+            for name, server in self._servers.items()
+            if any(fnmatchcase(name, pattern.partition("__")[0]) for pattern in patterns)
+        ]
+        await asyncio.gather(*(server.list_tools() for server in servers))
+        tools = (tool for server in servers for tool in server.tools.values())
+        found = [tool for tool in tools if any(fnmatchcase(tool.name, p) for p in patterns)]
+        return found, [server.problem for server in servers if server.problem]
 
-        def score(tool: OutsideTool) -> int:
-            return sum(
-                3 * (w in tool.name.lower()) + (w in tool.description.lower()) for w in words
-            )
-
-        best = sorted(filter(score, found), key=score, reverse=True)[:_FOUND]
-        if best:
-            return "\n".join(clip(json.dumps(tool.schema["function"]), 4000) for tool in best)
-        names = "\n".join(f"{tool.name}: {one_line(tool.description, 60)}" for tool in found)
-        return f"Nothing matches. There are {counted(len(found), 'tool')}:\n{clip(names, 8000)}"
-
-    async def call(self, use: Use) -> tuple[str, bool]:
-        """Its result, and whether it succeeded."""
-        found, faults = await self._matching([use.name])
-        if not found:
-            raise ToolError(" ".join(faults) or f"{use.name} is no longer there.")
-        connection = await self._connection(found[0].server)
-        return await connection.call(found[0].own_name, use.arguments)
+    async def call(self, name: str, arguments: dict[str, JsonValue]) -> ToolResult:
+        if not (server := self._servers.get(name.partition("__")[0])):
+            raise ToolError(f"{name} is no longer there.")
+        return await server.call(name, arguments)
 
     async def close(self) -> None:
-        await asyncio.gather(*(connection.close() for connection in self._connections.values()))
+        await asyncio.gather(*(server.close() for server in self._servers.values()))
 
-    async def _matching(self, patterns: Sequence[str]) -> tuple[list[OutsideTool], list[str]]:
-        found, faults = [], []
-        for server in self._servers:
-            if not any(fnmatchcase(server, pattern.partition("__")[0]) for pattern in patterns):
-                continue
-            try:
-                if server not in self._known:
-                    await self._connection(server)
-            except ToolError as error:
-                self._known[server] = {}  # so that it does not hold up every later request
-                faults.append(str(error))
-            offered = self._known[server].values()
-            found += [t for t in offered if any(fnmatchcase(t.name, p) for p in patterns)]
-        return found, faults
 
-    async def _connection(self, server: str) -> McpConnection:
-        async with self._turn:
-            if server not in self._connections or not self._connections[server].is_open:
-                module = await asyncio.to_thread(import_module, "workbench.agents.mcp.connection")
-                self._connections[server] = module.McpConnection(server, self._servers[server])
-            connection = self._connections[server]
-            if not connection.has_started:
-                self._known[server] = {tool.name: tool for tool in await connection.tools()}
-            return connection
+class _Server:
+    """One server. It is started when it is first needed, and again after it fails or exits."""
+
+    def __init__(self, name: str, config: McpServer) -> None:
+        self._name, self._config = name, config
+        self.tools: dict[str, ToolDefinition] = {}
+        """Its tools, by the names that the server itself uses."""
+        self.problem: str | None = None
+        """Why its latest start failed."""
+        self._connection: McpConnection | None = None
+        self._starting: asyncio.Task[None] | None = None
+
+    async def list_tools(self) -> None:
+        """Make `tools` known. A server that has failed before holds up a step only briefly."""
+        if self.tools:
+            return
+        if not self.problem:
+            await asyncio.shield(self._start())
+        elif self._starting and self._starting.done():
+            await asyncio.wait([self._start()], timeout=RETRY_WAIT_SECONDS)
+
+    async def call(self, name: str, arguments: dict[str, JsonValue]) -> ToolResult:
+        await asyncio.shield(self._start())
+        own_name = next((own for own, tool in self.tools.items() if tool.name == name), None)
+        if self.problem or not (self._connection and own_name):
+            raise ToolError(self.problem or f"{name} is no longer there.")
+        return await self._connection.call(own_name, arguments)
+
+    async def close(self) -> None:
+        if self._starting:
+            self._starting.cancel()
+            await asyncio.wait([self._starting])
+        if self._connection:
+            await self._connection.close()
+
+    def _start(self) -> asyncio.Task[None]:
+        """Return the latest attempt to start, after beginning a new one if the server is down."""
+        is_up = self._connection and self._connection.is_open
+        if not self._starting or (self._starting.done() and not is_up):
+            self._starting = asyncio.create_task(self._connect())
+        return self._starting
+
+    async def _connect(self) -> None:
+        await asyncio.to_thread(import_module, "workbench.agents.mcp.connection")
+        from workbench.agents.mcp.connection import McpConnection
+
+        self._connection = McpConnection(self._name, self._config)
+        try:
+            offered = await self._connection.tools()
+        except ToolError as error:
+            self.problem = str(error)
+        else:
+            self.tools, self.problem = {tool.name: self._adapted(tool) for tool in offered}, None
+
+    def _adapted(self, tool: ToolDefinition) -> ToolDefinition:
+        """Return `tool` with a name and a schema that every provider accepts."""
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", f"{self._name}__{tool.name}")[:64]
+        parameters: dict[str, Any] = {"properties": {}} | tool.parameters | {"type": "object"}
+        parameters.pop("$schema", None)
+        return ToolDefinition(name, clip(tool.description, 2000), parameters)

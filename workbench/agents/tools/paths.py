@@ -1,18 +1,20 @@
-"""Turning a path that a model gave into one that is certain to be in the worktree."""
+"""Turning a path from a model into one that is certain to be inside the worktree."""
 
 from __future__ import annotations
 
 import os
 from pathlib import Path
 
-from workbench.agents.tools import ToolError
+from workbench.agents.tools.base import ToolError
 from workbench.events.resources import inside_repository
 from workbench.workspace.objects import SUBMODULE
 from workbench.workspace.worktree import Worktree
 
+MAX_FILE_BYTES = 10 * 1024 * 1024
+
 
 def relative(worktree: Worktree, path: str) -> str:
-    """`path` from the repository's root. Commands print absolute paths, so those are understood."""
+    """Return `path` relative to the root. Commands print absolute paths, so those work too."""
     for root in (worktree.repository.root, worktree.files):
         if Path(path).is_relative_to(root):
             path = str(Path(path).relative_to(root))
@@ -24,7 +26,7 @@ def relative(worktree: Worktree, path: str) -> str:
 
 
 def resolved(worktree: Worktree, path: str) -> str:
-    """`path` with its links followed: a claim is on the file that really changes."""
+    """Return `path` with its links followed, since a claim is on the file that really changes."""
     name = relative(worktree, path)
     if not worktree.holds(worktree.files / name):
         raise ToolError(f"{name} is a link that leads outside the repository.")
@@ -33,7 +35,7 @@ def resolved(worktree: Worktree, path: str) -> str:
 
 
 def readable(worktree: Worktree, path: str) -> Path:
-    """The file to read. Installed dependencies are read where they are, in the checkout."""
+    """Return the file to read. Installed dependencies are read where they are, in the checkout."""
     name, repository = relative(worktree, path), worktree.repository
     for environment in repository.environments:
         folder, file = (Path(os.path.realpath(repository.root / p)) for p in (environment, name))
@@ -56,3 +58,20 @@ def writable(worktree: Worktree, tree: str, path: str) -> str:
     if not entry and worktree.is_ignored(name):
         raise ToolError(f"git ignores {name}, so it could never land. Use /tmp for scratch files.")
     return name
+
+
+def pathspec(worktree: Worktree, path: str | None) -> list[str]:
+    """Return git's pathspec for `path`. A path that exists is literal, and any other is a glob."""
+    if not (path and (name := relative(worktree, path))):
+        return []
+    return [f":(literal){name}" if (worktree.files / name).exists() else f"./{name}"]
+
+
+def read_start(worktree: Worktree, path: str) -> tuple[bytes, int]:
+    """Return the start of a file, up to `MAX_FILE_BYTES`, and the size of the whole."""
+    file = readable(worktree, path)
+    if not file.is_file():
+        what = "is a folder" if file.is_dir() else "is not a file here"
+        raise ToolError(f"{path} {what}. list_files shows what there is.")
+    with file.open("rb") as stream:
+        return stream.read(MAX_FILE_BYTES), file.stat().st_size

@@ -165,7 +165,7 @@ class _RootTrajectory:
         conversation = self._conversations[agent.name]
         steps = [*conversation.steps, *conversation.user_steps(agent.inbox, were_sent=False)]
         extra = known({"role": role_of(agent.name), "task": task_of(agent.name)})
-        system = {**_agent_info(agent.name, state.model_of(agent)), "extra": extra}
+        system = {**_agent_info(agent.name, state.model_name(agent)), "extra": extra}
         return _trajectory(state, agent.name, system, steps, steps)
 
 

@@ -13,11 +13,13 @@ from typing import Literal
 
 from workbench import events
 from workbench.audit.export.json_values import cost_of, tokens_of
-from workbench.events import Reason, Scope, Verdict
+from workbench.events import GoalScope, Reason, Scope, Verdict
+from workbench.events.base import scope_of
 from workbench.events.messages import Usage
 from workbench.events.records import Record
 from workbench.events.roles import role_of
 from workbench.sessions.state.fold import fold
+from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import Status
 from workbench.sessions.state.wording import describe_exit
 from workbench.text import one_line
@@ -108,7 +110,7 @@ class Trace:
         match event:
             case events.GoalAdded():
                 number = len(self.state.goals)
-                self._begin(Scope(goal=number), "work", f"goal {number}", {})
+                self._begin(GoalScope(number), "work", f"goal {number}", {})
             case events.GoalEnded(verdict=verdict):
                 self._end(scope, "work", _fault("goal_failed", verdict))
             case events.TasksAdded(tasks=tasks):
@@ -219,17 +221,18 @@ class Trace:
         run = self.state.run(scope)
         if run and not run.agent and (turn := self._end(scope, "agent")):
             turn.cut_off(self._record.at)
-        if scope.task not in self.state.landing_queue and (landing := self._end(scope, "landing")):
+        is_queued = isinstance(run, TaskRun) and run.id in self.state.landing_queue
+        if not is_queued and (landing := self._end(scope, "landing")):
             landing.cut_off(self._record.at)
 
     def _begin_task(self, id: str) -> None:
         task = self.state.tasks[id]
         span = self._begin(task.scope, "work", f"task {id}", {"workbench.title": task.task.title})
-        span.parent = self._open.get(Scope(goal=task.goal), {}).get("work", self._root)
+        span.parent = self._open.get(scope_of(None, task.goal), {}).get("work", self._root)
 
     def _end_task(self, scope: Scope, fault: tuple[str, str] | None = None) -> None:
         if span := self._end(scope, "work", fault):
-            span.attributes["workbench.status"] = self.state.tasks[scope.task or ""].status
+            span.attributes["workbench.status"] = self.state.task_of(self._record.event).status
 
     def _begin(self, scope: Scope, level: _Level, name: str, attributes: _Attributes) -> Span:
         self._end(scope, level)
@@ -276,7 +279,7 @@ class Trace:
 
     def _add(self, name: str, scope: Scope, start: datetime) -> Span:
         span = Span(name, self._record.seq, self._innermost(scope), start, self._record.at, {})
-        span.attributes |= {"workbench.goal": scope.goal, "workbench.task": scope.task}
+        span.attributes |= {f"workbench.{kind}": name for kind, name in vars(scope).items()}
         self._spans.append(span)
         return span
 
@@ -287,7 +290,7 @@ class Trace:
         return None if seconds is None else self._record.at - timedelta(seconds=seconds)
 
     def _model_of(self, agent: str) -> str:
-        return self.state.model_of(self.state.agents[agent]) or ""
+        return self.state.model_name(self.state.agents[agent]) or ""
 
 
 def _nest(spans: list[Span]) -> None:

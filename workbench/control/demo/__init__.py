@@ -10,17 +10,17 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from workbench.config.resolve import Flags
+from workbench.config.options import RunFlags
 from workbench.control.project import Project
 from workbench.errors import WorkbenchError
 from workbench.models import scripted
-from workbench.workspace.git import Git, forget_inherited_repository
+from workbench.workspace.git import Git
 
 GOAL = "Add totals by category and a CSV export, and accept refunds and thousands separators"
 _HERE = Path(__file__).parent
 
 
-def make_demo(folder: Path | None, slowness: float = 1) -> tuple[Project, Flags]:
+def make_demo(folder: Path | None, slowness: float = 1) -> tuple[Project, RunFlags]:
     """`slowness` stretches the time that each reply takes."""
     folder = folder or Path(tempfile.mkdtemp(prefix="workbench-demo-"))
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
@@ -29,11 +29,10 @@ def make_demo(folder: Path | None, slowness: float = 1) -> tuple[Project, Flags]
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(content, "utf-8")
-    forget_inherited_repository()
     git = Git(folder)
     git.run("init", "-q", "-b", "main")
     git.run("add", "-A", "-f")
-    project = Project.around(folder)
+    project = Project.open(folder)
     first = project.repository.objects.write_commit(
         git.run("write-tree").text, [], "Start the ledger\n"
     )
@@ -45,7 +44,7 @@ def make_demo(folder: Path | None, slowness: float = 1) -> tuple[Project, Flags]
         turn["seconds"] = turn.get("seconds", 0) * slowness
     YAML().dump(replies, script)
     python = shlex.quote(os.path.realpath(sys.executable))
-    flags = Flags(
+    flags = RunFlags(
         model=f"{scripted.PREFIX}{script}", test=f"{python} -m unittest -q", runbook="feature"
     )
     return project, flags

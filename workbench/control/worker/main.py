@@ -1,94 +1,85 @@
-"""The program that a detached engine runs: it takes orders from a pipe until that is closed."""
+"""The program that a worker process runs. It serves requests from a pipe until that is closed."""
 
 from __future__ import annotations
 
+import signal
 import sys
-from collections.abc import Mapping
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from workbench.config.detect import RepositoryFacts
-from workbench.config.resolve import Flags, check_models, load_validated_settings
-from workbench.control.answers import leave_open
+from workbench.config.options import RunFlags
+from workbench.config.resolve import check_model
 from workbench.control.project import Project
-from workbench.control.run import drive
-from workbench.control.start import start
+from workbench.control.session import Session
 from workbench.control.worker.pool import Idle, RunRequest
-from workbench.engine.runtime.live_writer import LiveWriter
-from workbench.errors import WorkbenchError
-from workbench.events import Scope
+from workbench.errors import Busy, WorkbenchError
 from workbench.events.records import Record
-from workbench.sessions.log.journal import Journal
-from workbench.sessions.log.lock import Busy
-from workbench.sessions.scheduler.effects import Effect
+from workbench.sessions.live import LiveStatus, Observer
 from workbench.sessions.state.session import State, Status
 
 
-class _Reporter(LiveWriter):
-    """Answers the order once the log shows that the session is under way."""
+class _Reporter(Observer):
+    """Replies to a request once the log shows that the session is under way."""
 
-    def __init__(self, journal: Journal, pipe: Connection) -> None:
-        super().__init__(journal)
-        self._pipe, self._journal = pipe, journal
-        self.has_answered = False
+    def __init__(self, session: Session, pipe: Connection) -> None:
+        self._session, self._pipe = session, pipe
+        self.has_replied = False
 
-    def recorded(self, record: Record, state: State) -> None:
-        super().recorded(record, state)
-        self.answer()
+    def on_event(self, record: Record, state: State) -> None:
+        self.reply()
 
-    def ticked(self, state: State, busy: Mapping[Scope, Effect]) -> None:
-        """With its terminal gone, an engine that could only wait for an answer ends instead."""
-        super().ticked(state, busy)
-        is_stuck = state.status is Status.RUNNING and state.questions and not (busy or state.stop)
-        if is_stuck and self._pipe.poll():  # a busy engine gets no order, so it was closed
-            leave_open(self._journal)
+    def on_tick(self, state: State, live: LiveStatus, *, is_idle: bool) -> None:
+        """Pause a session that can only wait for an answer, if its terminal has gone."""
+        is_waiting = state.status is Status.RUNNING and state.questions and is_idle
+        # A busy worker is sent no request, so a readable pipe is a closed one.
+        if is_waiting and not state.stop and self._pipe.poll():
+            self._session.stop_waiting()
 
-    def answer(self) -> None:
-        if not self.has_answered:
-            self.has_answered = True
-            _tell(self._pipe, self._journal.session)
+    def reply(self) -> None:
+        if not self.has_replied:
+            self.has_replied = True
+            _send(self._pipe, self._session.id)
 
 
-def serve(root: Path, pipe: Connection) -> None:
-    with suppress(EOFError, ConnectionError):
-        _prepare(Project.around(root), pipe.recv())
+def serve(folder: Path, pipe: Connection) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # which pauses the session
+    with suppress(EOFError, ConnectionError, KeyboardInterrupt):
+        _load_models(Project.open(folder), pipe.recv())
         while True:
-            _carry_out(root, pipe.recv(), pipe)
+            _handle(folder, pipe.recv(), pipe)
 
 
-def _prepare(project: Project, flags: Flags) -> None:
-    """Whatever is wrong here is found again, and reported, when an order comes."""
-    repository = project.repository
+def _load_models(project: Project, flags: RunFlags) -> None:
+    """Do the slow imports for the models. Any problem is reported when a request comes."""
+    checked = project.preflight(flags)
     with suppress(WorkbenchError):
-        setup = load_validated_settings(
-            repository, RepositoryFacts(repository, repository.head()), flags
-        )
-        check_models(setup.settings, setup.loaded.runbook)
+        for model in checked.models:
+            check_model(model, checked.settings)
 
 
-def _carry_out(root: Path, order: RunRequest, pipe: Connection) -> None:
+def _handle(folder: Path, request: RunRequest, pipe: Connection) -> None:
     reporter = None
     try:
-        project = Project.around(root)
-        if order.session:
-            journal, flags = project.open(order.session), order.flags
+        project = Project.open(folder)
+        if request.session:
+            session, flags = project.session(request.session), request.flags
         else:
-            journal, flags = start(project, order.goal, order.flags), None
-        reporter = _Reporter(journal, pipe)
-        drive(project, journal, order.how, reporter, flags)
-        reporter.answer()
+            session, flags = project.start(request.goal, **request.flags), None
+        reporter = _Reporter(session, pipe)
+        session.run_with(request.options, flags, reporter)
+        reporter.reply()
     except WorkbenchError as error:
         print(error, file=sys.stderr, flush=True)
-        if not (reporter and reporter.has_answered):
+        if not (reporter and reporter.has_replied):
             kind = Busy if isinstance(error, Busy) else WorkbenchError
-            _tell(pipe, kind(error.cause, error.hint))
+            _send(pipe, kind(error.cause, error.hint))
             return
-    _tell(pipe, Idle())
+    _send(pipe, Idle())
 
 
-def _tell(pipe: Connection, message: object) -> None:
-    with suppress(ConnectionError):  # the terminal has gone, and the work goes on
+def _send(pipe: Connection, message: object) -> None:
+    with suppress(ConnectionError):  # the terminal has gone, and the work continues
         pipe.send(message)
 
 

@@ -1,4 +1,4 @@
-"""Engines in processes of their own, which outlive the terminal that started them."""
+"""A pool of worker processes. Each runs an engine that outlives the terminal that started it."""
 
 from __future__ import annotations
 
@@ -9,32 +9,32 @@ from dataclasses import dataclass
 from multiprocessing import Pipe
 from pathlib import Path
 
-from workbench.config.resolve import Flags
+from workbench.config.options import RunFlags
 from workbench.errors import Blocked, WorkbenchError
 from workbench.events import RunOptions
 from workbench.workspace.repository import Repository
 
-_LETTING_GO_SECONDS = 2.0
-"""An engine says that it is idle a moment after its log says that it has paused."""
+_RELEASE_SECONDS = 2.0
+"""A worker reports that it is idle a moment after its log says that it has paused."""
 
 
 @dataclass(frozen=True)
 class RunRequest:
-    """Start a session for `goal` or, given a `session`, go on with that."""
+    """A request to start a session for `goal`, or to resume `session`."""
 
-    how: RunOptions
-    flags: Flags
+    options: RunOptions
+    flags: RunFlags
     goal: str | None = None
     session: str | None = None
 
 
 @dataclass(frozen=True)
 class Idle:
-    """What an engine says when it has let go of a session. It then takes another order."""
+    """The message that a worker sends when it has released its session and can take another."""
 
 
 class _Process:
-    def __init__(self, root: Path, errors: Path, flags: Flags) -> None:
+    def __init__(self, folder: Path, errors: Path, flags: RunFlags) -> None:
         self.session: str | None = None
         self.pipe, theirs = Pipe()
         errors.parent.mkdir(parents=True, exist_ok=True)
@@ -42,7 +42,7 @@ class _Process:
             # -P keeps the repository's own files off the import path.
             command = [sys.executable, "-P", "-m", "workbench.control.worker.main"]
             self.popen = subprocess.Popen(
-                [*command, str(root), str(theirs.fileno())],
+                [*command, str(folder), str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -51,9 +51,9 @@ class _Process:
             )
         self.pipe.send(flags)
 
-    def is_idle(self, patience: float) -> bool:
+    def is_idle(self, timeout: float) -> bool:
         try:
-            if self.session and self.pipe.poll(patience) and self.pipe.recv() == Idle():
+            if self.session and self.pipe.poll(timeout) and self.pipe.recv() == Idle():
                 self.session = None
         except (EOFError, OSError):
             return False
@@ -61,25 +61,25 @@ class _Process:
 
 
 class WorkerPool:
-    """Its methods block. An engine that is idle when they are closed exits; a busy one goes on."""
+    """Its methods block. When the pool is closed, idle workers exit and busy ones continue."""
 
     def __init__(self, repository: Repository) -> None:
         self.errors = repository.state_folder / "engine.log"
-        self._root = repository.root
+        self._folder = repository.folder
         self._processes: list[_Process] = []
         self._turn = threading.Lock()
 
-    def warm(self, flags: Flags) -> None:
-        """Have one ready, with the imports for its model done by the time it is needed."""
+    def warm(self, flags: RunFlags) -> None:
+        """Start a worker now, so that its imports are done by the time it is needed."""
         with self._turn:
             self._idle(flags, None)
 
-    def send(self, order: RunRequest) -> str:
-        """The session's id, once an engine has it. Raises whatever stops it from starting."""
+    def send(self, request: RunRequest) -> str:
+        """Return the session's id once a worker is running it, or raise what prevented that."""
         with self._turn:
-            process = self._idle(order.flags, order.session)
+            process = self._idle(request.flags, request.session)
             try:
-                process.pipe.send(order)
+                process.pipe.send(request)
                 reply: str | WorkbenchError = process.pipe.recv()
             except (EOFError, OSError):
                 raise Blocked("The engine did not start.", f"See {self.errors}.") from None
@@ -92,10 +92,10 @@ class WorkerPool:
         for process in self._processes:
             process.pipe.close()
 
-    def _idle(self, flags: Flags, session: str | None) -> _Process:
+    def _idle(self, flags: RunFlags, session: str | None) -> _Process:
         self._processes = [process for process in self._processes if process.popen.poll() is None]
         for process in self._processes:
-            if process.is_idle(_LETTING_GO_SECONDS if process.session == session else 0):
+            if process.is_idle(_RELEASE_SECONDS if process.session == session else 0):
                 return process
-        self._processes.append(_Process(self._root, self.errors, flags))
+        self._processes.append(_Process(self._folder, self.errors, flags))
         return self._processes[-1]

@@ -1,8 +1,8 @@
-"""The record of a hosted agent's turn.
+"""Recording a hosted agent's turn in the log.
 
-Each thing that it does is logged as one of our own agents' would be: a reply with one call, and
-that call's result. So a call that must wait is left pending, the turn is cut short, and the engine
-goes on with it as with any other.
+Each thing that it does is logged as our own agents' calls are: a reply with one call, and then
+that call's result. A call that must wait is left pending and ends the turn, and the engine then
+continues with it as with any other call.
 """
 
 from __future__ import annotations
@@ -13,9 +13,11 @@ from collections.abc import Awaitable, Callable
 from pydantic import JsonValue
 
 from workbench import events
-from workbench.agents.tools import Finish, ToolError
+from workbench.agents.conversation import Agent
+from workbench.agents.tools.base import ToolError
+from workbench.agents.tools.finish import Finish
 from workbench.engine.runtime.context import Context
-from workbench.engine.runtime.gate import Outcome, Proposal, record_outcome
+from workbench.engine.runtime.gate import Outcome, Proposal
 from workbench.events.intents import Change
 from workbench.events.messages import ToolCall
 from workbench.sessions.scheduler.effects import HostTurn
@@ -28,12 +30,11 @@ _MAX_TEXT = 200_000
 class TurnRecorder:
     def __init__(self, context: Context, effect: HostTurn) -> None:
         self.stop: Callable[[bool], Awaitable[None]] | None = None
-        """Ends the agent's turn, and is told whether that must be at once."""
+        """A function that ends the agent's turn. Its argument says whether to cancel at once."""
         self.is_over = False
-        """Nothing more that the agent does counts, though it may take a moment to stop."""
+        """Whether further actions are ignored. The agent may take a moment to stop."""
         self._context, self._effect = context, effect
-        self._agent = context.state.agents[effect.agent]
-        self._seen, self._token = context.state.seq, context.state.plane.token(effect.scope.task)
+        self._seen, self._token = context.state.seq, context.state.token(effect.scope)
         self._text = self._before_call = ""
         self._refusals: list[str] = []
         self._last_refused: str | None = None
@@ -42,20 +43,19 @@ class TurnRecorder:
         self._text = (self._text + text)[-_MAX_TEXT:]
 
     def mark_text(self) -> None:
-        """What it has said so far led up to a call. It may talk on while we deal with that."""
+        """Assign the text so far to the next call. More may arrive while that call is handled."""
         self._before_call, self._text = self._before_call + self._text, ""
 
-    def new_call(
-        self, name: str, arguments: dict[str, JsonValue], *, exact: bool = False
-    ) -> ToolCall:
-        """What is written to a file is kept `exact`, so that a replay can write it again."""
+    @property
+    def agent(self) -> Agent:
+        return self._context.state.agents[self._effect.agent]
+
+    def new_call(self, name: str, arguments: dict[str, JsonValue]) -> ToolCall:
         text = json.dumps(arguments, ensure_ascii=False)
-        shown = text if exact else self._context.secrets.mask(text)
-        return ToolCall(id=f"call_{len(self._agent.history)}", name=name, arguments=shown)
+        return ToolCall(id=f"call_{len(self.agent.history)}", name=name, arguments=text)
 
     def result(self, call: ToolCall, text: str, *, ok: bool = True) -> events.ToolFinished:
-        masked = self._context.secrets.mask(text)
-        return events.ToolFinished.of(self._agent.name, call, masked, ok=ok)
+        return events.ToolFinished.of(self.agent.name, call, text, ok=ok)
 
     async def propose(
         self,
@@ -66,13 +66,13 @@ class TurnRecorder:
         is_on_disk: bool = False,
     ) -> None:
         output = result.result if is_on_disk else None
-        proposal = Proposal(result, change.claims, change, self._agent.writes, output)
+        proposal = Proposal(result, change.claims, change, self.agent.writes, output)
         await self.record(call, proposal, is_on_disk=is_on_disk)
 
     async def record(self, call: ToolCall, outcome: Outcome, *, is_on_disk: bool = False) -> str:
-        """The call's result. Raises a `ToolError` if it failed, was refused, or has to wait."""
-        journal, scope = self._context.journal, self._effect.scope
-        recorded = record_outcome(journal, scope, self._token, outcome, self._reply(call))
+        """Record a call and return its result. Raise `ToolError` if it failed or has to wait."""
+        gate, scope = self._context.gate, self._effect.scope
+        recorded = gate.record_outcome(scope, self._token, outcome, self._reply(call))
         refused = next((e for e in recorded if isinstance(e, events.WriteRefused)), None)
         result = next((e for e in recorded if isinstance(e, events.ToolFinished)), None)
         if refused and refused.change:
@@ -96,7 +96,7 @@ class TurnRecorder:
     def record_leftover(self, change: Change) -> None:
         if change.tree != self._last_refused:
             refused = events.WriteRefused(reason="It came after the turn had ended.", change=change)
-            self._context.journal.append(self._effect.scope.stamp(refused))
+            self._context.gate.record(self._effect.scope, refused)
 
     async def end(self, refusal: str | None = None, *, at_once: bool = True) -> None:
         self.is_over = True
@@ -105,9 +105,9 @@ class TurnRecorder:
             await self.stop(at_once)
 
     def last_events(self, reason: str) -> list[events.Event]:
-        """A turn that ends by itself with nothing refused is a call of `finish`."""
+        """Return the events that close the turn. Ending with nothing refused counts as `finish`."""
         text = "\n\n".join(self._refusals)
-        told = [events.AgentTold(agent=self._agent.name, text=text)] if text else []
+        told = [events.AgentTold(agent=self.agent.name, text=text)] if text else []
         if self.is_over:
             return [*told]
         if told or reason not in ("end_turn", "refusal"):
@@ -115,9 +115,9 @@ class TurnRecorder:
             return [self._reply(), *told]
         summary = self._text.strip() or "It said nothing at the end."
         finish = Finish(summary=summary, passed=reason == "end_turn")
-        return [self._reply(self.new_call(finish.tool, finish.model_dump()))]
+        return [self._reply(self.new_call(finish.tool_name, finish.model_dump()))]
 
     def _reply(self, *calls: ToolCall) -> events.ModelReplied:
-        text, self._before_call = self._context.secrets.mask(self._before_call), ""
-        name, model = self._agent.name, self._effect.model
+        text, self._before_call = self._before_call, ""
+        name, model = self.agent.name, self._effect.model.name
         return events.ModelReplied(agent=name, model=model, seen=self._seen, text=text, calls=calls)

@@ -1,4 +1,4 @@
-"""Answering a hosted agent during its turn, and putting each of its changes through the gate."""
+"""Serving a hosted agent during its turn, and passing each of its changes through the gate."""
 
 from __future__ import annotations
 
@@ -10,22 +10,23 @@ from contextlib import asynccontextmanager, suppress
 
 from pydantic import JsonValue
 
-from workbench.agents import tools
 from workbench.agents.acp.listener import ReportedCall, ReportedEdit
-from workbench.agents.tools import ToolError
-from workbench.agents.tools.editing import FileText
-from workbench.agents.tools.paths import readable, resolved
-from workbench.agents.tools.reading import MAX_FILE_BYTES
+from workbench.agents.tools.base import ToolError
+from workbench.agents.tools.edit_file import EditFile, FileEdit, WriteFile
+from workbench.agents.tools.paths import MAX_FILE_BYTES, readable, resolved
+from workbench.agents.tools.registry import parse_call
 from workbench.engine.acp.recorder import END_TURN, TurnRecorder
-from workbench.engine.handlers.tools import call_tool, path_fault
-from workbench.engine.handlers.writes import edited_tree, pin_change
+from workbench.engine.handlers.tools import call_tool, describe_path_error
+from workbench.engine.handlers.writes import pin_change
 from workbench.engine.runtime.commands import MAX_OUTPUT
 from workbench.engine.runtime.context import Context
+from workbench.events import TaskScope
 from workbench.events.intents import Change
 from workbench.events.resources import Resource
 from workbench.events.roles import REPORTED
 from workbench.sessions.scheduler.effects import CallTool, HostTurn
 from workbench.text import clip, listed, printable
+from workbench.workspace.file_text import FileText
 from workbench.workspace.worktree import CannotSnapshot, Worktree
 
 _WRITING_KINDS = ("edit", "delete", "move")
@@ -35,13 +36,12 @@ class Turn:
     def __init__(self, context: Context, effect: HostTurn, worktree: Worktree) -> None:
         self.recorder = TurnRecorder(context, effect)
         self._context, self._worktree, self._scope = context, worktree, effect.scope
-        self._agent = context.state.agents[effect.agent]
-        self._fault: Exception | None = None
+        self._error: Exception | None = None
         self._one_at_a_time = asyncio.Lock()
 
     def on_text(self, text: str) -> None:
         self.recorder.on_text(text)
-        self._context.observer.streamed(self._scope, text)
+        self._context.streams.add(self._scope, text)
 
     async def on_call(self, report: ReportedCall) -> None:
         with suppress(ToolError):
@@ -49,7 +49,7 @@ class Turn:
                 await self._gate_disk_changes(report)
 
     async def on_permission_request(self, report: ReportedCall) -> None:
-        """The claims are taken now. The change is recorded once the agent has made it."""
+        """Take the claims now. The change is recorded once the agent has made it."""
         async with self._serving():
             await self._gate_disk_changes()
             for edit in report.edits:
@@ -74,9 +74,9 @@ class Turn:
     async def write(self, path: str, content: str) -> None:
         async with self._serving():
             await self._gate_disk_changes()
-            tool = tools.WriteFile(path=self._named(path), content=content)
+            tool = WriteFile(path=self._named(path), content=content)
             if change := await self._change_by(tool):
-                call = self.recorder.new_call(tool.tool, tool.model_dump(), exact=True)
+                call = self.recorder.new_call(tool.tool_name, tool.model_dump())
                 result = self.recorder.result(call, f"Changed {tool.path}.")
                 await self.recorder.propose(
                     call, result.model_copy(update={"change": change}), change
@@ -90,10 +90,10 @@ class Turn:
             return await self._carry_out(tool, arguments)
 
     async def close(self) -> None:
-        """What it has changed and not reported passes the gate now."""
+        """Pass what the agent has changed and not reported through the gate."""
         async with self._one_at_a_time:
-            if self._fault:
-                raise self._fault
+            if self._error:
+                raise self._error
             with suppress(ToolError, CannotSnapshot):
                 if not self.recorder.is_over:
                     await self._gate_disk_changes()
@@ -104,7 +104,7 @@ class Turn:
 
     @asynccontextmanager
     async def _serving(self) -> AsyncIterator[None]:
-        """The SDKs would swallow a fault of ours, such as a full disk, so `close` raises it."""
+        """Serve one request. The SDKs would swallow an error of ours, so `close` raises it."""
         self.recorder.mark_text()
         async with self._one_at_a_time:
             if self.recorder.is_over:
@@ -113,15 +113,15 @@ class Turn:
                 yield
             except ToolError:
                 raise
-            except Exception as fault:
-                if said := path_fault(fault):
-                    raise ToolError(said) from fault
-                self._fault = fault
+            except Exception as error:
+                if message := describe_path_error(error):
+                    raise ToolError(message) from error
+                self._error = error
                 await self.recorder.end()
                 raise
 
     async def _gate_disk_changes(self, report: ReportedCall | None = None) -> None:
-        """As after a command. With no `report`, nothing is recorded unless something changed."""
+        """Record what changed on disk, as after a command. A `report` is recorded in any case."""
         try:
             change = await self._change_on_disk()
         except CannotSnapshot as error:
@@ -144,7 +144,7 @@ class Turn:
             await self.recorder.record(call, [result])
 
     async def _change_on_disk(self) -> Change | None:
-        if not self._scope.task:  # a goal's worktree is simply put back
+        if not isinstance(self._scope, TaskScope):  # a goal's worktree is simply put back
             return None
         snapshot = await to_thread(self._worktree.snapshot)
         if snapshot.reverted and not self.recorder.is_over:
@@ -156,9 +156,9 @@ class Turn:
     async def _permit_edit(self, edit: ReportedEdit) -> None:
         path = self._named(edit.path)
         tool = (
-            tools.EditFile(path=path, old=edit.old, new=edit.new)
+            EditFile(path=path, old=edit.old, new=edit.new)
             if edit.old
-            else tools.WriteFile(path=path, content=edit.new)
+            else WriteFile(path=path, content=edit.new)
         )
         try:
             change = await self._change_by(tool)
@@ -166,30 +166,38 @@ class Turn:
             await self._permit_path(edit.path)
             return
         if change:
-            call = self.recorder.new_call(tool.tool, tool.model_dump(), exact=True)
+            call = self.recorder.new_call(tool.tool_name, tool.model_dump())
             await self.recorder.propose(call, self.recorder.result(call, "Allowed."), change)
 
     async def _permit_path(self, path: str) -> None:
-        """A file in which the task holds nothing is claimed whole, since no more is known."""
+        """Claim a whole file if the task holds nothing in it, since no more is known."""
         state, file = self._context.state, Resource(self._named(path))
-        intent = state.plane.grants[self._scope.task or ""].intent
+        if not (grant := state.grant(self._scope)):
+            raise ToolError("The task's claims have been withdrawn.")
+        intent = grant.intent
         foreseen = (*(claim.resource for claim in intent.writes), *intent.may_write)
         needs_none = state.settings.is_shared(file.path) or any(map(file.overlaps, foreseen))
         if not needs_none and not await to_thread(self._worktree.is_ignored, file.path):
             await self._carry_out("amend_intent", {"writes": [str(file)], "reason": "It asked."})
 
     def _named(self, path: str) -> str:
-        """`path` from the repository's root, if this agent may write at all."""
-        if not self._scope.task or tools.WriteFile.tool not in self._agent.tools:
+        """Return `path` relative to the root. Raise `ToolError` if this agent may not write."""
+        if (
+            not isinstance(self._scope, TaskScope)
+            or WriteFile.tool_name not in self.recorder.agent.tools
+        ):
             raise ToolError("In this stage you may not write files.")
         return resolved(self._worktree, path)
 
-    async def _change_by(self, tool: tools.EditFile | tools.WriteFile) -> Change | None:
+    async def _change_by(self, tool: FileEdit) -> Change | None:
+        assert isinstance(self._scope, TaskScope)
         before = self._context.state.files(self._scope)[1]
-        after, _ = await to_thread(edited_tree, self._worktree, before, tool)
+        after, _ = await to_thread(tool.edit_tree, self._worktree, before)
         return await pin_change(self._context, self._scope, after) if after != before else None
 
     async def _carry_out(self, tool: str, arguments: dict[str, JsonValue]) -> str:
         call = self.recorder.new_call(tool, arguments)
-        outcome = await call_tool(self._context, CallTool(self._scope, self._agent.name, call))
+        agent = self.recorder.agent
+        effect = CallTool(self._scope, agent.name, call, parse_call(call, agent.tools))
+        outcome = await call_tool(self._context, effect)
         return await self.recorder.record(call, outcome)

@@ -6,20 +6,20 @@ from asyncio import to_thread
 from dataclasses import dataclass, replace
 
 from workbench import events
-from workbench.agents.tools import ToolError
-from workbench.agents.tools.editing import FileText
+from workbench.agents.tools.base import ToolError
 from workbench.agents.tools.paths import readable
 from workbench.engine.runtime.commands import execute, job_for
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
 from workbench.errors import Blocked
-from workbench.events import CheckFinished, Purpose
+from workbench.events import CheckFinished, Purpose, TaskScope
 from workbench.runbooks.model import Contains, Exists
 from workbench.sessions.scheduler.effects import CheckFile, RunCheck
 from workbench.sessions.scheduler.merge_queue import fails_as_on_head
 from workbench.sessions.state.session import State
 from workbench.text import clip, counted
 from workbench.workspace import junit
+from workbench.workspace.file_text import FileText
 from workbench.workspace.process import Exit
 from workbench.workspace.sandbox import Command
 from workbench.workspace.worktree import Worktree
@@ -39,7 +39,7 @@ async def run_check(context: Context, effect: RunCheck) -> Outcome:
 
 
 async def check(context: Context, effect: RunCheck) -> CheckFinished:
-    """A failed test run is repeated once on the same tree, since it may be flaky."""
+    """Run a check. A failed test run is repeated once on the same tree, since it may be flaky."""
     state = context.state
     is_test = effect.command in (state.settings.test, state.test_for(state.run(effect.scope)))
     first = await _attempt(context, effect)
@@ -64,11 +64,11 @@ async def _attempt(context: Context, effect: RunCheck) -> _Attempt:
     job = job_for(context, effect.scope, effect.commit, effect.tree, command)
     job = replace(job, is_check=True, needs_setup=True, clean=effect.clean)
     done = await execute(context, effect.scope, job)
-    ended, outcomes = done.exit or done.failed_setup, done.outcomes
-    assert ended
+    ended, outcomes = done.ending, done.outcomes
     # A report in which nothing passed, as after an import error, says nothing of single tests.
     if ended.status is None or not any(outcomes.values()) or junit.stopped_early(ended.output):
         return _Attempt(ended)
+    # These are compared with the baseline's in the log, so they are masked as those were.
     failures = (context.secrets.mask(name) for name, passed in outcomes.items() if not passed)
     return _Attempt(ended, tuple(failures))
 
@@ -76,7 +76,7 @@ async def _attempt(context: Context, effect: RunCheck) -> _Attempt:
 def _judged(state: State, effect: RunCheck, attempt: _Attempt) -> CheckFinished:
     done, failures = attempt.exit, attempt.failures
     is_old = (
-        bool(effect.scope.task)
+        isinstance(effect.scope, TaskScope)
         and done.status != 0
         and fails_as_on_head(state, effect.command, failures)
     )
@@ -106,9 +106,11 @@ def _judged(state: State, effect: RunCheck, attempt: _Attempt) -> CheckFinished:
 
 
 def _is_the_users(state: State, effect: RunCheck) -> bool:
-    """Whether a command that cannot start is the set-up's fault, and not a task's."""
+    """Return whether a command that cannot start is the set-up's problem, and not a task's."""
     is_lint = effect.purpose is Purpose.LANDING and effect.command in state.settings.checks
-    return is_lint or (effect.command == state.settings.test and not effect.scope.task)
+    return is_lint or (
+        effect.command == state.settings.test and not isinstance(effect.scope, TaskScope)
+    )
 
 
 def _failing_base(check: CheckFinished) -> str:
@@ -126,11 +128,11 @@ def _failing_base(check: CheckFinished) -> str:
 
 async def check_file(context: Context, effect: CheckFile) -> Outcome:
     worktree = await context.worktrees.of(effect.scope)
-    fault = await to_thread(_fault, worktree, effect.check)
-    return [events.VerdictReached.of(not fault, fault)]
+    problem = await to_thread(_problem, worktree, effect.check)
+    return [events.VerdictReached.of(not problem, problem)]
 
 
-def _fault(worktree: Worktree, wanted: Exists | Contains) -> str:
+def _problem(worktree: Worktree, wanted: Exists | Contains) -> str:
     name = wanted.path
     try:
         path = readable(worktree, name)

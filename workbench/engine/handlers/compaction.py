@@ -1,14 +1,15 @@
-"""Replacing the older part of a conversation by a summary and the facts that must stay."""
+"""Compaction by summary: the older messages are replaced by notes and a fresh briefing."""
 
 from __future__ import annotations
 
 from asyncio import to_thread
 
 from workbench import events
-from workbench.agents import tools
 from workbench.agents.compaction import transcript
-from workbench.agents.prompt import prompt
-from workbench.engine.handlers.model import ask, unanswered
+from workbench.agents.prompt import read_prompt
+from workbench.agents.tools.finish import Finish
+from workbench.agents.tools.registry import parse_call
+from workbench.engine.handlers.model import after_provider_error, request_reply
 from workbench.engine.handlers.prompt import briefing_for
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
@@ -18,24 +19,26 @@ from workbench.models.stream import Reply
 from workbench.sessions.scheduler.effects import Summarise
 from workbench.text import clip
 
-_TOOLS = (tools.Finish.tool,)
 _SHARE = 16
 """Each part of the new opening gets at most one in this many of the window's characters."""
 
 
 async def summarise(context: Context, effect: Summarise) -> Outcome:
     state, agent = context.state, context.state.agents[effect.agent]
-    older, limit = agent.history[1 : len(agent.history) - effect.kept], effect.room // _SHARE
+    older, limit = (
+        agent.history[1 : len(agent.history) - effect.due.kept],
+        effect.due.room // _SHARE,
+    )
     notes, usage = "", None
     if any(message.role == "assistant" for message in older):
         request = [
-            Message(role="system", text=prompt("summariser")),
-            Message(role="user", text=transcript(older, effect.room // 2)),
+            Message(role="system", text=read_prompt("summariser")),
+            Message(role="user", text=transcript(older, effect.due.room // 2)),
         ]
         try:
-            reply = await ask(context, effect, request, _TOOLS)
+            reply = await request_reply(context, effect, request, [Finish.definition()])
         except ProviderError as error:
-            return unanswered(context, effect, error)
+            return after_provider_error(context, effect, error)
         notes, usage = _notes(reply) or transcript(older[1:], limit), reply.usage
     facts = briefing_for(state, effect.scope, agent.name, since=0)
     sections = {
@@ -47,8 +50,8 @@ async def summarise(context: Context, effect: Summarise) -> Outcome:
     parts += [f"# {title}\n\n{clip(text, limit)}" for title, text in sections.items() if text]
     summarised = events.ContextSummarised(
         agent=agent.name,
-        text=context.secrets.mask("\n\n".join(parts)),
-        kept=effect.kept,
+        text="\n\n".join(parts),
+        kept=effect.due.kept,
         limit=limit,
         usage=usage,
     )
@@ -56,5 +59,5 @@ async def summarise(context: Context, effect: Summarise) -> Outcome:
 
 
 def _notes(reply: Reply) -> str:
-    calls = (tools.parse_call(call, _TOOLS) for call in reply.calls)
-    return next((c.summary for c in calls if isinstance(c, tools.Finish)), reply.text).strip()
+    calls = (parse_call(call, [Finish.tool_name]) for call in reply.calls)
+    return next((c.summary for c in calls if isinstance(c, Finish)), reply.text).strip()

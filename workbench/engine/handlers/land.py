@@ -25,7 +25,7 @@ _CONFLICT_MARKER = re.compile(rb"^(?:<{7} session|>{7} incoming)\r?$", re.MULTIL
 
 async def prepare_landing(context: Context, effect: PrepareLanding) -> Outcome:
     state, objects, settings = context.state, context.objects, context.state.settings
-    task = state.tasks[effect.scope.task or ""]
+    task = state.run(effect.scope)
     (base, tree), head = task.work, state.head
     onto = state.batch[-1].merged_tree if state.batch else None
     merged = await to_thread(merge_trees, objects, settings, base, onto or state.head_tree, tree)
@@ -45,15 +45,16 @@ def _marked(objects: Objects, tree: str, paths: tuple[str, ...]) -> list[str]:
 
 
 async def land(context: Context, effect: Land) -> Outcome:
-    """The commits are written and pinned first, then logged at once. The branch follows the log."""
+    """Write and pin the commits of a batch. They are logged together, and then the branch moves."""
     state = context.state
     subjects = await to_thread(recent_subjects, context.repository, state.base)
     head, tree = state.head, state.head_tree
     results: list[events.Event] = []
     for landed in effect.tasks:
-        task, commit = state.tasks[landed.task or ""], None
+        task, commit = state.task_of(landed), None
         second = task.task.chore.parent if task.task.chore else None
         if landed.tree != tree or second:
+            # A commit is stored before its event, so the gate cannot mask its message.
             message = context.secrets.mask(commit_message(state, landed, subjects))
             parents = [head, *filter(None, [second])]
             commit = await to_thread(context.objects.write_commit, landed.tree, parents, message)
@@ -65,7 +66,7 @@ async def land(context: Context, effect: Land) -> Outcome:
 
 
 def commit_message(state: State, landed: TaskLanded, subjects: Sequence[str]) -> str:
-    task = state.tasks[landed.task or ""]
+    task = state.task_of(landed)
     paths = [claim.resource.path for claim in task.landing.claims] if task.landing else []
     body = _wrapped(state.account_of(task) or task.task.instructions)
     trailers = Trailers(state.session, task.id, state.seq, state.hash, Trailers.testing_of(landed))

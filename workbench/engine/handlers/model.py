@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from workbench import events
 from workbench.agents.compaction import MAX_OVERFLOWS
+from workbench.agents.tools.base import ToolDefinition
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
 from workbench.events import Reason
@@ -23,14 +25,17 @@ _SHRINK = 0.7
 
 async def call_model(context: Context, effect: CallModel) -> Outcome:
     state, agent = context.state, context.state.agents[effect.agent]
-    model = _model(context, effect)
-    if model not in state.windows and (window := await context.models.window(model)):
+    model = effect.model.name
+    if model not in state.windows and (window := await context.models.context_window(effect.model)):
         return [events.WindowLearned(model=model, tokens=window)]
+    tools = [
+        tool for toolset in context.toolsets for tool in await toolset.definitions(agent.tools)
+    ]
     seen, started = state.seq, time.monotonic()
     try:
-        reply = await ask(context, effect, agent.messages, agent.tools)
+        reply = await request_reply(context, effect, agent.messages, tools)
     except ProviderError as error:
-        return unanswered(context, effect, error)
+        return after_provider_error(context, effect, error)
     replied = events.ModelReplied(
         agent=agent.name,
         model=model,
@@ -49,40 +54,43 @@ async def call_model(context: Context, effect: CallModel) -> Outcome:
     return [replied]
 
 
-async def ask(
-    context: Context, effect: CallModel, messages: Iterable[Message], tools: Sequence[str]
+async def request_reply(
+    context: Context,
+    effect: CallModel,
+    messages: Iterable[Message],
+    tools: Sequence[ToolDefinition],
 ) -> Reply:
-    def show(text: str) -> None:
-        context.observer.streamed(effect.scope, text)
-
     def note_wait(text: str) -> None:
-        waiting = events.Noted(agent=effect.agent, text=context.secrets.mask(text), lasting=False)
-        context.journal.append(effect.scope.stamp(waiting))
+        context.gate.record(
+            effect.scope, events.Noted(agent=effect.agent, text=text, lasting=False)
+        )
 
-    model = _model(context, effect)
     request = ModelRequest(
-        model, effect.agent, to_chat_format(messages, model), await context.toolbox.schemas(tools)
+        effect.model,
+        effect.agent,
+        to_chat_format(messages, effect.model.name),
+        [tool.as_chat_tool() for tool in tools],
     )
-    return await context.models.reply(request, show, note_wait)
+    return await context.models.reply(
+        request, partial(context.streams.add, effect.scope), note_wait
+    )
 
 
-def unanswered(context: Context, effect: CallModel, error: ProviderError) -> Outcome:
-    """A request that was too long teaches us the window. Anything else pauses the session."""
-    agent, model = context.state.agents[effect.agent], _model(context, effect)
-    said = context.secrets.mask(str(error))
+def after_provider_error(context: Context, effect: CallModel, error: ProviderError) -> Outcome:
+    """Learn the context window from a request that was too long, or else pause the session."""
+    agent, model = context.state.agents[effect.agent], effect.model.name
+    message, overflows = str(error), agent.conversation.overflows
     if not error.is_overflow:
-        detail = f"{model} did not answer {agent.name}. {said} {error.advice}".strip()
-    elif agent.overflows >= MAX_OVERFLOWS:
+        detail = f"{model} did not answer {agent.name}. {message} {error.advice}".strip()
+    elif overflows >= MAX_OVERFLOWS:
         detail = (
-            f"The conversation of {agent.name} does not fit {model}, even shortened. {said} "
+            f"The conversation of {agent.name} does not fit {model}, even shortened. {message} "
             "Resume with a --model that has a larger window."
         )
     else:
-        is_first_try = not agent.overflows
+        is_first_try = not overflows
         window = error.window if is_first_try and error.window else int(agent.tokens * _SHRINK)
-        return [events.WindowLearned(agent=agent.name, model=model, tokens=window, overflow=said)]
+        return [
+            events.WindowLearned(agent=agent.name, model=model, tokens=window, overflow=message)
+        ]
     return [events.PauseRequested(reason=Reason.PROVIDER, detail=detail)]
-
-
-def _model(context: Context, effect: CallModel) -> str:
-    return context.state.model_of(context.state.agents[effect.agent]) or ""

@@ -1,4 +1,4 @@
-"""Carrying a task's work over to the head, and telling its agent what changed."""
+"""Rebasing: carrying a task's work over to the head, and telling its agent what changed."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
 from workbench.events.resources import Resource
 from workbench.sessions.scheduler.effects import Rebase
-from workbench.sessions.scheduler.stages import repair_role, repairer
 from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State
 from workbench.text import clip, listed
@@ -23,28 +22,28 @@ _MAX_PATHS = 100
 
 async def rebase(context: Context, effect: Rebase) -> Outcome:
     state, objects = context.state, context.objects
-    task = state.tasks[effect.scope.task or ""]
+    task = state.run(effect.scope)
     (base, tree), head, head_tree = task.work, state.head, state.head_tree
     watched, fallback = _watched(state, task), _fallback(task)
     merged = await to_thread(merge_trees, objects, state.settings, base, head_tree, tree, fallback)
     await to_thread(context.pin.keep_tree, merged.tree)
     if task.task.chore and (
-        unmarked := [c for c in merged.conflicts if not (c.marked and repair_role(state))]
+        unmarked := [c for c in merged.conflicts if not (c.marked and state.runbook.repair_role)]
     ):
         return [events.TaskFailed(reason=f"It conflicts with the head, in {listed(unmarked)}.")]
-    news = await to_thread(_news, objects, base, head, watched)
-    lost = await to_thread(_handed_back, objects, base, tree, merged.conflicts)
-    coder = repairer(state, task)
-    rework_reason = lost if lost and (task.agent is None or task.agent != coder) else None
+    landed = await to_thread(_describe_landed, objects, base, head, watched)
+    conflicts = await to_thread(_describe_conflicts, objects, base, tree, merged.conflicts)
+    coder = state.repair_agent(task)
+    rework_reason = conflicts if conflicts and (task.agent is None or task.agent != coder) else None
     moved = events.TaskMoved(
         base=head,
         tree=merged.tree,
         displaced=tuple(conflict.path for conflict in merged.conflicts),
-        rework_reason=rework_reason and context.secrets.mask(rework_reason),
+        rework_reason=rework_reason,
     )
-    text = context.secrets.mask(news if rework_reason else f"{news}\n\n{lost}".strip())
-    # The move comes last: a log cut before it moves again, and nothing goes untold.
-    return [*_telling(state, task, task.agent or coder, text), moved]
+    text = landed if rework_reason else f"{landed}\n\n{conflicts}".strip()
+    # The rebase is recorded last, so a fork from between these events repeats it and its message.
+    return [*_notify_agent(state, task, task.agent or coder, text), moved]
 
 
 def _fallback(task: TaskRun) -> Fallback:
@@ -62,7 +61,7 @@ def _watched(state: State, task: TaskRun) -> list[Resource]:
     return [*intent.reads, *(claim.resource for claim in (*intent.writes, *wanted))]
 
 
-def _news(objects: Objects, base: str, head: str, watched: Sequence[Resource]) -> str:
+def _describe_landed(objects: Objects, base: str, head: str, watched: Sequence[Resource]) -> str:
     paths = [found.path for found in objects.differences(base, head)]
     if not paths:
         return "No other work has landed, so your files are as they were."
@@ -79,7 +78,9 @@ def _news(objects: Objects, base: str, head: str, watched: Sequence[Resource]) -
     return text
 
 
-def _handed_back(objects: Objects, base: str, tree: str, conflicts: Sequence[FileConflict]) -> str:
+def _describe_conflicts(
+    objects: Objects, base: str, tree: str, conflicts: Sequence[FileConflict]
+) -> str:
     if not conflicts:
         return ""
     if conflicts[0].marked:
@@ -94,8 +95,8 @@ def _handed_back(objects: Objects, base: str, tree: str, conflicts: Sequence[Fil
     )
 
 
-def _telling(state: State, task: TaskRun, name: str | None, text: str) -> list[events.Event]:
-    """The news is the result of the call that was held, or else a message."""
+def _notify_agent(state: State, task: TaskRun, name: str | None, text: str) -> list[events.Event]:
+    """Deliver `text` as the result of the blocked call, or else as a message."""
     if name is None:
         return []
     if not (

@@ -48,7 +48,7 @@ async def list_tasks(context: Context, effect: ListTasks) -> Outcome:
 
 
 def _for_each(reader: PlanReader, glob: Resource, state: State) -> tuple[list[Task], list[str]]:
-    """A task for each file, and what the user should know of the files that get none."""
+    """Return a task for each file, and notices about the files that get none."""
     (meant,) = reader.resources([str(glob)])
     files = (path for path, entry in reader.objects.walk(reader.tree) if entry.is_file)
     matched = [path for path in files if meant.contains(Resource(path))]
@@ -89,7 +89,7 @@ def _listed(reader: PlanReader, tasks: Sequence[ListedTask], goal: str) -> list[
 
 
 def _counterparts(tasks: Sequence[Task], kept: Sequence[Task]) -> dict[str, str]:
-    """For each of `tasks` that is among `kept`, the id that it was given there."""
+    """Map each of `tasks` that is among `kept` to the id that it was given there."""
     given = {task.item: task.id for task in kept if task.item}
     by_title: dict[str, list[str]] = {}
     for task in kept:
@@ -103,7 +103,7 @@ def _counterparts(tasks: Sequence[Task], kept: Sequence[Task]) -> dict[str, str]
 
 
 def _renamed(tasks: Sequence[Task], done: dict[str, str], taken: set[str]) -> tuple[Task, ...]:
-    """The tasks that are not `done`, under ids that are valid and that no other task has."""
+    """Return the tasks that are not `done`, under valid ids that no other task has."""
     ids, left = dict(done), [task for task in tasks if task.id not in done]
     for task in left:
         ids[task.id] = unused_id(task.id, taken)

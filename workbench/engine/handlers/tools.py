@@ -1,155 +1,157 @@
-"""Carrying out an agent's next tool call."""
+"""Running an agent's tool call, and turning its result into an outcome."""
 
 from __future__ import annotations
 
 import errno
 import time
 from asyncio import to_thread
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from pydantic import JsonValue
 
 from workbench import events
-from workbench.agents import tools
-from workbench.agents.mcp.toolset import Use, use_in
 from workbench.agents.planning import PlanReader
-from workbench.agents.tools import BadCall, ToolError, parse_call
-from workbench.agents.tools.reading import Reading, look
-from workbench.engine.handlers.writes import Written, run_command, write_file
+from workbench.agents.tools.base import Attachment, ToolDefinition, ToolError, ToolResult
+from workbench.engine.handlers.writes import pin_change, run_command
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome, Proposal
-from workbench.events import Topic, Verdict
-from workbench.events.intents import Claim
+from workbench.errors import WorkbenchError, describe_unexpected
+from workbench.events import GoalScope, TaskScope, Topic
+from workbench.events.agents import StoredAttachment
+from workbench.events.intents import Change
 from workbench.sessions.scheduler.effects import CallTool, RecoverCall
-from workbench.text import counted, listed, printable
+from workbench.workspace.objects import FILE, Entry
 from workbench.workspace.sandbox import Command
+from workbench.workspace.worktree import Worktree
 
-_PATH_FAULTS = (errno.ENAMETOOLONG, errno.ELOOP, errno.ENOTDIR, errno.EISDIR, errno.EACCES)
-"""These are the call's fault. Any other, such as a full disk, pauses the session."""
+_PATH_ERRORS = (errno.ENAMETOOLONG, errno.ELOOP, errno.ENOTDIR, errno.EISDIR, errno.EACCES)
+"""The errors that a call's arguments cause. Any other, such as a full disk, pauses the session."""
+
+
+class _AwaitingAnswer(Exception):
+    def __init__(self, question: events.QuestionAsked) -> None:
+        self.question = question
 
 
 async def call_tool(context: Context, effect: CallTool) -> Outcome:
-    call = _Call(context, effect)
     try:
-        return await call.carry_out()
+        result = await effect.tool.run(_CallContext(context, effect))
+    except _AwaitingAnswer as suspended:
+        return [suspended.question]
     except ToolError as error:
-        return [call.finished(str(error), ok=False)]
-    except OSError as error:
-        if not (fault := path_fault(error)):
+        result = ToolResult(str(error), ok=False)
+    except (WorkbenchError, OSError) as error:
+        if not (message := describe_path_error(error)):
             raise
-        return [call.finished(fault, ok=False)]
+        result = ToolResult(message, ok=False)
+    except Exception as error:  # noqa: BLE001 - a bug in one tool must not stop the session
+        result = ToolResult(f"The tool failed. {describe_unexpected(error)}", ok=False)
+    return await _outcome(context, effect, result)
 
 
-def path_fault(error: Exception) -> str | None:
-    if isinstance(error, OSError) and error.errno in _PATH_FAULTS:
+async def recover_call(context: Context, effect: RecoverCall) -> Outcome:
+    await context.worktrees.of(effect.scope)  # keeps what the command wrote, and restores the rest
+    text = effect.tool.after_interruption
+    return [events.ToolFinished.of(effect.agent, effect.call, text, ok=False)]
+
+
+def describe_path_error(error: Exception) -> str | None:
+    if isinstance(error, OSError) and error.errno in _PATH_ERRORS:
         return f"That path cannot be used: {error.strerror}."
     return None
 
 
-async def recover(context: Context, effect: RecoverCall) -> Outcome:
-    await context.worktrees.of(effect.scope)  # keeps what the command wrote, and restores the rest
-    result = (
-        "The command was interrupted, and its changes to files are undone. Run it again if need be."
+async def _outcome(context: Context, effect: CallTool, result: ToolResult) -> Outcome:
+    stored = await to_thread(_store, context, result.attachments) if result.attachments else None
+    finished = events.ToolFinished(
+        agent=effect.agent,
+        call=effect.call.id,
+        tool=effect.call.name,
+        result=result.text,
+        ok=result.ok,
+        attachments=stored,
+        change=result.change,
+        verdict=result.verdict,
+        plan=result.plan,
+        seconds=result.seconds,
+        peak_mb=result.peak_mb,
     )
-    if effect.call.name != tools.RunShell.tool:
-        result = (
-            "The call was interrupted, and may or may not have acted. Check before you repeat it."
-        )
-    return [events.ToolFinished.of(effect.agent, effect.call, result, ok=False)]
+    if not (result.change or result.claims):
+        return [finished]
+    return Proposal(
+        finished,
+        claims=(*result.claims, *(result.change.claims if result.change else ())),
+        change=result.change,
+        writes=context.state.agents[effect.agent].writes,
+        output=result.text if effect.tool.shell_command else None,
+    )
+
+
+def _store(context: Context, attachments: Sequence[Attachment]) -> tuple[StoredAttachment, ...]:
+    """Write attachments as git blobs, and pin them so that they last as long as the session."""
+    objects = context.objects
+    blobs = [objects.write(attachment.data) for attachment in attachments]
+    entries = {blob: Entry(FILE, blob) for blob in blobs}
+    context.pin.keep_tree(objects.with_entries(objects.write(b"", "tree"), entries))
+    return tuple(
+        StoredAttachment(media_type=attachment.media_type, blob=blob)
+        for attachment, blob in zip(attachments, blobs, strict=True)
+    )
 
 
 @dataclass(frozen=True)
-class _Call:
-    context: Context
-    effect: CallTool
+class _CallContext:
+    """The engine's implementation of `ToolContext`, for one call."""
 
-    async def carry_out(self) -> Outcome:
-        context, scope, name = self.context, self.effect.scope, self.effect.agent
-        allowed = context.state.agents[name].tools
-        if use := use_in(self.effect.call, allowed):
-            return [await self._use(use)]
-        match tool := parse_call(self.effect.call, allowed):
-            case BadCall(reason):
-                raise ToolError(reason)
-            case tools.Finish():
-                verdict = Verdict(passed=tool.passed, note=tool.summary)
-                return [self.finished("Noted.").model_copy(update={"verdict": verdict})]
-            case tools.FindTools():
-                return [self.finished(await context.toolbox.find(tool.query, allowed))]
-            case tools.UseTool():
-                raise ToolError(
-                    "Give a name from find_tools, and arguments that are a JSON object."
-                )
-            case tools.AskUser():
-                return [self._ask(tool)]
-            case tools.SubmitPlan():
-                return [await self._submit(tool)]
-            case tools.RunShell():
-                command = Command(tool.command, tool.seconds, network=bool(tool.network))
-                return self._proposed(
-                    await run_command(context, scope, name, command), by_command=True
-                )
-            case tools.EditFile() | tools.WriteFile() if scope.task:
-                return self._proposed(await write_file(context, scope, tool))
-            case tools.AmendIntent() if scope.task:
-                return await self._amend(tool)
-            case _ if isinstance(tool, Reading):
-                worktree = await context.worktrees.of(scope)
-                return [self.finished(await to_thread(look, worktree, tool))]
-        raise ToolError("Only a task can change files.")
+    _context: Context
+    _effect: CallTool
 
-    def finished(self, result: str, *, ok: bool = True) -> events.ToolFinished:
-        masked = self.context.secrets.mask(result)
-        return events.ToolFinished.of(self.effect.agent, self.effect.call, masked, ok=ok)
+    @property
+    def scope(self) -> GoalScope | TaskScope:
+        return self._effect.scope
 
-    def _proposed(self, written: Written, *, by_command: bool = False) -> Outcome:
-        extra = {"change": written.change, "seconds": written.seconds, "peak_mb": written.peak_mb}
-        result = self.finished(written.report, ok=written.ok).model_copy(update=extra)
-        if not written.change:
-            return [result]
-        writes = self.context.state.agents[self.effect.agent].writes
-        output = written.report if by_command else None
-        return Proposal(result, written.change.claims, written.change, writes, output)
+    @property
+    def tree(self) -> str:
+        return self._context.state.files(self.scope)[1]
 
-    async def _use(self, use: Use) -> events.Event:
-        """It gets a start event as a command does, so that it is never repeated unasked."""
-        started, began = (
-            events.CommandStarted(agent=self.effect.agent, command=use.name),
-            time.monotonic(),
-        )
-        self.context.journal.append(self.effect.scope.stamp(started))
-        text, ok = await self.context.toolbox.call(use)
-        seconds = round(time.monotonic() - began, 3)
-        return self.finished(printable(text), ok=ok).model_copy(update={"seconds": seconds})
+    async def worktree(self) -> Worktree:
+        return await self._context.worktrees.of(self.scope)
 
-    def _ask(self, tool: tools.AskUser) -> events.Event:
-        run = self.context.state.run(self.effect.scope)
-        if answer := run and run.answer:
-            word = "Yes." if answer.yes else "No."
-            said = answer.text if answer.yes and answer.text else f"{word} {answer.text}".strip()
-            return self.finished(f"The user says: {said}")
-        return events.QuestionAsked(
-            agent=self.effect.agent,
-            topic=Topic.AGENT,
-            text=tool.question,
-            options=tool.options or (),
+    async def change_to(self, tree: str) -> Change:
+        if not isinstance(self.scope, TaskScope):
+            raise ToolError("Only a task can change files.")
+        return await pin_change(self._context, self.scope, tree)
+
+    async def run_command(self, command: Command) -> ToolResult:
+        return await run_command(self._context, self.scope, self._effect.agent, command)
+
+    def ask(self, question: str, options: Sequence[str]) -> events.QuestionAnswered:
+        agent = self._effect.agent
+        if answer := self._context.state.run(self.scope).answer_to(Topic.AGENT, agent):
+            return answer
+        raise _AwaitingAnswer(
+            events.QuestionAsked(
+                agent=agent, topic=Topic.AGENT, text=question, options=tuple(options)
+            )
         )
 
-    async def _submit(self, tool: tools.SubmitPlan) -> events.Event:
-        if self.effect.scope.task:
-            raise ToolError("A task cannot plan other tasks.")
-        taken = self.context.state.taken_ids(self.effect.scope)
-        plan = await to_thread(self._reader().plan, tool.tasks, taken)
-        accepted = self.finished(f"The plan is valid, with {counted(len(plan), 'task')}.")
-        return accepted.model_copy(update={"plan": plan, "verdict": Verdict(passed=True)})
+    def plan_reader(self) -> PlanReader:
+        state, objects = self._context.state, self._context.objects
+        taken = state.taken_ids(self.scope)
+        return PlanReader(objects, self.tree, state.settings, taken, state.started_ids())
 
-    async def _amend(self, tool: tools.AmendIntent) -> Outcome:
-        try:
-            resources = await to_thread(self._reader().resources, tool.writes)
-        except ValueError as error:
-            raise ToolError(f"{error}.") from error
-        claims = tuple(Claim(resource=resource) for resource in resources)
-        writes = self.context.state.agents[self.effect.agent].writes
-        return Proposal(self.finished(f"You hold {listed(resources, 40)}."), claims, None, writes)
+    def masks_in(self, text: str) -> list[str]:
+        return self._context.secrets.marks_in(text)
 
-    def _reader(self) -> PlanReader:
-        state = self.context.state
-        return PlanReader(self.context.objects, state.files(self.effect.scope)[1], state.settings)
+    async def external_tools(self) -> list[ToolDefinition]:
+        allowed = self._context.state.agents[self._effect.agent].tools
+        return (await self._context.mcp.matching(allowed))[0]
+
+    async def call_external(self, name: str, arguments: dict[str, JsonValue]) -> ToolResult:
+        # Like a command, it gets a start event, so that it is not repeated after a crash.
+        started = events.CommandStarted(agent=self._effect.agent, command=name)
+        self._context.gate.record(self.scope, started)
+        began = time.monotonic()
+        result = await self._context.mcp.call(name, arguments)
+        return replace(result, seconds=round(time.monotonic() - began, 3))

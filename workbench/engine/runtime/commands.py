@@ -1,4 +1,4 @@
-"""Running a command for a goal or a task: with its values, on the record, its secrets masked."""
+"""Running a command for a goal or a task, with its variables and the `setup` command."""
 
 from __future__ import annotations
 
@@ -32,12 +32,12 @@ _MAX_VALUE = 30_000
 
 
 def values_for(state: State, scope: Scope) -> dict[str, str]:
-    """What a command is told. Outside text reaches it this way, and never in its own text."""
+    """Return a command's variables. Outside text reaches it this way, never in its own text."""
     run = state.run(scope)
     goal = state.goal_of(run)
     values = {
         "WORKBENCH_GOAL": goal.text if goal else "",
-        "WORKBENCH_TASK": scope.task or "",
+        "WORKBENCH_TASK": run.id if isinstance(run, TaskRun) else "",
         "WORKBENCH_ITEM": (run.task.item or "") if isinstance(run, TaskRun) else "",
         "WORKBENCH_TEST": state.test_for(run) or "",
         **{input_variable(name): value for name, value in state.settings.inputs.items()},
@@ -61,49 +61,45 @@ def job_for(context: Context, scope: Scope, commit: str, tree: str, command: Com
 async def execute(
     context: Context, scope: Scope, job: Job, started: events.Event | None = None
 ) -> JobResult:
-    """`started` is recorded just before the command itself runs."""
+    """Run a job. The event `started` is recorded just before the command itself runs."""
     done = await context.executor.run(scope, job, job_listener(context, scope, job, started))
     failed_setup = setup_failure(context, job, done.failed_setup)
-    return replace(
-        done, exit=done.exit and _fit_for_log(context, done.exit), failed_setup=failed_setup
-    )
+    return replace(done, exit=done.exit and _clipped(done.exit), failed_setup=failed_setup)
 
 
 def job_listener(
     context: Context, scope: Scope, job: Job, started: events.Event | None = None
 ) -> JobListener:
-    def notify(news: JobEvent) -> None:
-        match news:
+    def notify(update: JobEvent) -> None:
+        match update:
             case Printed(data):
-                context.observer.streamed(
-                    scope, context.secrets.mask(data.decode(errors="replace"))
-                )
+                context.streams.add(scope, data.decode(errors="replace"))
             case Starting() if started:
-                context.journal.append(scope.stamp(started))
+                context.gate.record(scope, started)
             case SetupDone(ended) if job.setup:
                 finished = events.SetupFinished(
                     command=job.setup.text,
                     status=ended.status,
-                    output=_fit_for_log(context, ended).output,
+                    output=_clipped(ended).output,
                     seconds=ended.seconds,
                     peak_mb=ended.peak_mb,
                 )
-                context.journal.append(scope.stamp(finished))
+                context.gate.record(scope, finished)
 
     return notify
 
 
 def setup_failure(context: Context, job: Job, ended: Exit | None) -> Exit | None:
-    """What to tell the task. Where no task's change is to blame, the session is blocked."""
+    """Return what to tell the task. Raise `Blocked` if no task's change is to blame."""
     if not (ended and job.setup):
         return None
-    output = _fit_for_log(context, ended).output
+    output = _clipped(ended).output
     failure = f"The setup command `{job.setup.text}` {describe_exit(ended.status, ended.seconds)}."
     if job.needs_setup and job.tree == context.state.head_tree:
-        raise Blocked(f"{failure}\n{clip(output, 2000)}", "Mend it, then resume.")
+        raise Blocked(f"{failure}\n{clip(output, 2000)}", "Fix it, then resume.")
     return replace(ended, output=f"{failure}\n{output}")
 
 
-def _fit_for_log(context: Context, ended: Exit) -> Exit:
-    output = clip(context.secrets.mask(printable(ended.output)), MAX_OUTPUT).rstrip()
+def _clipped(ended: Exit) -> Exit:
+    output = clip(printable(ended.output), MAX_OUTPUT).rstrip()
     return replace(ended, output=output)

@@ -1,4 +1,4 @@
-"""What effects work with."""
+"""The services that every handler works with."""
 
 from __future__ import annotations
 
@@ -6,12 +6,16 @@ import asyncio
 from dataclasses import dataclass
 
 from workbench.agents.external import ExternalPrograms
-from workbench.agents.mcp.toolset import Toolbox
+from workbench.agents.mcp.toolset import McpToolset
+from workbench.agents.tools.base import Toolset
+from workbench.agents.tools.registry import BuiltInToolset
 from workbench.engine.runtime.executors import Executor, LocalExecutor
+from workbench.engine.runtime.gate import Gate
 from workbench.engine.runtime.hosted import HostedAgents
+from workbench.engine.runtime.streams import Streams
 from workbench.engine.runtime.worktrees import Worktrees
+from workbench.events.settings import Settings
 from workbench.models.client import ModelClient
-from workbench.sessions.live import Observer
 from workbench.sessions.log.journal import Log
 from workbench.sessions.state.session import State
 from workbench.workspace.objects import Objects
@@ -23,20 +27,23 @@ from workbench.workspace.secrets import Secrets
 
 @dataclass(frozen=True)
 class Context:
-    """The state changes whenever an effect awaits, so a thread is only ever handed values."""
+    """The state can change whenever a handler awaits, so threads are only ever handed values."""
 
     repository: Repository
     journal: Log
+    gate: Gate
     pin: Pin
     worktrees: Worktrees
     sandbox: Sandbox
     executor: Executor
     secrets: Secrets
     models: ModelClient
-    observer: Observer
+    streams: Streams
     programs: ExternalPrograms
     hosted: HostedAgents
-    toolbox: Toolbox
+    mcp: McpToolset
+    environment: tuple[str, str, float]
+    """The value of `Settings.environment` that the sandbox and the executor were made for."""
     setup_has_network: bool = True
 
     @classmethod
@@ -44,30 +51,32 @@ class Context:
         cls,
         repository: Repository,
         journal: Log,
+        settings: Settings,
         sandbox: Sandbox,
-        observer: Observer,
         programs: ExternalPrograms,
         executor: Executor | None = None,
     ) -> Context:
-        pin, hosted = Pin(repository, journal.session), HostedAgents()
+        pin, hosted, secrets = Pin(repository, journal.session), HostedAgents(), Secrets(repository)
         worktrees = Worktrees(repository, journal, pin, hosted.dismiss)
         return cls(
             repository=repository,
             journal=journal,
+            gate=Gate(journal, secrets),
             pin=pin,
             worktrees=worktrees,
             sandbox=sandbox,
             executor=executor or LocalExecutor(worktrees, sandbox),
-            secrets=Secrets(repository),
-            models=ModelClient(journal.state.settings.api_base),
-            observer=observer,
+            secrets=secrets,
+            models=ModelClient(),
+            streams=Streams(secrets),
             programs=programs,
             hosted=hosted,
-            toolbox=Toolbox(programs.servers),
+            mcp=McpToolset(programs.servers),
+            environment=settings.environment,
         )
 
     async def close(self) -> None:
-        parts = (self.models, self.hosted, self.toolbox, self.executor, self.worktrees.warming)
+        parts = (self.models, self.hosted, self.mcp, self.executor, self.worktrees.warming)
         await asyncio.gather(*(part.close() for part in parts))
 
     @property
@@ -77,3 +86,7 @@ class Context:
     @property
     def objects(self) -> Objects:
         return self.repository.objects
+
+    @property
+    def toolsets(self) -> tuple[Toolset, ...]:
+        return (BuiltInToolset(), self.mcp)

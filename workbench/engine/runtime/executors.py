@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from workbench.engine.runtime.worktrees import Worktrees
-from workbench.events import Scope
+from workbench.events import Scope, TaskScope
 from workbench.workspace.jobs import Job, JobListener, JobResult, JobRunner
 from workbench.workspace.sandbox import Sandbox
 
 
 class Executor(Protocol):
     async def run(self, scope: Scope, job: Job, notify: JobListener) -> JobResult:
-        """Any tree that the result names is in the repository. Cancelling this ends the job."""
+        """Run a job, and store any tree that its result names. Cancelling this ends the job."""
 
     async def close(self) -> None: ...
 
@@ -29,11 +29,11 @@ class LocalExecutor:
             done = await JobRunner(worktree, self.sandbox, notify).do(job)
             self.worktrees.give_back(worktree)  # not if cancelled: a thread may still be in it
             return done
-        site = JobRunner(await self.worktrees.of(scope), self.sandbox, notify)
+        runner = JobRunner(await self.worktrees.of(scope), self.sandbox, notify)
         if job.is_check:
-            return await site.do(job)
-        done = await site.do(job, keep_changes=scope.task is not None)
-        return replace(done, is_fresh=self.worktrees.claim_freshness(scope))
+            return await runner.do(job)
+        done = await runner.do(job, keep_changes=isinstance(scope, TaskScope))
+        return replace(done, is_fresh=self.worktrees.take_is_new(scope))
 
     async def close(self) -> None:
         pass

@@ -1,14 +1,20 @@
-"""The gate that every change passes: a file tool's, a command's, and a landing's."""
+"""The gate, through which every outcome of an effect reaches the log.
+
+It masks secrets, drops outcomes that are out of date, and admits a change only if its claims are
+granted. File edits, commands and landings all pass through it.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import assert_never
 
 from workbench import events
 from workbench.claims import ruling
 from workbench.claims.admission import amendment
-from workbench.events import Event, Scope, Topic, Verdict
+from workbench.engine.runtime.masking import mask_event
+from workbench.events import Event, Scope, TaskScope, Topic, Verdict
 from workbench.events.intents import Change, Claim, Undeclared
 from workbench.events.roles import Writes
 from workbench.sessions.log.journal import Log
@@ -16,6 +22,7 @@ from workbench.sessions.scheduler.merge_queue import is_current, refusal
 from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State
 from workbench.text import listed
+from workbench.workspace.secrets import Secrets
 
 Result = events.ToolFinished | events.CommandFinished | events.EditFinished | events.LandingPrepared
 
@@ -29,9 +36,9 @@ class Proposal:
     change: Change | None
     writes: Writes = "anything"
     output: str | None = None
-    """Set where a command made the change. It is not run again unasked."""
+    """The output of the command that made the change, if one did. It is not run again."""
     then: tuple[Event, ...] = ()
-    """Recorded after the result, if that is."""
+    """Further events to record if the result is."""
 
 
 _PAID_FOR = (events.ModelReplied, events.TurnEnded)
@@ -39,32 +46,49 @@ _PAID_FOR = (events.ModelReplied, events.TurnEnded)
 Outcome = Proposal | list[Event]
 
 
-def record_outcome(
-    journal: Log, scope: Scope, token: int | None, outcome: Outcome, *before: Event
-) -> list[Event]:
-    """Record an outcome that was reached under the fencing `token`, and return what that took."""
-    with journal.locked() as state:
-        if state.plane.token(scope.task) != token:
-            results = _fenced(outcome)
-        elif _is_obsolete(state, scope, outcome):
-            results = []
-        elif isinstance(outcome, Proposal):
-            results = [*before, *_pass_gate(state, state.tasks[scope.task or ""], outcome)]
-        else:
-            results = [*before, *outcome]
-        journal.append(*(event if event.task else scope.stamp(event) for event in results))
-    return results
+@dataclass(frozen=True)
+class Gate:
+    journal: Log
+    secrets: Secrets
+
+    def record(self, scope: Scope, *recorded: Event) -> None:
+        """Append events of `scope` that need no claims, such as the start of a command."""
+        self._append(scope, recorded)
+
+    def record_outcome(
+        self, scope: Scope, token: int | None, outcome: Outcome, *before: Event
+    ) -> list[Event]:
+        """Rule on an outcome that was reached under the fencing `token`, and return its events."""
+        with self.journal.locked() as state:
+            if state.token(scope) != token:
+                results = _fenced(outcome)
+            elif _is_obsolete(state, scope, outcome):
+                results = []
+            elif isinstance(outcome, Proposal):
+                assert isinstance(scope, TaskScope), "only a task can change files"
+                results = [*before, *_rule_on(state, state.run(scope), outcome)]
+            else:
+                results = [*before, *outcome]
+            return self._append(scope, results)
+
+    def _append(self, scope: Scope, results: Iterable[Event]) -> list[Event]:
+        # The landings of a batch name their own tasks.
+        stamped = (event if event.task else scope.stamp(event) for event in results)
+        masked = [mask_event(event, self.secrets) for event in stamped]
+        self.journal.append(*masked)
+        return masked
 
 
 def _is_obsolete(state: State, scope: Scope, outcome: Outcome) -> bool:
-    """Whether a task left the landing queue meanwhile, as when the user opens a shell on it."""
+    """Return whether a landing no longer applies, because the merge queue or a setting changed."""
+    if not isinstance(scope, TaskScope):
+        return False
     results = [outcome.result] if isinstance(outcome, Proposal) else outcome
-    task = state.tasks.get(scope.task or "")
-    return task is not None and not all(is_current(state, task, event) for event in results)
+    return not all(is_current(state, state.run(scope), event) for event in results)
 
 
-def _pass_gate(state: State, task: TaskRun, proposal: Proposal) -> list[Event]:
-    """What to record. The state must not change between this call and the append."""
+def _rule_on(state: State, task: TaskRun, proposal: Proposal) -> list[Event]:
+    """Return the events to record. The state must not change before they are appended."""
     is_chore = bool(task.task.chore) and isinstance(proposal.result, events.LandingPrepared)
     is_the_users = is_chore or isinstance(proposal.result, events.EditFinished)
     writer = ruling.Writer(
@@ -109,7 +133,7 @@ def _pass_gate(state: State, task: TaskRun, proposal: Proposal) -> list[Event]:
 
 
 def _fenced(outcome: Outcome) -> list[Event]:
-    """What remains of an outcome whose task lost its grant after the effect began."""
+    """Return what remains of an outcome whose task lost its grant while the effect ran."""
     if not isinstance(outcome, Proposal):
         # A reply was paid for, whatever has become of its task.
         return [event for event in outcome if isinstance(event, _PAID_FOR)]

@@ -1,4 +1,4 @@
-"""The hosted agents that are running. Each lives for as long as its task has a worktree."""
+"""The processes of hosted agents. Each lives for as long as its scope has a worktree."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Which worktree each step gets, and seeing that none takes work to its grave."""
+"""Giving each scope its worktree, without losing what an interrupted command wrote there."""
 
 from __future__ import annotations
 
@@ -9,10 +9,12 @@ from contextlib import suppress
 from itertools import islice
 
 from workbench import events
-from workbench.events import Scope
+from workbench.events import Scope, TaskScope
 from workbench.events.intents import Change
 from workbench.sessions.log.journal import Log
 from workbench.sessions.scheduler.effects import CallModel, Effect
+from workbench.sessions.state.runs import GoalRun, Run, TaskRun
+from workbench.sessions.state.session import State
 from workbench.workspace.git import Git, GitError
 from workbench.workspace.pool import Pool
 from workbench.workspace.refs import Pin
@@ -25,10 +27,10 @@ _BEFORE_THE_PLAN = 4
 
 class Worktrees:
     def __init__(
-        self, repository: Repository, journal: Log, pin: Pin, vacate: Callable[[Scope], None]
+        self, repository: Repository, journal: Log, pin: Pin, on_release: Callable[[Scope], None]
     ) -> None:
-        """`vacate` ends whatever still runs in a worktree that is to be given up."""
-        self._vacate = vacate
+        """`on_release` must stop whatever still runs in a worktree that is being released."""
+        self._on_release = on_release
         self._repository, self._journal, self._pin = repository, journal, pin
         self._pool = Pool(repository, journal.session)
         self.warming = Warming(self._pool)
@@ -38,14 +40,14 @@ class Worktrees:
         self._fresh: set[Scope] = set()
 
     async def of(self, scope: Scope) -> Worktree:
-        """The worktree of a task or a goal, holding the tree that the log says it has."""
+        """Return the worktree of a task or a goal, holding the tree that the log says it has."""
         state = self._journal.state
-        tree, name = state.files(scope)[1], _name(scope)
+        tree, name = state.files(scope)[1], str(scope)
         is_new = scope not in self._open and not self._pool.holds(name)
         if scope not in self._open:
             self._open[scope] = self._pool.take(name)
         worktree = self._open[scope]
-        self._salvage(scope, worktree)
+        self._keep_unrecorded(scope, worktree)
         if is_new:
             forget_setup(worktree)
             await to_thread(worktree.restore, tree, keep=())
@@ -54,19 +56,19 @@ class Worktrees:
             await to_thread(worktree.restore, tree)
         return worktree
 
-    def claim_freshness(self, scope: Scope) -> bool:
-        """Whether the worktree has been made anew since this was last asked."""
+    def take_is_new(self, scope: Scope) -> bool:
+        """Return whether the worktree has been rebuilt since this was last called."""
         is_fresh = scope in self._fresh
         self._fresh.discard(scope)
         return is_fresh
 
     def mark_recorded(self, scope: Scope) -> None:
-        """What the last command wrote is now safe without the worktree."""
+        """Note that what the last command wrote is stored, so the worktree may be discarded."""
         if worktree := self._open.get(scope):
             worktree.mark_recorded()
 
     def take_for_check(self) -> Worktree:
-        """One that no agent has had since it was last emptied. Give it back afterwards."""
+        """Return a worktree that holds nothing from any agent. Call `give_back` afterwards."""
         if self._for_checks:
             return self._for_checks.pop()
         self._checks_made += 1
@@ -78,7 +80,7 @@ class Worktrees:
         self._for_checks.append(worktree)
 
     def warm(self, effects: Iterable[Effect]) -> None:
-        """Have a spare for each task that will soon want one, or may once there is a plan."""
+        """Prepare a spare for each task that will soon need one, or may once there is a plan."""
         state = self._journal.state
         jobs, foreseen = state.settings.jobs, 0
         if state.runbook.task_stages and not state.tasks:
@@ -89,31 +91,28 @@ class Worktrees:
         self.warming.keep_up(tasks + checks, state.head_tree)
 
     def release_finished(self, busy: Collection[Scope]) -> None:
-        """Let others have the worktrees that nothing will use again."""
+        """Return the worktrees that nothing will use again to the pool."""
         state = self._journal.state
         for scope in [scope for scope in self._open if scope not in busy]:
-            if scope.task in state.live:
-                continue
-            goal = state.goal_of(state.run(scope)) if scope.goal else None
-            if goal is None or goal.verdict or goal.awaited:
+            if not _needs_worktree(state, state.run(scope)):
                 worktree = self._open.pop(scope)
-                self._vacate(scope)
-                self._salvage(scope, worktree)
+                self._on_release(scope)
+                self._keep_unrecorded(scope, worktree)
                 self._pool.release(worktree)
 
     def close(self) -> None:
-        """Only live tasks keep their worktrees, for the sake of the ignored files in them."""
+        """Release all worktrees except those of live tasks, which may need their ignored files."""
         self.release_finished(())
-        kept = [_name(task.scope) for task in self._journal.state.live.values()]
+        kept = [str(task.scope) for task in self._journal.state.live.values()]
         for worktree in self._pool.left_behind(but=kept):
             self._pool.release(worktree)
 
-    def _salvage(self, scope: Scope, worktree: Worktree) -> None:
+    def _keep_unrecorded(self, scope: Scope, worktree: Worktree) -> None:
         """Keep what an interrupted command wrote. This blocks the engine, but it is rare."""
-        if not (scope.task and worktree.has_unrecorded_changes):
+        if not (isinstance(scope, TaskScope) and worktree.has_unrecorded_changes):
             return
         state = self._journal.state
-        tree = logged = state.tasks[scope.task].tree or state.head_tree
+        tree = logged = state.run(scope).tree or state.head_tree
         with suppress(CannotSnapshot):
             tree = worktree.salvage(logged)
         if tree != logged:
@@ -127,12 +126,14 @@ class Worktrees:
         worktree.mark_recorded()
 
 
-def _name(scope: Scope) -> str:
-    return f"task-{scope.task}" if scope.task else f"goal-{scope.goal}"
+def _needs_worktree(state: State, run: Run | None) -> bool:
+    if isinstance(run, GoalRun):
+        return not (run.verdict or run.awaited)
+    return isinstance(run, TaskRun) and run.id in state.live
 
 
 class Warming:
-    """One at a time, so that it takes little from the steps that are running."""
+    """Checks out spare worktrees while models think, one at a time so as not to slow the steps."""
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
@@ -151,7 +152,7 @@ class Warming:
             self._task.cancel()
 
     async def _check_out(self, tree: str) -> None:
-        # After a failure it stays `_task`, and is the last. A step will meet the fault and say so.
+        # After a failure `_task` stays set, which ends warming. A step will report the error.
         with suppress(GitError, OSError):
             worktree = self._pool.take("warming", warm=False)
             self._git = worktree.git

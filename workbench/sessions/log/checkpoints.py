@@ -1,7 +1,7 @@
-"""Copies of the state along a log, so that reading it does not start from the first event.
+"""Checkpoints: copies of the state along a log, so that a reader need not start from event 1.
 
-They are a cache: one that is missing, damaged or from other code is passed over. They are pickles,
-so they live in the user's own state folder, never in a repository, which may come from anywhere.
+They are a cache. One that is missing, damaged or written by other code is ignored. They are
+pickles, so they live in the user's state folder and never in a repository, which is not trusted.
 """
 
 from __future__ import annotations
@@ -17,7 +17,6 @@ from pathlib import Path
 
 import pydantic
 
-import workbench
 from workbench.errors import WorkbenchError
 from workbench.events import Event
 from workbench.events.records import BadRecord, Record, hash_in
@@ -29,7 +28,7 @@ EVERY = 2000
 
 
 def save(store: Store, state: State) -> None:
-    """Called after every event. It is named by that event's hash, so forks share it."""
+    """Save a checkpoint if one is due. It is named by its event's hash, so forks share it."""
     if state.seq % EVERY or not store.cache or (path := _path(store.cache, state.hash)).exists():
         return
     with suppress(OSError, WorkbenchError):
@@ -39,7 +38,7 @@ def save(store: Store, state: State) -> None:
 
 
 def latest(store: Store, session: str, until: int | None) -> State | None:
-    """The state at the last checkpoint up to event `until`, if there is one."""
+    """Return the state at the last checkpoint up to event `until`, if there is one."""
     if not store.cache:
         return None
     last = store.length(session) if until is None else min(store.length(session), until)
@@ -53,7 +52,7 @@ def latest(store: Store, session: str, until: int | None) -> State | None:
 
 
 def _events(folder: Path, session: str, numbers: Sequence[int]) -> Iterator[Event]:
-    """With a connection of its own, since a state can be handed to another thread."""
+    """Yield the events with these numbers, for an agent that the checkpoint left out."""
     with closing(Store(folder)) as store:
         for seq in numbers:
             try:
@@ -70,10 +69,10 @@ def _path(folder: Path, digest: str) -> Path:
 
 def _fingerprint() -> str:
     """Return a digest that changes with any module of this package, Python or pydantic."""
-    stats = (file.stat() for file in sorted(Path(workbench.__file__).parent.rglob("*.py")))
+    stats = (file.stat() for file in sorted(Path(__file__).parents[2].rglob("*.py")))
     facts = (sys.version, pydantic.VERSION, [(stat.st_size, stat.st_mtime_ns) for stat in stats])
     return sha256(repr(facts).encode()).hexdigest()[:12]
 
 
 _FINGERPRINT = _fingerprint()
-"""Taken now, since the package may be upgraded while an engine runs."""
+"""It is computed on import, since the package may be upgraded while an engine runs."""

@@ -7,27 +7,23 @@ from contextlib import contextmanager
 
 from filelock import FileLock, Timeout
 
-from workbench.errors import WorkbenchError
+from workbench.errors import Busy
 from workbench.sessions.log.store import Store
 
 # A process that only looks takes the lock for an instant too, so both sides try for a moment.
-_PATIENCE_SECONDS = 1.0
-_GLANCE_SECONDS = 0.02
-
-
-class Busy(WorkbenchError):
-    pass
+_ACQUIRE_SECONDS = 1.0
+_PROBE_SECONDS = 0.02
 
 
 @contextmanager
-def holding(store: Store, name: str, *, patient: bool = True) -> Iterator[None]:
-    """The operating system lets go of it when this process ends, however it ends."""
+def holding(store: Store, name: str, *, wait: bool = True) -> Iterator[None]:
+    """Hold a lock, or raise `Busy`. The system releases it however this process ends."""
     lock = _lock(store, name)
     try:
-        lock.acquire(timeout=_PATIENCE_SECONDS if patient else 0)
+        lock.acquire(timeout=_ACQUIRE_SECONDS if wait else 0)
     except Timeout:
         raise Busy(
-            f"Session {name} is busy: another process is running it.",
+            f"Session {name} is busy: another engine is running it.",
             f"Watch it with `workbench log {name} --follow`, or `workbench pause {name}` first.",
         ) from None
     try:
@@ -38,14 +34,14 @@ def holding(store: Store, name: str, *, patient: bool = True) -> Iterator[None]:
 
 def is_held(store: Store, name: str) -> bool:
     try:
-        with _lock(store, name).acquire(timeout=_GLANCE_SECONDS, poll_interval=0.004):
+        with _lock(store, name).acquire(timeout=_PROBE_SECONDS, poll_interval=0.004):
             return False
     except Timeout:
         return True
 
 
 def shell_lock(session: str, task: str | None) -> str:
-    """The name of the lock that the user's shell on a task holds."""
+    """Return the name of the lock that the user's shell on a task holds."""
     return f"{session}.shell.{task or ''}"
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -53,35 +54,50 @@ class _Span:
     last: int
 
 
+class WriteFailed(Blocked):
+    """The store could not commit a transaction, so nothing in it was stored."""
+
+
 class Store:
+    """The logs of one repository's sessions. Each thread that uses it gets its own connection."""
+
     def __init__(self, folder: Path, cache: Path | None = None) -> None:
-        """`cache` is for what can be made again from the store."""
+        """`cache` is a folder for data that can be computed again from the store."""
         self.folder, self.cache = folder, cache
         self.path = folder / _FILE
         self._lineages: dict[str, list[_Span]] = {}
         (folder / "locks").mkdir(parents=True, exist_ok=True)
+        self._thread = threading.local()
         with self._reading():
-            connection = sqlite3.connect(self.path, timeout=30, isolation_level=None)
-            self._db = Database(connection, execute_plugins=False)
-            self._db.execute("pragma synchronous = full")
             self._migrate()
+
+    @property
+    def _db(self) -> Database:
+        if not hasattr(self._thread, "db"):
+            connection = sqlite3.connect(self.path, timeout=30, isolation_level=None)
+            connection.execute("pragma synchronous = full")
+            self._thread.db = Database(connection, execute_plugins=False)
+        db: Database = self._thread.db
+        return db
 
     @staticmethod
     def exists_in(folder: Path) -> bool:
         return (folder / _FILE).exists()
 
     def close(self) -> None:
-        self._db.close()
+        """Close this thread's connection. Its next use of the store opens another."""
+        if db := vars(self._thread).pop("db", None):
+            db.close()
 
     def sessions(self, *, deleted: bool = False) -> list[str]:
-        """Every session's id, the newest first. With `deleted`, those that were forgotten."""
+        """Return the ids of all live sessions, or of all `deleted` ones, the newest first."""
         query = "select id from sessions where deleted = ? order by number desc"
         with self._reading():
             return [row[0] for row in self._db.execute(query, [deleted])]
 
     def find(self, name: str) -> str:
-        """The session that an id, a unique prefix of one, or `last` stands for."""
-        known = self.sessions()
+        """Return the session that an id, a unique prefix of one, or `last` stands for."""
+        known, name = self.sessions(), str(name)
         found = (
             known[:1] if name == "last" else [id for id in known if name and id.startswith(name)]
         )
@@ -91,8 +107,13 @@ class Store:
             raise WorkbenchError(f"'{name}' could be any of {listed(found)}.", "Give more of it.")
         raise no_such_session(name, known)
 
+    def require(self, session: str) -> None:
+        """Raise unless the session exists. Another process may have deleted it."""
+        with self._reading():
+            self._number(session)
+
     def lines(self, session: str, after: int = 0, until: int | None = None) -> Iterator[str]:
-        """A session's events as stored, those that it inherits included."""
+        """Yield a session's events as stored, including those that it inherits."""
         for span in self._lineage(session):
             last = span.last if until is None else min(span.last, until)
             while after < last and (rows := self._page(span.number, after, last)):
@@ -101,7 +122,7 @@ class Store:
                 after = rows[-1][0]
 
     def length(self, session: str) -> int:
-        """The number of its last event."""
+        """Return the number of a session's last event."""
         query = "select max(seq) from events where session = ? and seq <= ?"
         spans = self._lineage(session)
         with self._reading():
@@ -114,7 +135,7 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """One transaction, during which nobody else can append."""
+        """Run the block as one transaction, during which nobody else can append."""
         if self.is_writing:
             yield
             return
@@ -123,7 +144,7 @@ class Store:
             yield
             self._db.execute("commit")
         except sqlite3.Error as error:
-            raise Blocked(
+            raise WriteFailed(
                 f"Could not write to {self.path}: {error}.",
                 "Check the disk, then continue with `workbench resume last`.",
             ) from error
@@ -135,10 +156,20 @@ class Store:
         self._db.table("sessions").insert({"id": session, "parent": number, "forked_at": forked_at})
 
     def add_line(self, session: str, seq: int, line: str) -> None:
-        self._db.execute("insert into events values (?, ?, ?)", [self._number(session), seq, line])
+        """Append event number `seq`. It is refused unless it follows the session's last event."""
+        query = """
+            insert into events select number, :seq, :line from sessions
+            where number = :number and :seq - 1 = max(
+                forked_at, (select coalesce(max(seq), 0) from events where session = :number))"""
+        values = {"number": self._number(session), "seq": seq, "line": line}
+        if not self._db.execute(query, values).rowcount:
+            raise WriteFailed(
+                f"Event {seq} cannot follow event {self.length(session)} of session {session}.",
+                f"Nothing was stored. Continue with `workbench resume {session}`.",
+            )
 
     def delete(self, session: str) -> None:
-        """Forget a session, keeping just the events that its forks inherit."""
+        """Delete a session, keeping just the events that its forks inherit."""
         with self.writing():
             self._db.table("sessions").update(self._number(session), {"deleted": 1})
             needed: dict[int, int] = {}
@@ -149,7 +180,7 @@ class Store:
                 self._db.table("events").delete_where("session = ? and seq > ?", unused)
 
     def compact(self) -> None:
-        """Give back the space of deleted events. Nobody can append meanwhile."""
+        """Free the space of deleted events. Nobody can append meanwhile."""
         try:
             self._db.vacuum()
             self._db.execute("pragma wal_checkpoint(truncate)")
@@ -159,7 +190,7 @@ class Store:
             ) from error
 
     def _page(self, number: int, after: int, last: int) -> list[tuple[int, bytes]]:
-        """The next events. In a damaged file, all that come before the damage are still read."""
+        """Return the next events. In a damaged file, those before the damage are still read."""
         query = """
             select seq, cast(line as blob) from events
             where session = ? and seq > ? and seq <= ? order by seq limit ?"""
@@ -173,14 +204,14 @@ class Store:
         raise BadRecord(after + 1, f"{self.path} is malformed there")
 
     def _number(self, session: str) -> int:
-        """Another process may have deleted the session since this one found it."""
+        """Return a session's row number. Another process may have deleted the session meanwhile."""
         query = "select number from sessions where id = ? and not deleted"
         if row := self._db.execute(query, [session]).fetchone():
             return int(row[0])
         raise no_such_session(session, self.sessions())
 
     def _lineage(self, session: str) -> list[_Span]:
-        """From the first ancestor down to `session`. Once it exists, that never changes."""
+        """Return the spans from the first ancestor down to `session`. They never change."""
         if known := self._lineages.get(session):
             return known
         query = """

@@ -1,12 +1,16 @@
-"""What `decide` can ask the engine to do. Each effect ends by appending its result."""
+"""Effects: the work that `decide` asks the engine to do. Each ends by recording its outcome."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
-from workbench.events import Event, Purpose, Scope, TaskLanded
+from workbench.agents.compaction import SummaryDue
+from workbench.agents.tools.base import Tool
+from workbench.events import Event, GoalScope, Purpose, Scope, TaskLanded, TaskScope
 from workbench.events.messages import ToolCall
+from workbench.models.model import Model
 from workbench.runbooks.model import Contains, Exists, FanOut, Review, Work
 
 
@@ -15,71 +19,86 @@ class Effect:
     scope: Scope
 
     is_step: ClassVar[bool] = True
-    """Whether breakpoints stop before it, and `step` counts it."""
+    """Whether breakpoints stop before this effect, and `workbench step` counts it."""
 
 
 @dataclass(frozen=True)
 class AgentEffect(Effect):
+    scope: GoalScope | TaskScope
     agent: str
 
 
 @dataclass(frozen=True)
+class TaskEffect(Effect):
+    scope: TaskScope
+
+
+@dataclass(frozen=True)
 class StartAgent(AgentEffect):
+    """Give an agent its prompt and its tools for a part of a stage."""
+
     part: Work | Review
     is_step = False
 
 
 @dataclass(frozen=True)
 class CallModel(AgentEffect):
-    pass
+    model: Model
 
 
 @dataclass(frozen=True)
 class Summarise(CallModel):
-    kept: int
-    room: int
+    """Compact a conversation by asking its model for a summary."""
+
+    due: SummaryDue
 
 
 @dataclass(frozen=True)
 class HostTurn(CallModel):
-    """All that a hosted agent does with one prompt."""
-
-    model: str
+    """Send a hosted agent one prompt, and serve it until its turn ends."""
 
 
 @dataclass(frozen=True)
 class CallTool(AgentEffect):
     call: ToolCall
+    tool: Tool
+    """The call, parsed."""
 
 
 @dataclass(frozen=True)
 class RecoverCall(AgentEffect):
-    """An agent's command started and never ended. It is not repeated unasked."""
+    """Tell an agent that its call was interrupted. Such a call is never repeated for it."""
 
     call: ToolCall
+    tool: Tool
     is_step = False
 
 
 @dataclass(frozen=True)
 class ListTasks(Effect):
+    scope: GoalScope
     part: FanOut
     is_step = False
 
 
 @dataclass(frozen=True)
-class Rebase(Effect):
+class Rebase(TaskEffect):
+    """Carry a task's work over to the head."""
+
     is_step = False
 
 
 @dataclass(frozen=True)
-class ApplyUserEdit(Effect):
-    """Put what the user changed in a shell through the gate."""
+class ApplyUserEdit(TaskEffect):
+    """Pass what the user changed in a shell through the gate."""
 
     is_step = False
 
 
 @dataclass(frozen=True)
 class RunCommand(Effect):
+    """Run the command of a stage's `run`."""
+
     command: str
 
 
@@ -99,19 +118,31 @@ class CheckFile(Effect):
 
 
 @dataclass(frozen=True)
-class PrepareLanding(Effect):
+class PrepareLanding(TaskEffect):
+    """Merge a task onto the head, or onto the task ahead of it in the merge queue."""
+
     is_step = False
 
 
 @dataclass(frozen=True)
-class Land(Effect):
+class Land(TaskEffect):
     tasks: tuple[TaskLanded, ...]
-    """What to record of each, once it has its commit."""
+    """The event to record for each task, once its commit is written."""
 
 
 Action = Event | Effect | None
-"""A decision to record, an effect to run, or nothing to do for now."""
+"""A decision to record, an effect to run, or None if there is nothing to do now."""
+
+InFlight = Mapping[Scope, Effect]
+"""The effects that are running. A scope has at most one."""
 
 
 def agent_of(effect: Effect) -> str | None:
     return effect.agent if isinstance(effect, AgentEffect) else None
+
+
+def command_of(effect: Effect) -> str | None:
+    """Return the shell command that `effect` runs, if it runs one."""
+    if isinstance(effect, CallTool):
+        return command.text if (command := effect.tool.shell_command) else None
+    return effect.command if isinstance(effect, RunCheck | RunCommand) else None

@@ -1,58 +1,41 @@
-"""What can hold up an effect that is due: stepping, breakpoints, limits and consent."""
+"""What can hold up an effect that is due: stepping, breakpoints, concurrency and the budget."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 from workbench import events
-from workbench.events import Reason, Scope
-from workbench.sessions.scheduler.approvals import (
-    command_of,
-    permit,
-    permit_host,
-    permit_use,
-    use_of,
-)
+from workbench.events import SESSION_SCOPE, Reason, TaskScope
+from workbench.sessions.scheduler.approvals import require_approval
 from workbench.sessions.scheduler.effects import (
     Action,
     CallModel,
     CallTool,
     Effect,
-    HostTurn,
+    InFlight,
     agent_of,
+    command_of,
 )
-from workbench.sessions.state.breakpoints import hit_by
+from workbench.sessions.state.breakpoints import hit_before_step
+from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State
 
 
-def clear(state: State, effect: Effect, busy: Mapping[Scope, Effect]) -> Action:
-    """`effect` if it may start, or the decision that comes first, or None if it must wait."""
-    run = state.run(effect.scope)
+def apply_limits(state: State, effect: Effect, busy: InFlight) -> Action:
+    """Return `effect` if it may start, a decision that must come first, or None if it must wait."""
     if state.options.step:
         if busy or state.has_stepped or not _is_stepped(state, effect):
             return None
-    elif run and not run.at_breakpoint and (hit := hit_by(state, effect)):
-        who = agent_of(effect) or effect.scope.task or "the session"
-        detail = f"Stopped before a step of {who}, at {hit}."
-        stop = events.PauseRequested(reason=Reason.BREAKPOINT, detail=detail, breakpoint=hit)
-        return effect.scope.stamp(stop)
-    if effect.scope.task and sum(bool(scope.task) for scope in busy) >= state.settings.jobs:
+    elif stop := _breakpoint(state, effect):
+        return stop
+    if not _has_capacity(state, effect, busy):
         return None
-    if isinstance(effect, CallModel):
-        allowed = permit_host(state, effect) if isinstance(effect, HostTurn) else effect
-        return _within_limits(state, effect, busy) if allowed is effect else allowed
-    if isinstance(effect, CallTool) and (use := use_of(state, effect)):
-        return permit_use(state, effect, use)
-    if command_of(state, effect):
-        running = sum(bool(command_of(state, other)) for other in busy.values())
-        has_room = running < state.settings.command_jobs or state.settings.executor != "local"
-        return permit(state, effect) if has_room else None
-    return effect
+    if (approved := require_approval(state, effect)) is not effect:
+        return approved
+    return _within_budget(state, effect, busy) if isinstance(effect, CallModel) else effect
 
 
 def _is_stepped(state: State, effect: Effect) -> bool:
-    """Whether `effect` is the chosen agent's, or something that its goal or task needs first."""
-    if not (name := state.options.step_agent) or effect.scope == Scope():
+    """Return whether `effect` is the stepped agent's, or one that its goal or task needs first."""
+    if not (name := state.options.step_agent) or effect.scope == SESSION_SCOPE:
         return True
     if agent := agent_of(effect):
         return agent == name
@@ -60,14 +43,38 @@ def _is_stepped(state: State, effect: Effect) -> bool:
     return run is not None and run.scope == effect.scope
 
 
-def _within_limits(state: State, call: CallModel, busy: Mapping[Scope, Effect]) -> Action:
+def _breakpoint(state: State, effect: Effect) -> events.PauseRequested | None:
+    run, agent = state.run(effect.scope), agent_of(effect)
+    if not (effect.is_step and run) or run.at_breakpoint:
+        return None
+    call = effect.call if isinstance(effect, CallTool) else None
+    if not (hit := hit_before_step(state, run, agent, call)):
+        return None
+    who = agent or (run.id if isinstance(run, TaskRun) else "the session")
+    detail = f"Stopped before a step of {who}, at {hit}."
+    return effect.scope.stamp(
+        events.PauseRequested(reason=Reason.BREAKPOINT, detail=detail, breakpoint=hit)
+    )
+
+
+def _has_capacity(state: State, effect: Effect, busy: InFlight) -> bool:
+    settings = state.settings
+    tasks = sum(isinstance(scope, TaskScope) for scope in busy)
+    if isinstance(effect.scope, TaskScope) and tasks >= settings.jobs:
+        return False
+    if command_of(effect) and settings.executor == "local":
+        return sum(bool(command_of(other)) for other in busy.values()) < settings.command_jobs
+    return True
+
+
+def _within_budget(state: State, call: CallModel, busy: InFlight) -> Action:
     settings, usage = state.settings, state.usage
     if state.agents[call.agent].usage.calls >= settings.max_calls:
         spent = f"{call.agent} has made its {settings.max_calls} model calls"
         return events.PauseRequested(reason=Reason.BUDGET, detail=f"{spent}. Raise --max-calls.")
     if settings.budget is None:
         return call
-    # A call's cost is known only afterwards, so each is expected to cost as much as the dearest.
+    # A call's cost is known only afterwards, so each is assumed to match the most expensive so far.
     in_flight = sum(isinstance(other, CallModel) for other in busy.values())
     if usage.known_cost + (in_flight + 1) * usage.max_cost <= settings.budget:
         return call

@@ -1,7 +1,7 @@
-"""The next move of the landing queue.
+"""The merge queue: the order in which finished tasks are merged, tested and landed.
 
-The tasks at its front are merged one onto another, and the last tree is tested once for them all.
-If that fails, halving finds the first task that breaks it, and those before that one land.
+The tasks at the front are merged one onto another, and the last tree is tested once for them all.
+If that fails, bisection finds the first task that breaks it, and the tasks before that one land.
 """
 
 from __future__ import annotations
@@ -41,7 +41,7 @@ def next_landing_action(state: State, busy: Container[Scope]) -> Action:
 
 
 def is_current(state: State, task: TaskRun, event: events.Event) -> bool:
-    """Whether an effect's result is still due. The queue and the settings can change under it."""
+    """Return whether a result still applies. The queue and the settings can change meanwhile."""
     if isinstance(event, events.LandingPrepared):
         ahead = state.batch
         is_next = state.landing_queue[len(ahead) :][:1] == [task.id]
@@ -55,7 +55,7 @@ def is_current(state: State, task: TaskRun, event: events.Event) -> bool:
 
 
 def is_tested(suite: str | None, own: str | None, checks: list[events.CheckFinished]) -> bool:
-    """Whether `checks` show more than a suite whose failures cannot be told apart."""
+    """Return whether `checks` show a pass, or only failures that are known from the head."""
     return suite is not None and any(
         check.passed or (check.excused and check.failures is not None)
         for check in checks
@@ -64,7 +64,7 @@ def is_tested(suite: str | None, own: str | None, checks: list[events.CheckFinis
 
 
 def fails_as_on_head(state: State, command: str, failures: tuple[str, ...] | None) -> bool:
-    """Whether a failing run shows nothing new. If the head has no report, nothing can be shown."""
+    """Return whether a run has no new failure. With no report for the head, none can be shown."""
     head = state.baseline
     if not head or head.passed or head.command != command:
         return False
@@ -72,14 +72,14 @@ def fails_as_on_head(state: State, command: str, failures: tuple[str, ...] | Non
 
 
 def refusal(task: TaskRun, reason: str) -> events.Event:
-    """A task goes back for repair. A revert, sync or merge that no agent has worked on cannot."""
+    """Send a task back for repair. A chore that no agent has worked on fails instead."""
     if task.task.chore and task.position.stage is None:
         return events.TaskFailed(reason=reason)
     return events.LandingRefused(reason=reason)
 
 
 def _joining(state: State) -> TaskRun | None:
-    """The next task in the queue, if it may be merged now. A revert, sync or merge lands alone."""
+    """Return the next task in the queue, if it may be merged now. A chore lands alone."""
     batch = state.batch
     if len(batch) >= min(len(state.landing_queue), _batch_limit(state)):
         return None
@@ -89,7 +89,7 @@ def _joining(state: State) -> TaskRun | None:
 
 
 def _batch_limit(state: State) -> int:
-    """One run vouches for several tasks if it passes without them, and is the same for each."""
+    """Return the largest batch. Tasks share a test run if the head passes and no command varies."""
     settings = state.settings
     varies = any(_PER_TASK.search(command or "") for command in (settings.test, *settings.checks))
     return settings.landing_batch if _is_green(state) and not (varies or state.options.step) else 1
@@ -118,7 +118,7 @@ def _land(state: State, tasks: Sequence[TaskRun]) -> Action:
 
 
 def _evidence(state: State, task: TaskRun) -> dict[str, Evidence | None]:
-    """For each gate. A task's own test is one only where the suite cannot vouch for it."""
+    """Return the result of each required check. A task's own test counts only if the head fails."""
     settings = state.settings
     gates = [None if _is_green(state) else task.task.test, settings.test, *settings.checks]
     return {

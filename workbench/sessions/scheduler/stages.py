@@ -1,22 +1,22 @@
-"""The next move of one goal or one task: the runbook, interpreted."""
+"""The next action of one goal or one task. This is the interpreter of runbook stages."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import assert_never
 
 from workbench import events
 from workbench.agents.compaction import SummaryDue, next_compaction
 from workbench.agents.conversation import Agent
 from workbench.agents.stuck import detect_stuck
-from workbench.events import Purpose, Scope, StageEntered, Topic, Verdict, VerdictReached
+from workbench.agents.tools.registry import parse_call
+from workbench.events import Purpose, StageEntered, Topic, Verdict, VerdictReached
 from workbench.events.intents import Claim
 from workbench.events.roles import agent_name, is_hosted, role_of
 from workbench.runbooks import model as parts
 from workbench.runbooks.machine import go_back, go_to, route
 from workbench.runbooks.model import DONE, TESTS, Part, role_for
 from workbench.sessions.scheduler import effects
-from workbench.sessions.scheduler.effects import Action, Effect, agent_of
+from workbench.sessions.scheduler.effects import Action, InFlight, agent_of
 from workbench.sessions.state.runs import GoalRun, Run, TaskRun, TaskStatus
 from workbench.sessions.state.session import State
 from workbench.text import clip, listed
@@ -24,7 +24,7 @@ from workbench.text import clip, listed
 MAX_LOST_LEASES = 2
 
 
-def next_goal_action(state: State, goal: GoalRun, busy: Mapping[Scope, Effect]) -> Action:
+def next_goal_action(state: State, goal: GoalRun, busy: InFlight) -> Action:
     if recall := _recall(state, goal):
         return recall
     if goal.reply is not None:
@@ -50,7 +50,7 @@ def next_task_action(state: State, task: TaskRun) -> Action:
     if len(task.lost_leases) >= MAX_LOST_LEASES:
         return events.TaskFailed(reason=f"It lost its lease again. {task.lost_leases[-1]}")
     if task.status is TaskStatus.WAITING:
-        return None if task.started_at else _lost_dependency(state, task)
+        return _lost_dependency(state, task)
     if task.blocked_write or task.behind or _has_missed_a_change(state, task):
         return effects.Rebase(task.scope)
     if task.edits:
@@ -65,17 +65,6 @@ def next_task_action(state: State, task: TaskRun) -> Action:
     return step if isinstance(step, StageEntered) else _next_part_action(state, task, step)
 
 
-def repair_role(state: State) -> str | None:
-    stage = state.runbook.task_stages.get(state.runbook.repair_stage)
-    return stage.agent if stage else None
-
-
-def repairer(state: State, task: TaskRun) -> str | None:
-    """The agent that mends a task's work, if it has started on the task."""
-    name = agent_name(repair_role(state) or "", task.id)
-    return name if name in state.agents else None
-
-
 def _task_route(state: State, task: TaskRun) -> Part | StageEntered | Verdict:
     if task.rework_reason:
         if (stage := state.runbook.repair_stage) == DONE:
@@ -87,15 +76,17 @@ def _task_route(state: State, task: TaskRun) -> Part | StageEntered | Verdict:
 
 
 def _lost_dependency(state: State, task: TaskRun) -> Action:
-    for name in task.task.after:
-        if name not in state.live and (status := state.tasks[name].status) is not TaskStatus.LANDED:
-            lost = "failed" if status is TaskStatus.FAILED else "was dropped"
-            return events.TaskFailed(reason=f"It depends on task {name}, which {lost}.")
-    return None
+    if not (name := state.backlog.lost_dependency(task)):
+        return None
+    if name not in state.tasks:
+        fate = "was never started"
+    else:
+        fate = "failed" if state.tasks[name].status is TaskStatus.FAILED else "was dropped"
+    return events.TaskFailed(reason=f"It depends on task {name}, which {fate}.")
 
 
 def _has_missed_a_change(state: State, task: TaskRun) -> bool:
-    """Whether a landing has changed what the task holds or relies on."""
+    """Return whether a landing has changed what the task holds or reads."""
     mid_reply = task.agent and state.agents[task.agent].pending
     if task.base == state.head or mid_reply or task.id in state.landing_queue:
         return False
@@ -105,7 +96,7 @@ def _has_missed_a_change(state: State, task: TaskRun) -> bool:
 
 
 def _recall(state: State, run: Run) -> StageEntered | None:
-    """Go back to an agent that has not heard what the user said to it."""
+    """Re-enter the stage of an agent that has an unread message from the user."""
     if run.agent or not run.wanted:
         return None
     for name, stage in state.stages(run).items():
@@ -113,7 +104,7 @@ def _recall(state: State, run: Run) -> StageEntered | None:
             if agent.stage == name:
                 return go_back(run.position, name)
             never_worked = agent.stage is None and role_of(agent.name) in map(role_for, stage.parts)
-            if never_worked and run.scope.task in state.landing_queue:
+            if never_worked and isinstance(run, TaskRun) and run.id in state.landing_queue:
                 return go_back(run.position, name)
     return None
 
@@ -122,7 +113,7 @@ def _next_part_action(state: State, run: Run, part: Part) -> Action:
     commit, tree = state.files(run.scope)
     match part:
         case parts.Work() | parts.Review():
-            name = agent_name(role_for(part) or "", run.scope.task)
+            name = agent_name(role_for(part) or "", run.id if isinstance(run, TaskRun) else None)
             if run.agent != name:
                 return effects.StartAgent(run.scope, name, part)
             return _next_agent_action(state, run, state.agents[name])
@@ -132,7 +123,7 @@ def _next_part_action(state: State, run: Run, part: Part) -> Action:
             return events.QuestionAsked(topic=Topic.STAGE, text=question)
         case parts.FanOut():
             assert isinstance(run, GoalRun)
-            return _fan_out(state, run, part)
+            return _fan_out(run, part)
         case "tests" | parts.Fails(fails="tests"):
             return _next_tests_action(state, run, must_fail=part != TESTS)
         case parts.Succeeds(run=command) | parts.Fails(fails=command):
@@ -146,17 +137,23 @@ def _next_part_action(state: State, run: Run, part: Part) -> Action:
 
 def _next_agent_action(state: State, run: Run, agent: Agent) -> Action:
     if agent.pending:
-        effect = effects.RecoverCall if run.command else effects.CallTool
-        return effect(run.scope, agent.name, agent.pending[0])
+        effect, call = effects.RecoverCall if run.command else effects.CallTool, agent.pending[0]
+        return effect(run.scope, agent.name, call, parse_call(call, agent.tools))
     if stuck := detect_stuck(agent):
         if stuck.is_final:
             return VerdictReached.of(False, stuck.text)
         return events.AgentTold(agent=agent.name, text=stuck.text)
-    if is_hosted(model := state.model_of(agent) or ""):
+    model = state.model_of(agent)
+    if is_hosted(model.name):
+        retry = run.answer_to(Topic.RETRY, agent.name)
+        if retry and not retry.yes:
+            return VerdictReached.of(
+                False, f"{model.name} gave an error, and you chose not to try again."
+            )
         return effects.HostTurn(run.scope, agent.name, model)
-    if isinstance(compaction := next_compaction(agent, state.window_of(agent)), SummaryDue):
-        return effects.Summarise(run.scope, agent.name, compaction.kept, compaction.room)
-    return compaction or effects.CallModel(run.scope, agent.name)
+    if isinstance(compaction := next_compaction(agent, model.context_window), SummaryDue):
+        return effects.Summarise(run.scope, agent.name, model, compaction)
+    return compaction or effects.CallModel(run.scope, agent.name, model)
 
 
 def _next_tests_action(state: State, run: Run, *, must_fail: bool) -> Action:
@@ -171,13 +168,12 @@ def _next_tests_action(state: State, run: Run, *, must_fail: bool) -> Action:
     return effects.RunCheck(run.scope, Purpose.STAGE, command, commit, tree, must_fail=must_fail)
 
 
-def _fan_out(state: State, goal: GoalRun, part: parts.FanOut) -> Action:
+def _fan_out(goal: GoalRun, part: parts.FanOut) -> Action:
     if goal.awaited is None:
         return effects.ListTasks(goal.scope, part)
-    if any(name in state.live for name in goal.awaited):
+    if goal.unfinished:
         return None
-    tasks = [state.tasks[name] for name in goal.awaited]
-    if not (failed := [task for task in tasks if task.status is TaskStatus.FAILED]):
+    if not (failed := [task for task in goal.awaited.values() if task.status is TaskStatus.FAILED]):
         return VerdictReached.of(True)
     reports = (f"Task {task.id} failed: {clip(task.failure or '', 3000)}" for task in failed[:20])
     return VerdictReached.of(False, "\n\n".join(reports))

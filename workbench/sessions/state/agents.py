@@ -1,4 +1,4 @@
-"""A session's agents. Their conversations are most of its state, and most are never read again."""
+"""A session's agents, by name. Conversations are most of the state, so idle ones load lazily."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ from workbench import events
 from workbench.agents.conversation import Agent
 
 Lookup = Callable[[Sequence[int]], Iterable[events.Event]]
-"""The events with these numbers."""
+"""A function that reads the events with the given numbers."""
 
 _RECENT = 500
 """An agent with an event among the last this many is probably still at work."""
 
 
 class Agents(Mapping[str, Agent]):
-    """A checkpoint leaves the idle agents out. Each is folded anew from its events if needed."""
+    """A checkpoint leaves out idle agents. Each is folded again from its events on first use."""
 
     def __init__(self) -> None:
         self.lookup: Lookup | None = None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -13,9 +13,10 @@ from workbench import events
 from workbench.errors import WorkbenchError
 from workbench.events.base import EVENT_TYPES
 from workbench.events.intents import Change
-from workbench.events.roles import TOOLS, is_mcp, role_of
+from workbench.events.messages import ToolCall
+from workbench.events.roles import is_mcp, role_of
 from workbench.runbooks.model import Confirm, FanOut
-from workbench.sessions.scheduler.effects import CallTool, Effect, agent_of
+from workbench.sessions.state.runs import Run, TaskRun
 from workbench.sessions.state.session import State
 from workbench.text import suggestion
 
@@ -34,7 +35,7 @@ class _Moment:
 
 @lru_cache(maxsize=256)
 def parse(spec: str) -> dict[str, str]:
-    """The conditions of a breakpoint such as `agent=coder:a,tool=edit_file`."""
+    """Return the conditions of a breakpoint such as `agent=coder:a,tool=edit_file`."""
     conditions: dict[str, str] = {}
     for condition in spec.split(","):
         key, _, value = (part.strip() for part in condition.partition("="))
@@ -46,32 +47,30 @@ def parse(spec: str) -> dict[str, str]:
     return conditions
 
 
-def validate(spec: str, stages: list[str]) -> None:
+def validate(spec: str, stages: Collection[str], tools: Collection[str]) -> None:
     """Refuse a breakpoint that could never be hit."""
     for key, value in parse(spec).items():
-        valid = {"tool": TOOLS, "event": tuple(EVENT_TYPES), "stage": stages}.get(key)
+        valid = {"tool": tools, "event": tuple(EVENT_TYPES), "stage": stages}.get(key)
         if valid is not None and value not in valid and not (key == "tool" and is_mcp(value)):
             raise _bad(spec, f"there is no {key} '{value}'", suggestion(value, valid))
         if key == "cost" and not math.isfinite(_dollars(value)):
             raise _bad(spec, f"'{value}' is not an amount", "Write it as cost=2.50.")
 
 
-def hit_by(state: State, effect: Effect) -> str | None:
-    """The breakpoint that stops the session before `effect`."""
-    run = state.run(effect.scope)
-    if not (effect.is_step and run and state.settings.breakpoints):
+def hit_before_step(state: State, run: Run, agent: str | None, call: ToolCall | None) -> str | None:
+    """Return the breakpoint that stops the session before a step of `run`, if one does."""
+    if not state.settings.breakpoints:
         return None
-    tool, paths = None, tuple[str, ...]()
-    if isinstance(effect, CallTool):
-        tool, path = effect.call.name, (effect.call.parsed() or {}).get("path")
-        paths = (posixpath.normpath(path),) if isinstance(path, str) else ()
-    stage = None if run.scope.task in state.landing_queue else run.position.stage
-    moment = _Moment(state.usage.known_cost, agent_of(effect), stage, tool, paths)
+    path = (call.parsed() or {}).get("path") if call else None
+    paths = (posixpath.normpath(path),) if isinstance(path, str) else ()
+    is_landing = isinstance(run, TaskRun) and run.id in state.landing_queue
+    stage = None if is_landing else run.position.stage
+    moment = _Moment(state.usage.known_cost, agent, stage, call.name if call else None, paths)
     return next(_matching(state, moment), None)
 
 
-def tripped_by(state: State, event: events.Event) -> str | None:
-    """The breakpoint that stops the session after `event`."""
+def hit_after_event(state: State, event: events.Event) -> str | None:
+    """Return the breakpoint that stops the session after `event`, if one does."""
     if not state.settings.breakpoints or isinstance(event, events.PauseRequested):
         return None
     run, change = state.run(event.scope), getattr(event, "change", None)
@@ -117,5 +116,5 @@ def _dollars(value: str) -> float:
         return math.nan
 
 
-def _bad(spec: str, fault: str, hint: str) -> WorkbenchError:
-    return WorkbenchError(f"In the breakpoint '{spec}', {fault}.", hint)
+def _bad(spec: str, problem: str, hint: str) -> WorkbenchError:
+    return WorkbenchError(f"In the breakpoint '{spec}', {problem}.", hint)

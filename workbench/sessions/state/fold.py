@@ -1,18 +1,19 @@
-"""What each event does to the state.
+"""`fold`: what each event does to the state.
 
-Nothing is decided here. Every decision is an event already, so a later release with other rules
-still reads an old log the same way.
+The fold decides nothing. Every decision is an event, so a later release with other rules still
+reads an old log the same way.
 """
 
 from __future__ import annotations
 
 from workbench import events
-from workbench.events import Purpose, Reason, Scope, Topic, Verdict
+from workbench.events import GoalScope, Purpose, Reason, Verdict
 from workbench.events.messages import Usage
 from workbench.events.records import BadRecord, Record
-from workbench.sessions.state.breakpoints import parse, tripped_by
-from workbench.sessions.state.fold_tasks import fold_task
-from workbench.sessions.state.runs import Evidence, GoalRun, Note, Run, TaskRun
+from workbench.sessions.state.breakpoints import hit_after_event, parse
+from workbench.sessions.state.fold_tasks import add_tasks, fold_task
+from workbench.sessions.state.questions import Question
+from workbench.sessions.state.runs import Evidence, GoalRun, Run, TaskRun
 from workbench.sessions.state.session import State, Status
 from workbench.sessions.state.wording import describe_check
 
@@ -29,7 +30,7 @@ _TASK_REQUESTS = (events.AgentTold, events.ShellClosed)
 
 
 def fold(state: State | None, record: Record) -> State:
-    """The state after `record`, given the state before it."""
+    """Apply `record` to the state before it, in place, and return that state."""
     event = record.event
     try:
         if isinstance(event, events.SessionStarted) != (state is None):
@@ -46,13 +47,15 @@ def fold(state: State | None, record: Record) -> State:
             _fold_run(state, run, event)
         if isinstance(run, GoalRun):
             _fold_goal(state, run, event)
-        if isinstance(run, TaskRun) or isinstance(event, events.TasksAdded):
-            fold_task(state, event)
+        if isinstance(event, events.TasksAdded):
+            add_tasks(state, event)
+        elif isinstance(run, TaskRun):
+            fold_task(state, run, event)
         if isinstance(event, _REQUESTS) or (
             isinstance(event, _TASK_REQUESTS) and event.task in state.live
         ):
             _await_resume(state)
-        state.tripped = state.tripped or tripped_by(state, event)
+        state.tripped = state.tripped or hit_after_event(state, event)
     except (LookupError, ValueError) as error:
         raise BadRecord(record.seq, "it does not follow from the events before it") from error
     return state
@@ -94,21 +97,19 @@ def _fold_session(state: State, event: events.Event) -> None:
         case events.GoalAdded():
             number = len(state.goals) + 1
             state.goals.append(
-                GoalRun(
-                    scope=Scope(goal=number), added_at=state.seq, number=number, text=event.text
-                )
+                GoalRun(scope=GoalScope(number), added_at=state.seq, number=number, text=event.text)
             )
         case events.QuestionAsked():
             state.questions[state.seq] = event
         case events.QuestionAnswered():
-            _fold_answer(state, state.questions.pop(event.question), event)
+            _fold_answer(state, event)
         case _ if usage := _spent(event):
             state.usage.add(usage)
         case events.WindowLearned():
             state.windows[event.model] = event.tokens
         case events.CheckFinished():
             if event.passed and event.clean and not event.must_fail:
-                passed = event.model_copy(update={"output": ""})  # which nobody is told
+                passed = event.model_copy(update={"output": ""})  # nobody is shown a passing output
                 state.passes[event.tree, event.command] = Evidence(state.seq, passed)
             if event.purpose is Purpose.BASELINE:
                 state.baseline = event
@@ -125,7 +126,7 @@ def _pause(state: State, reason: Reason, detail: str = "") -> None:
 
 
 def _await_resume(state: State) -> None:
-    """There is new work. If no engine is running, the session now waits for one."""
+    """Note that there is new work. If no engine is running, the session now waits for one."""
     has_ended = state.status in (Status.DONE, Status.FAILED)
     if has_ended:
         state.failures.clear()
@@ -134,30 +135,12 @@ def _await_resume(state: State) -> None:
         _pause(state, Reason.REQUESTED)
 
 
-def _fold_answer(
-    state: State, asked: events.QuestionAsked, answer: events.QuestionAnswered
-) -> None:
-    run = state.run(asked.scope)
-    if answer.yes and (run is None or asked.topic is Topic.TOOL):
-        state.consents.add((asked.topic, asked.command))
-    if answer.yes and answer.always and run:
-        state.consents.add((asked.topic, None))
-    if run is None:
-        if not answer.yes:
-            detail = "You declined a command that the session cannot do without."
-            state.stop = events.PauseRequested(reason=Reason.BLOCKED, detail=detail)
-        return
-    run.question = None
-    if asked.topic is Topic.STAGE:
-        said = f"The user answered '{asked.text}' with {'yes' if answer.yes else 'no'}."
-        note = f"{said} {answer.text}".strip() if answer.text or not answer.yes else ""
-        _conclude(state, run, None, Verdict(passed=answer.yes, note=note), by_person=True)
-        if isinstance(run, GoalRun):
-            run.plan, run.is_rejected = answer.plan or run.plan, not answer.yes
-    elif asked.topic is Topic.SCOPE and isinstance(run, TaskRun):
-        (run.approved if answer.yes else run.declined).update(asked.claims)
-    else:
-        run.answer = answer
+def _fold_answer(state: State, answer: events.QuestionAnswered) -> None:
+    question = Question.at(state, answer.question)
+    del state.questions[question.seq]
+    if run := state.run(question.asked.scope):
+        run.question = None
+    question.apply(answer)
 
 
 def _fold_run(state: State, run: Run, event: events.Event) -> None:
@@ -167,7 +150,7 @@ def _fold_run(state: State, run: Run, event: events.Event) -> None:
     if isinstance(event, events.TurnEnded):
         state.has_stepped, run.at_breakpoint = True, False
         # The answer to a call that is still open may have come before the turn had ended.
-        run.answer = run.answer if state.agents[event.agent or ""].pending else None
+        run.answer = run.answer if event.agent and state.agents[event.agent].pending else None
     match event:
         case events.StageEntered():
             if event.stage not in state.stages(run):
@@ -187,24 +170,15 @@ def _fold_run(state: State, run: Run, event: events.Event) -> None:
         case events.CommandStarted():
             run.command = event
         case events.ToolFinished(verdict=Verdict() as verdict, agent=str(name)):
-            _conclude(state, run, name, verdict)
+            run.conclude(state.seq, verdict, name)
             if state.agents[name].has_user_message:
                 run.wanted.add(name)
         case events.VerdictReached(verdict=verdict) | events.CommandFinished(verdict=verdict):
-            _conclude(state, run, None, verdict)
+            run.conclude(state.seq, verdict)
         case events.CheckFinished(purpose=Purpose.STAGE):
             worth_telling = event.must_fail or not event.accepted
             note = describe_check(event) if worth_telling else ""
-            _conclude(state, run, None, Verdict(passed=event.accepted, note=note))
-
-
-def _conclude(
-    state: State, run: Run, author: str | None, verdict: Verdict, *, by_person: bool = False
-) -> None:
-    run.position.conclude(verdict, by_person=by_person)
-    run.agent, run.at_breakpoint = None, False
-    if verdict.note:
-        run.notes.append(Note(state.seq, author, verdict))
+            run.conclude(state.seq, Verdict(passed=event.accepted, note=note))
 
 
 def _fold_goal(state: State, goal: GoalRun, event: events.Event) -> None:
@@ -216,8 +190,6 @@ def _fold_goal(state: State, goal: GoalRun, event: events.Event) -> None:
         case events.ToolFinished(verdict=Verdict(passed=True, note=note), agent=str(name)):
             if "submit_plan" in state.agents[name].tools:
                 goal.reply = note
-        case events.TasksAdded():
-            goal.plan, goal.awaited = None, tuple(task.id for task in event.tasks)
         case events.VerdictReached():
             goal.awaited = None
         case events.GoalEnded():

@@ -1,44 +1,54 @@
-"""What each event does to a task, the landing queue and the head."""
+"""The part of `fold` that updates a task, the merge queue and the head."""
 
 from __future__ import annotations
 
 from workbench import events
-from workbench.events import Purpose, Scope, Verdict
+from workbench.events import Purpose, TaskScope, Verdict
+from workbench.events.base import scope_of
 from workbench.events.intents import Change
-from workbench.events.plans import Task
 from workbench.runbooks.machine import Position
-from workbench.sessions.state.runs import Evidence, Note, TaskRun, TaskStatus
+from workbench.sessions.state.runs import Evidence, GoalRun, Note, TaskRun, TaskStatus
 from workbench.sessions.state.session import State
 from workbench.sessions.state.wording import OUT_OF_TIME
 
 
-def fold_task(state: State, event: events.Event) -> None:
-    if isinstance(event, events.TasksAdded):
-        for planned in event.tasks:
-            _add(state, planned, event.goal)
-        return
-    task = state.tasks[event.task or ""]
+def fold_task(state: State, task: TaskRun, event: events.Event) -> None:
     state.plane.apply(task.id, event)
     _fold_work(state, task, event)
     _fold_landing(state, task, event)
     if not task.status.has_ended:
         working = state.plane.is_working(task.id)
         task.status = TaskStatus.RUNNING if working else TaskStatus.WAITING
-    if task.status is TaskStatus.WAITING and task.id not in state.plane.queue:
-        state.unadmitted[task.id] = task
-    else:
-        state.unadmitted.pop(task.id, None)
+    state.backlog.update(task)
+    if goal := _awaiting_goal(state, task):
+        (goal.unfinished.add if task.id in state.live else goal.unfinished.discard)(task.id)
 
 
-def _add(state: State, planned: Task, goal: int | None) -> None:
-    state.tasks.pop(planned.id, None)  # a replan may reuse a failed task's id
-    task = TaskRun(
-        scope=Scope(planned.id), added_at=state.seq, task=planned, order=state.next_order, goal=goal
-    )
-    state.next_order += 1
-    if planned.chore:
-        task.base, task.tree = planned.chore.base, planned.chore.tree
-    state.tasks[task.id] = state.live[task.id] = state.unadmitted[task.id] = task
+def add_tasks(state: State, event: events.TasksAdded) -> None:
+    added = {}
+    for planned in event.tasks:
+        state.tasks.pop(planned.id, None)  # a new plan may reuse a failed task's id
+        task = TaskRun(
+            scope=TaskScope(planned.id),
+            added_at=state.seq,
+            task=planned,
+            order=state.next_order,
+            goal=event.goal,
+        )
+        state.next_order += 1
+        if planned.chore:
+            task.base, task.tree = planned.chore.base, planned.chore.tree
+        state.tasks[task.id] = state.live[task.id] = added[task.id] = task
+    for task in added.values():
+        state.backlog.add(task)
+    if isinstance(goal := state.run(event.scope), GoalRun):
+        goal.plan, goal.awaited, goal.unfinished = None, added, set(added)
+
+
+def _awaiting_goal(state: State, task: TaskRun) -> GoalRun | None:
+    """Return the goal whose current stage waits for `task`, if there is one."""
+    goal = state.goal_of(task)
+    return goal if goal and goal.awaited and goal.awaited.get(task.id) is task else None
 
 
 def _fold_work(state: State, task: TaskRun, event: events.Event) -> None:
@@ -86,14 +96,13 @@ def _fold_work(state: State, task: TaskRun, event: events.Event) -> None:
             task.reopened_for = set(task.wanted)
             task.status, task.position = TaskStatus.WAITING, Position()
             task.failure, task.ended_at, task.lost_leases = None, None, []
-            state.failures -= {task.scope, Scope(goal=task.goal)}
+            state.failures -= {task.scope, scope_of(None, task.goal)}
         case events.TaskFailed():
             if task.status is TaskStatus.WAITING:  # it would only come back to fail again
                 task.wanted, task.edits = set(), []
             task.failure = event.reason
             _end(state, task, TaskStatus.FAILED)
-            goal = state.goal_of(task)
-            if not goal or task.id not in (goal.awaited or ()):
+            if not _awaiting_goal(state, task):
                 state.failures.add(task.scope)
         case events.TaskDropped():
             task.wanted, task.edits, task.failure = set(), [], None
@@ -156,6 +165,7 @@ def _land(state: State, task: TaskRun, event: events.TaskLanded) -> None:
         if chore.reverts:
             reverted = state.tasks[chore.reverts]
             reverted.status, reverted.is_reverted = TaskStatus.DROPPED, True
+            state.backlog.update(reverted)
         if chore.kind == "sync" and chore.parent:
             state.base = chore.parent
 
@@ -173,7 +183,7 @@ def _end(state: State, task: TaskRun, status: TaskStatus) -> None:
 
 
 def _leave_queue(state: State, task: TaskRun, *, has_landed: bool = False) -> None:
-    """Unless it has landed, those that were merged onto it must be merged again."""
+    """Remove a task from the merge queue. Unless it landed, those behind it are merged again."""
     task.landing = None
     if task.id in (queue := state.landing_queue):
         place = queue.index(task.id)

@@ -1,4 +1,4 @@
-"""A goal or a task, on its way through the runbook."""
+"""The state of one goal or one task."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from workbench import events
 from workbench.agents.conversation import UsageTotals
-from workbench.events import Scope, Verdict
+from workbench.events import GoalScope, TaskScope, Topic, Verdict
 from workbench.events.intents import Claim
 from workbench.events.plans import Task
 from workbench.runbooks.machine import Position
@@ -16,43 +16,73 @@ from workbench.runbooks.machine import Position
 
 @dataclass(frozen=True)
 class Note:
-    """What one part of a stage has to tell the agents that come after it."""
+    """The verdict of one part of a stage, which is shown to the agents of later parts."""
 
     seq: int
     author: str | None
     verdict: Verdict
 
 
+@dataclass(frozen=True)
+class Answer:
+    asked: events.QuestionAsked
+    answered: events.QuestionAnswered
+
+
 @dataclass(kw_only=True, eq=False)
 class Run:
-    scope: Scope
+    """The progress of a goal or a task through its stages."""
+
+    scope: GoalScope | TaskScope
     added_at: int
     position: Position = field(default_factory=Position)
     notes: list[Note] = field(default_factory=list)
     agent: str | None = None
-    """The agent that has been briefed for the current part, and has not finished."""
+    """The agent that has started on the current part and has not finished."""
     wanted: set[str] = field(default_factory=set)
-    """The agents that must come back, because the user has said something to them."""
+    """The agents that must run again, because the user has sent them a message."""
     question: int | None = None
-    answer: events.QuestionAnswered | None = None
-    """The answer that the current step has been waiting for."""
+    answer: Answer | None = None
+    """The answer that the current step was waiting for. Read it with `answer_to`."""
     command: events.CommandStarted | None = None
     """A command that has started and has no result yet."""
     at_breakpoint: bool = False
     usage: UsageTotals = field(default_factory=UsageTotals)
 
+    def answer_to(
+        self, topic: Topic, agent: str, command: str | None = None
+    ) -> events.QuestionAnswered | None:
+        """Return the user's answer to this question. An answer to any other is ignored."""
+        if not self.answer:
+            return None
+        asked = self.answer.asked
+        is_same = (asked.topic, asked.agent, asked.command) == (topic, agent, command)
+        return self.answer.answered if is_same else None
+
+    def conclude(
+        self, seq: int, verdict: Verdict, author: str | None = None, *, by_person: bool = False
+    ) -> None:
+        """End the current part of the stage with `verdict`."""
+        self.position.conclude(verdict, by_person=by_person)
+        self.agent, self.answer, self.at_breakpoint = None, None, False
+        if verdict.note:
+            self.notes.append(Note(seq, author, verdict))
+
 
 @dataclass(kw_only=True, eq=False)
 class GoalRun(Run):
+    scope: GoalScope
     number: int
     text: str
     plan: tuple[Task, ...] | None = None
-    """Proposed, and not yet started."""
+    """A plan that is proposed and has not started."""
     is_rejected: bool = False
-    awaited: tuple[str, ...] | None = None
+    awaited: dict[str, TaskRun] | None = None
     """The tasks that the current part waits for."""
+    unfinished: set[str] = field(default_factory=set)
+    """The ids of the awaited tasks that still have work to do."""
     reply: str | None = None
-    """The planner's last word, where it made no plan."""
+    """The planner's final reply, if it made no plan."""
     verdict: Verdict | None = None
 
 
@@ -76,6 +106,7 @@ class Evidence:
 
 @dataclass(kw_only=True, eq=False)
 class TaskRun(Run):
+    scope: TaskScope
     task: Task
     order: int
     goal: int | None
@@ -85,25 +116,25 @@ class TaskRun(Run):
     last_parsed: dict[str, str] = field(default_factory=dict)
     """For each file that has a syntax error, the last tree in which it had none."""
     blocked_write: events.WriteRefused | None = None
-    """A write that waits for the task to move to the head."""
+    """A write that cannot be tried again until the task is rebased."""
     behind: bool = False
-    """It came back with work from an earlier head."""
+    """Whether the task has work that is based on an earlier head, and must be rebased."""
     rework_reason: str | None = None
-    """Why it must go back for repair."""
+    """Why the task must return to the repair stage."""
     reopened_for: set[str] = field(default_factory=set)
-    """The agents whose messages it was last reopened for. It is not reopened for them twice."""
+    """The agents whose messages last reopened the task. They do not reopen it twice."""
     is_in_shell: bool = False
     edits: list[tuple[str, str]] = field(default_factory=list)
     """The user's changes that have yet to pass the gate, each as a tree before and after."""
     approved: set[Claim] = field(default_factory=set)
     declined: set[Claim] = field(default_factory=set)
     lost_leases: list[str] = field(default_factory=list)
-    """Why it lost each."""
+    """The cause of each lease that the task has lost."""
     has_run_commands: bool = False
     landing: events.LandingPrepared | None = None
     landing_checks: dict[str, Evidence] = field(default_factory=dict)
     is_deferred: bool = False
-    """It is merged only once the landing queue has nothing ahead of it."""
+    """Whether the task must wait until nothing is ahead of it in the merge queue."""
     commits: list[str] = field(default_factory=list)
     tested: bool = False
     is_reverted: bool = False
@@ -117,7 +148,7 @@ class TaskRun(Run):
 
     @property
     def work(self) -> tuple[str, str]:
-        """The commit that it started from and its latest tree, once it has been admitted."""
+        """The base commit and the latest tree of a task that has been admitted."""
         if self.base is None or self.tree is None:
             raise LookupError(f"task {self.id} has not been admitted")
         return self.base, self.tree

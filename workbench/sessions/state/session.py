@@ -5,16 +5,19 @@ from __future__ import annotations
 from datetime import datetime
 from enum import StrEnum
 from itertools import takewhile
+from typing import overload
 
 from workbench import events
 from workbench.agents.conversation import Agent, UsageTotals
-from workbench.claims.plane import Plane
-from workbench.events import Reason, RunOptions, Scope
+from workbench.claims.plane import Grant, Plane
+from workbench.events import GoalScope, Reason, RunOptions, Scope, TaskScope
 from workbench.events.intents import Undeclared
-from workbench.events.roles import role_of, task_of
+from workbench.events.roles import agent_name, role_of, task_of
+from workbench.models.model import Model
 from workbench.runbooks.machine import Stages
-from workbench.runbooks.model import Runbook, Stage
+from workbench.runbooks.model import Runbook, Stage, roles_in
 from workbench.sessions.state.agents import Agents
+from workbench.sessions.state.backlog import Backlog
 from workbench.sessions.state.runs import Evidence, GoalRun, Run, TaskRun, TaskStatus
 
 
@@ -26,7 +29,7 @@ class Status(StrEnum):
 
 
 class State:
-    """Only `fold` changes it. It does so in place, so that one event takes constant time."""
+    """Only `fold` changes a state. It does so in place, so that an event takes constant time."""
 
     def __init__(self, start: events.SessionStarted, at: datetime) -> None:
         self.seq = 0
@@ -46,29 +49,28 @@ class State:
         self.detail = ""
         self.options = RunOptions()
         self.stop: events.PauseRequested | None = None
-        """Set while the steps in flight are left to finish."""
+        """The request to pause, while the effects in flight are finishing."""
         self.has_stepped = False
         self.has_new_work = False
-        """The session had run out of things to do, and has been given more."""
+        """Whether the session had nothing to do, and has since been given more."""
         self.tripped: str | None = None
         """A breakpoint that an event has matched."""
         self.spent_breakpoints: set[str] = set()
         self.notices: list[str] = []
         self.applied: list[events.SessionApplied] = []
         self.failures: set[Scope] = set()
-        """What has failed, with no goal to answer for it, since the session last ended."""
+        """The failures since the session last ended that no goal's stage has handled."""
 
         self.goals: list[GoalRun] = []
         self.tasks: dict[str, TaskRun] = {}
         self.live: dict[str, TaskRun] = {}
         """The tasks that have something left to do, in plan order."""
-        self.unadmitted: dict[str, TaskRun] = {}
-        """Those of them that have yet to ask for admission."""
         self.next_order = 0
         self.agents = Agents()
         self.usage = UsageTotals()
         self.windows: dict[str, int] = {}
         self.plane = Plane(start.head)
+        self.backlog = Backlog(self.tasks, self.live, self.plane)
         self.landing_queue: list[str] = []
         self.promised_tree: str | None = None
         """Set between the landings of one batch: the tested tree that it ends with."""
@@ -78,7 +80,7 @@ class State:
         self.passes: dict[tuple[str, str], Evidence] = {}
         """The checks that passed in a clean worktree, by tree and command."""
         self.baseline: events.CheckFinished | None = None
-        """How the test command fares on the head."""
+        """The result of the test command on the head."""
 
     @property
     def undeclared(self) -> Undeclared:
@@ -93,6 +95,10 @@ class State:
         return [*self.open_goals, *self.live.values()]
 
     @property
+    def agent_at_breakpoint(self) -> str | None:
+        return next((run.agent for run in self.live_runs if run.at_breakpoint), None)
+
+    @property
     def landed_work(self) -> list[TaskRun]:
         """The tasks whose own changes are in the head."""
         kept = (task for task in self.tasks.values() if not task.is_reverted)
@@ -100,7 +106,7 @@ class State:
 
     @property
     def batch(self) -> list[TaskRun]:
-        """The front of the landing queue, as far as each task is merged onto the one before."""
+        """The tasks at the front of the merge queue that are each merged onto the one before."""
         queued = (self.tasks[name] for name in self.landing_queue)
         return list(takewhile(lambda task: task.landing, queued))
 
@@ -108,10 +114,31 @@ class State:
     def knows_baseline(self) -> bool:
         return self.settings.test in (None, self.baseline.command if self.baseline else None)
 
+    @overload
+    def run(self, scope: TaskScope) -> TaskRun: ...
+    @overload
+    def run(self, scope: GoalScope | TaskScope) -> Run: ...
+    @overload
+    def run(self, scope: Scope) -> Run | None: ...
     def run(self, scope: Scope) -> Run | None:
-        if scope.task is not None:
+        """Return the task or the goal that `scope` stands for."""
+        if isinstance(scope, TaskScope):
             return self.tasks[scope.task]
-        return None if scope.goal is None else self.goals[scope.goal - 1]
+        return self.goals[scope.goal - 1] if isinstance(scope, GoalScope) else None
+
+    def task_of(self, event: events.Event) -> TaskRun:
+        """Return the task that `event` belongs to. Raise `LookupError` if it has none."""
+        if event.task is None:
+            raise LookupError(f"{event.type} names no task")
+        return self.tasks[event.task]
+
+    def grant(self, scope: Scope) -> Grant | None:
+        """Return the claims under which `scope` may change files, if it holds any."""
+        return self.plane.grants.get(scope.task) if isinstance(scope, TaskScope) else None
+
+    def token(self, scope: Scope) -> int | None:
+        """Return the fencing token of the scope's grant. It changes with each admission."""
+        return grant.token if (grant := self.grant(scope)) else None
 
     def goal_of(self, run: Run | None) -> GoalRun | None:
         if isinstance(run, TaskRun):
@@ -125,48 +152,71 @@ class State:
         return self.stages(run)[run.position.stage or ""]
 
     def run_of(self, agent: str) -> Run | None:
-        """The task that an agent belongs to, or the goal that it last worked on."""
+        """Return the task that an agent belongs to, or the goal that it last worked on."""
         if task := task_of(agent):
             return self.tasks.get(task)
         return self.run(self.agents[agent].scope) if agent in self.agents else None
 
     def files(self, scope: Scope) -> tuple[str, str]:
-        """The commit and the tree that a step in `scope` works from."""
-        return self.tasks[scope.task].work if scope.task else (self.head, self.head_tree)
+        """Return the commit and the tree that a step in `scope` works from."""
+        return self.run(scope).work if isinstance(scope, TaskScope) else (self.head, self.head_tree)
 
     def test_for(self, run: Run | None) -> str | None:
-        """A task's own test, or else the session's."""
+        """Return a task's own test command, or else the session's."""
         return (isinstance(run, TaskRun) and run.task.test) or self.settings.test
 
-    def model_of(self, agent: Agent) -> str | None:
+    def model_name(self, agent: Agent) -> str | None:
         return agent.model or self.settings.model_for(role_of(agent.name))
 
-    def window_of(self, agent: Agent) -> int | None:
-        """The smaller of the user's setting and what is known of the model."""
-        known = (self.settings.context_window, self.windows.get(self.model_of(agent) or ""))
-        return min(filter(None, known), default=None)
+    def model_of(self, agent: Agent) -> Model:
+        """Return an agent's model, with the smallest context window that is set or known."""
+        name = self.model_name(agent) or ""
+        limits = filter(None, [self.settings.context_window, self.windows.get(name)])
+        return Model(name, self.settings.api_base, min(limits, default=None))
 
     def taken_ids(self, scope: Scope) -> set[str]:
-        """The task ids that a new plan may not use. A failed task's is free again."""
+        """Return the task ids that a new plan may not use. A failed task's id is free again."""
         plans = (goal.plan or () for goal in self.open_goals if goal.scope != scope)
-        in_use = (
+        return self.started_ids() | {task.id for plan in plans for task in plan}
+
+    def started_ids(self) -> set[str]:
+        """Return the ids of the tasks that a new plan may depend on."""
+        return {
             task.id
             for task in self.tasks.values()
             if task.status is not TaskStatus.FAILED or task.id in self.live or task.commits
-        )
-        return {*in_use, *(task.id for plan in plans for task in plan)}
+        }
 
     def account_of(self, task: TaskRun) -> str | None:
-        """What the task's coder last said of its finished work."""
+        """Return the latest summary that the task's coder gave of its finished work."""
         passed = (note for note in reversed(task.notes) if note.author and note.verdict.passed)
         by_coder = (
             n for n in passed if self.agents[n.author or ""].writes not in ("nothing", "tests")
         )
         return next((note.verdict.note for note in by_coder), None)
 
-    def planned_goal(self, asked: events.QuestionAsked) -> GoalRun | None:
-        """The goal whose plan a question is about, if it is about one."""
-        goal = (
-            self.goals[asked.goal - 1] if asked.goal and asked.topic is events.Topic.STAGE else None
-        )
-        return goal if goal and goal.plan else None
+    def repair_agent(self, task: TaskRun) -> str | None:
+        """Return the agent that repairs a task's work, if it has started on the task."""
+        role = self.runbook.repair_role
+        return name if role and (name := agent_name(role, task.id)) in self.agents else None
+
+    def addressees(self) -> list[str]:
+        """Return the agents that can be sent a message, including those that have yet to start."""
+        tasks = [task.id for task in self.tasks.values() if task.status is not TaskStatus.DROPPED]
+        task_roles = roles_in(self.runbook.task_stages)
+        in_tasks = [agent_name(role, task) for task in tasks for role in task_roles]
+        return [*roles_in(self.runbook.stages), *in_tasks]
+
+    def dependents(self, task: TaskRun) -> list[str]:
+        """Return the tasks that come after `task`, directly or not, or that read what it writes."""
+        others = [other for other in self.tasks.values() if other.status is not TaskStatus.DROPPED]
+        found = {task.id} | {
+            other.id
+            for other in others
+            if any(read.overlaps(write) for read in other.task.reads for write in task.task.writes)
+        }
+        while (
+            more := {other.id for other in others if found.intersection(other.task.after)} - found
+        ):
+            found |= more
+        return [id for id in self.tasks if id in found and id != task.id]

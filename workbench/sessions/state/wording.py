@@ -1,4 +1,7 @@
-"""How outcomes are put into words, for agents and for people."""
+"""Descriptions of how commands and checks ended.
+
+The fold puts these into notes that agents are shown, so rewording one changes what an old log says.
+"""
 
 from __future__ import annotations
 

@@ -11,39 +11,26 @@ from rich.text import Text
 from workbench.sessions.state.runs import TaskRun, TaskStatus
 from workbench.sessions.summary import activity, elapsed, proposed_tasks
 from workbench.text import counted, dollars
-from workbench.ui.actions import VIEWS, Keymap
 from workbench.ui.feed import Feed
+from workbench.ui.keys import VIEWS, Keymap
+from workbench.ui.marks import STATUS_MARKS, TASK_MARKS, mark_of
+from workbench.ui.patches import plus_and_minus
 from workbench.ui.render import Spread, button, line
 from workbench.ui.view_state import ViewState
-from workbench.ui.views.patches import plus_and_minus
-from workbench.ui.welcome import STATUS_MARKS
 from workbench.ui.widgets.rows import Row
 
 WHOLE = ""
 """The key of the first row among the tasks, which stands for the planner and the session."""
 
-_MARKS = {
-    TaskStatus.WAITING: ("○", "muted"),
-    TaskStatus.RUNNING: ("●", "accent"),
-    TaskStatus.LANDED: ("✓", "good"),
-    TaskStatus.FAILED: ("✗", "bad"),
-    TaskStatus.DROPPED: ("−", "muted"),
-}
 _NAME_WIDTH = 13
 _DIVIDER = (" │ ", "rule")
-
-
-def mark_of(task: TaskRun) -> tuple[str, str]:
-    if task.status is TaskStatus.LANDED and not task.tested:
-        return "!", "warning"
-    return ("?", "warning") if task.question else _MARKS[task.status]
 
 
 def status(view_state: ViewState, name: str, *, is_compact: bool) -> tuple[Text, Text]:
     """The cost and the state are on the right, which is never cut short."""
     state, feed = view_state.state, view_state.feed
     tally = Counter(task.status for task in state.tasks.values())
-    counts = [line((f"{tally[s]} {s}", _MARKS[s][1])) for s in TaskStatus if tally[s]]
+    counts = [line((f"{tally[s]} {s}", TASK_MARKS[s][1])) for s in TaskStatus if tally[s]]
     if state.questions:
         counts.insert(0, line((f"{len(state.questions)} needs you", "warning")))
     left = line((f" {name}", "title"), f"  {state.onto or 'HEAD'}")

@@ -15,15 +15,18 @@ from workbench.sessions.summary import spending, status_of, summarise
 from workbench.text import listed
 from workbench.ui.base import BaseScreen
 from workbench.ui.feed import Feed
+from workbench.ui.keys import BACK, DETACH
+from workbench.ui.patches import patch_rows
 from workbench.ui.render import line
+from workbench.ui.transcript import rows_of
 from workbench.ui.views.chat import Column
-from workbench.ui.views.patches import patch_rows
-from workbench.ui.views.transcript import rows_of
 from workbench.ui.widgets.bar import Bar
 from workbench.ui.widgets.rows import Row, Rows
 
 
 class ComparisonScreen(BaseScreen):
+    BINDINGS = [BACK, DETACH]
+
     def __init__(self, first: Feed, second: Feed) -> None:
         super().__init__()
         self._feeds, self._columns = (first, second), (Column(), Column(is_beside=True))
@@ -44,7 +47,7 @@ class ComparisonScreen(BaseScreen):
         self._status.show(line((" Compare", "title"), f"  {parting}"))
         for feed, column in zip(self._feeds, self._columns, strict=True):
             summary = summarise(feed.state, has_engine=feed.has_engine)
-            column.heading.show(line((f"   {feed.session}", "bold"), f"  {status_of(summary)}"))
+            column.heading.show(line((f"   {feed.id}", "bold"), f"  {status_of(summary)}"))
             facts = (
                 feed.state.settings.model or "no model",
                 spending(summary.usage),
@@ -52,8 +55,8 @@ class ComparisonScreen(BaseScreen):
             )
             rows = _by_agent(feed.timeline.moments[shared:])
             column.rows.show([*(Row(line((fact, "muted"))) for fact in facts), *rows])
-            column.rows.do_top()
-        self._code.border_title = f"From the code of {first.session} to that of {second.session}"
+            column.rows.action_top()
+        self._code.border_title = f"From the code of {first.id} to that of {second.id}"
         self.run_exclusive(self._compare_code)
 
     async def _compare_code(self) -> None:
@@ -63,10 +66,10 @@ class ComparisonScreen(BaseScreen):
         )
         self._code.show(patch or [Row(line(("What has landed is the same.", "muted")))])
 
-    def do_back(self) -> None:
+    def action_back(self) -> None:
         self.dismiss()
 
-    do_detach = do_back
+    action_detach = action_back
 
 
 def _by_agent(moments: Sequence[Moment]) -> Iterator[Row]:

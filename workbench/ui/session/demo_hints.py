@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from workbench.sessions.state.session import Status
-from workbench.ui.actions import Keymap
+from workbench.ui.keys import Keymap
 from workbench.ui.view_state import ViewState
 
 
 def hint(view_state: ViewState, view: str, keymap: Keymap) -> str:
-    keys = {name: keymap.shown(name) for name in keymap.keys}
+    keys = {name: keymap.shown(name) for name in keymap.catalog}
     return f" Demo: {_suggestion(view_state, view).format_map(keys)}"
 
 

@@ -24,13 +24,13 @@ class MessageInput(Composer):
         return self.screen.focused is self or bool(self.text)
 
     def on_mount(self) -> None:
-        agent, text = self.workbench.unsent.pop(self._view_state.feed.session, (None, ""))
+        agent, text = self.workbench.unsent.pop(self._view_state.feed.id, (None, ""))
         self.address(agent)
         self.insert(text)
 
     def on_unmount(self) -> None:
         if self.text:
-            self.workbench.unsent[self._view_state.feed.session] = (self._agent, self.text)
+            self.workbench.unsent[self._view_state.feed.id] = (self._agent, self.text)
 
     def on_focus(self) -> None:
         self.follow_selection()

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from workbench.events import QuestionAsked, Reason, Topic
-from workbench.sessions.state.session import State, Status
+from workbench.events import Reason
+from workbench.sessions.state.questions import AnswerKind, Question
+from workbench.sessions.state.session import Status
 from workbench.text import clip
-from workbench.ui.actions import Need
 from workbench.ui.feed import Feed
+from workbench.ui.keys import Need
 from workbench.ui.prose import LONG, pieces
 from workbench.ui.render import button, line, plain
 from workbench.ui.view_state import ViewState
@@ -28,8 +29,8 @@ class QuestionStrip(Rows):
 
     def update(self) -> None:
         view_state, notice = self._view_state, _notice(self._view_state.feed).strip()
-        number, asked = view_state.question or (None, None)
-        view_state.chosen_question = number
+        asked = view_state.question
+        view_state.chosen_question = number = asked.seq if asked else None
         self.display = bool(asked or notice)
         if self.display:
             self._update_border(asked, has_notice=bool(notice))
@@ -47,10 +48,10 @@ class QuestionStrip(Rows):
 
     on_hide = on_show = on_resize
 
-    def _update_border(self, asked: QuestionAsked | None, *, has_notice: bool) -> None:
+    def _update_border(self, asked: Question | None, *, has_notice: bool) -> None:
         state, painter = self._view_state.state, self.workbench.painter
-        offered = _question_keys(state, asked) if asked else []
-        if has_notice and {Need.STOPPED, Need.UNFINISHED} <= self.page.met():
+        offered = _question_keys(asked) if asked else []
+        if has_notice and {Need.STOPPED, Need.UNFINISHED} <= self.page.met_needs():
             offered.append("pause resume")
         count, answers = len(state.questions), keys(self.page, offered)
         if self._shown_border != (count, answers, painter):
@@ -61,8 +62,8 @@ class QuestionStrip(Rows):
 
 def _notice(feed: Feed) -> str:
     state = feed.state
-    if feed.fault:
-        return f"{feed.fault} What comes before it is shown."
+    if feed.error:
+        return f"{feed.error} What comes before it is shown."
     if feed.has_died:
         return "The engine has stopped. Nothing is lost: resume goes on from the last event."
     if stop := state.stop:
@@ -73,20 +74,21 @@ def _notice(feed: Feed) -> str:
     return f"Failed. {failed[-1].note}" if failed and state.status is Status.FAILED else ""
 
 
-def _question_rows(asked: QuestionAsked) -> list[Row]:
-    who = {Topic.AGENT: asked.agent, Topic.STAGE: asked.task}.get(asked.topic)
-    text = f"{who} asks: {asked.text}" if who else asked.text
-    rows = [Row(plain(piece, "bold"), words=piece) for piece in pieces(text)]
+def _question_rows(asked: Question) -> list[Row]:
+    rows = [Row(plain(piece, "bold"), words=piece) for piece in pieces(asked.text)]
     for number, option in enumerate(asked.options, 1):
         rows.append(Row(button(line((f"{number}. ", "key"), option), "option", str(number))))
     return rows
 
 
-def _question_keys(state: State, asked: QuestionAsked) -> list[str]:
-    if asked.topic is Topic.AGENT:
-        offered = ["reply", "yes", "no"]
-    elif asked.agent and asked.command:
-        offered = ["yes once", "always", "no deny"]
-    else:
-        offered = ["yes", "no", "edit_plan"] if state.planned_goal(asked) else ["yes", "no"]
-    return [*offered, "next_question"] if len(state.questions) > 1 else offered
+def _question_keys(asked: Question) -> list[str]:
+    is_once = AnswerKind.ALWAYS in asked.choices
+    names = {
+        AnswerKind.TEXT: "reply",
+        AnswerKind.YES: "yes once" if is_once else "yes",
+        AnswerKind.ALWAYS: "always",
+        AnswerKind.NO: "no deny" if is_once else "no",
+        AnswerKind.EDIT_PLAN: "edit_plan",
+    }
+    offered = [names[kind] for kind in asked.choices]
+    return [*offered, "next_question"] if len(asked.state.questions) > 1 else offered

@@ -7,21 +7,23 @@ from collections.abc import Iterable, Set
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
+from textual.dom import DOMNode
 
+from workbench.sessions.state.questions import AnswerKind
 from workbench.sessions.state.session import Status
 from workbench.sessions.summary import summarise
 from workbench.text import listed
-from workbench.ui.actions import ACTIONS, Need
-from workbench.ui.app import Farewell
-from workbench.ui.base import BaseScreen
+from workbench.ui.base import ExitResult
 from workbench.ui.feed import Feed
+from workbench.ui.keys import BACK, DETACH, GOAL, MESSAGE, SHOW_VIEW, Need, Section, shortcuts_of
+from workbench.ui.navigation import open_session
 from workbench.ui.render import line
 from workbench.ui.session import chrome
 from workbench.ui.session.demo_hints import hint
 from workbench.ui.session.message_input import MessageInput
 from workbench.ui.session.question import QuestionStrip
-from workbench.ui.session.session_actions import Keeping
-from workbench.ui.session.steering_actions import Steering
+from workbench.ui.session.session_actions import SessionActions
+from workbench.ui.session.steering_actions import SteeringActions
 from workbench.ui.view_state import ViewState
 from workbench.ui.views.chat import ChatView
 from workbench.ui.views.claims import ClaimsView
@@ -40,14 +42,30 @@ _LISTING_SECONDS = 2.0
 _WHILE_WRITING = {"enter": "send", "^j": "new line", "^g": "$EDITOR", "@": "path"}
 
 
-class SessionScreen(BaseScreen):
+class SessionScreen(SteeringActions, SessionActions):
     AUTO_FOCUS = ""
+    BINDINGS = [
+        MESSAGE,
+        Section.TASK.bind(
+            "a", "recipient", "agent", "Choose another of the task's agents", Need.TASK
+        ),
+        GOAL,
+        Section.QUESTION.bind(
+            "!", "next_question", "next question", "Show the next question", Need.QUESTION
+        ),
+        *SHOW_VIEW.values(),
+        Section.ANYWHERE.bind("[", "previous_task", "task", "Select the task above"),
+        Section.ANYWHERE.bind("]", "next_task", "task", "Select the task below"),
+        Section.ANYWHERE.bind(
+            "+", "zoom", "zoom", "Give the view the whole width, or give it back", Need.ROOM
+        ),
+        BACK,
+        DETACH,
+    ]
 
     def __init__(self, feed: Feed, view: str) -> None:
         super().__init__()
-        self.view_state = ViewState(feed)
-        self._steering = Steering(self.workbench, self.view_state)
-        self._keeping = Keeping(self.workbench, self.view_state)
+        self.view_state = ViewState(feed, self.workbench.backend)
         self._views: dict[str, Pane] = {
             "chat": ChatView(self.view_state),
             "diff": DiffView(self.view_state),
@@ -57,7 +75,7 @@ class SessionScreen(BaseScreen):
             "runbook": RunbookView(feed.state, is_read_only=feed.is_bundle),
         }
         self._showing = view
-        self._is_lent_to_plan = False
+        self._returns_to_chat = False
         self._rung_for: set[int] = set()
         self._status, self._strip, self._tabs = Bar("status"), Bar("strip"), Bar("tabs")
         self._hint, self._keys = Bar("hint"), Bar("keys")
@@ -66,7 +84,7 @@ class SessionScreen(BaseScreen):
         self._frame = Vertical(self._tabs, *self._views.values(), id="views")
         self._question = QuestionStrip(self.view_state)
         self._counted_at: str | None = None
-        self.message_input = MessageInput(self.view_state, self._steering.send)
+        self.message_input = MessageInput(self.view_state, self.send)
 
     @property
     def view(self) -> Pane:
@@ -81,13 +99,13 @@ class SessionScreen(BaseScreen):
     def on_mount(self) -> None:
         feed, app = self.view_state.feed, self.workbench
         self._tasks.border_title, self._sessions.border_title = "Tasks", "Sessions"
-        self._hint.set_class(app.opening.is_demo, "shown")
+        self._hint.set_class(app.is_demo, "shown")
         self.message_input.display = self._sessions.display = not feed.is_bundle
         self._show(self._showing)
         self.update()
         if not feed.is_bundle:
             self.run_worker(feed.follow(app.backend, self.update, self._stream))
-            self.run_worker(feed.follow_the_checkout(app.backend, self.update))
+            self.run_worker(feed.follow_checkout(app.backend, self.update))
             self.run_worker(self._list_sessions())
 
     def on_resize(self) -> None:
@@ -103,19 +121,19 @@ class SessionScreen(BaseScreen):
     def leave_box(self) -> None:
         self._enter_view()
 
-    def performers(self) -> Iterable[object]:
-        return (self.focused, self.view, self, self._steering, self._keeping, self.app)
+    def shortcut_owners(self) -> Iterable[DOMNode | None]:
+        return (self.focused, self.view, self, self.app)
 
-    def met(self) -> Set[Need]:
+    def met_needs(self) -> Set[Need]:
         view_state, state, feed = self.view_state, self.view_state.state, self.view_state.feed
-        asked = view_state.question[1] if view_state.question else None
-        agent = state.agents.get(view_state.agent or "")
+        choices = view_state.question.choices if view_state.question else ()
+        agent = state.agents.get(name) if (name := view_state.agent) else None
         holds = {
             Need.REPOSITORY: not feed.is_bundle,
             Need.TASK: view_state.task,
-            Need.QUESTION: asked,
-            Need.PLAN: asked and state.planned_goal(asked),
-            Need.COMMAND: asked and asked.agent and asked.command,
+            Need.QUESTION: choices,
+            Need.PLAN: AnswerKind.EDIT_PLAN in choices,
+            Need.COMMAND: AnswerKind.ALWAYS in choices,
             Need.RUNNING: feed.is_running,
             Need.STOPPED: not feed.is_running,
             Need.UNFINISHED: state.status in (Status.RUNNING, Status.PAUSED),
@@ -132,24 +150,20 @@ class SessionScreen(BaseScreen):
             return
         view_state, app = self.view_state, self.workbench
         if not self.message_input.is_in_use:
-            view_state.follow_the_work()
+            view_state.follow_active_task()
         self._question.update()
         if self.focused is self._question and not self._question.display:
             self._enter_view()  # or Textual would pass the focus to the box
         self._call_for_answer()
         self.message_input.follow_selection()
         self.message_input.paths = view_state.feed.paths
-        name = (
-            view_state.feed.session
-            if view_state.feed.is_bundle
-            else app.backend.repository.root.name
-        )
+        name = view_state.feed.id if view_state.feed.is_bundle else app.backend.repository.root.name
         is_compact = self.has_class("compact")
         self._status.show(*chrome.status(view_state, name, is_compact=is_compact))
         if is_compact or self.has_class("zoomed"):
             self._strip.show(chrome.task_strip(view_state, self.size.width))
         self._tabs.show(chrome.tabs(self._showing, app.keymap))
-        if app.opening.is_demo:
+        if app.is_demo:
             self._hint.show(line(hint(view_state, self._showing, app.keymap)))
         if self._counted_at != view_state.state.head:
             self._counted_at = view_state.state.head
@@ -167,58 +181,61 @@ class SessionScreen(BaseScreen):
 
     @property
     def _can_resume(self) -> bool:
-        return {Need.STOPPED, Need.UNFINISHED} <= self.met()
+        return {Need.STOPPED, Need.UNFINISHED} <= self.met_needs()
 
     def _update_keys(self) -> None:
         if self.focused is self.message_input:
             self._keys.show(hints(_WHILE_WRITING), hints({"esc": "keep the draft"}))
             return
         if isinstance(self.focused, Box):
-            offered = [name for name in self.view.keys if self.works_in_text(name)]
+            offered = [name for name in self.view.keys if name in shortcuts_of(type(self.view))]
             self._keys.show_keys(self, offered, ["back leave the box"])
             return
         pause = "pause resume" if self._can_resume else "pause"
         offered = [pause if name == "pause" else name for name in self.view.keys]
         if self.view_state.feed.is_bundle:
-            usable = (name for name in offered if not self.why_not(ACTIONS[name.split()[0]]))
+            usable = (
+                name
+                for name in offered
+                if not self.why_disabled(self.workbench.keymap.catalog[name.split()[0]])
+            )
             offered = list(dict.fromkeys([*usable, "search", "verify"]))
         unzoom = ["zoom unzoom"] if self.has_class("zoomed") else []
         self._keys.show_keys(self, offered, [*unzoom, "palette", "help", "detach"])
 
     def _call_for_answer(self) -> None:
         """Ring for each new question, and show a plan for as long as it awaits approval."""
-        state = self.view_state.state
-        number, asked = self.view_state.question or (None, None)
-        has_plan = bool(asked and state.planned_goal(asked))
-        if number and number not in self._rung_for:
-            self._rung_for.add(number)
+        question = self.view_state.question
+        has_plan = bool(question and question.plan)
+        if question and question.seq not in self._rung_for:
+            self._rung_for.add(question.seq)
             self.app.bell()
             if has_plan and self._showing == "chat":
                 self._show("plan")
-                self._is_lent_to_plan = True
-        elif self._is_lent_to_plan and not has_plan:
+                self._returns_to_chat = True
+        elif self._returns_to_chat and not has_plan:
             self._show("chat")
 
     async def _count_lines(self) -> None:
-        await self.workbench.backend.errand(self.view_state.feed.count_lines)
+        await asyncio.to_thread(self.view_state.feed.count_lines)
         self.update()
 
     async def _list_sessions(self) -> None:
         feed, shown = self.view_state.feed, None
         while True:
-            with self.telling_faults():
+            with self.reporting_errors():
                 own = summarise(feed.state, has_engine=feed.has_engine)
                 rows = session_rows(
-                    await self.workbench.backend.sessions(own), current=feed.session
+                    await self.workbench.backend.recent_summaries(own), current=feed.id
                 )
                 if shown != (shown := [row.head for row in rows]):
                     self._sessions.show(rows)
-            await feed.stirred()
+            await feed.wait_for_store()
             await asyncio.sleep(_LISTING_SECONDS)
 
     def _show(self, name: str) -> None:
         is_typing = self.focused is self.message_input
-        self._showing, self._is_lent_to_plan = name, False
+        self._showing, self._returns_to_chat = name, False
         for view in self._views.values():
             view.display = view is self.view
         self.refresh(repaint=False, layout=True)  # or the old view would be drawn once more
@@ -232,34 +249,34 @@ class SessionScreen(BaseScreen):
 
     def _select_row(self, row: Row) -> None:
         if isinstance(row.key, str):
-            self.do_select(row.key)
+            self.action_select(row.key)
         else:
-            self.do_view("plan")
+            self.action_show_view("plan")
 
     def _open_row(self, row: Row) -> None:
-        self.run_background(self.workbench.open_session(str(row.key)))
+        self.run_background(open_session(self.workbench, str(row.key)))
 
-    def do_view(self, name: str) -> None:
+    def action_show_view(self, name: str) -> None:
         self._show(name)
         self.update()
 
-    def do_select(self, task: str) -> None:
+    def action_select(self, task: str) -> None:
         self.view_state.select(task or None)
         self.update()
 
-    def do_previous_task(self) -> None:
+    def action_previous_task(self) -> None:
         self._select_beside(-1)
 
-    def do_next_task(self) -> None:
+    def action_next_task(self) -> None:
         self._select_beside(1)
 
     def _select_beside(self, direction: int) -> None:
         ids = [chrome.WHOLE, *self.view_state.state.tasks]
-        self.do_select(
+        self.action_select(
             ids[(ids.index(self.view_state.task_id or chrome.WHOLE) + direction) % len(ids)]
         )
 
-    def do_recipient(self) -> None:
+    def action_recipient(self) -> None:
         view_state, agents = self.view_state, self.view_state.agents
         following = (
             agents[agents.index(view_state.agent) + 1 :] if view_state.agent in agents else []
@@ -271,57 +288,59 @@ class SessionScreen(BaseScreen):
         self.message_input.address(view_state.agent)
         self.update()
 
-    def do_next_question(self) -> None:
+    def action_next_question(self) -> None:
         view_state, numbers = self.view_state, list(self.view_state.state.questions)
         later = (number for number in numbers if number > (view_state.chosen_question or 0))
         view_state.chosen_question = next(later, numbers[0])
-        self.do_select(view_state.state.questions[view_state.chosen_question].task or chrome.WHOLE)
+        self.action_select(
+            view_state.state.questions[view_state.chosen_question].task or chrome.WHOLE
+        )
 
-    def do_moment(self, seq: int | None) -> None:
-        """Past the last event lies the present."""
+    def action_moment(self, seq: int | None) -> None:
         if self._showing != "timeline":
             self._show("timeline")
-        self.view_state.seq = (
-            None if seq is None or seq > self.view_state.state.seq else max(seq, 1)
-        )
+        self.view_state.go_to(seq)
         self.update()
 
-    def do_message(self) -> None:
+    def action_message(self) -> None:
         self.set_focus(self.message_input)
 
-    def do_goal(self) -> None:
+    def action_goal(self) -> None:
         self.message_input.address(None)
         self.set_focus(self.message_input)
 
-    def do_draft(self, agent: str, text: str) -> None:
-        self.message_input.address(agent)
+    def on_diff_view_line_traced(self, message: DiffView.LineTraced) -> None:
+        self.action_moment(message.seq)
+
+    def on_diff_view_comment_started(self, message: DiffView.CommentStarted) -> None:
+        self.message_input.address(message.agent)
         self.message_input.move_cursor(self.message_input.document.end)
-        self.message_input.insert("\n" * bool(self.message_input.text) + text)
+        self.message_input.insert("\n" * bool(self.message_input.text) + message.text)
         self.set_focus(self.message_input)
 
-    def do_zoom(self) -> None:
+    def action_zoom(self) -> None:
         self.toggle_class("zoomed")
         self._enter_view()
         self.update()
 
-    def do_back(self) -> None:
+    def action_back(self) -> None:
         self.remove_class("zoomed")
         self.app.clear_notifications()
         self._enter_view()
         self.update()
 
-    def do_detach(self) -> None:
+    def action_detach(self) -> None:
         feed, state = self.view_state.feed, self.view_state.state
         lines = []
         if feed.is_running:
             left = listed(state.live) or "its goal"
             waits = " It pauses when only your answer is missing." * bool(state.questions)
             lines.append(
-                f"Session {feed.session} goes on with {left}.{waits}\n"
-                f"`workbench open {feed.session}` attaches again, and "
-                f"`workbench pause {feed.session}` stops it."
+                f"Session {feed.id} goes on with {left}.{waits}\n"
+                f"`workbench open {feed.id}` attaches again, and "
+                f"`workbench pause {feed.id}` stops it."
             )
         elif not feed.is_bundle:
-            lines.append(f"Nothing runs. `workbench open {feed.session}` shows the session again.")
-        lines += filter(None, (view.last_words for view in self._views.values()))
-        self.app.exit(Farewell("\n".join(lines), feed.session))
+            lines.append(f"Nothing runs. `workbench open {feed.id}` shows the session again.")
+        lines += filter(None, (view.exit_message for view in self._views.values()))
+        self.app.exit(ExitResult("\n".join(lines), feed.id))

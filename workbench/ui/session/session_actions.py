@@ -1,38 +1,36 @@
-"""The actions that deliver, audit, relate and forget sessions."""
+"""The actions that deliver, audit, compare and delete sessions."""
 
 from __future__ import annotations
 
+import asyncio
 import sys
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
+from typing import cast
 
-from workbench.audit.replay import Replay
-from workbench.config.resolve import Flags
-from workbench.control import audits, fork, gc, learn
-from workbench.control.deliver.apply import apply
-from workbench.control.project import Project
-from workbench.control.runbook_files import Revision
+from workbench import ExportFormat, ReplayReport
 from workbench.errors import WorkbenchError
 from workbench.sessions.summary import summarise
 from workbench.text import counted
-from workbench.ui.dialogs import Dialog
+from workbench.ui.base import BaseScreen, background
+from workbench.ui.dialogs import Dialog, ask, choose, confirm, wait_for
 from workbench.ui.feed import Feed
-from workbench.ui.home import HomeScreen
+from workbench.ui.keys import SESSIONS, Need, Section
+from workbench.ui.navigation import ShowHome, open_session
+from workbench.ui.patches import hunk_rows
 from workbench.ui.render import labelled, line, plain
-from workbench.ui.session.actor import Actor
 from workbench.ui.session.comparison import ComparisonScreen
-from workbench.ui.views.patches import hunk_rows
+from workbench.ui.view_state import ViewState
 from workbench.ui.welcome import session_rows
 from workbench.ui.widgets.rows import Row
-from workbench.workspace.files import replacing
 
 _WAYS_TO_APPLY = {
     "merge": "Merge it, with a commit for each task",
     "squash": "Squash it into one commit",
     "stage": "Only stage the changes",
 }
-_EXPORTS = {
+
+
+_EXPORTS: dict[ExportFormat, tuple[str, str]] = {
     "bundle": (".zip", "A bundle, which replays anywhere"),
     "html": (".html", "A web page of the audit"),
     "pr": (".md", "A pull request's text"),
@@ -40,120 +38,135 @@ _EXPORTS = {
     "otlp": (".otlp.json", "An OpenTelemetry trace"),
 }
 
+_bind, _OURS = Section.SESSION.bind, Need.REPOSITORY
 
-@dataclass
-class Keeping(Actor):
-    async def do_apply(self) -> None:
+
+class SessionActions(BaseScreen):
+    """A part of `SessionScreen`."""
+
+    BINDINGS = [
+        _bind("A", "apply", "apply", "Merge the work into your branch", _OURS, Need.WORK),
+        SESSIONS,
+        _bind("N", "new_session", "new", "Start a new session", _OURS),
+        _bind("=", "compare", "compare", "Compare with another session, side by side", _OURS),
+        _bind("M", "merge", "merge", "Merge with another session", _OURS),
+        _bind("V", "verify", "verify", "Replay the session, and verify it"),
+        _bind("R", "rerun", "rerun", "Verify the session, and run its checks again"),
+        _bind("X", "export", "export", "Write a bundle, web page, pull request or trace", _OURS),
+        _bind("I", "learn", "learn", "Propose lessons for the runbook", _OURS),
+        _bind("D", "delete", "delete", "Forget this session", _OURS, Need.STOPPED),
+        _bind("", "gc", "gc", "Free disk", _OURS),
+    ]
+
+    view_state: ViewState
+
+    @background
+    async def action_apply(self) -> None:
         rows = [Row(line(about), key=way) for way, about in _WAYS_TO_APPLY.items()]
-        if not (way := await self.app.choose("Apply the session to your checkout", rows)):
+        if not (way := await choose(self.workbench, "Apply the session to your checkout", rows)):
             return
-        done = await self.steer(
-            lambda p, j: apply(p.repository, j, squash=way == "squash", commit=way != "stage")
+        done = await self.view_state.steer(
+            lambda session: session.apply(squash=way == "squash", commit=way != "stage")
         )
         changed = f"{'Changed' if done.commit else 'Staged'} {counted(len(done.paths), 'file')}."
-        self.app.tell(changed if done.paths else "Your branch has all that has landed.")
+        self.toast(changed if done.paths else "Your branch has all that has landed.")
         for warning in done.warnings:
-            self.app.tell(warning, is_fault=True)
+            self.toast(warning, is_error=True)
 
-    async def do_sessions(self) -> None:
-        if session := await self._choose("Sessions", with_own=True):
-            await self.app.open_session(session)
+    @background
+    async def action_sessions(self) -> None:
+        if session := await self._choose_session("Sessions", with_own=True):
+            await open_session(self.workbench, session)
 
-    async def do_new_session(self) -> None:
-        await self.app.replace(HomeScreen())
+    def action_new_session(self) -> None:
+        self.app.post_message(ShowHome())
 
-    async def do_compare(self) -> None:
-        if other := await self._choose("Compare with"):
-            feed = await self.app.backend.errand(lambda p: Feed.of(p, other))
+    @background
+    async def action_compare(self) -> None:
+        project = self.workbench.backend.project
+        if other := await self._choose_session("Compare with"):
+            feed = await asyncio.to_thread(lambda: Feed(project.session(other)))
             await self.app.push_screen(ComparisonScreen(self.view_state.feed, feed))
 
-    async def do_merge(self) -> None:
-        backend, own = self.app.backend, self.view_state.feed.session
-        if other := await self._choose("Make a new session by merging with"):
-            merged = await backend.errand(lambda p: fork.merge(p, own, other).session)
-            await backend.resume(merged, Flags())
-            await self.app.open_session(merged)
+    @background
+    async def action_merge(self) -> None:
+        if other := await self._choose_session("Make a new session by merging with"):
+            merged = await asyncio.to_thread(self.view_state.feed.session.merge, other)
+            await self.workbench.backend.resume(merged)
+            await open_session(self.workbench, merged)
 
-    async def _choose(self, title: str, *, with_own: bool = False) -> str | None:
-        feed = self.view_state.feed
-        known = await self.app.backend.sessions(summarise(feed.state, has_engine=feed.has_engine))
-        rows = [row for row in session_rows(known) if with_own or row.key != feed.session]
-        if not rows:
-            raise WorkbenchError("There is no other session.", "Fork this one in the Timeline.")
-        current = feed.session if with_own else next(iter(feed.state.parents), None)
-        return await self.app.choose(title, rows, current)
+    @background
+    async def action_verify(self, rerun: bool = False) -> None:
+        feed, trust = self.view_state.feed, self.workbench.backend.options.trust
+        title, doing = (
+            f"Replay of {feed.id}",
+            "Running the checks again…" if rerun else "Replaying…",
+        )
+        work = asyncio.to_thread(feed.recording.replay, rerun=rerun, trust=trust)
+        if report := await wait_for(self.workbench, title, doing, work):
+            await self.app.push_screen(Dialog(title, _verdict(report)))
 
-    async def do_verify(self, *, rerun: bool = False) -> None:
-        title = f"Replay of {self.view_state.feed.session}"
-        doing = "Running the checks again…" if rerun else "Replaying…"
-        work = self.app.backend.errand(partial(self._replay, rerun=rerun))
-        if replay := await self.app.wait_for(title, doing, work):
-            await self.app.push_screen(Dialog(title, _verdict(replay)))
+    def action_rerun(self) -> None:
+        self.action_verify(rerun=True)
 
-    async def do_rerun(self) -> None:
-        await self.do_verify(rerun=True)
-
-    def _replay(self, project: Project, *, rerun: bool = False) -> Replay:
-        source = self.view_state.feed.source(project)
-        return audits.audit(source, rerun=rerun, trusted=self.app.backend.how.trust)
-
-    async def do_export(self) -> None:
+    @background
+    async def action_export(self) -> None:
         rows = [Row(line(about), key=form) for form, (_, about) in _EXPORTS.items()]
-        if not (form := await self.app.choose("Export", rows)):
+        if not (chosen := await choose(self.workbench, "Export", rows)):
             return
-        session = self.view_state.feed.session
-
-        def write(path: Path, project: Project) -> None:
-            from workbench.audit.export.html import page  # it loads jinja2
-
-            with replacing(path) as file:
-                if form == "html":
-                    file.write(page(self._replay(project)).encode())
-                else:
-                    audits.export(project, session, form, file)
+        session, form = self.view_state.feed.session, cast("ExportFormat", chosen)
 
         async def accept(name: str) -> None:
             if (path := Path(name.strip()).expanduser()).exists():
                 raise WorkbenchError(f"{path} exists already.", "Give another name.")
-            await self.app.backend.errand(partial(write, path))
-            self.app.tell(f"Wrote {path}.")
+            await asyncio.to_thread(session.export, path, form)
+            self.toast(f"Wrote {path}.")
 
-        name = f"{session}{_EXPORTS[form][0]}"
-        await self.app.ask("Write it to", name, f"A path, from {Path.cwd()}", accept)
+        name = f"{session.id}{_EXPORTS[form][0]}"
+        await ask(self.workbench, "Write it to", name, f"A path, from {Path.cwd()}", accept)
 
-    async def do_learn(self) -> None:
-        session = self.view_state.feed.session
-        work = self.app.backend.errand(lambda p: learn.learn(p, session, Flags()))
-        revision = await self.app.wait_for("Learn", "Asking the model what would help…", work)
-        if not isinstance(revision, Revision):
-            self.app.tell(revision or "The runbook is left as it is.")
+    @background
+    async def action_learn(self) -> None:
+        work = asyncio.to_thread(self.view_state.feed.session.learn)
+        result = await wait_for(self.workbench, "Learn", "Asking the model what would help…", work)
+        if not (result and (revision := result.revision)):
+            self.toast(result.reason if result else "The runbook is left as it is.")
             return
-        path, root = revision.path, self.app.backend.repository.root
+        path, root = revision.path, self.workbench.backend.project.root
         name = path.relative_to(root) if path.is_relative_to(root) else path
         # A proposed command must be seen to its end, however long its line.
         rows = hunk_rows(path.name, revision.diff().split("\n")[2:], width=sys.maxsize)
-        if await self.app.confirm(f"Write this to {name}?", rows):
+        if await confirm(self.workbench, f"Write this to {name}?", rows):
             revision.save()
-            self.app.tell(f"Saved {path.name}. New sessions will use it.")
+            self.toast(f"Saved {path.name}. New sessions will use it.")
 
-    async def do_delete(self) -> None:
+    @background
+    async def action_delete(self) -> None:
         session = self.view_state.feed.session
         about = "Its log cannot be brought back. Its forks stay whole."
-        if await self.app.confirm(f"Forget session {session}?", about):
-            deleted = await self.app.backend.errand(lambda p: gc.delete(p, session))
-            await self.app.replace(HomeScreen())
+        if await confirm(self.workbench, f"Forget session {session.id}?", about):
+            deleted = await asyncio.to_thread(session.delete)
+            self.app.post_message(ShowHome())
             kept = deleted.branch or deleted.stranded
-            self.app.tell(f"Deleted {session}." + f" Its unapplied work is at {kept}." * bool(kept))
+            self.toast(f"Deleted {session.id}." + f" Its unapplied work is at {kept}." * bool(kept))
 
-    async def do_gc(self) -> None:
-        freed = await self.app.backend.errand(gc.collect)
-        self.app.tell(
-            f"Removed {counted(freed.worktrees, 'worktree')}, {freed.bytes / 1e6:.1f} MB."
-        )
+    @background
+    async def action_gc(self) -> None:
+        freed = await asyncio.to_thread(self.workbench.backend.project.gc)
+        self.toast(f"Removed {counted(freed.worktrees, 'worktree')}, {freed.bytes / 1e6:.1f} MB.")
+
+    async def _choose_session(self, title: str, *, with_own: bool = False) -> str | None:
+        feed = self.view_state.feed
+        own = summarise(feed.state, has_engine=feed.has_engine)
+        known = await self.workbench.backend.recent_summaries(own)
+        rows = [row for row in session_rows(known) if with_own or row.key != feed.id]
+        if not rows:
+            raise WorkbenchError("There is no other session.", "Fork this one in the Timeline.")
+        current = feed.id if with_own else next(iter(feed.state.parents), None)
+        return await choose(self.workbench, title, rows, current)
 
 
-def _verdict(replay: Replay) -> list[Row]:
-    report = replay.report
+def _verdict(report: ReplayReport) -> list[Row]:
     tested = (
         f"{report.landings - report.untested_landings} of {counted(report.landings, 'landing')}"
     )

@@ -3,127 +3,175 @@
 from __future__ import annotations
 
 import asyncio
-from dataclasses import dataclass
+from functools import partial
 
-from workbench.config.resolve import Flags
-from workbench.control import answers, chores, steer
-from workbench.control.project import Project
-from workbench.control.shell import shell
+from workbench import Session
+from workbench.config.options import RunFlags
 from workbench.errors import WorkbenchError
-from workbench.sessions.log.journal import Journal
+from workbench.sessions.state.questions import Question, find_question
 from workbench.text import counted, listed, printable
-from workbench.ui.session.actor import Actor
+from workbench.ui.base import BaseScreen, background
+from workbench.ui.dialogs import ask, confirm
+from workbench.ui.keys import NO, SETTINGS, YES, Need, Section
 from workbench.ui.settings import change_one
+from workbench.ui.view_state import ViewState
+
+_OURS, _ASKED = Need.REPOSITORY, Need.QUESTION
 
 
-@dataclass
-class Steering(Actor):
-    async def do_yes(self) -> None:
-        await self._answer(self._question, yes=True)
+class SteeringActions(BaseScreen):
+    """A part of `SessionScreen`."""
 
-    async def do_always(self) -> None:
-        await self._answer(self._question, yes=True, always=True)
+    BINDINGS = [
+        YES,
+        Section.QUESTION.bind(
+            "Y", "always", "this session", "Allow such commands", _OURS, _ASKED, Need.COMMAND
+        ),
+        NO,
+        Section.QUESTION.bind("r", "reply", "reply", "Answer in words", _OURS, _ASKED),
+        Section.QUESTION.bind(
+            "e", "edit_plan", "edit", "Edit the plan, and approve that", _OURS, Need.PLAN
+        ),
+        Section.TASK.bind(
+            "x",
+            "interrupt",
+            "interrupt",
+            "Stop the calls under way, and pause",
+            _OURS,
+            Need.RUNNING,
+        ),
+        Section.TASK.bind("p", "pause", "pause", "Pause, or resume", _OURS, Need.UNFINISHED),
+        Section.TASK.bind("d", "drop", "drop", "Cancel the task, or revert it", _OURS, Need.TASK),
+        Section.TASK.bind("t", "shell", "shell", "Open your shell on the task's files", _OURS),
+        Section.SESSION.bind("U", "sync", "sync", "Bring in what your branch has gained", _OURS),
+        Section.SESSION.bind("O", "sync_onto", "sync onto", "Bring in another branch", _OURS),
+        SETTINGS,
+    ]
 
-    async def do_option(self, number: str) -> None:
-        await self._answer(self._question, text=number)
+    view_state: ViewState
 
-    async def do_no(self) -> None:
-        number, about = self._question, "Say why, if you like. The agent is told."
-        await self.app.ask("No", "", about, lambda why: self._answer(number, yes=False, text=why))
+    @background
+    async def action_yes(self) -> None:
+        await self._answer(self._open_question, yes=True)
 
-    async def do_reply(self) -> None:
-        number = self._question
-        asked = self.view_state.state.questions[number]
-        options = (f"{n}. {option}" for n, option in enumerate(asked.options, 1))
-        about = "\n".join([asked.text, *options])
-        await self.app.ask("Reply", "", about, lambda text: self._answer(number, text=text))
+    @background
+    async def action_always(self) -> None:
+        await self._answer(self._open_question, yes=True, always=True)
 
-    async def do_edit_plan(self) -> None:
-        number = self._question
-        draft = await self.steer(lambda p, journal: answers.plan_draft(p, journal.state, number))
+    @background
+    async def action_option(self, number: str) -> None:
+        await self._answer(self._open_question, number)
+
+    @background
+    async def action_no(self) -> None:
+        about = "Say why, if you like. The agent is told."
+        await ask(
+            self.workbench, "No", "", about, partial(self._answer, self._open_question, yes=False)
+        )
+
+    @background
+    async def action_reply(self) -> None:
+        question = self._open_question
+        options = (f"{n}. {option}" for n, option in enumerate(question.options, 1))
+        about = "\n".join([question.asked.text, *options])
+        await ask(self.workbench, "Reply", "", about, partial(self._answer, question))
+
+    @background
+    async def action_edit_plan(self) -> None:
+        number = self._open_question.seq
+        draft = await self.view_state.steer(lambda session: session.plan_draft(number))
 
         async def approve(text: str) -> None:
-            def read_and_answer(project: Project, journal: Journal) -> None:
+            def save_and_answer(session: Session) -> None:
                 draft.write_text(text, "utf-8", errors="replace")
-                open_one = answers.find_question(journal.state, number)
-                plan = answers.read_plan(project, journal.state, open_one, draft)
-                answers.answer(journal, number, yes=True, plan=plan)
+                session.answer(plan=draft, question=number)
 
             try:
-                await self.steer(read_and_answer)
+                await self.view_state.steer(save_and_answer)
             except WorkbenchError as error:  # the file is ours, and means nothing to the user
                 raise WorkbenchError(error.cause.replace(str(draft), "plan"), error.hint) from error
 
         text = await asyncio.to_thread(draft.read_text, "utf-8", "replace")
-        await self.app.ask("Edit the plan, then approve it", text, accept=approve, language="yaml")
-
-    @property
-    def _question(self) -> int:
-        return answers.find_question(self.view_state.state, self.view_state.chosen_question)
-
-    async def _answer(
-        self, number: int, *, yes: bool | None = None, text: str = "", always: bool = False
-    ) -> None:
-        await self.steer(
-            lambda _, journal: answers.answer(journal, number, yes=yes, text=text, always=always)
+        await ask(
+            self.workbench, "Edit the plan, then approve it", text, accept=approve, language="yaml"
         )
 
-    async def send(self, agent: str | None, text: str) -> None:
-        """A message for an agent or, with none, a new goal."""
-        if agent:
-            await self.steer(lambda _, journal: steer.say(journal, agent, text))
-        else:
-            await self.steer(lambda _, journal: steer.add_goal(journal, text, Flags()))
-
-    async def do_pause(self) -> None:
+    @background
+    async def action_pause(self) -> None:
         feed = self.view_state.feed
         if feed.is_running:
-            await self.steer(lambda _, journal: steer.pause(journal))
+            await self.view_state.steer(Session.pause)
         else:
-            await self.app.backend.resume(feed.session, Flags())
+            await self.workbench.backend.resume(feed.session)
 
-    async def do_interrupt(self) -> None:
-        await self.steer(lambda _, journal: steer.pause(journal, now=True))
+    @background
+    async def action_interrupt(self) -> None:
+        await self.view_state.steer(lambda session: session.pause(now=True))
 
-    async def do_drop(self) -> None:
+    @background
+    async def action_drop(self) -> None:
         task = self.view_state.task
         assert task
         is_revert = task.commits and task.status.has_ended
         about = "Land a tested revert of" if is_revert else "Cancel"
-        others = listed(chores.dependents(self.view_state.state, task))
+        others = listed(self.view_state.state.dependents(task))
         warning = f"\n\nThese depend on it: {others}." if others else ""
-        if await self.app.confirm(f"Drop {task.id}", f"{about} '{task.task.title}'?{warning}"):
-            dropped = await self.steer(lambda p, log: chores.drop(p.repository, log, task.id))
+        if await confirm(
+            self.workbench, f"Drop {task.id}", f"{about} '{task.task.title}'?{warning}"
+        ):
+            dropped = await self.view_state.steer(lambda session: session.drop(task.id))
             if dropped.is_revert:
-                self.app.tell(f"A revert of {task.id} is queued, and lands if the tests pass.")
+                self.toast(f"A revert of {task.id} is queued, and lands if the tests pass.")
 
-    async def do_sync(self, onto: str | None = None) -> None:
-        count = await self.steer(lambda p, journal: chores.sync(p.repository, journal, onto))
-        queued = f"A merge of {counted(count, 'commit')} is queued."
-        self.app.tell(queued if count else "The session has all of that already.")
+    @background
+    async def action_sync(self) -> None:
+        await self._sync(None)
 
-    async def do_sync_onto(self) -> None:
-        await self.app.ask("Bring in which branch?", accept=lambda ref: self.do_sync(ref.strip()))
-
-    async def do_shell(self) -> None:
-        backend, session, task, said = (
-            self.app.backend,
-            self.view_state.feed.session,
-            self.view_state.task_id,
-            [],
+    @background
+    async def action_sync_onto(self) -> None:
+        await ask(
+            self.workbench, "Bring in which branch?", accept=lambda ref: self._sync(ref.strip())
         )
 
-        def tell(text: str) -> None:
-            said.append(text)
+    @background
+    async def action_shell(self) -> None:
+        messages = []
+
+        def show(text: str) -> None:
+            messages.append(text)
             print(printable(text), flush=True)
 
-        with self.app.away():
-            backend.writer.do_now(
-                lambda project: shell(project, backend.journal(session), task, tell)
-            )
-        for text in said[1:]:
-            self.app.tell(text)
-        await self.steer(lambda *_: None)
+        with self.workbench.suspended():
+            self.view_state.feed.session.shell(self.view_state.task_id, on_message=show)
+        for text in messages[1:]:
+            self.toast(text)
+        await self.view_state.steer(lambda _: None)  # which resumes it if the shell left an edit
 
-    async def do_settings(self) -> None:
-        await change_one(self.app, self.view_state.state.settings, self.change_settings)
+    @background
+    async def action_settings(self) -> None:
+        async def change(flags: RunFlags) -> None:
+            await self.view_state.steer(lambda session: session.configure(**flags))
+
+        await change_one(self.workbench, self.view_state.state.settings, change)
+
+    async def send(self, agent: str | None, text: str) -> None:
+        """Send a message to an agent or, with no agent, add a goal."""
+        await self.view_state.steer(
+            lambda session: session.say(text, agent=agent) if agent else session.add_goal(text)
+        )
+
+    @property
+    def _open_question(self) -> Question:
+        return find_question(self.view_state.state, self.view_state.chosen_question)
+
+    async def _answer(
+        self, question: Question, text: str = "", *, yes: bool | None = None, always: bool = False
+    ) -> None:
+        await self.view_state.steer(
+            lambda session: session.answer(text, yes=yes, always=always, question=question.seq)
+        )
+
+    async def _sync(self, onto: str | None) -> None:
+        count = await self.view_state.steer(lambda session: session.sync(onto))
+        queued = f"A merge of {counted(count, 'commit')} is queued."
+        self.toast(queued if count else "The session has all of that already.")

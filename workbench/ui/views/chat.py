@@ -12,8 +12,8 @@ from workbench.sessions.summary import activity
 from workbench.text import dollars, listed
 from workbench.ui.feed import Feed
 from workbench.ui.render import button, line
+from workbench.ui.transcript import activity_rows
 from workbench.ui.view_state import ViewState
-from workbench.ui.views.transcript import activity_rows
 from workbench.ui.views.view import View
 from workbench.ui.widgets.bar import Bar
 from workbench.ui.widgets.rows import Row, Rows
@@ -35,7 +35,7 @@ class Column(Vertical):
         yield from (self.heading, self.rows)
 
     def show(self, feed: Feed, task: str | None) -> None:
-        is_new, self._subject = self._subject != (feed.session, task), (feed.session, task)
+        is_new, self._subject = self._subject != (feed.id, task), (feed.id, task)
         made = feed.transcripts.of(task)
         steps = [step for step in feed.live.activities if step.task == task]
         if is_new or self._shown != (len(made), steps):
@@ -96,8 +96,8 @@ class ChatView(View):
 def _context(state: State, name: str | None) -> str:
     """How full the agent's next request is or, where its model's window is not known, how long."""
     agent = state.agents.get(name or "")
-    if not agent or is_hosted(state.model_of(agent)):  # that one keeps its own conversation
+    if not agent or is_hosted(state.model_name(agent)):  # that one keeps its own conversation
         return ""
-    window = state.window_of(agent)
+    window = state.model_of(agent).context_window
     used = f"{agent.tokens / window:.0%}" if window else f"{agent.tokens / 1000:.1f}k"
     return f"{role_of(agent.name)} context {used}"

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterable
+from dataclasses import dataclass
 
 from textual.app import ComposeResult
+from textual.message import Message
 
+from workbench import Origin
 from workbench.audit.timeline import first_agent
-from workbench.audit.why import Origin, why
-from workbench.control.project import Project
 from workbench.errors import WorkbenchError
-from workbench.events.trailers import Trailers
-from workbench.sessions.scheduler.stages import repairer
+from workbench.ui.base import background
+from workbench.ui.keys import Need, Section
+from workbench.ui.patches import Spot, patch_rows
 from workbench.ui.render import line
 from workbench.ui.view_state import ViewState
-from workbench.ui.views.patches import Spot, patch_rows
 from workbench.ui.views.view import View
 from workbench.ui.widgets.bar import Bar
 from workbench.ui.widgets.rows import Row
@@ -24,6 +24,25 @@ from workbench.workspace.objects import Objects
 
 class DiffView(View):
     keys = ("comment", "why", "whole", "sync", "apply", "search")
+    BINDINGS = [
+        Section.DIFF.bind(
+            "c", "comment", "comment", "Send a comment on this line to its coder", Need.REPOSITORY
+        ),
+        Section.DIFF.bind("w", "why", "why", "Go to the step that wrote this line"),
+        Section.DIFF.bind(
+            "v", "whole", "task/all", "Show the task's change, or the whole session's"
+        ),
+    ]
+
+    @dataclass
+    class CommentStarted(Message):
+        agent: str
+        text: str
+
+    @dataclass
+    class LineTraced(Message):
+        seq: int
+        """The event that wrote the line."""
 
     def __init__(self, view_state: ViewState) -> None:
         super().__init__(view_state)
@@ -56,22 +75,24 @@ class DiffView(View):
             self.rows.show(rows, afresh=subject != self._subject)
             self._subject = subject
 
-    def do_whole(self) -> None:
+    def action_whole(self) -> None:
         self._is_whole = not self._is_whole
         self.update()
 
-    async def do_comment(self) -> None:
+    @background
+    async def action_comment(self) -> None:
         spot, state = self._spot(), self.view_state.state
         id = self._subject or await self._author(spot)
-        if not (name := repairer(state, state.tasks[id]) or first_agent(state, id)):
+        if not (name := state.repair_agent(state.tasks[id]) or first_agent(state, id)):
             raise WorkbenchError("This runbook has no agent to tell.", "Use the shell instead.")
         about = f"On {spot.path}:{spot.number} (`{spot.text.strip()}`): "
-        self.page.do("draft", name, about)
+        self.screen.post_message(self.CommentStarted(name, about))
 
-    async def do_why(self) -> None:
+    @background
+    async def action_why(self) -> None:
         origin = await self._origin(self._spot())
-        self.tell(f"{origin.agent or origin.task} wrote that line, at event {origin.seq}.")
-        self.page.do("moment", origin.seq)
+        self.toast(f"{origin.agent or origin.task} wrote that line, at event {origin.seq}.")
+        self.screen.post_message(self.LineTraced(origin.seq))
 
     async def _author(self, spot: Spot) -> str:
         if spot.sign == "+":
@@ -94,14 +115,7 @@ class DiffView(View):
         if spot.sign != "+":
             raise WorkbenchError("That line was not added here.", "Choose one with a +.")
         at = task.commits[-1] if task else state.head
-
-        def find(project: Project) -> Origin:
-            def logs(_: Trailers) -> tuple[str, Iterable[str]]:
-                return feed.session, feed.source(project).lines()
-
-            return why(project.repository, logs, spot.path, spot.number, at)
-
-        return await self.workbench.backend.errand(find)
+        return await asyncio.to_thread(feed.recording.why, spot.path, spot.number, commit=at)
 
     def _spot(self) -> Spot:
         if (row := self.rows.current) and isinstance(row.key, Spot):

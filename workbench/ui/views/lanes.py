@@ -10,7 +10,7 @@ from workbench import events
 from workbench.audit.timeline import Moment, Timeline
 from workbench.sessions.narration import Tone, narrate
 from workbench.ui.render import button, line
-from workbench.ui.views.transcript import TONES
+from workbench.ui.transcript import TONES
 from workbench.ui.widgets.rows import Row
 
 LEGEND = "● reply  ■ edit  ▸ call  ◆ claim  ✓ passed  ! trouble  ‖ break"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
@@ -9,14 +10,13 @@ from typing import NamedTuple
 
 from textual.app import ComposeResult
 
-from workbench.control.overlap import plan_warnings
 from workbench.events.plans import Task
 from workbench.sessions.state.session import State
 from workbench.sessions.summary import activity, proposed_tasks
 from workbench.text import listed
+from workbench.ui.marks import mark_of
 from workbench.ui.prose import LONG
 from workbench.ui.render import Drawable, facts, line, plain
-from workbench.ui.session.chrome import mark_of
 from workbench.ui.view_state import ViewState
 from workbench.ui.views.view import View
 from workbench.ui.widgets.rows import Row
@@ -63,10 +63,7 @@ class PlanView(View):
         self.rows.show(rows or [Row(line(("There is no plan yet.", "muted")))])
 
     async def _find_overlaps(self, plan: list[Task]) -> None:
-        session = self.view_state.feed.session
-        warnings = await self.workbench.backend.errand(
-            lambda project: list(plan_warnings(project, project.state(session), plan))
-        )
+        warnings = await asyncio.to_thread(self.view_state.feed.session.plan_warnings, plan)
         if plan == self._proposed:
             self._warnings = warnings
             self.update()

@@ -10,6 +10,7 @@ from functools import cached_property, lru_cache
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
+from textual.dom import DOMNode
 from textual.widget import Widget
 
 from workbench.control.runbook_files import Draft, new_runbook
@@ -23,10 +24,11 @@ from workbench.runbooks.validate import Checked, check
 from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State
 from workbench.text import counted, listed
-from workbench.ui.app import Farewell
-from workbench.ui.base import BaseScreen
+from workbench.ui.base import BaseScreen, ExitResult, background
+from workbench.ui.dialogs import ask, choose, confirm
 from workbench.ui.file_watcher import FileWatcher
-from workbench.ui.home import HomeScreen
+from workbench.ui.keys import BACK, DETACH, SAVE, Need, Section
+from workbench.ui.navigation import ShowHome
 from workbench.ui.render import labelled, line, plain
 from workbench.ui.views.view import Pane
 from workbench.ui.widgets.bar import Bar
@@ -34,6 +36,7 @@ from workbench.ui.widgets.boxes import Box
 from workbench.ui.widgets.rows import Row, Rows
 
 _GRAPH_STYLES = {"bold": r"^\S.*|[●◉] \S+", "muted": r"│|\(.*?\)|↳.*", "title": "◀.*"}
+_bind, _OURS = Section.RUNBOOK.bind, Need.REPOSITORY
 _PAUSE_SECONDS = 0.15
 """How long the typing must stop before the text is checked."""
 
@@ -63,6 +66,15 @@ class Editor(Box):
 
 class RunbookView(Pane):
     keys = ("open edit", "save", "run_runbook", "open_runbook", "new_runbook", "reload")
+    BINDINGS = [
+        SAVE,
+        _bind(
+            "ctrl+r", "run_runbook", "run", "Save the runbook, and start a session with it", _OURS
+        ),
+        _bind("ctrl+o", "open_runbook", "open", "Open another runbook", _OURS),
+        _bind("ctrl+n", "new_runbook", "new", "Make a runbook from a template", _OURS),
+        _bind("ctrl+l", "reload", "reload", "Throw away what is not saved of the runbook", _OURS),
+    ]
 
     def __init__(self, state: State | None = None, *, is_read_only: bool = False) -> None:
         """It opens the runbook of the session in `state`, and shows where that stands."""
@@ -94,11 +106,11 @@ class RunbookView(Pane):
     def on_unmount(self) -> None:
         if self._draft:
             self._watch.close()
-            with self.telling_faults():  # the last letters may not have been announced yet
+            with self.reporting_errors():  # the last letters may not have been announced yet
                 self._draft.keep(self.editor.text)
 
     @property
-    def last_words(self) -> str:
+    def exit_message(self) -> str:
         if not self._draft or self.editor.text == self._draft.saved:
             return ""
         return f"Your changes to {self._draft.path.name} are not saved. The editor keeps them."
@@ -110,7 +122,7 @@ class RunbookView(Pane):
             name = str(backend.repository.root / path) if path else state.runbook.name
             self._is_read_only = not (path or name in library.available(backend.repository.root))
         else:
-            name = backend.flags.runbook or library.DEFAULT
+            name = backend.flags.get("runbook") or library.DEFAULT
         if state and self._is_read_only:
             self.editor.load_text(state.runbook_copy.text)
         else:
@@ -128,7 +140,7 @@ class RunbookView(Pane):
         if not (draft := self._draft):
             return
         self._watch.cover([draft.path.parent])
-        with self.telling_faults():
+        with self.reporting_errors():
             if draft.is_outdated and not draft.is_unsaved:
                 self._reload(draft)
             self._is_outdated = draft.is_outdated
@@ -141,7 +153,7 @@ class RunbookView(Pane):
 
     def on_text_area_changed(self) -> None:
         if self._draft:
-            with self.telling_faults():
+            with self.reporting_errors():
                 self._draft.keep(self.editor.text)
         self.run_exclusive(self._check)
 
@@ -183,49 +195,57 @@ class RunbookView(Pane):
     def _write(self) -> None:
         self.screen.set_focus(self.editor)
 
-    async def do_save(self) -> bool:
+    @background
+    async def action_save(self) -> None:
+        await self._save()
+
+    async def _save(self) -> bool:
         draft = self._editable()
         about = f"{draft.path.name} has changed since you began. Replace it with your text?"
-        if draft.is_outdated and not await self.workbench.confirm("Changed on disk", about):
+        if draft.is_outdated and not await confirm(self.workbench, "Changed on disk", about):
             return False
         draft.save()
         self._notice_the_file()
-        self.tell(f"Saved {draft.path.name}. A session keeps the copy that it started with.")
+        self.toast(f"Saved {draft.path.name}. A session keeps the copy that it started with.")
         return True
 
-    async def do_reload(self) -> None:
+    @background
+    async def action_reload(self) -> None:
         draft = self._editable()
-        if await self.workbench.confirm("Reload", "Throw away what is not saved?"):
+        if await confirm(self.workbench, "Reload", "Throw away what is not saved?"):
             self._reload(draft)
             self.update()
 
-    async def do_run_runbook(self) -> None:
+    @background
+    async def action_run_runbook(self) -> None:
         draft, backend = self._editable(), self.workbench.backend
         if problems := check(draft.text).problems:
-            raise WorkbenchError(problems[0].at(draft.path.name), "Mend that first.")
-        if not draft.is_unsaved or await self.do_save():
+            raise WorkbenchError(problems[0].at(draft.path.name), "Fix that first.")
+        if not draft.is_unsaved or await self._save():
             name = str(draft.path) if draft.path.exists() else draft.path.stem
-            backend.flags = backend.flags.model_copy(update={"runbook": name})
-            await self.workbench.replace(HomeScreen())
-            self.tell(f"Enter starts a session with {draft.path.name}.")
+            backend.flags = backend.flags | {"runbook": name}
+            self.app.post_message(ShowHome())
+            self.toast(f"Enter starts a session with {draft.path.name}.")
 
-    async def do_open_runbook(self) -> None:
+    @background
+    async def action_open_runbook(self) -> None:
         if name := await self._choose("Open a runbook"):
             await self._open(name)
 
-    async def do_new_runbook(self) -> None:
+    @background
+    async def action_new_runbook(self) -> None:
         root = self.workbench.backend.repository.root
 
         async def make(name: str) -> None:
             await self._open(str(new_runbook(name.strip(), template or "", root, for_user=False)))
 
         if template := await self._choose("Start from"):
-            await self.workbench.ask("Name of the new runbook", accept=make)
+            await ask(self.workbench, "Name of the new runbook", accept=make)
 
     async def _choose(self, title: str) -> str | None:
         found = library.available(self.workbench.backend.repository.root).items()
         rows = [Row(line(f"{name:<20}", (place, "muted")), key=name) for name, (place, _) in found]
-        return await self.workbench.choose(title, rows)
+        return await choose(self.workbench, title, rows)
 
     def _editable(self) -> Draft:
         if not self._draft:
@@ -235,6 +255,8 @@ class RunbookView(Pane):
 
 class RunbookScreen(BaseScreen):
     """The editor alone, for when no session is open."""
+
+    BINDINGS = [BACK, DETACH]
 
     def __init__(self) -> None:
         super().__init__()
@@ -247,16 +269,16 @@ class RunbookScreen(BaseScreen):
         self._keys.show_keys(self, self._view.keys[1:], ["back"])
         self._view.update()
 
-    def performers(self) -> Iterable[object]:
+    def shortcut_owners(self) -> Iterable[DOMNode | None]:
         return (self.focused, self._view, self, self.app)
 
-    def do_back(self) -> None:
+    def action_back(self) -> None:
         self.dismiss()
 
-    def do_detach(self) -> None:
-        self.app.exit(Farewell(self._view.last_words))
+    def action_detach(self) -> None:
+        self.app.exit(ExitResult(self._view.exit_message))
 
-    leave_box = do_back
+    leave_box = action_back
 
 
 def _problem_row(problem: Problem) -> Row:
@@ -269,7 +291,9 @@ def _whereabouts(state: State | None, runbook: Runbook) -> dict[tuple[bool, str]
     there: dict[tuple[bool, str], list[str]] = defaultdict(list)
     for run in state.live_runs if state and state.runbook.name == runbook.name else ():
         if run.position.stage:
-            there[isinstance(run, TaskRun), run.position.stage].append(run.scope.task or "the goal")
+            there[isinstance(run, TaskRun), run.position.stage].append(
+                run.id if isinstance(run, TaskRun) else "the goal"
+            )
     return {stage: listed(names, 3) for stage, names in there.items()}
 
 

@@ -13,23 +13,26 @@ from textual.app import ComposeResult
 from textual.cache import LRUCache
 
 from workbench.audit.timeline import Moment
-from workbench.config.resolve import Flags
-from workbench.control import fork, steer
 from workbench.errors import WorkbenchError
 from workbench.events.messages import Message, ToolCall
 from workbench.sessions.narration import describe_call, narrate
 from workbench.text import counted, dollars, listed, one_line
+from workbench.ui.base import background
+from workbench.ui.dialogs import ask
+from workbench.ui.keys import Need, Section
+from workbench.ui.navigation import open_session
+from workbench.ui.patches import patch_rows
 from workbench.ui.render import Drawable, facts, line, plain
-from workbench.ui.session.actor import Actor
+from workbench.ui.transcript import TONES, argument_rows, details_of, text_rows
 from workbench.ui.view_state import ViewState
 from workbench.ui.views.calls import as_json, editable
 from workbench.ui.views.lanes import LEGEND, lanes_around
-from workbench.ui.views.patches import patch_rows
-from workbench.ui.views.transcript import TONES, argument_rows, details_of, text_rows
 from workbench.ui.views.view import View
 from workbench.ui.widgets.bar import Bar
 from workbench.ui.widgets.rows import Row, Rows
 
+_bind, _OURS = Section.TIMELINE.bind, Need.REPOSITORY
+_STOPPED = (_OURS, Need.PRESENT, Need.STOPPED, Need.UNFINISHED)
 _LATEST_MESSAGES = 12
 _MESSAGE_ROWS: LRUCache[tuple[int, int, bool], Row] = LRUCache(500)
 """A row keeps its message alive, so no other can have that `id`."""
@@ -43,12 +46,29 @@ _BREAKPOINTS = (
 
 class TimelineView(View):
     keys = ("earlier", "later", "live", "step", "pause", "fork", "breakpoints", "edit_call")
+    BINDINGS = [
+        _bind("h left", "earlier", "back", "Go one event back"),
+        _bind("l right", "later", "on", "Go one event on"),
+        _bind("H", "agent_earlier", "agent back", "Go back in this agent's lane"),
+        _bind("L", "agent_later", "agent on", "Go on in this agent's lane"),
+        _bind("K", "lane_up", "lane up", "Go to the lane above"),
+        _bind("J", "lane_down", "lane down", "Go to the lane below"),
+        _bind(":", "go_to", "go to", "Go to an event by its number"),
+        _bind("G", "live", "live", "Go back to live", Need.PAST),
+        _bind("s", "step", "step", "Take one step of this agent", *_STOPPED),
+        _bind("b", "breakpoints", "break", "Set or clear breakpoints", _OURS),
+        _bind("e", "edit_call", "edit call", "Change the pending call", *_STOPPED, Need.CALL),
+        _bind(
+            "E", "skip_call", "skip call", "Answer the pending call yourself", *_STOPPED, Need.CALL
+        ),
+        _bind("f", "fork", "fork", "Fork from this moment", _OURS),
+        _bind("F", "fork_model", "fork as", "Fork from this moment with another model", _OURS),
+    ]
 
     def __init__(self, view_state: ViewState) -> None:
         super().__init__(view_state)
         self._banner, self._legend, self._lanes = Bar(), Bar(), Rows(id="lanes")
         self._lanes.can_focus = False
-        self._actor = Actor(self.workbench, view_state)
         self._shown: Moment | None = None
         self._patch: tuple[Moment, list[Row]] | None = None
 
@@ -114,25 +134,29 @@ class TimelineView(View):
         if moment.agent:
             yield from _message_rows(moment.agent.messages, before)
 
+    def _go_to(self, seq: int | None) -> None:
+        self.view_state.go_to(seq)
+        self.page.update()
+
     def _go(self, moment: Moment | None) -> None:
-        self.page.do("moment", (moment or self.moment).seq)
+        self._go_to((moment or self.moment).seq)
 
-    def do_earlier(self) -> None:
-        self.page.do("moment", self.moment.seq - 1)
+    def action_earlier(self) -> None:
+        self._go_to(self.moment.seq - 1)
 
-    def do_later(self) -> None:
-        self.page.do("moment", self.moment.seq + 1)
+    def action_later(self) -> None:
+        self._go_to(self.moment.seq + 1)
 
-    def do_agent_earlier(self) -> None:
+    def action_agent_earlier(self) -> None:
         self._go(self._previous(self.moment))
 
-    def do_agent_later(self) -> None:
+    def action_agent_later(self) -> None:
         self._go(self.view_state.feed.timeline.after(self.moment.lane, self.moment.seq))
 
-    def do_lane_up(self) -> None:
+    def action_lane_up(self) -> None:
         self._change_lane(-1)
 
-    def do_lane_down(self) -> None:
+    def action_lane_down(self) -> None:
         self._change_lane(1)
 
     def _change_lane(self, direction: int) -> None:
@@ -141,77 +165,78 @@ class TimelineView(View):
         lane = names[(names.index(self.moment.lane) + direction) % len(names)]
         self._go(timeline.before(lane, seq) or timeline.after(lane, seq))
 
-    async def do_go_to(self) -> None:
+    @background
+    async def action_go_to(self) -> None:
         last = self.view_state.state.seq
 
         async def go(text: str) -> None:
             if not (text.strip().isdecimal() and len(text) < 20 and 1 <= int(text) <= last):
                 raise WorkbenchError(f"There is no event '{text}'.", f"Choose from 1 to {last}.")
-            self.page.do("moment", int(text))
+            self._go_to(int(text))
 
-        await self.workbench.ask("Go to event", about=f"From 1 to {last}.", accept=go)
+        await ask(self.workbench, "Go to event", about=f"From 1 to {last}.", accept=go)
 
-    def do_live(self) -> None:
-        self.page.do("moment", None)
+    def action_live(self) -> None:
+        self._go_to(None)
 
-    async def do_step(self) -> None:
+    @background
+    async def action_step(self) -> None:
         """The selected task's step or, if that has none to take, whichever is next."""
         view_state = self.view_state
         is_working = view_state.task and view_state.state.plane.is_working(view_state.task.id)
-        agent = view_state.agent if is_working else steer.stepper(view_state.state, None)
-        await self.workbench.backend.resume(
-            view_state.feed.session, Flags(), step=True, step_agent=agent
-        )
+        agent = view_state.agent if is_working else view_state.state.agent_at_breakpoint
+        await self.workbench.backend.resume(view_state.feed.session, step=True, step_agent=agent)
 
-    async def do_breakpoints(self) -> None:
+    @background
+    async def action_breakpoints(self) -> None:
         async def set_them(text: str) -> None:
             try:
-                flags = Flags(breakpoints=tuple(shlex.split(text)))
+                specs = shlex.split(text)
             except ValueError as error:
                 raise WorkbenchError(f"{error}.", "Close the quotation.") from error
-            await self._actor.change_settings(flags)
+            await self.view_state.steer(lambda session: session.configure(breakpoints=specs))
 
         specs = self.view_state.state.settings.breakpoints
         now = " ".join(shlex.quote(s) if re.search(r"""[\s"'\\]""", s) else s for s in specs)
-        await self.workbench.ask("Breakpoints", now, _BREAKPOINTS, set_them)
+        await ask(self.workbench, "Breakpoints", now, _BREAKPOINTS, set_them)
 
-    async def do_edit_call(self) -> None:
+    @background
+    async def action_edit_call(self) -> None:
         agent, call = self._pending()
 
         async def change(edited: str) -> None:
             arguments = as_json(edited)
-            await self._actor.steer(lambda p, log: steer.edit_call(p, log, agent, arguments))
+            await self.view_state.steer(lambda session: session.edit_call(arguments, agent=agent))
 
         title = f"Edit the {call.name} call of {agent}"
-        await self.workbench.ask(title, editable(call), accept=change, language="yaml")
+        await ask(self.workbench, title, editable(call), accept=change, language="yaml")
 
-    async def do_skip_call(self) -> None:
+    @background
+    async def action_skip_call(self) -> None:
         agent, call = self._pending()
 
         async def skip(result: str) -> None:
-            await self._actor.steer(lambda p, journal: steer.skip_call(p, journal, agent, result))
+            await self.view_state.steer(lambda session: session.skip_call(result, agent=agent))
 
         about = f"{describe_call(call)} will not run. What should {agent} get as its result?"
-        await self.workbench.ask("Skip the call", about=about, accept=skip)
+        await ask(self.workbench, "Skip the call", about=about, accept=skip)
 
     def _pending(self) -> tuple[str, ToolCall]:
         agent = self.view_state.state.agents[self.view_state.agent or ""]
         return agent.name, agent.pending[0]
 
-    async def do_fork(self, model: str | None = None) -> None:
-        session, seq = (
-            self.view_state.feed.session,
-            self.view_state.seq or self.view_state.state.seq,
-        )
-        backend, flags = self.workbench.backend, Flags(model=model)
-        child = await backend.errand(lambda p: fork.fork(p, session, seq, flags).session)
-        await self.workbench.open_session(child, "timeline")
-        self.tell(f"This is {child}, a fork at event {seq}. It is paused.")
+    @background
+    async def action_fork(self, model: str | None = None) -> None:
+        seq = self.view_state.seq or self.view_state.state.seq
+        child = await asyncio.to_thread(self.view_state.feed.session.fork, seq, model=model)
+        await open_session(self.workbench, child, "timeline")
+        self.toast(f"This is {child.id}, a fork at event {seq}. It is paused.")
 
-    async def do_fork_model(self) -> None:
+    @background
+    async def action_fork_model(self) -> None:
         now = self.view_state.state.settings.model or ""
-        if model := await self.workbench.ask("Fork with another model", now):
-            await self.do_fork(model.strip())
+        if model := await ask(self.workbench, "Fork with another model", now):
+            self.action_fork(model.strip())
 
 
 def _standing(moment: Moment, before: Moment) -> Drawable:

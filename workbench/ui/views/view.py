@@ -28,7 +28,7 @@ class Pane(Container, WidgetMixin):
         return cast("Widget", self.parent).size
 
     @property
-    def last_words(self) -> str:
+    def exit_message(self) -> str:
         """What to tell the user when the app closes."""
         return ""
 

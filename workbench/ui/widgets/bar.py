@@ -8,8 +8,8 @@ from functools import cache
 from rich.text import Text
 from textual.geometry import Size
 
-from workbench.ui.actions import ACTIONS
 from workbench.ui.base import BaseScreen
+from workbench.ui.keys import Shortcut
 from workbench.ui.render import Line, Spread, button, line
 from workbench.ui.widgets.canvas import Canvas
 
@@ -30,7 +30,9 @@ class Bar(Canvas):
         right, entries = keys(page, last), {name: keys(page, [name]) for name in names}
         room = page.size.width - right.cell_len - 1
         if sum(entry.cell_len for entry in entries.values()) > room:
-            for name in sorted(entries, key=lambda n: bool(page.why_not(ACTIONS[n.split()[0]]))):
+            for name in sorted(
+                entries, key=lambda n: bool(page.why_disabled(_shortcut(page, n.split()[0])))
+            ):
                 if entries[name].cell_len <= room:
                     room -= entries[name].cell_len
                 else:
@@ -50,9 +52,15 @@ def keys(page: BaseScreen, names: Iterable[str]) -> Text:
     """Each name is an action's, perhaps followed by a label to use in place of its own."""
     shown = line()
     for name, _, label in (entry.partition(" ") for entry in names):
-        key, is_off = page.workbench.keymap.shown(name), bool(page.why_not(ACTIONS[name]))
-        shown.append_text(_key(name, key, label or ACTIONS[name].label, is_off))
+        shortcut = _shortcut(page, name)
+        key, is_off = page.workbench.keymap.shown(shortcut), bool(page.why_disabled(shortcut))
+        shown.append_text(_key(name, key, label or shortcut.description, is_off))
     return shown
+
+
+def _shortcut(page: BaseScreen, name: str) -> Shortcut:
+    found = page.find_shortcut(name)
+    return found[1] if found else page.workbench.keymap.catalog[name]
 
 
 @cache

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from os.path import commonpath
 
 import click
@@ -17,9 +18,6 @@ from textual.widgets.text_area import TextAreaTheme
 from workbench.text import printable
 from workbench.ui.base import WidgetMixin
 
-Typed = events.Key | events.Paste
-
-_EDITING = {binding.key: binding.action for binding in Binding.make_bindings(TextArea.BINDINGS)}
 _SYNTAX = {
     **dict.fromkeys(("yaml.field", "json.label"), "code.name"),
     **dict.fromkeys(("number", "float", "boolean"), "code.number"),
@@ -31,6 +29,15 @@ _SYNTAX = {
 
 class Box(TextArea, WidgetMixin):
     """Tab takes the suggestion, Esc leaves, and ctrl+g opens the user's own editor."""
+
+    # With priority, a Backspace takes effect before the letter that is typed after it.
+    BINDINGS = [
+        *(replace(binding, priority=True) for binding in Binding.make_bindings(TextArea.BINDINGS)),
+        Binding("escape", "leave", priority=True),
+        Binding("tab", "complete", priority=True),
+        Binding("enter", "new_line", priority=True),
+        Binding("ctrl+g", "edit_outside", priority=True),
+    ]
 
     def on_mount(self) -> None:
         self.cursor_blink = False  # so that an idle screen draws nothing
@@ -49,44 +56,49 @@ class Box(TextArea, WidgetMixin):
         shown.plain = "".join(c if c.isprintable() or c == "\t" else "\ufffd" for c in shown.plain)
         return shown
 
-    async def take(self, event: Typed) -> bool:
-        """Act on it now. Textual would let a letter overtake the Backspace typed before it."""
+    def check_consume_key(self, key: str, character: str | None = None) -> bool:
+        return key == "escape" or (character is not None and character.isprintable())
+
+    def take_text(self, event: events.Key | events.Paste) -> bool:
+        """Insert a character or a paste now, and return whether `event` was one."""
         if isinstance(event, events.Paste):
             self.put(printable(event.text))
         elif event.is_printable:
             self.put(event.character or "")
-        elif not self.take_key(event.key):
-            return event.key in _EDITING and await self.app.run_action(_EDITING[event.key], self)
+        else:
+            return False
         return True
+
+    def action_leave(self) -> None:
+        self.page.leave_box()
+
+    def action_complete(self) -> None:
+        """Take the suggestion, or indent. Only an empty or read-only box passes the focus on."""
+        if self.read_only or not (self.text or self.language):
+            self.screen.focus_next()
+        elif self.suggestion or self.language:
+            self.put(self.suggestion or "  ")
+
+    def action_new_line(self) -> None:
+        self.put("\n" + " " * (self._next_indent() if self.language else 0))
 
     def put(self, text: str) -> None:
         if not self.read_only:
             self.replace(text, *self.selection, maintain_selection_offset=False)
-
-    def take_key(self, key: str) -> bool:
-        if key == "escape":
-            self.page.leave_box()
-        elif key == "tab" and self.suggestion:
-            self.put(self.suggestion)
-        elif key in ("tab", "enter") and self.language and not self.read_only:
-            self.put("  " if key == "tab" else "\n" + " " * self._next_indent())
-        elif key == "ctrl+g" and not self.read_only:
-            self._edit_outside()
-        else:
-            return False
-        return True
 
     def _next_indent(self) -> int:
         row, column = self.cursor_location
         before = self.document[row][:column]
         return len(before) - len(before.lstrip(" ")) + 2 * before.endswith((":", ": "))
 
-    def _edit_outside(self) -> None:
+    def action_edit_outside(self) -> None:
+        if self.read_only:
+            return
         try:
-            with self.workbench.away():
+            with self.workbench.suspended():
                 edited = click.edit(self.text, extension=f".{self.language or 'md'}")
         except click.ClickException as error:
-            self.tell(f"{error.message}. Set $EDITOR to your editor.", is_fault=True)
+            self.toast(f"{error.message}. Set $EDITOR to your editor.", is_error=True)
             return
         if edited is not None:
             place, text = self.cursor_location, edited if self.language else edited.rstrip("\n")
@@ -97,20 +109,19 @@ class Box(TextArea, WidgetMixin):
 class Composer(Box):
     """Enter sends, ctrl+j adds a line, and `@` completes a path."""
 
+    BINDINGS = [
+        Binding("enter", "send", priority=True),
+        Binding("ctrl+j,shift+enter", "new_line", priority=True),
+    ]
+
     def __init__(self, send: Callable[[str], None], text: str = "", placeholder: str = "") -> None:
         self.paths: Sequence[str] = ()
         """Sorted."""
         super().__init__(text, placeholder=placeholder, highlight_cursor_line=False)
         self._send = send
 
-    def take_key(self, key: str) -> bool:
-        if key == "enter":
-            self._send(self.text)
-        elif key in ("ctrl+j", "shift+enter"):
-            self.put("\n")
-        else:
-            return super().take_key(key)
-        return True
+    def action_send(self) -> None:
+        self._send(self.text)
 
     def update_suggestion(self) -> None:
         row, column = self.cursor_location

@@ -12,6 +12,7 @@ from textual import events
 from textual.cache import LRUCache
 from textual.geometry import Size
 
+from workbench.ui.keys import Section
 from workbench.ui.render import Drawable, Line, Painter, Spread, blank
 from workbench.ui.widgets.canvas import Canvas
 
@@ -53,7 +54,27 @@ class Row:
         return words or (head.plain if isinstance(head, Text) else "")
 
 
+_bind = Section.LISTS.bind
+MOVEMENT = [
+    _bind("j down", "down", "down", "Go down"),
+    _bind("k up", "up", "up", "Go up"),
+    _bind("pagedown ctrl+d", "page_down", "page down", "Go a page down"),
+    _bind("pageup ctrl+u", "page_up", "page up", "Go a page up"),
+]
+
+
 class Rows(Canvas, can_focus=True):
+    """`on_choose` and `on_move` are callbacks, since a message could arrive after the next key."""
+
+    BINDINGS = [
+        *MOVEMENT,
+        _bind("home", "top", "top", "Go to the top"),
+        _bind("end G", "bottom", "end", "Go to the end, and follow it"),
+        _bind("enter space", "open", "open", "Unfold, fold or choose; in the Runbook view, type"),
+        _bind("/", "app.search", "search", "Go to the next row that has some text", id="search"),
+        _bind("C", "copy", "copy", "Copy what is under the cursor"),
+    ]
+
     def __init__(
         self,
         *,
@@ -73,7 +94,7 @@ class Rows(Canvas, can_focus=True):
         self._toggled: set[Hashable] = set()
         self._top: _Place = (0, 0)
         self._must_reveal = False
-        self._sought = ""
+        self.sought = ""
         self._area = Size(0, 0)
         self._screen: list[_Place] | None = None
         self._drawn: LRUCache[tuple[Row, int, Painter], list[Line]] = LRUCache(1000)
@@ -102,26 +123,26 @@ class Rows(Canvas, can_focus=True):
             self.cursor, self._must_reveal = index, True
             self._redraw()
 
-    def do_down(self) -> None:
+    def action_down(self) -> None:
         self._step(1)
 
-    def do_up(self) -> None:
+    def action_up(self) -> None:
         self._step(-1)
 
-    def do_page_down(self) -> None:
+    def action_page_down(self) -> None:
         self._scroll(self._area.height - 1)
 
-    def do_page_up(self) -> None:
+    def action_page_up(self) -> None:
         self._scroll(1 - self._area.height)
 
-    def do_top(self) -> None:
+    def action_top(self) -> None:
         self._move_to(0)
 
-    def do_bottom(self) -> None:
+    def action_bottom(self) -> None:
         self._move_to(len(self._rows) - 1)
         self._is_following = self._may_follow
 
-    def do_open(self) -> None:
+    def action_open(self) -> None:
         if (row := self.current) and row.body:
             self._toggled ^= {row.key or row}
             self._is_following = False
@@ -129,28 +150,26 @@ class Rows(Canvas, can_focus=True):
         elif row and self._on_choose:
             self._on_choose(row)
 
-    def do_copy(self) -> None:
+    def action_copy(self) -> None:
         if self.current and self.current.text:
             self.workbench.copy(self.current.text)
         else:
-            self.tell("There is no text under the cursor.")
+            self.toast("There is no text under the cursor.")
 
-    async def do_search(self) -> None:
-        sought = await self.workbench.ask("Search", self._sought)
-        if not sought or not self._rows:
-            return
-        self._sought, count = sought, len(self._rows)
+    def search(self, text: str) -> None:
+        """Move to the next row that contains `text`."""
+        self.sought, count = text, len(self._rows)
         for index in ((self.cursor + offset) % count for offset in range(1, count + 1)):
-            if sought.casefold() in self._rows[index].text.casefold():
+            if text.casefold() in self._rows[index].text.casefold():
                 self._move_to(index)
                 return
-        self.tell(f"'{sought}' is not here.")
+        self.toast(f"'{text}' is not here.")
 
     def on_click(self, event: events.Click) -> None:
         place, shown = event.get_content_offset(self), self._lay_out()
-        if place is not None and place.y < len(shown) and "do" not in event.style.meta:
+        if place is not None and place.y < len(shown) and "action" not in event.style.meta:
             self._move_to(shown[place.y][0])
-            self.do_open()
+            self.action_open()
 
     def on_mouse_scroll_down(self) -> None:
         self._scroll(_SCROLL_LINES)

@@ -15,9 +15,9 @@ from workbench.events.messages import ToolCall
 from workbench.sessions.live import Activity
 from workbench.sessions.narration import Tone, describe_call, narrate
 from workbench.text import counted, duration, listed
+from workbench.ui.patches import between, hunk_rows, tally
 from workbench.ui.prose import LONG, pieces, prose
 from workbench.ui.render import Drawable, labelled, line, plain
-from workbench.ui.views.patches import between, hunk_rows, tally
 from workbench.ui.widgets.rows import Row
 
 TONES = {

@@ -1,0 +1,95 @@
+"""The list of built-in tools, and the parser that turns a model's call into one of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from workbench.agents.tools.amend_intent import AmendIntent
+from workbench.agents.tools.ask_user import AskUser
+from workbench.agents.tools.base import (
+    Tool,
+    ToolContext,
+    ToolDefinition,
+    ToolError,
+    ToolResult,
+    arguments_of,
+)
+from workbench.agents.tools.edit_file import EditFile, WriteFile
+from workbench.agents.tools.external import FindTools, McpCall, UseTool
+from workbench.agents.tools.finish import Finish
+from workbench.agents.tools.list_files import ListFiles
+from workbench.agents.tools.read_file import ReadFile
+from workbench.agents.tools.run import RunShell
+from workbench.agents.tools.search import Search
+from workbench.agents.tools.submit_plan import SubmitPlan
+from workbench.agents.tools.symbols import FindSymbol, OutlineFile
+from workbench.events.messages import ToolCall
+from workbench.events.roles import is_mcp
+from workbench.text import listed, one_line
+
+READING_TOOLS: tuple[type[Tool], ...] = (
+    ReadFile,
+    Search,
+    ListFiles,
+    OutlineFile,
+    FindSymbol,
+    AskUser,
+)
+"""Every role gets these."""
+
+WRITING_TOOLS: tuple[type[Tool], ...] = (
+    EditFile,
+    WriteFile,
+    RunShell,
+    AmendIntent,
+)
+"""The roles that may change files get these too."""
+
+_ENDING_TOOLS: tuple[type[Tool], ...] = (SubmitPlan, Finish)
+
+TOOLS = {tool.tool_name: tool for tool in READING_TOOLS + WRITING_TOOLS + _ENDING_TOOLS}
+"""Every tool that a runbook or a breakpoint can name."""
+
+
+class InvalidCall(Tool):
+    """A call of an unknown tool, or with arguments that do not fit."""
+
+    reason: str
+
+    async def run(self, context: ToolContext) -> ToolResult:
+        raise ToolError(self.reason)
+
+
+class BuiltInToolset:
+    async def select(self, patterns: Sequence[str]) -> tuple[list[str], list[str]]:
+        return [name for name in patterns if name in TOOLS], []
+
+    async def definitions(self, names: Sequence[str]) -> list[ToolDefinition]:
+        return [TOOLS[name].definition() for name in names if name in TOOLS]
+
+
+def tool_names(tools: Iterable[type[Tool]]) -> tuple[str, ...]:
+    return tuple(tool.tool_name for tool in tools)
+
+
+def parse_call(call: ToolCall, allowed: Sequence[str]) -> Tool:
+    """Return `call` as a tool that can be run. `allowed` are the names of the agent's tools."""
+    try:
+        return _parse(call, allowed)
+    except ToolError as error:
+        return InvalidCall.model_construct(reason=str(error))
+
+
+def _parse(call: ToolCall, allowed: Sequence[str]) -> Tool:
+    if call.name not in allowed:
+        name = one_line(call.name)
+        raise ToolError(f"You have no tool '{name}'. Yours are: {listed(allowed, 40)}.")
+    if call.name in TOOLS:
+        return TOOLS[call.name].parse(call)
+    if call.name == FindTools.tool_name:
+        return FindTools.parse(call)
+    if call.name == UseTool.tool_name:
+        return UseTool.parse(call).resolve(allowed)
+    if is_mcp(call.name):
+        return McpCall.model_construct(name=call.name, arguments=arguments_of(call))
+    raise ToolError(f"This release has no tool '{call.name}'.")

@@ -1,0 +1,147 @@
+"""Every setting, declared once. The flags, the config keys and the settings form are made from it.
+
+`workbench --help` imports this module, so it uses only the standard library.
+"""
+
+from collections.abc import Mapping, Sequence
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict, Union, get_args, get_origin
+
+
+class Option(NamedTuple):
+    help: str = ""
+    """The flag's line in `--help`."""
+    metavar: str | None = None
+    label: str = ""
+    """Its row in the terminal UI's settings form, if it has one."""
+    file: Literal["repository", "user"] | None = None
+    """Which config file may set it. The user's may set all that a repository's may."""
+    flag: str = ""
+    """The flag, if that is not the option's name with dashes."""
+    is_pattern: bool = False
+    """Whether its values are patterns in gitignore syntax."""
+    type: Any = None
+    """Its annotation without `None`, which `OPTIONS` fills in."""
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return get_args(self.type) if get_origin(self.type) is Literal else ()
+
+
+class RunFlags(TypedDict, total=False):
+    """The run flags, as keyword arguments. None is the same as leaving one out."""
+
+    model: Annotated[
+        str | None,
+        Option("A litellm name, such as openai/gpt-5, or acp:NAME.", "M", "The model", "user"),
+    ]
+    api_base: Annotated[
+        str | None,
+        Option(
+            "The address of the model's server.", "URL", "The address of the model's server", "user"
+        ),
+    ]
+    test: Annotated[
+        str | None,
+        Option("The test command, if not the usual one.", "CMD", "The test command", "repository"),
+    ]
+    require_tests: Annotated[
+        bool | None,
+        Option("Refuse untested landings.", None, "Refuse untested landings: yes or no", "user"),
+    ]
+    runbook: Annotated[
+        str | None, Option("The way of working. [default: feature]", "NAME|FILE", file="repository")
+    ]
+    inputs: Annotated[
+        Mapping[str, str] | None,
+        Option(
+            "A runbook's input. It may repeat.",
+            "NAME=VALUE",
+            "An input of the runbook, as NAME=VALUE",
+            flag="--set",
+        ),
+    ]
+    jobs: Annotated[
+        int | None,
+        Option(
+            "Tasks that work at once. [default: 4]", "N", "Tasks that work at once", "repository"
+        ),
+    ]
+    undeclared: Annotated[
+        Literal["grow", "ask", "deny"] | None,
+        Option(
+            "What happens to a write outside a task's intent.",
+            None,
+            "Undeclared writes: grow, ask or deny",
+            "user",
+        ),
+    ]
+    breakpoints: Annotated[
+        Sequence[str] | None,
+        Option("Stop at a step, such as agent=coder,tool=run.", "SPEC", flag="--break"),
+    ]
+    budget: Annotated[
+        float | None, Option("Pause before spending more.", "USD", "The budget, in dollars", "user")
+    ]
+    max_calls: Annotated[
+        int | None,
+        Option(
+            "Model calls for each agent. [default: 200]", "N", "Model calls for each agent", "user"
+        ),
+    ]
+    context_window: Annotated[
+        int | None,
+        Option("Keep each request within this.", "TOKENS", "Context window (tokens)", "user"),
+    ]
+    memory_limit: Annotated[
+        int | None, Option("The most that one command may use.", "MB", "Memory limit (MB)", "user")
+    ]
+    include_uncommitted: Annotated[
+        bool | None,
+        Option(
+            "Start from your files as they are, not from HEAD.",
+            None,
+            "Start from uncommitted files: yes or no",
+        ),
+    ]
+    sandbox: Annotated[
+        Literal["auto", "require", "off"] | None,
+        Option(
+            "Whether commands are confined. [default: auto]",
+            None,
+            "The sandbox: auto, require or off",
+            "user",
+        ),
+    ]
+    executor: Annotated[
+        Literal["local", "ray"] | None,
+        Option(
+            "Where commands run. [default: local]", None, "Where commands run: local or ray", "user"
+        ),
+    ]
+
+
+class Options(RunFlags, total=False):
+    """The run flags, and the settings that only a config file can give."""
+
+    test_timeout: Annotated[float, Option(file="repository")]
+    test_files: Annotated[Sequence[str], Option(file="repository", is_pattern=True)]
+    checks: Annotated[Sequence[str], Option(file="repository")]
+    landing_batch: Annotated[int, Option(file="repository")]
+    setup: Annotated[str, Option(file="repository")]
+    shared: Annotated[Sequence[str], Option(file="repository", is_pattern=True)]
+    protected: Annotated[Sequence[str], Option(file="repository", is_pattern=True)]
+    models: Annotated[Mapping[str, str], Option(file="repository")]
+    command_jobs: Annotated[int, Option(file="user")]
+    command_cpus: Annotated[float, Option(file="user")]
+
+
+def _declared(annotation: Any) -> Option:
+    kind, option = get_args(annotation)
+    if get_origin(kind) in (Union, UnionType):
+        kind = next(member for member in get_args(kind) if member is not NoneType)
+    return Option(*option)._replace(type=kind)
+
+
+OPTIONS = {name: _declared(annotation) for name, annotation in Options.__annotations__.items()}
+FLAGS = {name: OPTIONS[name] for name in RunFlags.__annotations__}

@@ -1,0 +1,91 @@
+"""Validating the values of options, whether they come from a file, a program or a form."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, cast, get_origin
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    create_model,
+)
+
+from workbench.config.options import FLAGS, Option, RunFlags
+from workbench.errors import WorkbenchError
+from workbench.runbooks.errors import pattern_fault
+from workbench.text import one_line, suggestion
+
+
+def model_for(options: Mapping[str, Option], **more: Any) -> type[BaseModel]:
+    """Return a model that accepts any of `options`, and the further fields in `more`."""
+    fields: dict[str, Any] = {name: (_field_type(option), None) for name, option in options.items()}
+    config = ConfigDict(extra="forbid", protected_namespaces=())
+    return create_model("Options", __config__=config, **fields, **more)
+
+
+def validate_flags(given: Mapping[str, object], *, from_text: bool = False) -> RunFlags:
+    """Return the flags that are set. With `from_text`, numbers and switches may be strings."""
+    for name in given.keys() - FLAGS.keys():
+        is_for_one_run = name in ("yes", "trust")
+        hint = "Give it to `run`." if is_for_one_run else suggestion(name, FLAGS)
+        raise WorkbenchError(f"There is no run flag '{name}' here.", hint)
+    values = {
+        name: os.fspath(value) if isinstance(value, Path) else value
+        for name, value in given.items()
+        if value is not None
+    }
+    try:
+        valid = _flags_model().model_validate(values, strict=False if from_text else None)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        cause = f"{one_line(repr(error['input']), 60)} will not do for '{error['loc'][0]}'."
+        raise WorkbenchError(cause, f"{error['msg']}.") from invalid
+    return cast("RunFlags", valid.model_dump(exclude_unset=True))
+
+
+def flag_from_text(name: str, text: str) -> RunFlags:
+    """Return one flag, from what the user typed into a form."""
+    key, _, value = text.partition("=")
+    return validate_flags(
+        {name: {key.strip(): value} if name == "inputs" else text.strip()}, from_text=True
+    )
+
+
+@cache
+def _flags_model() -> type[BaseModel]:
+    return model_for(FLAGS)
+
+
+def _field_type(option: Option) -> Any:
+    text: Any = Annotated[str, AfterValidator(_without_nul)]
+    if get_origin(option.type) is Sequence:
+        item: Any = Annotated[str, AfterValidator(_checked_pattern)] if option.is_pattern else text
+        one_or_many = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+        return Annotated[tuple[item, ...], one_or_many]
+    if get_origin(option.type) is Mapping:
+        return dict[str, str]
+    return {
+        str: text,
+        int: Annotated[int, Field(ge=1, strict=True)],
+        float: Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)],
+    }.get(option.type, option.type)
+
+
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("write text with no NUL.")
+    return text
+
+
+def _checked_pattern(pattern: str) -> str:
+    if problem := pattern_fault(pattern):
+        raise ValueError(problem)
+    return pattern

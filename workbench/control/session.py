@@ -1,0 +1,364 @@
+"""`Session`, through which programs, the command line and the terminal UI act on a session.
+
+Methods import their operation when they are called, so that commands which only read start quickly.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
+
+from workbench.config.options import RunFlags
+from workbench.config.validation import validate_flags
+from workbench.control.recording import LogEntry, Recording
+from workbench.control.store import ProjectStore
+from workbench.events import PauseRequested, Reason, RunOptions
+from workbench.events.plans import Task
+from workbench.events.records import Record
+from workbench.events.trailers import Trailers
+from workbench.sessions.live import LiveFile, LiveStatus, Observer
+from workbench.sessions.log.journal import POLL_SECONDS, Journal
+from workbench.sessions.state.questions import Question, find_question, open_questions
+from workbench.sessions.state.session import State
+from workbench.sessions.summary import Summary
+
+if TYPE_CHECKING:
+    from workbench.control.chores import Dropped
+    from workbench.control.deliver.apply import Applied
+    from workbench.control.gc import Deleted
+    from workbench.control.learn import LearnResult
+
+
+class Session(Recording):
+    """A handle on one session. It holds no lock between calls, and threads may share it."""
+
+    def __init__(self, project: ProjectStore, id: str, journal: Journal | None = None) -> None:
+        self.id, self.repository, self._project = id, project.repository, project
+        self._idle = deque([journal] if journal else [], maxlen=1)
+        """A journal that no call is using, kept so that the log is not read again."""
+        self._past: State | None = None
+        """The earlier state that was last asked for, kept for the same reason."""
+
+    def __repr__(self) -> str:
+        return f"Session({self.id!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Session) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    # Running
+
+    def run(
+        self,
+        *,
+        yes: bool = False,
+        trust: bool = False,
+        on_event: Callable[[LogEntry], object] | None = None,
+        **flags: Unpack[RunFlags],
+    ) -> Summary:
+        """Run the session until it ends or pauses. `flags` replace those that it remembers."""
+        return self._run(RunOptions(yes=yes, trust=trust), flags, on_event, threading.Event())
+
+    async def run_async(
+        self,
+        *,
+        yes: bool = False,
+        trust: bool = False,
+        on_event: Callable[[LogEntry], object] | None = None,
+        **flags: Unpack[RunFlags],
+    ) -> Summary:
+        """Like `run`, without blocking the event loop. Cancelling it pauses the session."""
+        from workbench.control.threads import await_thread
+
+        options, interrupt = RunOptions(yes=yes, trust=trust), threading.Event()
+        return await await_thread(
+            partial(self._run, options, flags, on_event, interrupt), interrupt.set
+        )
+
+    def step(self, agent: str | None = None, *, yes: bool = False, trust: bool = False) -> Summary:
+        """Run one step of `agent`, or else of the agent that is at a breakpoint."""
+        return self.run_with(self.step_options(agent, yes=yes, trust=trust))
+
+    def pause(self, *, now: bool = False) -> bool:
+        """Ask a running session to pause after its current steps. Return whether it was running."""
+        from workbench.control.steer import pause
+
+        with self._journal() as journal:
+            if is_running := self.is_running:
+                pause(journal, now=now)
+        return is_running
+
+    @property
+    def is_running(self) -> bool:
+        """Whether an engine, in this process or another, is running the session."""
+        return self._project.is_running(self.id)
+
+    # Reading
+
+    def summary(self, at: int | None = None) -> Summary:
+        if at is not None:
+            return super().summary(at).model_copy(update={"session": self.id})
+        with self._journal() as journal:
+            return self._project.summary(journal)
+
+    def follow(self) -> Iterator[LogEntry]:
+        """Yield every event, and then new ones for as long as the session is running."""
+        return map(LogEntry.of, self.follow_records())
+
+    def questions(self) -> list[Question]:
+        """Return the open questions, the oldest first."""
+        return open_questions(self.state())
+
+    def plan_yaml(self, question: int | None = None) -> str:
+        """Return the plan that awaits approval, as YAML that `answer` accepts in a file."""
+        from workbench.control.answers import plan_as_yaml
+
+        return plan_as_yaml(find_question(self.state(), question))
+
+    # Steering. A running engine acts on these at once, and otherwise the next `run` does.
+
+    def answer(
+        self,
+        text: str = "",
+        *,
+        yes: bool | None = None,
+        always: bool = False,
+        plan: str | os.PathLike[str] | None = None,
+        question: int | None = None,
+    ) -> None:
+        """Answer a question, by default the oldest. `plan` is a file to approve in its place."""
+        from workbench.control.answers import answer
+
+        with self._journal() as journal:
+            file = Path(plan) if plan else None
+            answer(self.repository, journal, question, text, yes=yes, always=always, plan_file=file)
+
+    def say(self, text: str, *, agent: str, now: bool = False) -> None:
+        """Send an agent a message. This reopens its task if that has ended."""
+        from workbench.control.steer import say
+
+        with self._journal() as journal:
+            say(journal, agent, text, now=now)
+
+    def add_goal(self, goal: str | None = None, **flags: Unpack[RunFlags]) -> None:
+        """Give the session a further goal."""
+        from workbench.control.steer import add_goal
+
+        with self._journal() as journal:
+            add_goal(self.repository, journal, goal, validate_flags(flags))
+
+    def configure(self, **flags: Unpack[RunFlags]) -> None:
+        """Change the run flags that the session remembers."""
+        from workbench.control.steer import change_settings
+
+        with self._journal() as journal:
+            change_settings(self.repository, journal, validate_flags(flags))
+
+    def edit_call(self, arguments: Mapping[str, object] | str, *, agent: str | None = None) -> str:
+        """Change some arguments of a paused agent's pending call, and return the agent's name."""
+        from workbench.control.steer import edit_call
+
+        text = arguments if isinstance(arguments, str) else json.dumps(dict(arguments))
+        with self._journal() as journal:
+            return edit_call(self._project, journal, agent, text)
+
+    def skip_call(self, result: str, *, agent: str | None = None) -> None:
+        """Give a paused agent's pending call this result, without running it."""
+        from workbench.control.steer import skip_call
+
+        with self._journal() as journal:
+            skip_call(self._project, journal, agent, result)
+
+    def drop(self, task: str) -> Dropped:
+        """Cancel a live task, or queue a tested revert of a landed one."""
+        from workbench.control.chores import drop
+
+        with self._journal() as journal:
+            return drop(self.repository, journal, task)
+
+    def sync(self, onto: str | None = None) -> int:
+        """Queue a merge of what the user's branch has gained, and return how many commits it is."""
+        from workbench.control.chores import sync
+
+        with self._journal() as journal:
+            return sync(self.repository, journal, onto)
+
+    def shell(
+        self, task: str | None = None, *, on_message: Callable[[str], object] = lambda _: None
+    ) -> None:
+        """Run the user's shell on a task's files, or at the head, until it exits."""
+        from workbench.control.shell import shell
+
+        with self._journal() as journal:
+            shell(self._project, journal, task, on_message)
+
+    # New sessions from this one
+
+    def fork(self, at: int | None = None, **flags: Unpack[RunFlags]) -> Session:
+        """Return a new, paused session that shares events 1 to `at`, by default all of them."""
+        from workbench.control.fork import fork
+
+        at = self._project.store.length(self.id) if at is None else at
+        journal = fork(self._project, self.id, at, validate_flags(flags))
+        return Session(self._project, journal.session, journal)
+
+    def merge(self, other: Session | str) -> Session:
+        """Return a new, paused session whose run tests and lands the work of both."""
+        from workbench.control.fork import merge
+
+        journal = merge(self._project, self.id, other.id if isinstance(other, Session) else other)
+        return Session(self._project, journal.session, journal)
+
+    # Finishing
+
+    def apply(self, *, squash: bool = False, commit: bool = True) -> Applied:
+        """Merge the landed work into the user's current branch, or change nothing."""
+        from workbench.control.deliver.apply import apply
+
+        with self._journal() as journal:
+            return apply(self.repository, journal, squash=squash, commit=commit)
+
+    def learn(self, **flags: Unpack[RunFlags]) -> LearnResult:
+        """Ask a model for a change to the runbook that would have prevented what went wrong."""
+        from workbench.control.learn import learn
+
+        return learn(self._project, self.id, validate_flags(flags))
+
+    def delete(self) -> Deleted:
+        """Delete the session. Its forks stay whole."""
+        from workbench.control.gc import delete
+
+        return delete(self._project, self.id)
+
+    # The methods below use internal types. They serve the front ends, and are not public.
+
+    def state(self, at: int | None = None) -> State:
+        if at is not None:
+            if not ((past := self._past) and past.seq == at):
+                past = self._past = self._project.state(self.id, at)
+            return past
+        with self._journal() as journal:
+            return journal.state
+
+    def run_with(
+        self,
+        options: RunOptions,
+        flags: RunFlags | None = None,
+        observer: Observer | None = None,
+        interrupt: threading.Event | None = None,
+    ) -> Summary:
+        """Run the session, showing `observer` its state and its streaming text."""
+        from workbench.control.run import run_session
+
+        flags, observer = validate_flags(flags or {}), observer or Observer()
+        with self._journal() as journal:
+            run_session(
+                self._project, journal, options, flags, observer, interrupt or threading.Event()
+            )
+            return self._project.summary(journal)
+
+    def step_options(self, agent: str | None, *, yes: bool, trust: bool) -> RunOptions:
+        from workbench.control.steer import agent_to_step
+
+        return RunOptions(
+            yes=yes, trust=trust, step=True, step_agent=agent_to_step(self.state(), agent)
+        )
+
+    def stop_waiting(self) -> None:
+        """Make a running engine pause, since nobody is there to answer its question."""
+        with self._journal() as journal:
+            journal.append(PauseRequested(reason=Reason.QUESTION))
+
+    def follow_records(self) -> Iterator[Record]:
+        last = None
+        while True:
+            was_running = self.is_running
+            for last in self.records(after=last):  # noqa: B020
+                yield last
+            if not was_running:
+                return
+            time.sleep(POLL_SECONDS)
+
+    def live_status(self) -> LiveStatus:
+        return LiveFile(self.repository.store_folder, self.id).read()
+
+    def commits_behind(self, state: State) -> int | None:
+        return self._project.behind(state)
+
+    def plan_draft(self, question: int | None = None) -> Path:
+        """Return a file that holds the plan, for the user to edit and `answer` to read."""
+        from workbench.control.answers import plan_draft
+
+        return plan_draft(self.repository, find_question(self.state(), question))
+
+    def plan_warnings(self, plan: Sequence[Task]) -> list[str]:
+        """Return where a plan overlaps uncommitted edits or the work of other sessions."""
+        from workbench.control.overlap import plan_warnings
+
+        return list(plan_warnings(self._project, self.state(), plan))
+
+    @property
+    def _key(self) -> tuple[Path, str]:
+        return self.repository.common, self.id
+
+    @contextmanager
+    def _journal(self) -> Iterator[Journal]:
+        """Lend an up-to-date journal. A call that overlaps another gets a journal of its own."""
+        self._project.store.require(self.id)
+        try:
+            journal = self._idle.pop()
+        except IndexError:
+            journal = Journal(self._project.store, self.id)
+        journal.refresh()
+        try:
+            yield journal
+        finally:
+            self._idle.append(journal)
+
+    def _run(
+        self,
+        options: RunOptions,
+        flags: RunFlags,
+        on_event: Callable[[LogEntry], object] | None,
+        interrupt: threading.Event,
+    ) -> Summary:
+        callback = _Callback(on_event, interrupt)
+        summary = self.run_with(options, flags, callback, interrupt)
+        if callback.error:
+            raise callback.error
+        return summary
+
+    def _lines(self, after: int = 0) -> Iterable[str]:
+        self._project.store.require(self.id)
+        return self._project.store.lines(self.id, after)
+
+    def _log_of(self, landing: Trailers) -> tuple[str, Iterable[str]]:
+        return self._project.log_of(landing)
+
+
+class _Callback(Observer):
+    """Calls a program's `on_event`. If that raises, the session pauses and `run` raises too."""
+
+    def __init__(
+        self, function: Callable[[LogEntry], object] | None, interrupt: threading.Event
+    ) -> None:
+        self._function, self._interrupt = function, interrupt
+        self.error: BaseException | None = None
+
+    def on_event(self, record: Record, state: State) -> None:
+        try:
+            if self._function and not self.error:
+                self._function(LogEntry.of(record))
+        except BaseException as error:  # noqa: BLE001
+            self.error = error
+            self._interrupt.set()

@@ -1,0 +1,59 @@
+"""The replies and command output that are streaming in, for the live status."""
+
+from __future__ import annotations
+
+from workbench.events import Scope
+from workbench.sessions.live import Activity, LiveStatus
+from workbench.sessions.narration import describe_call
+from workbench.sessions.scheduler import effects
+from workbench.sessions.scheduler.effects import Effect, InFlight, agent_of
+from workbench.text import one_line, printable
+from workbench.workspace.secrets import Secrets
+
+_KEPT = 4000
+
+
+class Streams:
+    """Holds the end of the text that each scope's current step has produced."""
+
+    def __init__(self, secrets: Secrets) -> None:
+        self._secrets = secrets
+        self._tails: dict[Scope, str] = {}
+
+    def add(self, scope: Scope, text: str) -> None:
+        self._tails[scope] = (self._tails.get(scope, "") + text)[-_KEPT:]
+
+    def clear(self, scope: Scope) -> None:
+        self._tails.pop(scope, None)
+
+    def status(self, seq: int, busy: InFlight) -> LiveStatus:
+        steps = (self._activity(effect) for effect in busy.values() if effect.is_step)
+        return LiveStatus(seq=seq, activities=tuple(steps))
+
+    def _activity(self, effect: Effect) -> Activity:
+        # A stream is cut at both ends, and either cut may fall inside a secret.
+        text = self._secrets.mask(f"…{self._tails.get(effect.scope, '')}…")[1:-1]
+        return Activity(
+            **vars(effect.scope),
+            agent=agent_of(effect),
+            doing=_doing(effect),
+            text=printable(text),
+            is_reply=isinstance(effect, effects.CallModel),
+        )
+
+
+def _doing(effect: Effect) -> str:
+    match effect:
+        case effects.Summarise():
+            return "summing up its conversation"
+        case effects.CallModel():
+            return "thinking"
+        case effects.CallTool(call=call):
+            return describe_call(call)
+        case effects.RunCheck(command=command):
+            return f"check {one_line(command)}"
+        case effects.RunCommand(command=command):
+            return f"run {one_line(command)}"
+        case effects.Land():
+            return "landing"
+    return "checking"

@@ -1,0 +1,26 @@
+"""The symbol and the style that show each status of a session or a task."""
+
+from __future__ import annotations
+
+from workbench.sessions.state.runs import TaskRun, TaskStatus
+from workbench.sessions.state.session import Status
+
+STATUS_MARKS = {
+    Status.RUNNING: ("●", "accent"),
+    Status.PAUSED: ("‖", "warning"),
+    Status.DONE: ("✓", "good"),
+    Status.FAILED: ("✗", "bad"),
+}
+TASK_MARKS = {
+    TaskStatus.WAITING: ("○", "muted"),
+    TaskStatus.RUNNING: ("●", "accent"),
+    TaskStatus.LANDED: ("✓", "good"),
+    TaskStatus.FAILED: ("✗", "bad"),
+    TaskStatus.DROPPED: ("−", "muted"),
+}
+
+
+def mark_of(task: TaskRun) -> tuple[str, str]:
+    if task.status is TaskStatus.LANDED and not task.tested:
+        return "!", "warning"
+    return ("?", "warning") if task.question else TASK_MARKS[task.status]

@@ -1,0 +1,55 @@
+"""The text of a file, kept so that it can be turned back into the same bytes.
+
+Replay applies old edits again through this module, so its rules for a released log cannot change.
+"""
+
+from __future__ import annotations
+
+import codecs
+import re
+from dataclasses import dataclass
+
+_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+LINE = re.compile(r"[^\n]*\n|[^\n]+")
+
+
+@dataclass(frozen=True)
+class FileText:
+    """A file's text, and how to turn it back into the same bytes."""
+
+    content: str
+    encoding: str = "utf-8"
+    mark: bytes = b""
+
+    @classmethod
+    def decode(cls, data: bytes) -> FileText | None:
+        """Return the text in `data`, or None if it is binary."""
+        for mark, encoding in _MARKS.items():
+            if data.startswith(mark):
+                try:
+                    return cls(
+                        data[len(mark) :].decode(encoding, "surrogateescape"), encoding, mark
+                    )
+                except UnicodeDecodeError:
+                    return None
+        if b"\0" in data[:8000]:
+            return None
+        if not data.isascii() and data.decode(errors="ignore").isascii():
+            return cls(data.decode("latin-1"), "latin-1")
+        return cls(data.decode(errors="surrogateescape"))
+
+    @property
+    def lines(self) -> list[str]:
+        return LINE.findall(self.content)
+
+    @property
+    def ending(self) -> str:
+        return "\r\n" if self.content.count("\r\n") * 2 > self.content.count("\n") else "\n"
+
+    def encode(self, content: str) -> bytes:
+        """Return `content` in this file's encoding, or raise `UnicodeEncodeError`."""
+        return self.mark + content.encode(self.encoding, "surrogateescape")
