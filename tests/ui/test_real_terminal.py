@@ -63,7 +63,7 @@ class Tmux:
         apps = self("list-panes", "-F", "#{pane_pid}").split()
         command = ["ps", "-Aww", "-o", "ppid=,pid=,args="]
         found = subprocess.run(command, capture_output=True, text=True, errors="replace").stdout
-        rows = (line.split() for line in found.splitlines() if "control.standby" in line)
+        rows = (line.split() for line in found.splitlines() if "control.worker.main" in line)
         return [int(row[1]) for row in rows if row[0] in apps]
 
     def hang_up(self):

@@ -23,7 +23,7 @@ def editor(bench, screens):
 def test_problems_completion_the_graph_saving_and_running(bench, editor):
     screen = editor().press(*["down"] * 3, "end", "enter").type("on_f").sees("on_fail:")
     screen.press("tab").type("nowhere").sees("✗ 1 problem", "✗ 5:14", "● not saved")
-    screen.press("ctrl+r").sees("Mend that first.")
+    screen.press("ctrl+r").sees("Fix that first.")
     screen.press(*["backspace"] * 7).type("gr").press("tab").sees("✓ valid", "on failure: greet")
     assert (bench.root / PATH).read_text() == RUNBOOK
 

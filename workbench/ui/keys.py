@@ -92,6 +92,10 @@ class Section(StrEnum):
         )
 
 
+def _for_textual(keys: Iterable[str]) -> str:
+    return ",".join("comma" if key == "," else key for key in keys) or _UNBOUND
+
+
 # These are bound by more than one screen.
 BACK = Section.ANYWHERE.bind("escape", "back", "back", "Back out")
 DETACH = Section.ANYWHERE.bind("q ctrl+q", "detach", "detach", "Leave. What runs goes on running")
@@ -162,7 +166,3 @@ class Keymap:
         """Return the shortcuts whose keys are not the default, for `App.set_keymap`."""
         changed = (one for one in self.catalog.values() if self.keys(one) != one.default_keys)
         return {shortcut.id: _for_textual(self.keys(shortcut)) for shortcut in changed}
-
-
-def _for_textual(keys: Iterable[str]) -> str:
-    return ",".join("comma" if key == "," else key for key in keys) or _UNBOUND
