@@ -105,3 +105,14 @@ def test_a_new_setting_replaces_a_window_that_was_learned(bench, model):
     model.window = None
     bench.resume("--context-window", "100000")
     assert bench.events("context.summarised")[-1]["seq"] < paused["seq"]
+
+
+def test_repeating_a_call_whose_result_was_dropped_is_not_a_loop(bench, model):
+    again = call("read_file", path="big.txt", end=150)
+    others = (call("read_file", path="big.txt", start=n, end=n + 150) for n in range(2, 100))
+    turns = [turn for _ in range(9) for turn in (again, *itertools.islice(others, 6))]
+    model.window, model.script = 12_000, ONE_TASK | {"coder:a": reader(0, first=turns)}
+
+    assert statuses(bench.run("--context-window", "12000")) == {"a": "landed"}
+    assert not bench.events("agent.told")
+    assert not bench.verify()["flags"]

@@ -78,7 +78,7 @@ def test_a_reply_streams_its_text_and_keeps_parallel_calls_apart(providers, aske
 def test_every_tool_has_a_schema_that_is_accepted(providers, asker, name):
     every = [*TOOLS.values(), FindTools, UseTool, ProposeLessons]
     asker.ask(name, tools=every)
-    assert all(f'"{tool}"' in providers.requests[0].text for tool in every)
+    assert all(f'"{tool.tool_name}"' in providers.requests[0].text for tool in every)
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -55,7 +55,8 @@ def print_divergence(first: Session, second: Session) -> None:
         landed = listed(task.id for task in session.state().landed_work) or "nothing"
         say(
             out,
-            f"{sign} {session.id}: {status_of(summary)}; landed {landed}; {spending(summary.usage)}",
+            f"{sign} {session.id}: {status_of(summary)}; landed {landed}; "
+            f"{spending(summary.usage)}",
         )
         record = next((r for r in log[shared:] if r.event.agent or r.event.task), None)
         if record and shared:

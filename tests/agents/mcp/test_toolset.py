@@ -4,6 +4,7 @@ import asyncio
 import json
 import socket
 import subprocess
+import zipfile
 
 import pytest
 
@@ -11,7 +12,8 @@ from tests.support.bench import TEST, statuses
 from tests.support.model import call
 from tests.support.outside import command, processes_naming
 from tests.support.scripts import ONE_TASK
-from tests.support.waiting import until
+from tests.support.waiting import PATIENCE, until
+from workbench.agents.external import McpServer
 from workbench.agents.mcp.toolset import McpToolset
 from workbench.config.files import external_programs
 
@@ -179,3 +181,53 @@ def test_a_server_whose_start_was_interrupted_still_serves(serve):
             await toolset.close()
 
     assert asyncio.run(choose_twice()) == (["notes__add"], [])
+
+
+def test_a_server_that_failed_to_start_is_tried_again(calls, tmp_path, monkeypatch):
+    monkeypatch.setattr("workbench.agents.mcp.toolset.RETRY_WAIT_SECONDS", PATIENCE)
+    ready, launch = tmp_path / "ready", json.loads(command("mcp_server.py", calls, 0))
+    server = McpServer(command=("sh", "-c", f'test -e {ready} && exec "$@"', "-", *launch))
+
+    async def select_twice():
+        toolset = McpToolset({"notes": server})
+        first = await toolset.select(["*__add"])
+        ready.touch()
+        second = await toolset.select(["*__add"])
+        await toolset.close()
+        return first, second
+
+    (names, problems), second = asyncio.run(select_twice())
+    assert names == [] and "did not start" in problems[0]
+    assert second == (["notes__add"], [])
+
+
+def test_a_server_that_is_slow_to_start_holds_up_no_other(calls):
+    servers = {
+        "slow": McpServer(command=("sleep", "600")),
+        "notes": McpServer(command=json.loads(command("mcp_server.py", calls, 0))),
+    }
+
+    async def use_the_quick_one():
+        toolset = McpToolset(servers)
+        stalled = asyncio.create_task(toolset.select(["slow__*"]))
+        await asyncio.sleep(0)
+        result = await toolset.call("notes__add", {"a": 1, "b": 2})
+        is_still_stalled = stalled.cancel()
+        await toolset.close()
+        return result.text, is_still_stalled
+
+    assert asyncio.run(use_the_quick_one()) == ("3", True)
+
+
+def test_an_image_is_kept_as_a_blob_and_travels_in_a_bundle(bench, model, serve, tmp_path):
+    serve(more='env = {PICTURE = "1"}\n')
+    model.script = ONE_TASK | {"coder:a": [call("notes__picture")]}
+    bench.run()
+    bench.git("gc", "-q", "--prune=now")
+    bench.cli("export", "last", "-o", bundle := tmp_path / "audit.zip")
+
+    (attachment,) = bench.events("tool.finished", agent="coder:a")[0]["data"]["attachments"]
+    assert attachment["media_type"] == "image/png"
+    with zipfile.ZipFile(bundle) as archive:
+        assert archive.read(f"objects/blob/{attachment['blob']}") == b"pixels"
+    bench.verify(bundle)

@@ -277,3 +277,19 @@ def test_one_that_is_refused_in_every_turn_fails_soon(bench, guest):
     guest.play({"coder:a": [[["write", "words.py", f"# {n}\n"]] for n in range(20)]})
     assert "words.py" in bench.run("--undeclared", "deny", status=1)["tasks"][0]["failure"]
     assert len(guest.noted("prompt")) == 6
+
+
+@pytest.mark.parametrize("answer", ["--yes", "--no"])
+def test_an_answer_about_retrying_answers_nothing_else(bench, model, guest, answer, tmp_path):
+    book = tmp_path / "twice.yaml"
+    book.write_text(
+        "name: twice\nstages: {build: {tasks: [{id: a, writes: []}]}}\n"
+        "task_stages: {code: {agent: coder, on_fail: code}}\n"
+    )
+    guest.play({"coder:a": [[["call", "ask_user", {"question": "Which shape?"}]]]})
+    (guest.folder / "logged-out").touch()
+    assert "Try again?" in bench.run("--runbook", book, status=3)["question"]
+    (guest.folder / "logged-out").unlink()
+    bench.cli("answer", "last", answer)
+
+    assert bench.resume(status=3)["question"] == "Which shape?"

@@ -168,3 +168,12 @@ def test_a_migration_that_fails_changes_nothing(store, monkeypatch):
         Store(store.folder)
     with closing(Store(store.folder)) as unchanged:
         assert list(unchanged.lines("a")) == ["a1", "a2"]
+
+
+@pytest.mark.parametrize("seq", [2, 4])
+def test_a_fork_too_refuses_a_gap_or_an_overlap(store, seq):
+    add(store, "a", 5)
+    with store.writing():
+        store.add_session("b", "a", 2)
+    with pytest.raises(Blocked, match=f"Event {seq} cannot follow event 2"), store.writing():
+        store.add_line("b", seq, "out of place")

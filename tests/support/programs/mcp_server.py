@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import anyio
-from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver import Image, MCPServer
 
 CALLS, EXTRA, *PORT = sys.argv[1:]
 server = MCPServer("notes", log_level="ERROR")
@@ -31,6 +31,9 @@ async def wait() -> str:
     Path(CALLS).write_text("waiting\n")
     await anyio.sleep_forever()
 
+
+if os.environ.get("PICTURE"):
+    server.add_tool(lambda: Image(data=b"pixels", format="png"), name="picture")
 
 for number in range(int(EXTRA)):
     server.add_tool(lambda: "Nothing.", name=f"filler_{number}", description="It pads the list.")

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from pydantic import Field
 
 from workbench.agents.tools.base import ReadOnlyTool, ToolError
@@ -32,8 +30,8 @@ class Search(ReadOnlyTool):
 
 def grep(worktree: Worktree, show: str, syntax: str, pattern: str, paths: list[str]) -> list[str]:
     """Return the lines that `git grep` prints. `show` and `syntax` are two of its flags."""
-    if re.search("[\0\ud800-\udfff]", pattern):
-        raise ToolError("A pattern cannot hold a NUL, or half of a surrogate pair.")
+    if "\0" in pattern:
+        raise ToolError("A pattern cannot hold a NUL.")
     reply = worktree.git.attempt(
         "grep", "-I", "--no-color", show, syntax, "-e", pattern, "--", *paths
     )

@@ -41,6 +41,9 @@ async def call_tool(context: Context, effect: CallTool) -> Outcome:
         return [suspended.question]
     except ToolError as error:
         result = ToolResult(str(error), ok=False)
+    except UnicodeEncodeError as error:  # JSON can hold half of a surrogate pair
+        character = error.object[error.start]
+        result = ToolResult(f"An argument holds {character!a}, which is not a character.", ok=False)
     except (WorkbenchError, OSError) as error:
         if not (message := describe_path_error(error)):
             raise
