@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import socket
 from asyncio import to_thread
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from workbench.workspace import junit, process
+from workbench.events.reports import Report
+from workbench.workspace import process
 from workbench.workspace.process import Exit
+from workbench.workspace.reports.collector import Collector
 from workbench.workspace.sandbox import Command, Sandbox
 from workbench.workspace.setup import forget_setup, made_by_setup, remember_setup, setup_key
 from workbench.workspace.worktree import CannotSnapshot, Snapshot, Worktree
@@ -37,7 +39,7 @@ class JobResult:
     exit: Exit | None
     """None if the command was not started because setup failed."""
     failed_setup: Exit | None = None
-    outcomes: Mapping[str, bool] = field(default_factory=dict)
+    report: Report | None = None
     snapshot: Snapshot | None = None
     unstorable: str | None = None
     """The reason why the command's changes could not be snapshotted."""
@@ -119,17 +121,22 @@ class JobRunner:
         return replace(command, values=port | dict(command.values))
 
     async def _check(self, job: Job) -> JobResult:
-        report = self.worktree.temp / junit.REPORT
-        report.unlink(missing_ok=True)
-        values = dict(job.command.values) | junit.ask_for_report(self.sandbox.temp(self.worktree))
-        ended = await self._execute(job, replace(job.command, values=values))
-        return JobResult(ended, outcomes=await to_thread(junit.read_outcomes, report))
+        worktree, sandbox = self.worktree, self.sandbox
+        collector = Collector(worktree.temp, sandbox.temp(worktree), sandbox.files(worktree))
+        values = dict(job.command.values) | await to_thread(collector.prepare)
+        ended = await self._execute(job, replace(job.command, values=values), collector)
+        return JobResult(ended, report=await to_thread(collector.report))
 
-    async def _execute(self, job: Job, command: Command) -> Exit:
+    async def _execute(
+        self, job: Job, command: Command, collector: Collector | None = None
+    ) -> Exit:
+        def on_output(data: bytes) -> None:
+            self.notify(Printed(data[-4096:]))
+            if collector:
+                collector.feed(data)
+
         launch = await to_thread(self.sandbox.launch, self.worktree, self.placed(command))
-        return await process.run(
-            launch, command.timeout, lambda data: self.notify(Printed(data[-4096:])), job.memory_mb
-        )
+        return await process.run(launch, command.timeout, on_output, job.memory_mb)
 
 
 @cache

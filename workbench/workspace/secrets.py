@@ -75,6 +75,10 @@ class Secrets:
                 return _mark(name) + text[last + _MIN_PIECE :]
         return text
 
+    def names_in(self, text: str) -> list[str]:
+        """Return the name of each secret whose value is in `text`."""
+        return sorted({self._names[value] for value in self._pattern.findall(text)})
+
     def marks_in(self, text: str) -> list[str]:
         return [mark for mark in map(_mark, self._names.values()) if mark in text]
 

@@ -18,7 +18,6 @@ from workbench.sessions.scheduler.effects import CheckFile, RunCheck
 from workbench.sessions.scheduler.merge_queue import fails_as_on_head
 from workbench.sessions.state.session import State
 from workbench.text import clip, counted
-from workbench.workspace import junit
 from workbench.workspace.file_text import FileText
 from workbench.workspace.process import Exit
 from workbench.workspace.sandbox import Command
@@ -64,12 +63,12 @@ async def _attempt(context: Context, effect: RunCheck) -> _Attempt:
     job = job_for(context, effect.scope, effect.commit, effect.tree, command)
     job = replace(job, is_check=True, needs_setup=True, clean=effect.clean)
     done = await execute(context, effect.scope, job)
-    ended, outcomes = done.ending, done.outcomes
+    ended, report = done.ending, done.report
     # A report in which nothing passed, as after an import error, says nothing of single tests.
-    if ended.status is None or not any(outcomes.values()) or junit.stopped_early(ended.output):
+    if ended.status is None or not (report and report.passed and report.is_complete):
         return _Attempt(ended)
     # These are compared with the baseline's in the log, so they are masked as those were.
-    failures = (context.secrets.mask(name) for name, passed in outcomes.items() if not passed)
+    failures = map(context.secrets.mask, report.failed)
     return _Attempt(ended, tuple(failures))
 
 
