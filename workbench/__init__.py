@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from workbench.control.session import Session
     from workbench.errors import Blocked, Busy, Failed, WorkbenchError
     from workbench.sessions.state.questions import Question
-    from workbench.sessions.summary import AgentSummary, Summary, TaskSummary
+    from workbench.sessions.summary import AgentSummary, FlagSummary, Summary, TaskSummary
 
 __all__ = [
     "AgentSummary",
@@ -37,6 +37,7 @@ __all__ = [
     "Dropped",
     "ExportFormat",
     "Failed",
+    "FlagSummary",
     "LearnResult",
     "LogEntry",
     "Origin",
@@ -68,7 +69,7 @@ _MODULES = {
     "control.session": ("Session",),
     "errors": ("WorkbenchError", "Failed", "Blocked", "Busy"),
     "sessions.state.questions": ("Question",),
-    "sessions.summary": ("Summary", "TaskSummary", "AgentSummary"),
+    "sessions.summary": ("Summary", "TaskSummary", "AgentSummary", "FlagSummary"),
 }
 
 

@@ -16,6 +16,7 @@ from workbench.agents.tools.finish import Finish
 from workbench.agents.tools.submit_plan import SubmitPlan
 from workbench.engine.runtime.gate import Gate, Proposal
 from workbench.events import Purpose, Topic, Verdict
+from workbench.events.evidence import EVIDENCE_RULES
 from workbench.events.intents import Change, Claim
 from workbench.events.messages import ToolCall
 from workbench.events.plans import Task, plan_problems
@@ -74,7 +75,9 @@ class Simulation:
     def resume(self, **options):
         """Start an engine, as after a pause or a kill. Whatever was in flight is gone."""
         self.busy.clear()
-        self.append(events.SessionResumed(options=events.RunOptions(**options)))
+        self.append(
+            events.SessionResumed(options=events.RunOptions(evidence=EVIDENCE_RULES, **options))
+        )
 
     def fork(self, at):
         """Continue from the stored lines up to event `at`, or to the end of its batch."""

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 
 from workbench import events
 from workbench.agents.stuck import REPEATS_NOTICED
-from workbench.events.settings import Settings, matches
+from workbench.events.settings import Settings
 from workbench.regions.parse.outline import RegionKind
 from workbench.regions.parse.reader import outline
 from workbench.sessions.state.session import State
+from workbench.sessions.state.wording import describe_flag
 from workbench.text import listed, one_line
 from workbench.workspace.objects import Objects
 
@@ -41,6 +42,7 @@ def flags_of(
         case events.CheckFinished(passed=True, retried=True):
             yield f"`{one_line(event.command)}` passed only on retry."
         case events.TaskLanded(commit=str(commit), task=str(task)):
+            yield from map(describe_flag, event.flags)
             if not event.tested:
                 yield f"Task {task} landed not tested."
             elif is_excused(state, event):
@@ -57,7 +59,7 @@ def is_excused(state: State, landed: events.TaskLanded) -> bool:
 def _weakened(objects: Objects, state: State, commit: str) -> Iterator[str]:
     parent = objects.commit(commit).parents[0]
     for path, old, new in objects.differences(parent, commit):
-        if not matches(state.settings.test_files, path):
+        if not state.settings.is_test_file(path):
             continue
         if new is None:
             yield f"removed the test file {path}."

@@ -11,6 +11,12 @@ from workbench.agents.conversation import Agent
 from workbench.agents.tools.base import ToolError
 from workbench.agents.tools.edit_file import FileEdit
 from workbench.agents.tools.registry import parse_call
+from workbench.audit.evidence import (
+    check_problems,
+    has_first_rules,
+    landing_problems,
+    old_tests_problems,
+)
 from workbench.changes.footprint import footprint
 from workbench.changes.merging import Fallback, merge_trees
 from workbench.claims.ruling import may_write
@@ -18,7 +24,7 @@ from workbench.events.intents import Change, Claim
 from workbench.events.records import Record
 from workbench.events.roles import REPORTED, is_hosted
 from workbench.events.trailers import Trailers
-from workbench.sessions.scheduler.merge_queue import fails_as_on_head, is_current, is_tested
+from workbench.sessions.scheduler.merge_queue import is_current
 from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State
 from workbench.text import listed
@@ -53,7 +59,7 @@ class Invariants:
                     yield f"What it merges is not the tree of the commit {chore.parent[:8]}."
         elif isinstance(event, events.CheckFinished) and state:
             self._checks[record.seq] = event
-            yield from _check_is_consistent(state, event)
+            yield from check_problems(state, event)
         elif state and task:
             yield from self._in_task(state, task, record)
 
@@ -72,7 +78,8 @@ class Invariants:
                 yield from self._prepared(state, task, event)
             case events.TaskLanded():
                 yield from self._landed(state, task, event)
-                yield from self._evidence(state, task, event)
+                named = [self._checks[seq] for seq in event.checks if seq in self._checks]
+                yield from landing_problems(state, task, event, named)
             case _ if isinstance(event, Writing) and event.change:
                 yield from self._changed(state, task, event, event.change)
 
@@ -152,6 +159,8 @@ class Invariants:
         yield from _outside_intent(state, task, real, event.claims)
         if not self._is_merged(state, task, event.onto or state.head_tree, event.tree):
             yield f"The tree {event.tree[:8]} is not task {task.id} merged onto the head."
+        elif has_our_rules(state) and not has_first_rules(state):
+            yield from old_tests_problems(self._objects, state, task, event)
 
     def _is_merged(
         self, state: State, task: TaskRun, onto: str, result: str, fallback: Fallback | None = None
@@ -185,19 +194,6 @@ class Invariants:
         elif trailers.tested != Trailers.testing_of(event):
             yield f"{name} and the log disagree on whether it was tested."
 
-    def _evidence(self, state: State, task: TaskRun, event: events.TaskLanded) -> Iterator[str]:
-        settings = state.settings
-        named = [self._checks[seq] for seq in event.checks if seq in self._checks]
-        tree = event.tested_as or event.tree
-        on_tree = (check for check in named if check.tree == tree and check.clean)
-        valid = [check for check in on_tree if check.accepted and not check.must_fail]
-        for command in filter(None, (settings.test, *settings.checks)):
-            if command not in (check.command for check in valid):
-                yield f"The tree that task {task.id} landed has no passing check of `{command}`."
-        must_be_tested = event.tested or settings.require_tests
-        if must_be_tested and not is_tested(settings.test, task.task.test, valid):
-            yield f"Task {task.id} had to land tested, and no check shows that it was."
-
 
 def has_our_rules(state: State) -> bool:
     """Whether this release finds the same regions in a change as the engine of the time did."""
@@ -227,10 +223,3 @@ def _outside_intent(
         claims = (*recorded, *(claim for claim in claims if claim.resource.path not in files))
     if outside := grant.intent.missing(claims):
         yield f"Task {task.id} changed {listed(outside)}, outside its intent."
-
-
-def _check_is_consistent(state: State, check: events.CheckFinished) -> Iterator[str]:
-    if check.passed and (check.status is None or (check.status == 0) == check.must_fail):
-        yield f"`{check.command}` is recorded as passing, with the exit status {check.status}."
-    if check.excused and not fails_as_on_head(state, check.command, check.failures):
-        yield f"`{check.command}` is excused, but does not fail that way on the head."

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 import click
 
 from workbench.cli import options
@@ -24,9 +26,15 @@ def doctor(quick: bool, flags: RunFlags, yes: bool, trust: bool, as_json: bool) 
     from workbench import doctor
     from workbench.cli.findings import print_finding
     from workbench.cli.output import print_json
+    from workbench.text import printable
+
+    def confirm(question: str) -> bool:
+        return sys.stdin.isatty() and click.confirm(printable(question), err=True)
 
     shown = None if as_json else print_finding
-    checkup = doctor(Path.cwd(), quick=quick, trust=trust, on_finding=shown, **flags)
+    checkup = doctor(
+        Path.cwd(), quick=quick, trust=trust, on_finding=shown, confirm=confirm, **flags
+    )
     if as_json:
         print_json(checkup)
     return 0 if checkup.ok else 1

@@ -57,7 +57,9 @@ def print_summary(
     if summary.failure and summary.failure != summary.answer and not paragraphs:
         paragraphs.append((clip(summary.failure, 1500), "red"))
     paragraphs += [(summary.answer or "", ""), (summary.detail or "", "yellow")]
+    paragraphs += [(summary.evidence or "", "dim")]
     paragraphs += [(notice, "yellow") for notice in summary.notices]
+    paragraphs += [(f"Flag: {flag.message}", "bold yellow") for flag in summary.flags]
     if summary.behind and summary.head != summary.base:
         moved = f"Your branch has {counted(summary.behind, 'commit')} that the session lacks."
         paragraphs.append((moved, "yellow"))

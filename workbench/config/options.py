@@ -126,6 +126,7 @@ class Options(RunFlags, total=False):
 
     test_timeout: Annotated[float, Option(file="repository")]
     test_files: Annotated[Sequence[str], Option(file="repository", is_pattern=True)]
+    changed_tests: Annotated[Literal["flag", "ask", "refuse"], Option(file="repository")]
     checks: Annotated[Sequence[str], Option(file="repository")]
     landing_batch: Annotated[int, Option(file="repository")]
     setup: Annotated[str, Option(file="repository")]

@@ -22,6 +22,7 @@ from workbench.control.start import notices, refuse_partial_clone
 from workbench.control.store import ProjectStore
 from workbench.control.threads import run_coroutine
 from workbench.errors import WorkbenchError
+from workbench.events import CheckFinished
 from workbench.events.roles import is_hosted
 from workbench.events.settings import Settings
 from workbench.events.value import Value
@@ -29,15 +30,17 @@ from workbench.models.client import ModelClient
 from workbench.models.errors import ProviderError
 from workbench.models.model import Model
 from workbench.models.transport import ModelRequest
-from workbench.sessions.state.wording import describe_exit
+from workbench.sessions.state.wording import describe_evidence, describe_exit
 from workbench.text import counted, duration, one_line
 from workbench.workspace.git import Git
 from workbench.workspace.repository import Repository
-from workbench.workspace.sandbox import sandbox_problem
+from workbench.workspace.sandbox import sandbox_problem, why_unconfined
 
 _OLDEST_GIT = (2, 36)
 _LOW_DISK = 1024**3
 _PATIENCE_SECONDS = 120
+
+Confirm = Callable[[str], bool]
 
 
 class Diagnosis(Value):
@@ -60,18 +63,26 @@ def doctor(
     quick: bool = False,
     trust: bool = False,
     on_finding: Callable[[Diagnosis], None] | None = None,
+    confirm: Confirm | None = None,
     **flags: Unpack[RunFlags],
 ) -> Checkup:
-    """Check that a session could run in `path`. With `quick`, call no model and run no test."""
+    """Check that a session could run in `path`. With `quick`, call no model and run no test.
+
+    Tests that fail in the sandbox are tried outside it only if `confirm` says yes to a question.
+    """
     findings = []
-    for finding in _diagnose(Path(path), validate_flags(flags), quick=quick, trusted=trust):
+    for finding in _diagnose(
+        Path(path), validate_flags(flags), confirm, quick=quick, trusted=trust
+    ):
         findings.append(finding)
         if on_finding:
             on_finding(finding)
     return Checkup(ok=all(finding.status != "problem" for finding in findings), findings=findings)
 
 
-def _diagnose(folder: Path, flags: RunFlags, *, quick: bool, trusted: bool) -> Iterator[Diagnosis]:
+def _diagnose(
+    folder: Path, flags: RunFlags, confirm: Confirm | None, *, quick: bool, trusted: bool
+) -> Iterator[Diagnosis]:
     yield _git()
     topic = "repository"
     try:
@@ -85,7 +96,7 @@ def _diagnose(folder: Path, flags: RunFlags, *, quick: bool, trusted: bool) -> I
         config = load_settings(repository, facts, flags)
         settings, runbook = config.settings, config.loaded.runbook
         yield _sandbox(settings)
-        yield from _tests(repository, config, quick=quick, trusted=trusted)
+        yield from _tests(repository, config, confirm, quick=quick, trusted=trusted)
         yield from _lint(facts, settings)
         yield from (_warning("repository", text) for text in notices(facts, config))
         topic = "model"
@@ -143,7 +154,12 @@ def _sandbox(settings: Settings) -> Diagnosis:
 
 
 def _tests(
-    repository: Repository, config: SessionConfig, *, quick: bool, trusted: bool
+    repository: Repository,
+    config: SessionConfig,
+    confirm: Confirm | None,
+    *,
+    quick: bool,
+    trusted: bool,
 ) -> Iterator[Diagnosis]:
     settings = config.settings
     if not (command := settings.test):
@@ -162,14 +178,33 @@ def _tests(
             fix = "Install what it needs, or set `test` or `setup` in .workbench/config.toml."
             yield _problem("tests", error.cause, fix)
             return
-        if check.passed:
-            yield Diagnosis(
-                topic="tests", message=f"`{command}` passes, in {duration(check.seconds)}."
-            )
-            return
-        message = f"`{command}` {describe_exit(check.status, check.seconds)} at HEAD: "
-        fix = "If it needs ignored files of your checkout, list them in .worktreeinclude."
-        yield _warning("tests", message + one_line(check.output[-300:], 300), fix)
+        yield _test_result(check)
+        if not check.passed and not why_unconfined(settings.sandbox):
+            commands = " and then ".join(f"`{c}`" for c in (settings.setup, command) if c)
+            if confirm and confirm(f"Run {commands} outside the sandbox, to compare?"):
+                yield _unconfined_result(try_tests(repository, config, unconfined=True))
+
+
+def _test_result(check: CheckFinished) -> Diagnosis:
+    command = f"`{check.command}`"
+    if check.report and check.report.is_complete and not check.report.ran:
+        fix = "Give --test, or set `test` in .workbench/config.toml."
+        return _warning("tests", f"{command} runs no tests, so work lands not tested.", fix)
+    if check.passed:
+        message = f"{command} passes, in {duration(check.seconds)}. {describe_evidence(check)}"
+        return Diagnosis(topic="tests", message=message)
+    message = f"{command} {describe_exit(check.status, check.seconds)} at HEAD: "
+    fix = "If it needs ignored files of your checkout, list them in .worktreeinclude."
+    return _warning(
+        "tests", message + one_line(check.output[-300:], 300), check.sandbox_cause or fix
+    )
+
+
+def _unconfined_result(check: CheckFinished) -> Diagnosis:
+    if not check.passed:
+        return Diagnosis(topic="sandbox", message="The tests fail outside the sandbox too.")
+    fix = "Set `test` to the tests that can run in it, or give `--sandbox off`."
+    return _warning("sandbox", "The tests pass outside the sandbox, so it is what stops them.", fix)
 
 
 def _lint(facts: RepositoryFacts, settings: Settings) -> Iterator[Diagnosis]:

@@ -16,6 +16,7 @@ from workbench.control.threads import run_coroutine
 from workbench.engine.handlers.checks import check
 from workbench.engine.runtime.context import Context
 from workbench.events import SESSION_SCOPE
+from workbench.events.evidence import EVIDENCE_RULES
 from workbench.sessions.scheduler.effects import RunCheck
 from workbench.sessions.state.session import State
 from workbench.workspace.files import remove
@@ -53,10 +54,14 @@ def dry_run(repository: Repository, state: State, sandbox: Sandbox) -> Iterator[
         remove(worktrees_folder(repository) / name)
 
 
-def try_tests(repository: Repository, config: SessionConfig) -> events.CheckFinished:
-    """Run the test command as it would run at the base of a new session."""
+def try_tests(
+    repository: Repository, config: SessionConfig, *, unconfined: bool = False
+) -> events.CheckFinished:
+    """Run the test command as it would run at the base of a new session, or with no sandbox."""
     state = State(first_event(repository, config, "dry-run", repository.head()), datetime.now(UTC))
+    state.options = events.RunOptions(evidence=EVIDENCE_RULES)
     command, purpose = config.settings.test or "", events.Purpose.BASELINE
     effect = RunCheck(SESSION_SCOPE, purpose, command, state.head, state.head_tree)
-    with dry_run(repository, state, choose_sandbox(config.settings.sandbox)) as context:
+    sandbox = choose_sandbox("off" if unconfined else config.settings.sandbox)
+    with dry_run(repository, state, sandbox) as context:
         return run_coroutine(check(context, effect))

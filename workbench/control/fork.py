@@ -64,6 +64,7 @@ def merge(project: ProjectStore, first: str, second: str) -> Journal:
         onto=ours.onto,
         settings=ours.settings.model_copy(update={"breakpoints": ()}),
         runbook=ours.runbook_copy,
+        flags=tuple(dict.fromkeys([*ours.flags, *theirs.flags])),
     )
     parent = None if base == theirs.head else theirs.head  # ours may have all of theirs already
     chore = Chore(kind="merge", base=base, tree=theirs.head_tree, parent=parent)

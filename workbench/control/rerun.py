@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from workbench import events
+from workbench.audit.evidence import has_first_rules
 from workbench.audit.report import Finding, ReplayReport
 from workbench.control.dry_run import dry_run
 from workbench.control.threads import run_coroutine
@@ -15,6 +16,7 @@ from workbench.errors import Blocked, WorkbenchError
 from workbench.events.records import Record
 from workbench.sessions.log.journal import history
 from workbench.sessions.scheduler.effects import RunCheck
+from workbench.sessions.scheduler.judging import varies_by_task
 from workbench.text import one_line
 from workbench.workspace.repository import Repository
 from workbench.workspace.sandbox import choose_sandbox, sandbox_problem
@@ -36,10 +38,11 @@ def rerun_checks(
 
 
 async def _rerun(context: Context, records: Iterable[Record], report: ReplayReport) -> None:
-    results: dict[tuple[str, str, bool], events.CheckFinished] = {}
+    results: dict[tuple[object, ...], events.CheckFinished] = {}
     for record in records:
         if isinstance(then := record.event, events.CheckFinished) and then.clean:
-            if (key := (then.tree, then.command, then.must_fail)) not in results:
+            owner = then.scope if varies_by_task(then.command) else None
+            if (key := (then.tree, then.command, then.must_fail, owner)) not in results:
                 results[key] = await _again(context, then)
             _compare(report, record.seq, then, results[key])
     report.checks_rerun = len(results)
@@ -51,10 +54,20 @@ async def _again(context: Context, then: events.CheckFinished) -> events.CheckFi
         then.scope, then.purpose, then.command, then.commit, then.tree, must_fail=then.must_fail
     )
     try:
-        return await check(context, effect)
+        now = await check(context, effect)
     except Blocked as error:
         failure = {"passed": False, "excused": False, "failures": None, "output": error.cause}
         return then.model_copy(update=failure)
+    return _by_first_rules(then, now) if has_first_rules(context.state) else now
+
+
+def _by_first_rules(then: events.CheckFinished, now: events.CheckFinished) -> events.CheckFinished:
+    """Judge by the exit status, and by the number of failures, since their ids had another form."""
+    has_no_more = then.failures is None or (
+        now.report is not None and len(now.report.failed) <= len(then.failures)
+    )
+    passed = bool(now.status) if now.must_fail else now.status == 0
+    return now.model_copy(update={"passed": passed, "excused": then.excused and has_no_more})
 
 
 def _compare(

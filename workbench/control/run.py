@@ -18,6 +18,7 @@ from workbench.engine.loop import Engine
 from workbench.engine.runtime.context import Context
 from workbench.errors import Busy, WorkbenchError
 from workbench.events import Reason, RunOptions
+from workbench.events.evidence import EVIDENCE_RULES
 from workbench.events.settings import Settings
 from workbench.sessions.live import Observer
 from workbench.sessions.log.journal import Journal
@@ -102,7 +103,12 @@ def _resume(
     trusted = options.trust or trust.is_remembered(
         journal.store.folder, settings, sandboxed=sandboxed
     )
-    update = {"sandboxed": sandboxed, "trust": trusted, "regions": regions.RULES}
+    update = {
+        "sandboxed": sandboxed,
+        "trust": trusted,
+        "regions": regions.RULES,
+        "evidence": EVIDENCE_RULES,
+    }
     with journal.locked() as state:
         # Resuming clears a request to pause, which must survive the gap between two engines.
         pause = [state.stop] if is_restart and state.stop else []

@@ -38,6 +38,7 @@ _HANDLERS: dict[type[Effect], Callable[[Context, Any], Awaitable[Outcome]]] = {
     effects.RunCommand: writes.run_stage_command,
     effects.ApplyUserEdit: writes.apply_user_edit,
     effects.RunCheck: checks.run_check,
+    effects.CheckNewTests: checks.check_new_tests,
     effects.CheckFile: checks.check_file,
     effects.Rebase: rebase.rebase,
     effects.PrepareLanding: land.prepare_landing,
@@ -62,4 +63,4 @@ def lease(state: State, effect: Effect) -> float | None:
         tool.shell_command.timeout if tool and tool.shell_command else state.settings.test_timeout
     )
     setup = SETUP_SECONDS if state.settings.setup else 0
-    return LEASE_SECONDS + 2 * (timeout + setup)  # a failed test run is repeated once
+    return LEASE_SECONDS + 3 * (timeout + setup)  # a check may be retried, and run on the head

@@ -19,13 +19,21 @@ from workbench.sessions.log.journal import POLL_SECONDS, Journal
 from workbench.sessions.log.lock import is_held, shell_lock
 from workbench.sessions.log.store import WriteFailed
 from workbench.sessions.scheduler.decide import decide
-from workbench.sessions.scheduler.effects import CallModel, Effect, RunCheck, agent_of, command_of
+from workbench.sessions.scheduler.effects import (
+    CallModel,
+    CheckNewTests,
+    Effect,
+    RunCheck,
+    agent_of,
+    command_of,
+)
 from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State, Status
 from workbench.sessions.state.wording import OUT_OF_TIME
 from workbench.workspace.refs import move_branch
 
 _FRAME_SECONDS = 0.08
+_FOR_LANDING = (events.Purpose.LANDING, events.Purpose.OLD_TESTS)
 _BUG_HINT = "This is a bug in workbench. Nothing is lost, and `resume` tries the step again."
 
 
@@ -200,7 +208,9 @@ def _can_be_interrupted(state: State, effect: Effect) -> bool:
 
 
 def _is_obsolete_check(state: State, effect: Effect) -> bool:
-    """Return whether `effect` is a landing check whose batch has changed."""
+    """Return whether `effect` is a check whose batch has changed, or whose task has ended."""
+    if isinstance(effect, CheckNewTests):
+        return state.tasks[effect.task].status.has_ended
     run = state.run(effect.scope)
-    is_landing = isinstance(effect, RunCheck) and effect.purpose is events.Purpose.LANDING
+    is_landing = isinstance(effect, RunCheck) and effect.purpose in _FOR_LANDING
     return is_landing and isinstance(run, TaskRun) and not run.landing

@@ -6,12 +6,13 @@ from typing import Annotated, Literal
 from pydantic import JsonValue
 
 from workbench.events.base import Event
+from workbench.events.evidence import Flag
 from workbench.events.intents import Claim
 from workbench.events.plans import Task
 from workbench.events.settings import Settings
 from workbench.events.value import ObjectId, Value, stored_as
 
-FORMAT = 1
+FORMAT = 2
 """The version of the log's format. Raise it when an older release would misread a new log."""
 
 
@@ -39,6 +40,7 @@ class Topic(StrEnum):
     TRUST = "trust"
     TOOL = "tool"
     RETRY = "retry"
+    TESTS = "tests"
 
 
 class RunbookCopy(Value):
@@ -62,6 +64,8 @@ class RunOptions(Value):
     step_agent: str | None = None
     regions: int = 0
     """The version of the rules by which this engine turns a change into claims."""
+    evidence: int = 1
+    """The version of the rules by which it judges checks."""
 
 
 class SessionStarted(Event):
@@ -77,6 +81,8 @@ class SessionStarted(Event):
     """The user's branch at the start."""
     settings: Settings
     runbook: RunbookCopy
+    flags: tuple[Flag, ...] = ()
+    """The flags on the work of the sessions that this one merges."""
 
 
 class SessionForked(Event):

@@ -28,6 +28,7 @@ class Settings(Value):
     test_timeout: float = 1800
     test_files: tuple[str, ...] = TEST_FILES
     require_tests: bool = False
+    changed_tests: Literal["flag", "ask", "refuse"] = "flag"
     checks: tuple[str, ...] = ()
     landing_batch: int = 32
     setup: str | None = None
@@ -61,6 +62,9 @@ class Settings(Value):
 
     def is_shared(self, path: str) -> bool:
         return matches(self.shared, path)
+
+    def is_test_file(self, path: str) -> bool:
+        return matches(self.test_files, path)
 
     def is_protected(self, path: str) -> bool:
         return matches((*self.protected, "/.workbench"), path)

@@ -4,8 +4,10 @@ from enum import StrEnum
 from typing import Annotated, Self
 
 from workbench.events.base import Event, Verdict
+from workbench.events.evidence import Flag, OldTests
 from workbench.events.intents import Change, Claim
 from workbench.events.plans import Task
+from workbench.events.reports import Report
 from workbench.events.value import ObjectId, stored_as
 
 
@@ -69,6 +71,10 @@ class LandingPrepared(Event):
     """In a batch, what it was merged onto instead: the tree of the task ahead of it."""
     tree: ObjectId
     claims: tuple[Claim, ...]
+    old_tests: OldTests | None = None
+    """Set if the task changes existing tests, or the configuration of their runner."""
+    secrets: tuple[str, ...] = ()
+    """Each known secret that the task adds to a file, as `NAME in PATH`."""
 
 
 class LandingDeferred(Event):
@@ -92,6 +98,7 @@ class TaskLanded(Event):
     """Set where the checks ran on this tree, the last of its batch, and not on its own."""
     checks: tuple[int, ...] = ()
     """The `check.finished` events that are its evidence."""
+    flags: tuple[Flag, ...] = ()
 
 
 class TaskFailed(Event):
@@ -158,6 +165,10 @@ class Purpose(StrEnum):
     BASELINE = "baseline"
     STAGE = "stage"
     LANDING = "landing"
+    OLD_TESTS = "old_tests"
+    """The head's version of the tests, run on a task's new code."""
+    REFERENCE = "reference"
+    """A task's check, run without the task's change to see whether that change is to blame."""
 
 
 class CheckFinished(Event):
@@ -166,7 +177,7 @@ class CheckFinished(Event):
     command: str
     tree: ObjectId
     commit: ObjectId
-    """What `HEAD` was for the command."""
+    """The commit that `tree` is a change to."""
     clean: bool
     """It ran in a worktree that held nothing but `tree`, included files and what setup made."""
     must_fail: bool = False
@@ -177,7 +188,14 @@ class CheckFinished(Event):
     """It did not pass, but the head fails in the same way."""
     retried: bool = False
     failures: tuple[str, ...] | None = None
-    """The failing tests, where there was a report."""
+    """The failing tests, if the report is good enough to compare with another."""
+    report: Report | None = None
+    rewrote: tuple[str, ...] = ()
+    """The tracked files that the command changed."""
+    objection: str | None = None
+    """Why it does not vouch for the tree, whatever its exit status."""
+    sandbox_cause: str | None = None
+    """How the sandbox seems to have made the tests fail."""
     output: str
     seconds: float
     peak_mb: int | None = None
@@ -185,3 +203,11 @@ class CheckFinished(Event):
     @property
     def accepted(self) -> bool:
         return self.passed or self.excused
+
+
+class NewTestsChecked(Event):
+    """The tests that a task has added as of `tree` were run without the rest of its change."""
+
+    type = "new_tests.checked"
+    tree: ObjectId
+    pass_either_way: tuple[str, ...] = ()

@@ -8,10 +8,15 @@ from enum import Enum
 from workbench import events
 from workbench.events import Event, Purpose
 from workbench.events.messages import ToolCall
-from workbench.sessions.state.wording import OUT_OF_TIME
+from workbench.sessions.state.wording import OUT_OF_TIME, describe_flag
 from workbench.text import counted, duration, listed, one_line
 
-_CHECKS = {Purpose.BASELINE: "base check", Purpose.LANDING: "landing check"}
+_CHECKS = {
+    Purpose.BASELINE: "base check",
+    Purpose.LANDING: "landing check",
+    Purpose.OLD_TESTS: "check with the head's tests",
+    Purpose.REFERENCE: "check without the change",
+}
 
 
 class Tone(Enum):
@@ -95,7 +100,13 @@ def _of_work(event: Event) -> tuple[str, Tone] | None:
             what = f"landed {commit[:8]}" if commit else "done, with nothing changed"
             if commit and event.tested_as:
                 what += ", tested in a batch"
-            return (what, Tone.GOOD) if tested else (f"{what}, not tested", Tone.WARNING)
+            what += "" if tested else ", not tested"
+            tone = Tone.GOOD if tested and not event.flags else Tone.WARNING
+            return ". ".join([what, *map(describe_flag, event.flags)]), tone
+        case events.NewTestsChecked(pass_either_way=()):
+            return "no new test passes without its change", Tone.DETAIL
+        case events.NewTestsChecked(pass_either_way=tests):
+            return f"these new tests pass without its change too: {listed(tests, 5)}", Tone.PLAIN
         case events.TaskFailed(reason=reason):
             return f"failed. {_first_line(reason)}", Tone.BAD
         case events.TaskDropped():
@@ -118,7 +129,8 @@ def _of_check(check: events.CheckFinished) -> tuple[str, Tone]:
         outcome, tone = "failed, as it must," if check.must_fail else "passed", Tone.PLAIN
     elif check.excused:
         outcome = "fails as on the head"
-    return f"{where} {outcome} in {duration(check.seconds)}: {one_line(check.command, 60)}", tone
+    text = f"{where} {outcome} in {duration(check.seconds)}: {one_line(check.command, 60)}"
+    return f"{text}. {check.objection}" if check.objection else text, tone
 
 
 def _of_agents(event: Event) -> tuple[str, Tone] | None:

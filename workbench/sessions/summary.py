@@ -9,12 +9,14 @@ from pydantic import JsonValue
 from workbench.agents.conversation import Agent, UsageTotals
 from workbench.errors import WorkbenchError
 from workbench.events import Reason
+from workbench.events.evidence import FlagKind
 from workbench.events.intents import Intent
 from workbench.events.plans import Task
 from workbench.events.value import Value
 from workbench.models.chat_format import to_chat_format
 from workbench.sessions.state.runs import TaskRun, TaskStatus
 from workbench.sessions.state.session import State, Status
+from workbench.sessions.state.wording import describe_evidence, describe_flag
 from workbench.text import choices, counted, dollars, duration, listed
 
 
@@ -37,6 +39,12 @@ class TaskSummary(Value):
     usage: UsageSummary
 
 
+class FlagSummary(Value):
+    task: str
+    kind: FlagKind
+    message: str
+
+
 class Summary(Value):
     session: str
     status: Status
@@ -57,6 +65,9 @@ class Summary(Value):
     """The reverts, syncs and merges that go through the landing queue as tasks do."""
     usage: UsageSummary
     notices: list[str]
+    flags: list[FlagSummary] = []
+    evidence: str | None = None
+    """What the suite showed on the head, once work has landed."""
     started_at: str
     behind: int | None = None
     """How many commits the user's branch has that the session lacks."""
@@ -107,6 +118,10 @@ def summarise(state: State, *, has_engine: bool | None = None) -> Summary:
         chores=chores,
         usage=summarise_usage(state.usage),
         notices=state.notices,
+        flags=[
+            FlagSummary(task=f.task, kind=f.kind, message=describe_flag(f)) for f in state.flags
+        ],
+        evidence=_evidence(state),
         started_at=state.started_at.isoformat(timespec="seconds"),
     )
 
@@ -151,7 +166,8 @@ def activity(state: State, task: TaskRun) -> str:
     """What a task is doing, in a few words. A wait names its holder and its resource."""
     if task.status is TaskStatus.LANDED:
         outcome = "landed" if task.commits else "changed nothing"
-        return outcome if task.tested else f"{outcome}, not tested"
+        outcome += "" if task.tested else ", not tested"
+        return f"{outcome}, flagged" if task.flags else outcome
     if task.status.has_ended:
         return task.status
     if task.is_in_shell:
@@ -196,6 +212,11 @@ def summarise_usage(tally: UsageTotals) -> UsageSummary:
         cost_usd=tally.cost,
         calls=tally.calls,
     )
+
+
+def _evidence(state: State) -> str | None:
+    is_known = state.head != state.base and state.knows_baseline
+    return describe_evidence(state.baseline) if state.baseline and is_known else None
 
 
 def _answer(state: State) -> str | None:

@@ -46,6 +46,13 @@ def reset_private_git(repository: Repository, folder: Path, head: str) -> None:
         shutil.copy(shallow, folder)
 
 
+def copy_refs(repository: Repository, folder: Path) -> None:
+    """Give a git directory the repository's branches and tags, as `git describe` needs them."""
+    kinds = ("refs/heads", "refs/remotes", "refs/tags")
+    listing = repository.git.run("for-each-ref", "--format=%(objectname) %(refname)", *kinds)
+    (folder / "packed-refs").write_bytes(listing.output)
+
+
 def excludes(repository: Repository) -> bytes:
     """Return the patterns that every worktree ignores.
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import socket
 from asyncio import to_thread
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -32,6 +32,8 @@ class Job:
     """Whether this is a check: a test report is requested, and file changes are discarded."""
     clean: bool = False
     """Whether the worktree must contain only `tree`, the included files and the output of setup."""
+    as_commit: bool = False
+    """Whether the command sees `tree` committed on top of `commit`, with the repository's refs."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class JobResult:
     """None if the command was not started because setup failed."""
     failed_setup: Exit | None = None
     report: Report | None = None
+    rewrote: Mapping[str, str] = field(default_factory=dict)
+    """A diff of each tracked file that a check changed."""
     snapshot: Snapshot | None = None
     unstorable: str | None = None
     """The reason why the command's changes could not be snapshotted."""
@@ -87,7 +91,7 @@ class JobRunner:
         if failed_setup and job.needs_setup:
             return JobResult(None, failed_setup)
         self.notify(Starting())
-        await to_thread(self.worktree.lend, job.commit, keep_changes=keep_changes)
+        await to_thread(self._lend, job, keep_changes=keep_changes)
         if job.is_check:
             return await self._check(job)
         done = JobResult(await self._execute(job, job.command), failed_setup)
@@ -100,13 +104,15 @@ class JobRunner:
         """Restore the worktree and run setup if needed. Return setup's exit if it failed."""
         worktree, objects = self.worktree, self.worktree.repository.objects
         key = await to_thread(setup_key, objects, job.tree, job.setup.text) if job.setup else ""
+        if job.clean:  # setup can generate files from any of the tree's, not only from lockfiles
+            key += job.tree
         made = made_by_setup(worktree, key)
         if job.clean or not worktree.is_at(job.tree):
             await to_thread(worktree.restore, job.tree, keep=(made or ()) if job.clean else None)
         if not job.setup or made is not None:
             return None
         forget_setup(worktree)
-        await to_thread(worktree.lend, job.commit, keep_changes=False)
+        await to_thread(self._lend, job, keep_changes=False)
         ended = await self._execute(job, job.setup)
         await to_thread(worktree.restore, job.tree)
         self.notify(SetupDone(ended))
@@ -120,12 +126,20 @@ class JobRunner:
         port = {"WORKBENCH_PORT": str(_port(self.worktree.folder))}
         return replace(command, values=port | dict(command.values))
 
+    def _lend(self, job: Job, *, keep_changes: bool) -> None:
+        if job.is_check:
+            self.worktree.index(job.tree)
+        self.worktree.lend(job.commit, keep_changes=keep_changes)
+        if job.as_commit:
+            self.worktree.show_as_commit(job.commit, job.tree)
+
     async def _check(self, job: Job) -> JobResult:
         worktree, sandbox = self.worktree, self.sandbox
         collector = Collector(worktree.temp, sandbox.temp(worktree), sandbox.files(worktree))
         values = dict(job.command.values) | await to_thread(collector.prepare)
         ended = await self._execute(job, replace(job.command, values=values), collector)
-        return JobResult(ended, report=await to_thread(collector.report))
+        report, rewrote = await to_thread(collector.report), await to_thread(worktree.rewritten)
+        return JobResult(ended, report=report, rewrote=rewrote)
 
     async def _execute(
         self, job: Job, command: Command, collector: Collector | None = None

@@ -34,10 +34,6 @@ class Exit:
     seconds: float
     peak_mb: int | None = None
 
-    @property
-    def could_not_start(self) -> bool:
-        return self.status in (126, 127)
-
 
 class _Output(asyncio.Protocol):
     """The head and the tail of all that is printed."""

@@ -21,12 +21,13 @@ from pathlib import Path
 from workbench.errors import WorkbenchError
 from workbench.workspace.files import remove
 from workbench.workspace.git import Git, GitError
-from workbench.workspace.git_folders import anchored, make_git_folder, reset_private_git
+from workbench.workspace.git_folders import anchored, copy_refs, make_git_folder, reset_private_git
 from workbench.workspace.repository import Repository
 from workbench.workspace.submodules import submodules
 
 MAX_STORED_BYTES = 100 * 1024 * 1024
 _MAX_DIRECT_WRITES = 16
+_MAX_DIFFS = 20
 
 
 class CannotSnapshot(WorkbenchError):
@@ -74,7 +75,8 @@ class Worktree:
         """The trees that the files and our index match, or None if unknown."""
         self._refresh_after = 0.0
         self.head: str | None = None
-        """The commit that commands see as HEAD."""
+        """The commit that commands see as HEAD, or as its parent after `show_as_commit`."""
+        self._shows_commit = False
         self._submodules: dict[str, Worktree] = {}
         self._has_submodules = False
 
@@ -109,10 +111,10 @@ class Worktree:
     def lend(self, head: str, *, keep_changes: bool) -> None:
         """Prepare the worktree for a command, whose git will see the commit `head` as HEAD."""
         with self._lock:
-            if self.head != head:
+            if self.head != head or self._shows_commit:
                 reset_private_git(self.repository, self.private_git, head)
                 self.git.run("read-tree", head, env={"GIT_INDEX_FILE": f"{self.private_git}/index"})
-                self.head = head
+                self.head, self._shows_commit = head, False
             pointer, wanted = self.files / ".git", os.fsencode(f"gitdir: {self.private_git}\n")
             if pointer.is_symlink() or not pointer.is_file() or pointer.read_bytes() != wanted:
                 remove(pointer)
@@ -120,6 +122,40 @@ class Worktree:
             if keep_changes:
                 self._unrecorded.touch()
             self._tree = None
+
+    def index(self, tree: str) -> None:
+        """Bring our index up to date with the files, which must be those of `tree`."""
+        with self._lock:
+            if self._indexed != tree:
+                self._indexed = None
+                self.git.run("read-tree", "--reset", tree)
+            self.git.attempt("update-index", "-q", "--refresh")
+            self._indexed = tree
+
+    def show_as_commit(self, parent: str, tree: str) -> None:
+        """After `index` and `lend`, make the command's git see `tree` as a clean commit.
+
+        The commit exists only in the command's own git directory.
+        """
+        with self._lock:
+            self._shows_commit = True
+            copy_refs(self.repository, self.private_git)
+            shutil.copy2(self._admin / "index", self.private_git)
+            if self.repository.objects.commit(parent).tree != tree:
+                private = {"GIT_OBJECT_DIRECTORY": f"{self.private_git}/objects"}
+                message = ("--no-gpg-sign", "-m", "Test this change")
+                commit = self.git.run("commit-tree", tree, "-p", parent, *message, env=private).text
+                (self.private_git / "HEAD").write_text(f"{commit}\n")
+
+    def rewritten(self) -> dict[str, str]:
+        """Return each tracked file that has changed since `index`, the first few with a diff."""
+        with self._lock:
+            paths = self.git.names("ls-files", "-z", "--modified")
+            diffs = dict.fromkeys(paths, "")
+            for path in paths[:_MAX_DIFFS]:
+                patch = self.git.attempt("diff-files", "-p", "--", f":(literal){path}").output
+                diffs[path] = patch.decode(errors="replace")
+            return diffs
 
     @property
     def has_unrecorded_changes(self) -> bool:

@@ -10,6 +10,7 @@ from workbench.audit.replay import Replay
 from workbench.events.records import Record
 from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State
+from workbench.sessions.state.wording import describe_counts, describe_flag
 from workbench.sessions.summary import activity
 from workbench.text import counted, dollars, listed, one_line, printable
 
@@ -55,17 +56,19 @@ def _evidence(records: Sequence[Record], task: TaskRun) -> Iterator[str]:
     for seq in (seq for seq in landed.checks if 0 < seq <= len(records)):
         if isinstance(check := records[seq - 1].event, events.CheckFinished):
             outcome = "passed" if check.passed else "failed, as it did before,"
-            yield f"{_code(check.command)} {outcome} on {tree} (event {seq})."
+            tests = f" It reported {describe_counts(check.report)}." if check.report else ""
+            yield f"{_code(check.command)} {outcome} on {tree} (event {seq}).{tests}"
 
 
 def _concerns(replay: Replay, state: State) -> Iterator[str]:
     findings = (*replay.report.problems, *replay.report.flags)
-    concerns = [*state.notices, *(f"Event {f.seq}: {f.message}" for f in findings)]
+    merged = map(describe_flag, state.merged_flags)
+    concerns = [*merged, *state.notices, *(f"Event {f.seq}: {f.message}" for f in findings)]
     if state.live or state.open_goals:
         concerns.insert(0, "The session is not finished.")
     if concerns:
         yield "## For the reviewer"
-        yield _bullets([_text(one_line(concern, 400)) for concern in concerns])
+        yield _bullets([_text(one_line(concern, 2000)) for concern in concerns])
 
 
 def _cost(replay: Replay, state: State) -> Iterator[str]:

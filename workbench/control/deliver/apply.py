@@ -12,6 +12,7 @@ from workbench.errors import Failed
 from workbench.events.trailers import Squash
 from workbench.sessions.log.journal import Journal
 from workbench.sessions.state.session import State
+from workbench.sessions.state.wording import describe_flag
 from workbench.text import listed, one_line
 from workbench.workspace.git import GitError
 from workbench.workspace.objects import Commit
@@ -197,7 +198,7 @@ def _warnings(state: State, tree: str) -> list[str]:
         )
     if untested := [task.id for task in state.landed_work if not task.tested]:
         warnings.append(f"These landed not tested: {listed(untested)}.")
-    return warnings + _unfinished(state)
+    return [*warnings, *map(describe_flag, state.flags), *_unfinished(state)]
 
 
 def _unfinished(state: State) -> list[str]:

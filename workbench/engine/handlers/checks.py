@@ -3,116 +3,138 @@
 from __future__ import annotations
 
 from asyncio import to_thread
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
 
 from workbench import events
 from workbench.agents.tools.base import ToolError
 from workbench.agents.tools.paths import readable
-from workbench.engine.runtime.commands import execute, job_for
+from workbench.changes.existing_tests import with_new_tests
+from workbench.engine.runtime.commands import MAX_OUTPUT, execute, job_for
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
 from workbench.errors import Blocked
 from workbench.events import CheckFinished, Purpose, TaskScope
+from workbench.events.reports import Report
 from workbench.runbooks.model import Contains, Exists
-from workbench.sessions.scheduler.effects import CheckFile, RunCheck
-from workbench.sessions.scheduler.merge_queue import fails_as_on_head
-from workbench.sessions.state.session import State
-from workbench.text import clip, counted
+from workbench.sessions.scheduler.effects import CheckFile, CheckNewTests, RunCheck
+from workbench.sessions.scheduler.judging import (
+    COULD_NOT_START,
+    is_test_command,
+    judge,
+    rewritten_by_task,
+)
+from workbench.sessions.state.wording import describe_set_up_problem
+from workbench.text import clip, counted, printable
 from workbench.workspace.file_text import FileText
-from workbench.workspace.process import Exit
 from workbench.workspace.sandbox import Command
+from workbench.workspace.sandbox_failures import likely_cause
 from workbench.workspace.worktree import Worktree
-
-
-@dataclass(frozen=True)
-class _Attempt:
-    exit: Exit
-    failures: tuple[str, ...] | None = None
 
 
 async def run_check(context: Context, effect: RunCheck) -> Outcome:
     finished = await check(context, effect)
-    if effect.purpose is Purpose.BASELINE and not finished.passed:
-        return [finished, events.Noted(text=_failing_base(finished))]
+    notice = _baseline_notice(finished) if effect.purpose is Purpose.BASELINE else None
+    if notice and notice not in context.state.notices:
+        return [finished, events.Noted(text=notice)]
     return [finished]
 
 
 async def check(context: Context, effect: RunCheck) -> CheckFinished:
-    """Run a check. A failed test run is repeated once on the same tree, since it may be flaky."""
-    state = context.state
-    is_test = effect.command in (state.settings.test, state.test_for(state.run(effect.scope)))
-    first = await _attempt(context, effect)
-    if first.exit.could_not_start and _is_the_users(state, effect):
-        raise Blocked(
-            f"`{effect.command}` could not start: {clip(first.exit.output, 1000)}",
-            "Install what it needs, or give another command with `resume --test`.",
-        )
-    finished = _judged(state, effect, first)
-    ran = first.exit.status is not None and not first.exit.could_not_start
-    if finished.accepted or effect.must_fail or not (is_test and ran):
-        return finished
-    again = _judged(state, effect, await _attempt(context, effect))
-    seconds = round(finished.seconds + again.seconds, 3)
+    """Run and judge a check. A failed test run is repeated once, since it may be flaky."""
+    first = await _judged_run(context, effect)
+    has_run = first.status is not None and first.status not in COULD_NOT_START
+    is_test = is_test_command(context.state, effect.scope, effect.command)
+    if first.accepted or first.objection or effect.must_fail or not (is_test and has_run):
+        return first
+    again = await _judged_run(context, effect)
+    seconds = round(first.seconds + again.seconds, 3)
     # After a pass on retry, it is the first output that shows which test is flaky.
-    output = finished.output if again.passed else again.output
+    output = first.output if again.passed else again.output
     return again.model_copy(update={"retried": True, "seconds": seconds, "output": output})
 
 
-async def _attempt(context: Context, effect: RunCheck) -> _Attempt:
+async def _judged_run(context: Context, effect: RunCheck) -> CheckFinished:
+    state = context.state
+    done, patches = await _run(context, effect)
+    if done.status in COULD_NOT_START and await _is_set_up_problem(context, effect):
+        raise Blocked(
+            f"`{effect.command}` could not start: {clip(done.output, 1000)}",
+            "Install what it needs, or give another command with `resume --test`.",
+        )
+    if effect.purpose in (Purpose.STAGE, Purpose.LANDING) and rewritten_by_task(state, done):
+        await _reference(context, effect)
+        diff = "".join(patches.get(path, "") for path in rewritten_by_task(state, done))
+        output = f"{done.output}\n\n{clip(printable(diff), MAX_OUTPUT)}".strip()
+        done = done.model_copy(update={"output": output})
+    done = judge(state, done)
+    if context.sandbox.confines and not done.passed and effect.command == state.settings.test:
+        return done.model_copy(update={"sandbox_cause": likely_cause(done.output)})
+    return done
+
+
+async def _run(context: Context, effect: RunCheck) -> tuple[CheckFinished, Mapping[str, str]]:
+    """Return the facts of one run, not yet judged, and a diff of each file that it rewrote."""
     command = Command(effect.command, context.state.settings.test_timeout)
     job = job_for(context, effect.scope, effect.commit, effect.tree, command)
-    job = replace(job, is_check=True, needs_setup=True, clean=effect.clean)
+    as_commit = effect.clean and context.state.options.evidence > 1  # an old log can be rerun
+    job = replace(job, is_check=True, needs_setup=True, clean=effect.clean, as_commit=as_commit)
     done = await execute(context, effect.scope, job)
-    ended, report = done.ending, done.report
-    # A report in which nothing passed, as after an import error, says nothing of single tests.
-    if ended.status is None or not (report and report.passed and report.is_complete):
-        return _Attempt(ended)
-    # These are compared with the baseline's in the log, so they are masked as those were.
-    failures = map(context.secrets.mask, report.failed)
-    return _Attempt(ended, tuple(failures))
-
-
-def _judged(state: State, effect: RunCheck, attempt: _Attempt) -> CheckFinished:
-    done, failures = attempt.exit, attempt.failures
-    is_old = (
-        isinstance(effect.scope, TaskScope)
-        and done.status != 0
-        and fails_as_on_head(state, effect.command, failures)
-    )
-    if done.status == 0 or (is_old and state.baseline and state.baseline.failures is None):
-        failures = None
-    if effect.must_fail:
-        passed = (
-            bool(done.status) and not done.could_not_start and not (is_old and failures is not None)
-        )
-    else:
-        passed = done.status == 0
-    return CheckFinished(
+    finished = CheckFinished(
         purpose=effect.purpose,
         command=effect.command,
         tree=effect.tree,
         commit=effect.commit,
         clean=effect.clean,
         must_fail=effect.must_fail,
-        status=done.status,
-        passed=passed,
-        excused=is_old and not effect.must_fail,
-        failures=failures,
-        output=done.output,
-        seconds=done.seconds,
-        peak_mb=done.peak_mb,
+        status=done.ending.status,
+        passed=False,
+        report=done.report and _masked(context, done.report),
+        rewrote=tuple(done.rewrote),
+        output=done.ending.output,
+        seconds=done.ending.seconds,
+        peak_mb=done.ending.peak_mb,
     )
+    return effect.scope.stamp(finished), done.rewrote
 
 
-def _is_the_users(state: State, effect: RunCheck) -> bool:
-    """Return whether a command that cannot start is the set-up's problem, and not a task's."""
-    is_lint = effect.purpose is Purpose.LANDING and effect.command in state.settings.checks
-    return is_lint or (
-        effect.command == state.settings.test and not isinstance(effect.scope, TaskScope)
-    )
+def _masked(context: Context, report: Report) -> Report:
+    """Mask a report's ids before it is judged, since those that it is compared with are masked."""
+    lists = ("passed", "failed", "skipped")
+    masked = {name: map(context.secrets.mask, getattr(report, name)) for name in lists}
+    return Report.model_validate(dict(report) | masked)
 
 
-def _failing_base(check: CheckFinished) -> str:
+async def _reference(context: Context, effect: RunCheck) -> CheckFinished | None:
+    """Return the result of a check without the task's change, running it if that is not known."""
+    state = context.state
+    known = state.result_at(effect.commit, effect.command)
+    if known and known.status not in COULD_NOT_START:  # the user may have installed it since
+        return known
+    if not (tree := state.trees.get(effect.commit)):
+        return None
+    unchanged = RunCheck(effect.scope, Purpose.REFERENCE, effect.command, effect.commit, tree)
+    done, _ = await _run(context, unchanged)
+    context.gate.record(effect.scope, judged := judge(state, done))
+    return judged
+
+
+async def _is_set_up_problem(context: Context, effect: RunCheck) -> bool:
+    """Return whether it is for the user, and not for a task, to make a command start."""
+    state = context.state
+    if effect.purpose is Purpose.LANDING and effect.command in state.settings.checks:
+        on_head = await _reference(context, effect)
+        return on_head is None or on_head.status in COULD_NOT_START
+    return effect.command == state.settings.test and not isinstance(effect.scope, TaskScope)
+
+
+def _baseline_notice(check: CheckFinished) -> str | None:
+    if check.sandbox_cause:
+        return f"{describe_set_up_problem(check)} Until it passes, work lands not tested."
+    if check.report and check.report.is_complete and not check.report.ran:
+        return f"`{check.command}` runs no tests at the base. Until it does, work is not tested."
+    if check.passed:
+        return None
     if check.failures is None:
         return (
             f"`{check.command}` already fails at the base, with no report of single tests. Until "
@@ -123,6 +145,27 @@ def _failing_base(check: CheckFinished) -> str:
         f"`{check.command}` already fails at the base ({counted(len(check.failures), 'test')}). "
         "A task lands if its own test passes and no other test fails."
     )
+
+
+async def check_new_tests(context: Context, effect: CheckNewTests) -> Outcome:
+    """Run the suite on a task's base with the task's tests, and find the new ones that pass."""
+    state, passing = context.state, []
+    before = state.result_at(effect.base, effect.command) or state.baseline
+    tree = await to_thread(
+        with_new_tests, context.objects, state.settings, effect.base, effect.tree
+    )
+    # If a task changes nothing but tests, there is no other change for them to show.
+    if tree != effect.tree and before and before.report:
+        await to_thread(context.pin.keep_tree, tree)
+        run = RunCheck(effect.scope, Purpose.REFERENCE, effect.command, effect.base, tree)
+        done, _ = await _run(context, run)
+        known = before.report.ids
+        passing = [
+            test for test in (done.report.passed if done.report else ()) if test not in known
+        ]
+    return [
+        events.NewTestsChecked(task=effect.task, tree=effect.tree, pass_either_way=tuple(passing))
+    ]
 
 
 async def check_file(context: Context, effect: CheckFile) -> Outcome:

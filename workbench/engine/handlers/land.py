@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from workbench import events
 from workbench.changes.commit_message import recent_subjects, styled
+from workbench.changes.existing_tests import old_tests_for
 from workbench.changes.footprint import footprint
 from workbench.changes.merging import merge_trees
 from workbench.engine.runtime.context import Context
@@ -18,7 +19,8 @@ from workbench.events.trailers import Trailers
 from workbench.sessions.scheduler.effects import Land, PrepareLanding
 from workbench.sessions.state.session import State
 from workbench.text import clip, listed, printable
-from workbench.workspace.objects import Objects
+from workbench.workspace.objects import SUBMODULE, Entry, Objects
+from workbench.workspace.secrets import Secrets
 
 _CONFLICT_MARKER = re.compile(rb"^(?:<{7} session|>{7} incoming)\r?$", re.MULTILINE)
 
@@ -28,7 +30,8 @@ async def prepare_landing(context: Context, effect: PrepareLanding) -> Outcome:
     task = state.run(effect.scope)
     (base, tree), head = task.work, state.head
     onto = state.batch[-1].merged_tree if state.batch else None
-    merged = await to_thread(merge_trees, objects, settings, base, onto or state.head_tree, tree)
+    target = onto or state.head_tree
+    merged = await to_thread(merge_trees, objects, settings, base, target, tree)
     if merged.conflicts:
         reason = f"It does not merge onto the head: {listed(merged.conflicts)}."
         return [events.LandingDeferred() if onto else events.LandingRefused(reason=reason)]
@@ -36,8 +39,31 @@ async def prepare_landing(context: Context, effect: PrepareLanding) -> Outcome:
     change = await to_thread(footprint, objects, settings, base, tree)
     if task.task.chore and (marked := await to_thread(_marked, objects, merged.tree, change.paths)):
         return [events.LandingRefused(reason=f"Conflict markers remain in {listed(marked)}.")]
-    prepared = events.LandingPrepared(head=head, onto=onto, tree=merged.tree, claims=change.claims)
+    old_tests = await to_thread(old_tests_for, objects, settings, task.task, target, merged.tree)
+    if old_tests:
+        await to_thread(context.pin.keep_tree, old_tests.tree)
+    prepared = events.LandingPrepared(
+        head=head,
+        onto=onto,
+        tree=merged.tree,
+        claims=change.claims,
+        old_tests=old_tests,
+        secrets=await to_thread(_added_secrets, objects, context.secrets, target, merged.tree),
+    )
     return Proposal(prepared, change.claims, change)
+
+
+def _added_secrets(objects: Objects, secrets: Secrets, before: str, after: str) -> tuple[str, ...]:
+    def names(entry: Entry | None) -> set[str]:
+        content = objects.read(entry.id) if entry and entry.mode != SUBMODULE else b""
+        return set(secrets.names_in(content.decode(errors="replace")))
+
+    return tuple(
+        f"{name} in {path}"
+        for path, old, new in objects.differences(before, after)
+        if (found := names(new))
+        for name in sorted(found - names(old))
+    )
 
 
 def _marked(objects: Objects, tree: str, paths: tuple[str, ...]) -> list[str]:

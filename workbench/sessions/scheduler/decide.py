@@ -8,12 +8,13 @@ from workbench import events
 from workbench.claims.admission import break_deadlock, next_grant
 from workbench.events import SESSION_SCOPE, Purpose, Reason, Scope
 from workbench.sessions.scheduler.approvals import answer_by_flag
-from workbench.sessions.scheduler.effects import Action, Effect, InFlight, RunCheck
+from workbench.sessions.scheduler.effects import Action, CheckNewTests, Effect, InFlight, RunCheck
 from workbench.sessions.scheduler.limits import apply_limits
 from workbench.sessions.scheduler.merge_queue import next_landing_action
 from workbench.sessions.scheduler.stages import next_goal_action, next_task_action
 from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State, Status
+from workbench.sessions.state.wording import describe_set_up_problem
 
 MAX_QUEUED = 64
 """How many tasks may wait in the claim queue. Further tasks stay in the backlog, at no cost."""
@@ -28,7 +29,7 @@ def decide(state: State, busy: InFlight) -> Action:
     if hit := state.tripped:
         detail = f"Stopped after {hit}."
         return events.PauseRequested(reason=Reason.BREAKPOINT, detail=detail, breakpoint=hit)
-    if decision := answer_by_flag(state) or _admission(state):
+    if decision := answer_by_flag(state) or _pause_for_set_up(state) or _admission(state):
         return decision
     for candidate in _candidates(state, busy):
         if (
@@ -38,6 +39,14 @@ def decide(state: State, busy: InFlight) -> Action:
         ):
             return action
     return None if busy else _when_idle(state)
+
+
+def _pause_for_set_up(state: State) -> events.PauseRequested | None:
+    """Pause if tests are required, and the sandbox keeps them from passing."""
+    head = state.baseline if state.knows_baseline else None
+    if not (state.settings.require_tests and state.live and head and head.sandbox_cause):
+        return None
+    return events.PauseRequested(reason=Reason.BLOCKED, detail=describe_set_up_problem(head))
 
 
 def _admission(state: State) -> events.Event | None:
@@ -64,10 +73,21 @@ def _candidates(state: State, busy: InFlight) -> Iterator[Action]:
     yield from _task_actions(state, [state.tasks[name] for name in queued], busy)
     yield next_landing_action(state, busy)
     yield from _task_actions(state, (t for t in state.backlog.active if t.id not in queued), busy)
-    # The baseline runs beside the first coders. A goal that is only a question never needs it.
-    test = state.settings.test
-    if state.live and test and not state.knows_baseline and SESSION_SCOPE not in busy:
-        yield RunCheck(SESSION_SCOPE, Purpose.BASELINE, test, state.head, state.head_tree)
+    if SESSION_SCOPE not in busy:
+        yield _background_check(state)
+
+
+def _background_check(state: State) -> Effect | None:
+    """Return a run of the suite to start beside the agents. A mere question never needs one."""
+    if not (state.live and (test := state.settings.test)):
+        return None
+    if not state.knows_baseline:
+        return RunCheck(SESSION_SCOPE, Purpose.BASELINE, test, state.head, state.head_tree)
+    if state.baseline and state.baseline.report and not state.options.step:
+        for task in state.backlog.active:
+            if tree := task.new_tests.due:
+                return CheckNewTests(SESSION_SCOPE, task.id, test, task.work[0], tree)
+    return None
 
 
 def _task_actions(state: State, tasks: Iterable[TaskRun], busy: InFlight) -> Iterator[Action]:

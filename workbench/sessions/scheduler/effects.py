@@ -113,6 +113,17 @@ class RunCheck(Effect):
 
 
 @dataclass(frozen=True)
+class CheckNewTests(Effect):
+    """Run a task's new tests on its base. Its scope is the session's, so the task never waits."""
+
+    task: str
+    command: str
+    base: str
+    tree: str
+    is_step = False
+
+
+@dataclass(frozen=True)
 class CheckFile(Effect):
     check: Exists | Contains
 
@@ -145,4 +156,4 @@ def command_of(effect: Effect) -> str | None:
     """Return the shell command that `effect` runs, if it runs one."""
     if isinstance(effect, CallTool):
         return command.text if (command := effect.tool.shell_command) else None
-    return effect.command if isinstance(effect, RunCheck | RunCommand) else None
+    return effect.command if isinstance(effect, RunCheck | RunCommand | CheckNewTests) else None

@@ -9,6 +9,7 @@ from workbench.sessions.scheduler.effects import (
     Action,
     CallModel,
     CallTool,
+    CheckNewTests,
     Effect,
     InFlight,
     agent_of,
@@ -63,7 +64,9 @@ def _has_capacity(state: State, effect: Effect, busy: InFlight) -> bool:
     if isinstance(effect.scope, TaskScope) and tasks >= settings.jobs:
         return False
     if command_of(effect) and settings.executor == "local":
-        return sum(bool(command_of(other)) for other in busy.values()) < settings.command_jobs
+        # Nothing waits for a run of new tests on their base, not even for its turn.
+        others = (other for other in busy.values() if not isinstance(other, CheckNewTests))
+        return sum(bool(command_of(other)) for other in others) < settings.command_jobs
     return True
 
 

@@ -6,17 +6,27 @@ If that fails, bisection finds the first task that breaks it, and the tasks befo
 
 from __future__ import annotations
 
-import re
 from collections.abc import Container, Sequence
+from itertools import takewhile
 
 from workbench import events
-from workbench.events import Purpose, Scope
+from workbench.events import Purpose, Scope, Topic
 from workbench.sessions.scheduler.effects import Action, Land, PrepareLanding, RunCheck
+from workbench.sessions.scheduler.evidence import (
+    is_head_passing,
+    is_tested,
+    landing_flags,
+    old_tests_result,
+    old_tests_to_run,
+    required_checks,
+    weakening_flags,
+)
+from workbench.sessions.scheduler.judging import varies_by_task
 from workbench.sessions.state.runs import Evidence, TaskRun
 from workbench.sessions.state.session import State
-from workbench.sessions.state.wording import describe_check
+from workbench.sessions.state.wording import describe_check, describe_flag
 
-_PER_TASK = re.compile("WORKBENCH_(GOAL|TASK|ITEM|TEST)")
+_NOTHING_TO_COMPARE = "the suite fails on the head too, with no report of single tests to compare"
 
 
 def next_landing_action(state: State, busy: Container[Scope]) -> Action:
@@ -24,9 +34,9 @@ def next_landing_action(state: State, busy: Container[Scope]) -> Action:
         return None
     if joining := _joining(state):
         return None if joining.scope in busy else PrepareLanding(joining.scope)
-    if any(task.scope in busy for task in state.batch):
+    if any(task.scope in busy or task.question for task in state.batch):
         return None
-    batch = state.batch[: _batch_limit(state)]
+    batch = _tested_together(state)
     failed = next((task for task in batch if _failure(state, task)), None)
     suspects = batch[: batch.index(failed)] if failed else batch
     if passed := [task for task in suspects if not _unchecked(state, task)]:
@@ -54,23 +64,6 @@ def is_current(state: State, task: TaskRun, event: events.Event) -> bool:
     return True
 
 
-def is_tested(suite: str | None, own: str | None, checks: list[events.CheckFinished]) -> bool:
-    """Return whether `checks` show a pass, or only failures that are known from the head."""
-    return suite is not None and any(
-        check.passed or (check.excused and check.failures is not None)
-        for check in checks
-        if check.command in (suite, own)
-    )
-
-
-def fails_as_on_head(state: State, command: str, failures: tuple[str, ...] | None) -> bool:
-    """Return whether a run has no new failure. With no report for the head, none can be shown."""
-    head = state.baseline
-    if not head or head.passed or head.command != command:
-        return False
-    return head.failures is None or (failures is not None and set(failures) <= set(head.failures))
-
-
 def refusal(task: TaskRun, reason: str) -> events.Event:
     """Send a task back for repair. A chore that no agent has worked on fails instead."""
     if task.task.chore and task.position.stage is None:
@@ -91,18 +84,32 @@ def _joining(state: State) -> TaskRun | None:
 def _batch_limit(state: State) -> int:
     """Return the largest batch. Tasks share a test run if the head passes and no command varies."""
     settings = state.settings
-    varies = any(_PER_TASK.search(command or "") for command in (settings.test, *settings.checks))
-    return settings.landing_batch if _is_green(state) and not (varies or state.options.step) else 1
+    is_alone = state.options.step or any(map(varies_by_task, (settings.test, *settings.checks)))
+    return settings.landing_batch if is_head_passing(state) and not is_alone else 1
+
+
+def _tested_together(state: State) -> list[TaskRun]:
+    """Return the tasks that one run may vouch for. One that may weaken the tests lands alone."""
+    batch = state.batch[: _batch_limit(state)]
+    together = list(takewhile(lambda task: task.landing and not task.landing.old_tests, batch))
+    if not together or any(weakening_flags(state, task) for task in together):
+        return batch[:1]
+    return together
 
 
 def _land(state: State, tasks: Sequence[TaskRun]) -> Action:
+    """Land tasks of which the last has passed its checks, unless something else must come first."""
     last, settings = tasks[-1], state.settings
-    checks = [found.check for found in _evidence(state, last).values() if found]
-    tested = is_tested(settings.test, last.task.test, checks)
+    checks = [found.check for found in _results(state, last)]
+    tested = is_tested(state, last, checks)
     if settings.require_tests and not tested:
-        why = "the suite fails on the head, and the task has no test of its own"
+        why = "the suite runs no tests" if is_head_passing(state) else _NOTHING_TO_COMPARE
         failed = events.TaskFailed(reason=f"--require-tests refuses this landing: {why}.")
         return last.scope.stamp(failed)
+    if settings.test and (tree := old_tests_to_run(state, last)):
+        return RunCheck(last.scope, Purpose.OLD_TESTS, settings.test, state.head, tree)
+    if decision := _on_weakened_tests(state, last):
+        return last.scope.stamp(decision)
 
     def landed(task: TaskRun) -> events.TaskLanded:
         witness = next(t for t in tasks[tasks.index(task) :] if not _unchecked(state, t))
@@ -111,30 +118,39 @@ def _land(state: State, tasks: Sequence[TaskRun]) -> Action:
             tree=task.merged_tree,
             tested=tested,
             tested_as=None if witness is task else witness.merged_tree,
-            checks=tuple(found.seq for found in _evidence(state, witness).values() if found),
+            checks=tuple(found.seq for found in _results(state, witness)),
+            flags=tuple(landing_flags(state, task, checks)),
         )
 
     return Land(last.scope, tuple(map(landed, tasks)))
 
 
-def _evidence(state: State, task: TaskRun) -> dict[str, Evidence | None]:
-    """Return the result of each required check. A task's own test counts only if the head fails."""
-    settings = state.settings
-    gates = [None if _is_green(state) else task.task.test, settings.test, *settings.checks]
-    return {
-        command: task.landing_checks.get(command) or state.passes.get((task.merged_tree, command))
-        for command in filter(None, gates)
-    }
+def _on_weakened_tests(state: State, task: TaskRun) -> events.Event | None:
+    """Return the question or the refusal that the `changed_tests` setting calls for, if any."""
+    policy = state.settings.changed_tests
+    if policy == "flag" or not (flags := weakening_flags(state, task)):
+        return None
+    finding = " ".join(map(describe_flag, flags))
+    why = "The `changed_tests` setting refuses that."
+    if policy == "ask":
+        if not (answer := task.answer_to(Topic.TESTS, None, finding)):
+            text = f"{finding} Land it?"
+            return events.QuestionAsked(topic=Topic.TESTS, text=text, command=finding)
+        if answer.yes:
+            return None
+        why = f"The user refuses that. {answer.text}".strip()
+    output = old.output if (old := old_tests_result(state, task)) else ""
+    return refusal(task, f"{finding} {why}\n\n{output}".strip())
+
+
+def _results(state: State, task: TaskRun) -> list[Evidence]:
+    return list(filter(None, required_checks(state, task).values()))
 
 
 def _unchecked(state: State, task: TaskRun) -> list[str]:
-    return [command for command, found in _evidence(state, task).items() if not found]
+    return [command for command, found in required_checks(state, task).items() if not found]
 
 
 def _failure(state: State, task: TaskRun) -> events.CheckFinished | None:
-    checks = (found.check for found in _evidence(state, task).values() if found)
+    checks = (found.check for found in _results(state, task))
     return next((check for check in checks if not check.accepted), None)
-
-
-def _is_green(state: State) -> bool:
-    return bool(state.settings.test and state.baseline and state.baseline.passed)

@@ -17,6 +17,7 @@ from workbench.runbooks.machine import go_back, go_to, route
 from workbench.runbooks.model import DONE, TESTS, Part, role_for
 from workbench.sessions.scheduler import effects
 from workbench.sessions.scheduler.effects import Action, InFlight, agent_of
+from workbench.sessions.scheduler.evidence import earlier_pass
 from workbench.sessions.state.runs import GoalRun, Run, TaskRun, TaskStatus
 from workbench.sessions.state.session import State
 from workbench.text import clip, listed
@@ -143,6 +144,10 @@ def _next_agent_action(state: State, run: Run, agent: Agent) -> Action:
         if stuck.is_final:
             return VerdictReached.of(False, stuck.text)
         return events.AgentTold(agent=agent.name, text=stuck.text)
+    if isinstance(run, TaskRun) and (advice := run.new_tests.advice):
+        is_judge = agent.writes in ("tests", "nothing")
+        if is_judge and agent.name not in run.new_tests.advised:
+            return events.AgentTold(agent=agent.name, text=advice)
     model = state.model_of(agent)
     if is_hosted(model.name):
         retry = run.answer_to(Topic.RETRY, agent.name)
@@ -161,10 +166,12 @@ def _next_tests_action(state: State, run: Run, *, must_fail: bool) -> Action:
     command = state.test_for(run)
     if command is None:
         return VerdictReached.of(not must_fail, "There is no test command." if must_fail else "")
-    if not must_fail and (tree, command) in state.passes:
+    if not must_fail and earlier_pass(state, run, tree, command):
         return VerdictReached.of(True)
-    if isinstance(run, TaskRun) and command == state.settings.test and not state.knows_baseline:
-        return None
+    if isinstance(run, TaskRun) and not state.knows_baseline:
+        is_compared = command == state.settings.test or must_fail or run.reproduced
+        if is_compared:
+            return None
     return effects.RunCheck(run.scope, Purpose.STAGE, command, commit, tree, must_fail=must_fail)
 
 

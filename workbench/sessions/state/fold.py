@@ -79,6 +79,7 @@ def _fold_session(state: State, event: events.Event) -> None:
             ):
                 state.windows.clear()  # what was learned may no longer be so
         case events.SessionResumed():
+            _forget_stale_checks(state, event.options)
             state.status, state.reason, state.detail = Status.RUNNING, None, ""
             state.options, state.stop, state.tripped = event.options, None, None
             state.has_stepped = state.has_new_work = False
@@ -108,11 +109,29 @@ def _fold_session(state: State, event: events.Event) -> None:
         case events.WindowLearned():
             state.windows[event.model] = event.tokens
         case events.CheckFinished():
-            if event.passed and event.clean and not event.must_fail:
-                passed = event.model_copy(update={"output": ""})  # nobody is shown a passing output
-                state.passes[event.tree, event.command] = Evidence(state.seq, passed)
-            if event.purpose is Purpose.BASELINE:
-                state.baseline = event
+            _fold_check(state, event)
+
+
+def _fold_check(state: State, check: events.CheckFinished) -> None:
+    if check.purpose is Purpose.BASELINE:
+        state.baseline = check
+    if not check.clean or check.must_fail:
+        return
+    if check.passed or check.purpose is not Purpose.OLD_TESTS:  # nobody is shown the output again
+        check = check.model_copy(update={"output": ""})
+    state.results[check.tree, check.command] = check
+    if check.passed:
+        state.passes[check.tree, check.command] = Evidence(state.seq, check)
+
+
+def _forget_stale_checks(state: State, options: events.RunOptions) -> None:
+    """Forget the results that a new engine must get again before it lands anything."""
+    if state.baseline and state.baseline.sandbox_cause:  # the user may have fixed the set-up
+        state.baseline = None
+    if options.evidence != state.options.evidence:
+        state.baseline, state.passes, state.results = None, {}, {}
+        for task in state.batch:
+            task.landing = None
 
 
 def _spent(event: events.Event) -> Usage | None:

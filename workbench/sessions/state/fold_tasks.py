@@ -6,15 +6,17 @@ from workbench import events
 from workbench.events import Purpose, TaskScope, Verdict
 from workbench.events.base import scope_of
 from workbench.events.intents import Change
+from workbench.events.reports import Report
 from workbench.runbooks.machine import Position
-from workbench.sessions.state.runs import Evidence, GoalRun, Note, TaskRun, TaskStatus
+from workbench.sessions.state.runs import Evidence, GoalRun, NewTests, Note, TaskRun, TaskStatus
 from workbench.sessions.state.session import State
-from workbench.sessions.state.wording import OUT_OF_TIME
+from workbench.sessions.state.wording import OUT_OF_TIME, describe_weak_tests
 
 
 def fold_task(state: State, task: TaskRun, event: events.Event) -> None:
     state.plane.apply(task.id, event)
     _fold_work(state, task, event)
+    _fold_tests(state, task, event)
     _fold_landing(state, task, event)
     if not task.status.has_ended:
         working = state.plane.is_working(task.id)
@@ -125,6 +127,27 @@ def _require_rework(state: State, task: TaskRun, reason: str) -> None:
     task.notes.append(Note(state.seq, None, Verdict(passed=False, note=reason)))
 
 
+def _fold_tests(state: State, task: TaskRun, event: events.Event) -> None:
+    new_tests = task.new_tests
+    match event:
+        case events.ToolFinished(change=Change(paths=paths)):
+            new_tests.have_changed |= any(map(state.settings.is_test_file, paths))
+        case events.ToolFinished(verdict=Verdict(passed=True)) if new_tests.have_changed:
+            new_tests.have_changed, new_tests.due = False, task.tree
+        case events.TaskMoved() if new_tests.due:
+            new_tests.due = event.tree
+        case events.NewTestsChecked(tree=tree, pass_either_way=tests):
+            new_tests.due = None if new_tests.due == tree else new_tests.due
+            if (advice := describe_weak_tests(tests) if tests else None) != new_tests.advice:
+                new_tests.advice, new_tests.advised = advice, set()
+        case events.AgentTold(agent=str(name), text=new_tests.advice):
+            new_tests.advised.add(name)
+        case events.CheckFinished(must_fail=True, passed=True, report=Report()):
+            task.reproduced = event.failures or ()
+        case events.TaskReopened():
+            task.new_tests = NewTests()
+
+
 def _fold_landing(state: State, task: TaskRun, event: events.Event) -> None:
     match event:
         case events.TaskReady():
@@ -154,7 +177,9 @@ def _land(state: State, task: TaskRun, event: events.TaskLanded) -> None:
     if event.commit:
         state.head, state.head_tree = event.commit, event.tree
         state.plane.note_landing(task.id, event.commit, task.landing.claims)
+        state.trees[event.commit] = event.tree
         task.commits.append(event.commit)
+    task.flags += event.flags
     suite = state.settings.test or ""
     if latest := task.landing_checks.get(suite) or state.passes.get((event.tree, suite)):
         state.baseline = latest.check

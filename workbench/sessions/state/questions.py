@@ -196,6 +196,10 @@ class RetryQuestion(Question):
     """Whether to try a hosted agent again after an error. A no fails its stage."""
 
 
+class TestsQuestion(Question):
+    """Whether a task may land although it weakens the tests. A no sends it back for repair."""
+
+
 _BY_TOPIC: dict[Topic, type[Question]] = {
     Topic.STAGE: StageQuestion,
     Topic.AGENT: AgentQuestion,
@@ -205,6 +209,7 @@ _BY_TOPIC: dict[Topic, type[Question]] = {
     Topic.TRUST: TrustQuestion,
     Topic.SCOPE: ScopeQuestion,
     Topic.RETRY: RetryQuestion,
+    Topic.TESTS: TestsQuestion,
 }
 
 

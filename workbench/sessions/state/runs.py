@@ -9,6 +9,7 @@ from enum import StrEnum
 from workbench import events
 from workbench.agents.conversation import UsageTotals
 from workbench.events import GoalScope, TaskScope, Topic, Verdict
+from workbench.events.evidence import Flag
 from workbench.events.intents import Claim
 from workbench.events.plans import Task
 from workbench.runbooks.machine import Position
@@ -50,7 +51,7 @@ class Run:
     usage: UsageTotals = field(default_factory=UsageTotals)
 
     def answer_to(
-        self, topic: Topic, agent: str, command: str | None = None
+        self, topic: Topic, agent: str | None, command: str | None = None
     ) -> events.QuestionAnswered | None:
         """Return the user's answer to this question. An answer to any other is ignored."""
         if not self.answer:
@@ -104,6 +105,19 @@ class Evidence:
     check: events.CheckFinished
 
 
+@dataclass
+class NewTests:
+    """What is known of the tests that a task adds."""
+
+    have_changed: bool = False
+    """Whether a test file has changed since an agent last finished."""
+    due: str | None = None
+    """The task's tree, if its new tests are to be run on its base."""
+    advice: str | None = None
+    """What the agents that judge the task are told of that run."""
+    advised: set[str] = field(default_factory=set)
+
+
 @dataclass(kw_only=True, eq=False)
 class TaskRun(Run):
     scope: TaskScope
@@ -131,12 +145,16 @@ class TaskRun(Run):
     lost_leases: list[str] = field(default_factory=list)
     """The cause of each lease that the task has lost."""
     has_run_commands: bool = False
+    reproduced: tuple[str, ...] = ()
+    """The failing tests that showed the task's bug. A failure of these is never excused."""
+    new_tests: NewTests = field(default_factory=NewTests)
     landing: events.LandingPrepared | None = None
     landing_checks: dict[str, Evidence] = field(default_factory=dict)
     is_deferred: bool = False
     """Whether the task must wait until nothing is ahead of it in the merge queue."""
     commits: list[str] = field(default_factory=list)
     tested: bool = False
+    flags: list[Flag] = field(default_factory=list)
     is_reverted: bool = False
     failure: str | None = None
     started_at: datetime | None = None

@@ -11,6 +11,7 @@ from workbench import events
 from workbench.agents.conversation import Agent, UsageTotals
 from workbench.claims.plane import Grant, Plane
 from workbench.events import GoalScope, Reason, RunOptions, Scope, TaskScope
+from workbench.events.evidence import Flag, FlagKind
 from workbench.events.intents import Undeclared
 from workbench.events.roles import agent_name, role_of, task_of
 from workbench.models.model import Model
@@ -79,6 +80,11 @@ class State:
         self.consents: set[tuple[events.Topic, str | None]] = set()
         self.passes: dict[tuple[str, str], Evidence] = {}
         """The checks that passed in a clean worktree, by tree and command."""
+        self.results: dict[tuple[str, str], events.CheckFinished] = {}
+        """The latest result in a clean worktree, good or bad, by tree and command."""
+        self.trees = {start.head: start.head_tree}
+        """The tree of each commit that has been the head."""
+        self.merged_flags = start.flags
         self.baseline: events.CheckFinished | None = None
         """The result of the test command on the head."""
 
@@ -103,6 +109,17 @@ class State:
         """The tasks whose own changes are in the head."""
         kept = (task for task in self.tasks.values() if not task.is_reverted)
         return [task for task in kept if task.commits and not task.task.chore]
+
+    @property
+    def flags(self) -> list[Flag]:
+        """The flags on the work that has landed. A reverted secret is still in the history."""
+        own = (
+            flag
+            for task in self.tasks.values()
+            for flag in task.flags
+            if not task.is_reverted or flag.kind is FlagKind.SECRET
+        )
+        return [*self.merged_flags, *own]
 
     @property
     def batch(self) -> list[TaskRun]:
@@ -164,6 +181,10 @@ class State:
     def test_for(self, run: Run | None) -> str | None:
         """Return a task's own test command, or else the session's."""
         return (isinstance(run, TaskRun) and run.task.test) or self.settings.test
+
+    def result_at(self, commit: str, command: str | None) -> events.CheckFinished | None:
+        """Return the result of `command` on a commit that has been the head, if it ran there."""
+        return self.results.get((self.trees.get(commit, ""), command or ""))
 
     def model_name(self, agent: Agent) -> str | None:
         return agent.model or self.settings.model_for(role_of(agent.name))

@@ -5,10 +5,30 @@ The fold puts these into notes that agents are shown, so rewording one changes w
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from workbench.events import CheckFinished
-from workbench.text import listed
+from workbench.events.evidence import Flag, FlagKind
+from workbench.events.reports import Report
+from workbench.text import counted, listed
 
 OUT_OF_TIME = "A step ran past its time limit."
+
+_FLAGS = {
+    FlagKind.CHANGED_TESTS: (
+        "Task {task} changed the tests or how they run, and their earlier version fails on its "
+        "code: {subjects}."
+    ),
+    FlagKind.LOST_TESTS: "With task {task}, tests that passed before no longer run: {subjects}.",
+    FlagKind.OWN_TEST: (
+        "The suite shows nothing about task {task}. It passed only a test that a model chose: "
+        "`{subjects}`."
+    ),
+    FlagKind.SANDBOX: (
+        "Task {task} is not tested, because the suite fails in the sandbox. {subjects}"
+    ),
+    FlagKind.SECRET: "Task {task} commits the value of a secret: {subjects}.",
+}
 
 
 def describe_exit(status: int | None, seconds: float) -> str:
@@ -23,6 +43,42 @@ def describe_check(check: CheckFinished) -> str:
     if check.must_fail:
         wanted = "fail" if check.status == 0 else "show a new failure"
         outcome += ", as it should" if check.passed else f", but it must {wanted}"
-    if check.failures:
-        outcome += f". Failing: {listed(check.failures)}"
-    return f"{outcome}.\n\n{check.output}".strip()
+    if failing := check.failures or (check.report and check.report.failed):
+        outcome += f". Failing: {listed(failing)}"
+    objection = f" {check.objection}" if check.objection else ""
+    return f"{outcome}.{objection}\n\n{check.output}".strip()
+
+
+def describe_set_up_problem(check: CheckFinished) -> str:
+    return (
+        f"`{check.command}` fails in the sandbox, which looks like a set-up problem. "
+        f"{check.sandbox_cause} `workbench doctor` can try it outside the sandbox, and `--sandbox "
+        "off` runs everything there."
+    )
+
+
+def describe_weak_tests(tests: Sequence[str]) -> str:
+    return (
+        "These new tests pass with or without the rest of this task's change, so they do not show "
+        f"that it works: {listed(tests, 30)}."
+    )
+
+
+def describe_flag(flag: Flag) -> str:
+    return _FLAGS[flag.kind].format(task=flag.task, subjects=listed(flag.subjects, 20))
+
+
+def describe_evidence(check: CheckFinished) -> str:
+    """Say how much a run of the suite shows."""
+    if not (report := check.report):
+        return (
+            f"`{check.command}` gave no report of single tests, so its exit status is all the "
+            "evidence there is."
+        )
+    return f"`{check.command}` reported {describe_counts(report)}."
+
+
+def describe_counts(report: Report) -> str:
+    lists = {"passed": report.passed, "failed": report.failed, "skipped": report.skipped}
+    counts = ", ".join(f"{len(tests):,} {name}" for name, tests in lists.items() if tests)
+    return f"{counted(len(report.ids), 'test')}: {counts}" if counts else "no tests"

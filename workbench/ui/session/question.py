@@ -5,6 +5,7 @@ from __future__ import annotations
 from workbench.events import Reason
 from workbench.sessions.state.questions import AnswerKind, Question
 from workbench.sessions.state.session import Status
+from workbench.sessions.state.wording import describe_flag
 from workbench.text import clip
 from workbench.ui.feed import Feed
 from workbench.ui.keys import Need
@@ -71,7 +72,10 @@ def _notice(feed: Feed) -> str:
     if state.status is Status.PAUSED and (state.detail or state.reason not in _SELF_EVIDENT):
         return f"Paused ({state.reason}). {state.detail}"
     failed = [goal.verdict for goal in state.goals if goal.verdict and goal.scope in state.failures]
-    return f"Failed. {failed[-1].note}" if failed and state.status is Status.FAILED else ""
+    lines = [f"Failed. {failed[-1].note}"] if failed and state.status is Status.FAILED else []
+    if state.status in (Status.DONE, Status.FAILED):
+        lines += (f"Flag: {describe_flag(flag)}" for flag in state.flags)
+    return "\n".join(lines)
 
 
 def _question_rows(asked: Question) -> list[Row]:

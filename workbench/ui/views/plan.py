@@ -12,6 +12,7 @@ from textual.app import ComposeResult
 
 from workbench.events.plans import Task
 from workbench.sessions.state.session import State
+from workbench.sessions.state.wording import describe_flag
 from workbench.sessions.summary import activity, proposed_tasks
 from workbench.text import listed
 from workbench.ui.marks import mark_of
@@ -54,7 +55,8 @@ class PlanView(View):
             self.rows.show([], afresh=True)
             if proposed and not self.view_state.feed.is_bundle:
                 self.run_background(self._find_overlaps(proposed))
-        rows = [Row(plain(f"! {warning}", "warning")) for warning in self._warnings]
+        warnings = [*self._warnings, *map(describe_flag, state.flags)]
+        rows = [Row(plain(f"! {warning}", "warning")) for warning in warnings]
         started = [task.task for task in state.tasks.values()]
         for tasks, is_started in ((proposed, False), (started, True)):
             for depth, task in _as_tree(tasks):
