@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 from typing import Protocol
 
@@ -90,7 +91,11 @@ class Unconfined:
         environment = _environment(command, worktree.temp)
         if folders := installed_from_checkout(worktree.repository):
             # Python looks here before it follows an editable install to the user's checkout.
-            paths = [*(str(worktree.files / name) for name in folders), os.getenv("PYTHONPATH")]
+            ours = [str(worktree.files / name) for name in folders]
+            paths = environment.get("PYTHONPATH", "").split(os.pathsep)
+            # The report hooks are in the temporary folder, and must stay first.
+            hooks = list(takewhile(lambda path: Path(path).is_relative_to(worktree.temp), paths))
+            paths[len(hooks) : len(hooks)] = ours
             environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
         return Launch(_shell(command), worktree.files, environment)
 

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-import os
 import re
-import shlex
+from dataclasses import replace
 from pathlib import Path
-from xml.etree import ElementTree
 
 from workbench.events.reports import Report
+from workbench.workspace.reports import journal, junit, python
+from workbench.workspace.reports.folder import ReportFolder
+from workbench.workspace.reports.run import Run, combine
 
-_MAX_BYTES = 64 * 1024 * 1024
-_NAME = "workbench-junit.xml"
+_MAX_LINE_BYTES = 4096
+_COLOR = re.compile(r"\x1b\[[0-9;]*m")
+_ADDRESS = re.compile(r"(?<= at )0x[0-9a-f]{6,}")
 
 
 class Collector:
@@ -19,35 +21,45 @@ class Collector:
 
     def __init__(self, temp: Path, seen_temp: Path, seen_root: Path) -> None:
         """The command sees the folder `temp` as `seen_temp`, and its files at `seen_root`."""
-        self._file, self._seen = temp / _NAME, seen_temp / _NAME
-        self._stopped_early = False
+        self._folder = ReportFolder(temp, seen_temp, seen_root)
+        self._pytest = python.PytestFallback()
+        self._partial_line = b""
 
     def prepare(self) -> dict[str, str]:
         """Remove any earlier report, and return the variables to add to the command's."""
-        self._file.unlink(missing_ok=True)
-        option = shlex.quote(f"--junitxml={self._seen}")
-        options = f"{os.environ.get('PYTEST_ADDOPTS', '')} {option}".strip()
-        return {"WORKBENCH_JUNIT": str(self._seen), "PYTEST_ADDOPTS": options}
+        folder = self._folder
+        folder.reset()
+        return {
+            "WORKBENCH_REPORTS": str(folder.seen),
+            "WORKBENCH_REPORTS_ROOT": str(folder.seen_root),
+            "WORKBENCH_REPORTS_NESTED": "",
+            **junit.variables(folder),
+            **python.variables(folder),
+        }
 
     def feed(self, printed: bytes) -> None:
         """Take the next piece of the command's output."""
-        self._stopped_early |= bool(re.search(rb"!+ (stopping after|Interrupted)", printed))
+        *lines, rest = (self._partial_line + printed).split(b"\n")
+        self._partial_line = rest[:_MAX_LINE_BYTES]
+        for line in lines:
+            text = _COLOR.sub("", line[:_MAX_LINE_BYTES].decode(errors="replace"))
+            self._pytest.see(text)
 
     def report(self) -> Report | None:
         """Return the outcomes, or None if the command started no runner that is known."""
-        path = self._file
-        try:
-            if path.is_symlink() or not path.is_file() or path.stat().st_size > _MAX_BYTES:
-                return None
-            cases = ElementTree.parse(path).iter("testcase")
-        except (OSError, ElementTree.ParseError):
-            return None
-        found: dict[str, list[str]] = {"passed": [], "failed": [], "skipped": []}
-        for case in cases:
-            tags = {child.tag for child in case}
-            is_failed = tags & {"failure", "error"}
-            outcome = "failed" if is_failed else "skipped" if "skipped" in tags else "passed"
-            found[outcome].append(f"{case.get('classname', '')}::{case.get('name', '')}")
-        return Report.model_validate(
-            {"runners": ["junit"], "is_complete": not self._stopped_early, **found}
-        )
+        folder = self._folder
+        runs = [*journal.read(folder), *self._pytest.read(folder)]
+        known = [self._stable(run) for run in runs]
+        return combine([*known, *map(self._stable, junit.read(folder, known))])
+
+    def _stable(self, run: Run) -> Run:
+        """Return `run` without the worktree's path and object addresses in its ids."""
+        root = str(self._folder.seen_root)
+
+        def stable(name: str) -> str:
+            name = name.replace(f"{root}/", "").replace(root, ".")
+            return _ADDRESS.sub("0x", name).encode(errors="replace").decode()
+
+        tests = [(stable(name), outcome) for name, outcome in run.tests]
+        is_complete = run.is_complete and not self._folder.is_truncated
+        return replace(run, tests=tests, is_complete=is_complete)

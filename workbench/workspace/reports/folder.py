@@ -1,0 +1,81 @@
+"""The folder in which a command finds the hooks and leaves its reports."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from uuid import uuid4
+
+MAX_BYTES = 64 * 1024 * 1024
+"""The most that is read for one command, over all its files."""
+MAX_FILES = 20_000
+_NAME = "workbench-reports"
+_HOOKS = Path(__file__).with_name("hooks")
+
+
+class ReportFolder:
+    """The command can put anything here, so links are not followed and sizes are limited."""
+
+    def __init__(self, temp: Path, seen_temp: Path, seen_root: Path) -> None:
+        self._temp = temp
+        self.seen = seen_temp / _NAME
+        """This folder as the command sees it."""
+        self.seen_root = seen_root
+        self.is_truncated = False
+        """Whether a file was left unread because of the limits."""
+        self._bytes_left, self._files_left = MAX_BYTES, MAX_FILES
+
+    def reset(self) -> None:
+        """Replace whatever is here with the hooks and empty folders for the reports."""
+        folder = self._temp / _NAME
+        if folder.is_dir() and not folder.is_symlink():
+            shutil.rmtree(folder, ignore_errors=True)
+        else:
+            folder.unlink(missing_ok=True)
+        if os.path.lexists(folder):  # the last command made part of it read-only
+            folder.rename(folder.with_suffix(f".{uuid4().hex}"))
+        shutil.copytree(
+            _HOOKS, folder, ignore=shutil.ignore_patterns("__pycache__"), copy_function=_copy
+        )
+        for name in ("runs", "junit"):
+            (folder / name).mkdir()
+
+    def files(self, below: str, suffix: str) -> Iterator[tuple[str, bytes]]:
+        """Yield the path from `below` and the content of each regular file, in order of name."""
+        with suppress(OSError, RecursionError):
+            top = os.open(self._temp / _NAME, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+            try:
+                for parent, folders, names, opened in os.fwalk(below, dir_fd=top):
+                    folders.sort()
+                    for name in sorted(name for name in names if name.endswith(suffix)):
+                        if (content := self._read(name, opened)) is not None:
+                            yield os.path.relpath(Path(parent, name), below), content
+            finally:
+                os.close(top)
+
+    def _read(self, name: str, folder: int) -> bytes | None:
+        try:
+            descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+        except OSError:
+            return None
+        with os.fdopen(descriptor, "rb") as file:
+            status = os.fstat(descriptor)
+            if not stat.S_ISREG(status.st_mode):
+                return None
+            if status.st_size > self._bytes_left or not self._files_left:
+                self.is_truncated = True
+                return None
+            self._bytes_left -= status.st_size
+            self._files_left -= 1
+            return file.read(status.st_size)
+
+
+def _copy(source: str, target: str) -> None:
+    """Copy a hook and make it executable, which an installer may not have done."""
+    Path(target).parent.chmod(0o755)
+    shutil.copyfile(source, target)
+    Path(target).chmod(0o755)
