@@ -50,7 +50,8 @@ class Collector:
         folder = self._folder
         runs = [*journal.read(folder), *self._pytest.read(folder)]
         known = [self._stable(run) for run in runs]
-        return combine([*known, *map(self._stable, junit.read(folder, known))])
+        runs = [*known, *map(self._stable, junit.read(folder, known))]
+        return combine(runs, is_truncated=folder.is_truncated)
 
     def _stable(self, run: Run) -> Run:
         """Return `run` without the worktree's path and object addresses in its ids."""
@@ -61,5 +62,4 @@ class Collector:
             return _ADDRESS.sub("0x", name).encode(errors="replace").decode()
 
         tests = [(stable(name), outcome) for name, outcome in run.tests]
-        is_complete = run.is_complete and not self._folder.is_truncated
-        return replace(run, tests=tests, is_complete=is_complete)
+        return replace(run, tests=tests)

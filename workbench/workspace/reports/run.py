@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
@@ -22,9 +22,8 @@ class Run:
     """Whether its outcomes replace those of an earlier run, as with `pytest --last-failed`."""
 
 
-def combine(runs: Iterable[Run]) -> Report | None:
+def combine(runs: Sequence[Run], *, is_truncated: bool) -> Report | None:
     """Return one report for `runs`. The second test with the id `x` becomes `x #2`, and so on."""
-    runs = list(runs)
     if not runs:
         return None
     outcomes: dict[str, Outcome] = {}
@@ -45,7 +44,7 @@ def combine(runs: Iterable[Run]) -> Report | None:
         passed=lists["passed"],
         failed=lists["failed"],
         skipped=lists["skipped"],
-        is_complete=all(run.is_complete for run in runs),
+        is_complete=not is_truncated and all(run.is_complete for run in runs),
     )
 
 
