@@ -63,7 +63,8 @@ def _statements(file: Outline, scope: Region, suites: Collection[str]) -> Iterat
         if region.kind is RegionKind.CLASS and region.name in suites and region.members:
             yield from _statements(file, region, suites)
         elif region.kind is RegionKind.CLASS and region.name not in suites:
-            yield _Statement(region.name, b"")  # its hooks apply to its own tests alone
+            # The hooks in a new suite apply to its own tests alone, so only its first line counts.
+            yield _Statement(region.name, file.lines[region.row])
         elif region.is_listing and region.items:
             yield from (_Statement(item.name, item.signature.encode()) for item in region.items)
         elif region.is_symbol:
