@@ -31,7 +31,7 @@ class _Program(Value):
     timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 900
 
     def argv(self) -> list[str]:
-        """The program is found here and now, so that a repository cannot stand in for it."""
+        """Return the command with an absolute path, so that a repository cannot replace it."""
         program = Path(self.command[0]).expanduser()
         if not (found := shutil.which(program)):
             raise FileNotFoundError(f"There is no program '{program}'.")
@@ -39,16 +39,16 @@ class _Program(Value):
 
 
 class HostedAgent(_Program):
-    """`timeout` is how long it may send nothing."""
+    """An agent that speaks ACP. `timeout` is how many seconds it may stay silent."""
 
     folders: tuple[_Word, ...] = ()
-    """Where it keeps its login and settings. The sandbox lets it write there."""
+    """The folders that hold the agent's login and settings. They are writable in the sandbox."""
     install: str = ""
     login: str = ""
 
 
 class McpServer(_Program):
-    """`timeout` is for one call."""
+    """A server of MCP tools. `timeout` is how many seconds one call may take."""
 
     url: str | None = None
     headers: dict[str, str] = {}
@@ -98,7 +98,7 @@ class ExternalPrograms:
     servers: Mapping[str, McpServer] = field(default_factory=dict)
 
     def agent(self, model: str) -> HostedAgent:
-        """What the user set goes over the preset of the same name. It is known to be installed."""
+        """Return the user's settings merged over the preset, or raise if it is not installed."""
         name = model.removeprefix(HOSTED)
         own = self.agents[name].model_dump(exclude_unset=True) if name in self.agents else {}
         agent = PRESETS.get(name, HostedAgent()).model_copy(update=own)
@@ -117,5 +117,5 @@ class ExternalPrograms:
 
 
 def expand_variables(values: Mapping[str, str]) -> dict[str, str]:
-    """`$NAME` stands for a variable of the user's, so that no secret need be in a file."""
+    """Expand `$NAME` from the user's environment, so that secrets can stay out of config files."""
     return {name: os.path.expandvars(value) for name, value in values.items()}

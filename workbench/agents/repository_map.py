@@ -1,4 +1,4 @@
-"""A map of the repository that fits a budget: its files, and the symbols of the likeliest ones."""
+"""A map of the repository within a token budget: its files, and the most relevant symbols."""
 
 from __future__ import annotations
 
@@ -25,13 +25,16 @@ from workbench.workspace.repository import Repository
 
 CHARACTERS_PER_TOKEN = 4
 _MAX_FILES_READ = 150
-_MAX_KEPT = 2000
-_KNOWN = TypeAdapter(dict[str, str])
+_MAX_CACHED = 2000
+_CACHE_FORMAT = TypeAdapter(dict[str, str])
 _WORD = re.compile(r"[a-z][a-z0-9]{2,}")
 
 
 def list_of_files(objects: Objects, tree: str, tokens: int) -> str:
-    """As many levels of folders as fit, and counts for those below. It never reads all paths."""
+    """List as many levels of folders as fit in `tokens`, with counts of the files below them.
+
+    The full list of paths is never built.
+    """
     rows: list[str] = []
     for depth in count(1):
         deeper: list[str] = []
@@ -48,7 +51,7 @@ def list_of_files(objects: Objects, tree: str, tokens: int) -> str:
 
 
 def map_of_symbols(repository: Repository, tree: str, topic: str, tokens: int) -> str:
-    """A line for each file, starting with those whose paths share most words with `topic`."""
+    """List each file's symbols, preferring files whose paths share the most words with `topic`."""
     words, objects = set(_WORD.findall(topic.lower())), repository.objects
 
     def rank(path: str) -> tuple[bool, bool, int, int]:
@@ -57,7 +60,7 @@ def map_of_symbols(repository: Repository, tree: str, topic: str, tokens: int) -
 
     files = {path: e.id for path, e in objects.walk(tree) if e.is_file and grammar_for(path)}
     budget, rows = tokens * CHARACTERS_PER_TOKEN, []
-    with _kept_in(repository.state_folder / f"symbols-{RULES}.json") as known:
+    with _symbol_cache(repository.state_folder / f"symbols-{RULES}.json") as known:
         for path in sorted(files, key=rank)[:_MAX_FILES_READ]:
             if budget < 100:
                 break
@@ -70,10 +73,13 @@ def map_of_symbols(repository: Repository, tree: str, topic: str, tokens: int) -
 
 
 @contextmanager
-def _kept_in(file: Path) -> Iterator[dict[str, str]]:
-    """A cache between sessions, since parsing is most of the wait for a planner's first request."""
+def _symbol_cache(file: Path) -> Iterator[dict[str, str]]:
+    """Load a cache from `file`, and save it afterwards if it has grown.
+
+    Sessions share it, because parsing is most of the delay before a planner's first request.
+    """
     try:
-        known = _KNOWN.validate_json(file.read_bytes())
+        known = _CACHE_FORMAT.validate_json(file.read_bytes())
     except (OSError, ValueError):
         known = {}
     size = len(known)
@@ -82,7 +88,7 @@ def _kept_in(file: Path) -> Iterator[dict[str, str]]:
         with suppress(OSError, WorkbenchError):
             file.parent.mkdir(parents=True, exist_ok=True)
             with replacing(file) as new:
-                new.write(json.dumps(dict(list(known.items())[-_MAX_KEPT:])).encode())
+                new.write(json.dumps(dict(list(known.items())[-_MAX_CACHED:])).encode())
 
 
 def _symbols(objects: Objects, path: str, blob: str) -> str:

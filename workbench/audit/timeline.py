@@ -1,6 +1,6 @@
-"""A log in which every moment can be looked up at once, for going back and forth in it.
+"""An index of a log, for moving back and forth through a session.
 
-Each moment is noted as the one fold passes it, so none of them has to be folded again.
+The log is folded once, and a `Moment` is saved for each event, so no lookup folds it again.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ SESSION_LANE = "session"
 
 @dataclass(frozen=True, slots=True)
 class Moment:
-    """An event, and how things stood just after it for the agent in whose lane it lies."""
+    """An event, with the state of its lane's agent just after it."""
 
     seq: int
     at: datetime
@@ -39,25 +39,27 @@ class Moment:
     intent: Intent | None
     tree: str | None
     cost: float | None
-    """The whole session's."""
+    """The cost of the whole session so far."""
     agent: AgentSnapshot | None
     call: ToolCall | None
-    """The call that this event is the result of."""
+    """The tool call whose result this event is, if any."""
 
 
 class Timeline:
+    """A session's moments in order, and grouped by agent (`lanes`) and by task (`threads`)."""
+
     def __init__(self, records: Iterable[Record]) -> None:
         self.moments: list[Moment] = []
         self.lanes: dict[str, list[Moment]] = defaultdict(list)
         self.threads: dict[str | None, list[Moment]] = defaultdict(list)
-        """Each task's moments and, under None, the rest."""
+        """The moments of each task. Those that belong to no task are under None."""
         self._head_before: dict[str, str] = {}
         self._lane_of: dict[Scope, str] = {}
         records = iter(records)
         if (first := next(records, None)) is None:
             raise BadRecord(1, "it is missing")
         self.state = fold(None, first)
-        self._note(first, None)
+        self._add_moment(first, None)
         self.extend(records)
 
     def extend(self, records: Iterable[Record]) -> None:
@@ -69,7 +71,7 @@ class Timeline:
             elif isinstance(event, events.TaskLanded) and event.commit:
                 self._head_before[event.commit] = self.state.head
             fold(self.state, record)
-            self._note(record, call)
+            self._add_moment(record, call)
 
     def at(self, seq: int) -> Moment:
         return self.moments[max(1, min(seq, len(self.moments))) - 1]
@@ -82,13 +84,16 @@ class Timeline:
         return self.lanes[lane][index] if index < len(self.lanes[lane]) else None
 
     def landings(self, task: TaskRun) -> list[tuple[str, str]]:
-        """The head before and after each. A bundle's commits do not know their parents."""
+        """Return the head before and after each landing of a task.
+
+        These come from the log, because the commits in a bundle do not record their parents.
+        """
         return [(self._head_before[commit], commit) for commit in task.commits]
 
     def earlier_in_thread(self, moment: Moment) -> Moment | None:
         return _before(self.threads[moment.event.task], moment.seq)
 
-    def _note(self, record: Record, call: ToolCall | None) -> None:
+    def _add_moment(self, record: Record, call: ToolCall | None) -> None:
         state, event = self.state, record.event
         lane, run = self._lane(event), state.run(event.scope)
         agent, grant = state.agents.get(lane), state.grant(event.scope)
@@ -110,25 +115,30 @@ class Timeline:
         self.threads[event.task].append(moment)
 
     def _lane(self, event: Event) -> str:
-        """What has no agent of its own lies with the one that last worked there, or next will."""
+        """Return the lane of an event.
+
+        An event with no agent goes to the agent that last worked in its scope, or that will next.
+        """
         if event.scope == SESSION_SCOPE:
             return event.agent if event.agent and event.agent in self.state.agents else SESSION_LANE
         if isinstance(event, events.StageEntered | events.AgentBriefed):
-            self._lane_of[event.scope] = event.agent or self._worker(event) or self._usual(event)
-        return event.agent or self._usual(event)
+            self._lane_of[event.scope] = (
+                event.agent or self._stage_agent(event) or self._default_lane(event)
+            )
+        return event.agent or self._default_lane(event)
 
-    def _worker(self, event: Event) -> str | None:
+    def _stage_agent(self, event: Event) -> str | None:
         run = self.state.run(event.scope)
         role = self.state.stage(run).agent if run else None
         return agent_name(role, event.task) if role else None
 
-    def _usual(self, event: Event) -> str:
+    def _default_lane(self, event: Event) -> str:
         last = self._lane_of.get(event.scope)
         return last or first_agent(self.state, event.task) or event.task or SESSION_LANE
 
 
 def first_agent(state: State, task: str | None) -> str | None:
-    """The agent that the runbook first calls on, for a task or else for a goal."""
+    """Return the first agent that the runbook uses for a task or, with no task, for a goal."""
     stages = state.runbook.task_stages if task else state.runbook.stages
     return next((agent_name(stage.agent, task) for stage in stages.values() if stage.agent), None)
 

@@ -1,1 +1,1 @@
-"""The claim plane: who holds what, who waits, and who may write. All of it is pure."""
+"""Claims: which task holds what, which tasks wait, and who may write. This package does no I/O."""

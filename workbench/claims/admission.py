@@ -1,4 +1,4 @@
-"""Who is granted what next, and who gives way in a deadlock."""
+"""Admission: which task is granted its claims next, and which task yields in a deadlock."""
 
 from __future__ import annotations
 
@@ -14,20 +14,23 @@ from workbench.events.plans import Task
 def next_grant(
     plane: Plane, find: Callable[[str], Task], unadmitted: Iterable[Task], head: str
 ) -> events.Event | None:
-    """Serve amendments, then the queue in order, then `newcomers`, who may have to join it."""
+    """Return the event that grants or queues the next request for claims, if there is one.
+
+    Amendments come first, then the queue in order, and then the first of the `unadmitted` tasks.
+    """
     for task in sorted(plane.queue, key=lambda waiter: waiter not in plane.grants):
         if not plane.waits_for(task):
             claims = plane.queue[task].claims
             if task in plane.grants:
                 return amendment(plane, task, claims)
             return _admission(plane, find(task), claims, head)
-    for newcomer in unadmitted:
-        return ask_admission(plane, newcomer, head)
+    for new_task in unadmitted:
+        return ask_admission(plane, new_task, head)
     return None
 
 
 def ask_admission(plane: Plane, task: Task, head: str) -> events.Event:
-    """All of a task's committed writes are granted, or none is."""
+    """Admit a task with all the writes that it declared, or queue it if any is blocked."""
     claims = tuple(Claim(resource=resource) for resource in task.writes)
     if blockers := plane.blockers(task.id, claims):
         return events.IntentQueued(task=task.id, claims=claims, blockers=blockers)
@@ -39,7 +42,7 @@ def amendment(plane: Plane, task: str, added: tuple[Claim, ...]) -> events.Inten
 
 
 def break_deadlock(plane: Plane, order: Callable[[str], int]) -> events.IntentYielded | None:
-    """Of tasks that wait for each other, the one latest in the plan yields."""
+    """If tasks wait for each other in a cycle, make the one that is latest in the plan yield."""
     waits = {task: plane.waits_for(task) for task in plane.queue if task in plane.grants}
     try:
         TopologicalSorter({task: [b.holder for b in waits[task]] for task in waits}).prepare()

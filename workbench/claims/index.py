@@ -1,4 +1,4 @@
-"""Finding the claims that conflict with one, without looking at the rest."""
+"""An index that finds conflicting claims without scanning every claim."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from workbench.events.intents import Claim
 
 
 class ClaimIndex:
-    """A tree of folders, files and symbols. Only claims above or below a place can overlap it."""
+    """A tree of folders, files and symbols. A claim can overlap only those above or below it."""
 
     def __init__(self) -> None:
         self._here: dict[tuple[str, Claim], None] = {}

@@ -1,4 +1,4 @@
-"""The claim plane's part of the fold."""
+"""The claim plane: the grants, the queue and the landed changes, as folded from the log."""
 
 from __future__ import annotations
 
@@ -32,11 +32,11 @@ class Plane:
     def __init__(self, head: str) -> None:
         self.grants: dict[str, Grant] = {}
         self.queue: dict[str, QueueEntry] = {}
-        """The waiting tasks, in order. One that also has a grant waits for an amendment."""
+        """The waiting tasks, in order. A task that also has a grant is waiting for an amendment."""
         self.versions: dict[str, int] = {}
         self.last_token = 0
         self.heads = {head: 0}
-        """Each commit that has been the head, and how many landings came before it."""
+        """For each commit that has been the head, the number of landings up to that commit."""
         self._landings: list[Landing] = []
         self._held, self._wanted = ClaimIndex(), ClaimIndex()
         self._requests = 0
@@ -70,16 +70,20 @@ class Plane:
 
     @property
     def working(self) -> int:
-        """How many tasks hold a grant and wait for nothing more."""
+        """The number of tasks that hold a grant and are not waiting for an amendment."""
         return len(self.grants) - sum(task in self.grants for task in self.queue)
 
     def holders(self, task: str, claims: Iterable[Claim]) -> tuple[Blocker, ...]:
-        """The other tasks that hold something in conflict with `claims`."""
+        """Return the other tasks that hold a claim in conflict with `claims`."""
         found = (entry for claim in claims for entry in self._held.conflicts(claim))
         return _unique(Blocker(holder=o, resource=held.resource) for o, held in found if o != task)
 
     def blockers(self, task: str, claims: tuple[Claim, ...]) -> tuple[Blocker, ...]:
-        """Who `task` must wait for. An amendment never waits for other waiters."""
+        """Return the tasks that `task` must wait for.
+
+        These are the holders of conflicting claims or, if there are none, the tasks that asked for
+        such claims earlier. An amendment waits only for holders.
+        """
         if (holders := self.holders(task, claims)) or task in self.grants:
             return holders
         place = self.queue[task].place if task in self.queue else self._requests
@@ -94,7 +98,7 @@ class Plane:
         return self.blockers(task, self.queue[task].claims) if task in self.queue else ()
 
     def unseen(self, base: str, claims: tuple[Claim, ...]) -> tuple[Blocker, ...]:
-        """The changes in conflict with `claims` that have landed since the head was `base`."""
+        """Return the changes that conflict with `claims` and have landed since `base`."""
         return _unique(
             Blocker(holder=landing.task, resource=landed.resource)
             for landing in self._landings[self.heads.get(base, 0) :]

@@ -1,4 +1,4 @@
-"""Whether a live task may make a write, now."""
+"""The rules that decide whether a live task may make a write now."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from workbench.text import listed
 
 @dataclass(frozen=True)
 class Writer:
-    """A task, and the authority of whoever is writing for it."""
+    """A task, with the permissions of the agent or the user who is writing for it."""
 
     task: Task
     base: str
@@ -66,13 +66,17 @@ def rule(
     claims: tuple[Claim, ...],
     paths: Iterable[str] = (),
 ) -> Ruling:
-    """`paths` are the files written. Putting one back needs no claim, but does need authority."""
+    """Decide whether a write that needs `claims` is admitted.
+
+    `paths` are the files that it changes. Restoring a file to its base needs no claim, but the
+    writer must still be allowed to write that file.
+    """
     for resource in (*(claim.resource for claim in claims), *map(Resource, paths)):
         if reason := _forbidden(settings, writer, resource):
             return Deny(reason)
     task = writer.task.id
     missing = plane.grants[task].intent.missing(claims)
-    if undeclared := tuple(claim for claim in missing if not _is_foreseen(writer, claim)):
+    if undeclared := tuple(claim for claim in missing if not _is_preapproved(writer, claim)):
         if declined := [claim for claim in undeclared if claim in writer.declined]:
             return Deny(f"The user did not allow task {task} to write {listed(declined)}.")
         if writer.undeclared is Undeclared.DENY:
@@ -90,7 +94,7 @@ def rule(
 
 
 def may_write(settings: Settings, writes: Writes, path: str) -> bool:
-    """Whether a role with the authority `writes` may change `path`."""
+    """Return whether a role with the permission `writes` may change `path`."""
     if isinstance(writes, tuple):
         return matches(writes, path)
     return writes in ("anything", "tests" if matches(settings.test_files, path) else "non-tests")
@@ -114,8 +118,8 @@ def _forbidden(settings: Settings, writer: Writer, resource: Resource) -> str | 
     return None
 
 
-def _is_foreseen(writer: Writer, claim: Claim) -> bool:
-    """Whether a claim is granted under any policy, once nobody else holds it."""
+def _is_preapproved(writer: Writer, claim: Claim) -> bool:
+    """Return whether a claim may be granted whatever the policy for undeclared writes is."""
     return (
         claim.incidental
         or writer.writes == "tests"

@@ -61,24 +61,24 @@ def workbench(context: click.Context, /, flags: RunFlags, yes: bool, trust: bool
 def main(arguments: Sequence[str] | None = None) -> None:
     _prepare_streams()
     if "_WORKBENCH_COMPLETE" in os.environ:
-        from workbench.cli import completion  # noqa: F401 (it registers our way with bash)
+        from workbench.cli import completion  # noqa: F401 (it registers our bash completer)
     try:
         if sys.platform == "win32":
             hint = "Use WSL: `wsl --install`, then keep the repository in its Linux file system."
             raise WorkbenchError("workbench does not run on Windows itself.", hint)
         status = workbench(arguments, prog_name="workbench", standalone_mode=False)
     except click.UsageError as error:
-        status = _complain(explained(error))
+        status = _print_error(explained(error))
     except click.ClickException as error:
-        status = _complain(WorkbenchError(error.format_message(), "Fix that, and try again."))
+        status = _print_error(WorkbenchError(error.format_message(), "Fix that, and try again."))
     except WorkbenchError as error:
-        status = _complain(error)
+        status = _print_error(error)
     except (KeyboardInterrupt, click.Abort):
         status = 130
     except OSError as error:
         cause = ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
         hint = "Check the path, its permissions and the disk."
-        status = _complain(WorkbenchError(f"{cause}.", hint))
+        status = _print_error(WorkbenchError(f"{cause}.", hint))
     sys.exit(status)
 
 
@@ -87,11 +87,11 @@ def _prepare_streams() -> None:
         if getattr(sys, name) is None:  # it was closed, as by `<&-`
             setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # its encoding may lack what there is to show
+        if isinstance(stream, io.TextIOWrapper):  # its encoding may lack some characters
             stream.reconfigure(errors="replace")
 
 
-def _complain(error: WorkbenchError) -> int:
+def _print_error(error: WorkbenchError) -> int:
     from workbench.cli.output import errors, say
 
     cause = error.cause

@@ -1,4 +1,4 @@
-"""The rows under a run's progress in a terminal: what each task is doing now."""
+"""The live table below a run's progress lines, which shows what each task is doing."""
 
 from __future__ import annotations
 

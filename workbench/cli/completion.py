@@ -1,4 +1,4 @@
-"""What the Tab key offers. click writes the shells' scripts, and completes commands and flags."""
+"""Shell completion of sessions, tasks and other names. click completes commands and flags."""
 
 from __future__ import annotations
 
@@ -15,12 +15,12 @@ from click.shell_completion import BashComplete, CompletionItem, add_completion_
 
 from workbench.text import one_line
 
-# bash puts a name on the command line unquoted, and a repository can call a runbook anything.
+# Only plain words are offered, since bash inserts them unquoted and a runbook can have any name.
 _PLAIN_WORD = re.compile(r"[\w.:/@+-]+")
 
 
 def sessions(_: click.Context, start: str) -> list[CompletionItem]:
-    here = Peek()
+    here = _StoreReader()
     names = {"last": newest[0]} if (newest := here.sessions("last")) else {}
     names |= {id: id for id in here.sessions(start)}
     return _offer({name: here.goal(id) for name, id in names.items()}, start)
@@ -31,13 +31,13 @@ def sessions_or_files(context: click.Context, start: str) -> list[CompletionItem
 
 
 def tasks(context: click.Context, start: str) -> list[CompletionItem]:
-    here = Peek()
+    here = _StoreReader()
     session = _session(context, here)
     return _offer(here.tasks(session), start)
 
 
 def agents(context: click.Context, start: str) -> list[CompletionItem]:
-    here = Peek()
+    here = _StoreReader()
     return _offer(dict.fromkeys(here.agents(_session(context, here)), ""), start)
 
 
@@ -46,7 +46,7 @@ def runbooks(context: click.Context, start: str) -> list[CompletionItem]:
 
     places = {}
     with suppress(OSError):
-        places = {name: place for name, (place, _) in available(Peek().root).items()}
+        places = {name: place for name, (place, _) in available(_StoreReader().root).items()}
     return _offer(places, start) or files(context, start)
 
 
@@ -58,8 +58,11 @@ def files(_: click.Context, start: str) -> list[CompletionItem]:
     return [CompletionItem(start, type="file")]
 
 
-def _session(context: click.Context, here: Peek) -> str:
-    """The one on the command line. While a flag lacks its value, click parses no argument."""
+def _session(context: click.Context, here: _StoreReader) -> str:
+    """Return the id of the session that the command line names.
+
+    While a flag lacks its value, click parses no arguments, so this also reads the raw ones.
+    """
     found = here.sessions(context.params.get("session") or next(iter(context.args), "last"))
     return found[0] if len(found) == 1 else ""
 
@@ -75,7 +78,7 @@ def _offer(described: Mapping[str, str], start: str) -> list[CompletionItem]:
 
 @add_completion_class
 class _Bash(BashComplete):
-    """bash makes three words of `coder:a` or `--in=last`, and replaces only the last of them."""
+    """Completion for bash, which splits `coder:a` or `--in=last` and replaces only the end."""
 
     _kept = 0
 
@@ -108,14 +111,16 @@ _EVENTS = """
     )"""
 
 
-class Peek:
+class _StoreReader:
+    """Reads names directly from the store, without the slow imports that a `Project` needs."""
+
     def __init__(self) -> None:
         found = _git("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir")
         self.root = Path(found[0]) if found else None
         self._store = Path(found[1], "workbench", "sessions.db") if found else None
 
     def sessions(self, start: str) -> list[str]:
-        """The latest ids that begin with `start`, the newest first. `last` gives the newest."""
+        """Return the latest ids that begin with `start`, newest first. `last` gives the newest."""
         query = """
             select id from sessions where not deleted and substr(id, 1, length(:start)) = :start
             order by number desc limit :most"""
@@ -127,7 +132,7 @@ class Peek:
         return next((text for (text,) in self._rows(query, session=session, type="goal.added")), "")
 
     def tasks(self, session: str) -> dict[str, str]:
-        """Each one's title, by its id."""
+        """Return the title of each task, by its id."""
         query = f"""{_EVENTS} select json_extract(value, '$.id'), json_extract(value, '$.title')
             from chosen, json_each(line, '$.data.tasks') order by seq"""
         return {row[0]: row[1] for row in self._rows(query, session=session, type="tasks.added")}
@@ -139,7 +144,7 @@ class Peek:
     def _rows(self, query: str, **values: object) -> list[tuple[str, ...]]:
         if not self._store:
             return []
-        # A reader would make the write-ahead log, and leave it. With none, nobody is writing.
+        # A reader would leave a write-ahead log behind. If there is none, nobody is writing.
         mode = "mode=ro" if Path(f"{self._store}-wal").exists() else "mode=ro&immutable=1"
         try:
             with closing(sqlite3.connect(f"{self._store.as_uri()}?{mode}", 0.2, uri=True)) as db:

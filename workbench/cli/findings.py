@@ -1,4 +1,4 @@
-"""What `replay`, `why`, `overlap` and `doctor` found, for people."""
+"""Printing the results of `replay`, `why`, `overlap` and `doctor`."""
 
 from __future__ import annotations
 

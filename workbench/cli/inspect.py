@@ -86,7 +86,7 @@ def log(session: str, follow: bool, as_json: bool) -> None:
             print_line(
                 out, f"{record.seq:>4} {record.at.astimezone():%H:%M:%S}", narrate(record.event)
             )
-        if out.quiet:  # nobody reads on
+        if out.quiet:  # the reader has closed the pipe
             return
 
 

@@ -1,4 +1,4 @@
-"""The commands that look after the set-up."""
+"""The commands that check the setup and clean up."""
 
 from __future__ import annotations
 

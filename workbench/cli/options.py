@@ -26,7 +26,7 @@ Names = Literal["sessions", "sessions_or_files", "tasks", "agents", "runbooks", 
 
 
 def completing(names: Names) -> Callable[..., list[CompletionItem]]:
-    """What Tab offers for a parameter. Nothing of it is imported until then."""
+    """Return a parameter's completion function. It imports the completion code when called."""
 
     def complete(context: click.Context, _: click.Parameter, start: str) -> list[CompletionItem]:
         from workbench.cli import completion

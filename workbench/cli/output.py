@@ -21,12 +21,12 @@ if TYPE_CHECKING:
     from workbench.sessions.narration import Line
 
 _LEAST_ROOM = 30
-"""A row that leaves less than this for its last cell gets that on a line of its own."""
+"""The minimum width of a row's last cell. With less room, that cell moves to its own line."""
 
 
 class _Console(Console):
     def on_broken_pipe(self) -> None:
-        """As under `| head`. The command goes on unheard, so that its exit status is true."""
+        """Discard further output, as after `| head`, so that the command exits normally."""
         os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
         self.quiet = True
 
@@ -50,12 +50,12 @@ def plain(text: str, style: str = "") -> Text:
 
 
 def say(console: Console, text: str | Text = "", style: str = "") -> None:
-    """A terminal gets words wrapped to its width. A pipe gets lines whole, for grep's sake."""
+    """Print text, wrapped in a terminal. Lines stay whole in a pipe, so that grep works."""
     print_table(console, [[plain(text, style) if isinstance(text, str) else text]])
 
 
 def print_table(console: Console, rows: Sequence[Sequence[Text | str]], indent: int = 0) -> None:
-    """Columns, of which only the last wraps, and that only in a terminal."""
+    """Print aligned columns. Only the last column wraps, and only in a terminal."""
     cells = [[plain(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
     room = console.width - indent - _LEAST_ROOM if console.is_terminal else math.inf
     widths, too_wide = _columns(cells, room)
@@ -72,7 +72,7 @@ def print_table(console: Console, rows: Sequence[Sequence[Text | str]], indent: 
 
 
 def _columns(rows: Sequence[Sequence[Text]], room: float) -> tuple[list[int], set[int]]:
-    """The widths of all columns but the last, and the rows that would take them past `room`."""
+    """Return the widths of all columns but the last, and the rows that do not fit in `room`."""
     needs = [[cell.cell_len + 2 for cell in row[:-1]] for row in rows]
     widths, too_wide = [0] * len(needs[0]) if needs else [], set()
     for number in sorted(range(len(needs)), key=lambda number: sum(needs[number])):
@@ -109,7 +109,7 @@ def print_json(value: BaseModel | Sequence[BaseModel]) -> None:
 
 
 def print_exactly(text: str) -> None:
-    """For what is to be copied or saved, and so is never wrapped."""
+    """Print text without wrapping it, for output that will be copied or saved."""
     print_bytes(printable(text).encode())
 
 
@@ -129,7 +129,7 @@ def binary_output() -> Iterator[BinaryIO]:
 
 
 def print_patch(patch: bytes) -> None:
-    """A pipe gets the exact bytes, so that `git apply` can take them."""
+    """Print a patch, coloured in a terminal. A pipe gets the exact bytes, for `git apply`."""
     if not out.is_terminal:
         print_bytes(patch)
         return

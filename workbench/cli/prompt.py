@@ -1,4 +1,4 @@
-"""Putting a question to the person at this terminal, while the other agents work on."""
+"""Asking the user a question in this terminal, while the other agents keep working."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _KEYS = {
 
 
 class Prompt:
-    """Its methods are called on the engine's event loop, where it waits for a line of input."""
+    """Reads answers from standard input. Its methods are called on the engine's event loop."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -80,7 +80,7 @@ class Prompt:
 
 
 async def _read_line(prompt: str) -> str | None:
-    """None at the end of input. What was typed before the question came answers nothing."""
+    """Read a line, or return None at the end of input. Text typed earlier is discarded."""
     termios.tcflush(sys.stdin, termios.TCIFLUSH)
     errors.print(prompt, end="\a")
     loop, ready = asyncio.get_running_loop(), asyncio.Event()

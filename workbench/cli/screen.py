@@ -21,7 +21,7 @@ def _need_terminal() -> None:
 
 
 def print_exit_message(words: str) -> None:
-    """Print what the UI left to be said once it has closed, if anything."""
+    """Print the message that the UI returned when it closed, if there is one."""
     if words:
         from workbench.cli.output import out, say
 

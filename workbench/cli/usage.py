@@ -1,4 +1,4 @@
-"""How a command explains itself: in its help, and after bad usage."""
+"""The help and the usage errors of commands."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from workbench.errors import WorkbenchError
 
 
 class RunFlag(click.Option):
-    """One of the many that say how a session runs. Help lists them after a command's own."""
+    """An option that sets how a session runs. The help lists these after a command's own."""
 
 
 class ExampleCommand(click.Command):
@@ -47,7 +47,7 @@ class ExampleCommand(click.Command):
 
 
 class SectionGroup(ExampleCommand, click.Group):
-    """Its commands are listed under titles, in the order given."""
+    """A group whose help lists its commands in titled sections, in the order given."""
 
     def __init__(
         self, *arguments: Any, sections: Mapping[str, Sequence[ExampleCommand]], **more: Any
@@ -65,12 +65,12 @@ class SectionGroup(ExampleCommand, click.Group):
 def command(
     *examples: str, name: str | None = None
 ) -> Callable[[Callable[..., Any]], ExampleCommand]:
-    """The first example is also shown after bad usage, so it is the plainest."""
+    """Declare a command with examples. Put the simplest first, as usage errors show that one."""
     return click.command(name, cls=ExampleCommand, examples=examples)
 
 
 def explained(error: click.UsageError) -> WorkbenchError:
-    """click's complaint, with a next step."""
+    """Convert click's usage error into one that has an example and a next step."""
     cause = error.format_message()
     if not (error.ctx and isinstance(error.ctx.command, ExampleCommand)):
         return WorkbenchError(cause, "See `workbench --help`.")

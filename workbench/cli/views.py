@@ -1,4 +1,4 @@
-"""Sessions side by side, and one agent in full."""
+"""Printing the list of sessions, a comparison of two, and the details of an agent."""
 
 from __future__ import annotations
 
@@ -17,12 +17,12 @@ from workbench.sessions.state.runs import TaskStatus
 from workbench.sessions.summary import AgentSummary, Summary, spending, status_of
 from workbench.text import dollars, listed
 
-_DEEPEST = 10
-"""The columns that a lineage may take, so that an id is never cut short."""
+_MAX_INDENT = 10
+"""The maximum width of the tree's indentation, so that an id is never truncated."""
 
 
 def print_lineage(summaries: Sequence[Summary]) -> None:
-    """The newest first, with each fork and merge under the session that it came from."""
+    """Print the sessions, newest first, with each fork and merge under its parent."""
     if not summaries:
         say(out, 'There are no sessions yet. Start one with `workbench run "GOAL"`.')
         return
@@ -35,7 +35,7 @@ def print_lineage(summaries: Sequence[Summary]) -> None:
         landed = sum(task.status is TaskStatus.LANDED for task in tasks)
         cost = summary.usage.cost_usd
         table.add_row(
-            plain(lead[-_DEEPEST:] + summary.session, "bold"),
+            plain(lead[-_MAX_INDENT:] + summary.session, "bold"),
             plain(summary.status, STATUS_STYLES[summary.status]),
             f"{landed}/{len(tasks)}",
             "" if cost is None else dollars(cost),

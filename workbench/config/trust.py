@@ -1,4 +1,4 @@
-"""Remembering that the user trusts a repository's commands, for as long as those stay the same."""
+"""Remembering that the user trusts a repository's commands, until those commands change."""
 
 from __future__ import annotations
 
@@ -14,18 +14,18 @@ from workbench.workspace.sandbox import why_unconfined
 
 
 def remember(store: Path, asked: QuestionAsked) -> None:
-    mark = _mark(store, asked)
+    mark = _marker_file(store, asked)
     mark.parent.mkdir(parents=True, exist_ok=True)
     mark.touch()
 
 
 def is_remembered(store: Path, settings: Settings, *, sandboxed: bool) -> bool:
     asked = trust_question(settings, sandboxed=sandboxed)
-    return asked is not None and _mark(store, asked).exists()
+    return asked is not None and _marker_file(store, asked).exists()
 
 
 def is_trust_needed(store: Path, settings: Settings, command: str) -> bool:
-    """Whether an engine would ask for trust before it ran the setup and then `command`."""
+    """Return whether an engine would ask for trust before it ran the setup and `command`."""
     sandboxed = not why_unconfined(settings.sandbox)
     to_run = tuple(text for text in settings.from_repository if text in (settings.setup, command))
     only_those = settings.model_copy(update={"from_repository": to_run})
@@ -33,7 +33,11 @@ def is_trust_needed(store: Path, settings: Settings, command: str) -> bool:
     return is_needed and not is_remembered(store, settings, sandboxed=sandboxed)
 
 
-def _mark(store: Path, asked: QuestionAsked) -> Path:
-    """`store` is the store's folder. The mark is kept outside it, or a copy could bring its own."""
+def _marker_file(store: Path, asked: QuestionAsked) -> Path:
+    """Return the file whose existence records the user's trust.
+
+    `store` is the store's folder. The file is kept outside that folder, so that a copied repository
+    cannot arrive already trusted.
+    """
     digest = sha256(os.fsencode(f"{store}\0{asked.text}")).hexdigest()
     return state_folder() / "trusted" / digest

@@ -26,7 +26,7 @@ from workbench.workspace.sandbox import Sandbox, choose_sandbox
 
 @dataclass
 class _Unrecorded:
-    """Stands in for the journal."""
+    """A journal that discards every event."""
 
     session: str
     state: State

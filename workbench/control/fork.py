@@ -16,10 +16,10 @@ from workbench.workspace.refs import Pin, branch_for, move_branch
 
 
 def fork(project: ProjectStore, name: str, at: int, flags: RunFlags) -> Journal:
-    """Create a paused session that shares events 1 to `at`. It points at them without copying."""
+    """Create a paused session that shares events 1 to `at` with its parent, without copying."""
     repository = project.repository
     parent, state = project.find(name), project.state(name, at)
-    while state.promised_tree:  # a batch lands whole, or the head would be a tree not tested
+    while state.promised_tree:  # a fork inside a batch would have an untested head
         at += 1
         state = project.state(parent, at)
     settings = revised_settings(repository, state.settings, state.runbook, flags)
@@ -35,7 +35,7 @@ def fork(project: ProjectStore, name: str, at: int, flags: RunFlags) -> Journal:
 
 
 def merge(project: ProjectStore, first: str, second: str) -> Journal:
-    """Create a session at the first's head, with the second's landed work queued to land."""
+    """Create a session at the head of `first`, with the work of `second` queued to land."""
     repository, ours, theirs = project.repository, project.state(first), project.state(second)
     if ours.session == theirs.session:
         raise WorkbenchError(
@@ -65,7 +65,7 @@ def merge(project: ProjectStore, first: str, second: str) -> Journal:
         settings=ours.settings.model_copy(update={"breakpoints": ()}),
         runbook=ours.runbook_copy,
     )
-    parent = None if base == theirs.head else theirs.head  # ours may have all of theirs already
+    parent = None if base == theirs.head else theirs.head  # ours may contain their head already
     chore = Chore(kind="merge", base=base, tree=theirs.head_tree, parent=parent)
     added = chore_added(repository, None, "merge", f"Merge session {theirs.session}", chore)
     return Journal.begin(project.store, session, started, added)

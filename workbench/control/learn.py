@@ -121,11 +121,11 @@ def _problem(event: events.Event) -> str | None:
 
 
 def _target(root: Path, state: State) -> Path:
-    """The runbook's file. One that is built in, or is from elsewhere, gets a copy in `root`."""
+    """Return the file to revise. A built-in or external runbook is copied into `root`."""
     if state.runbook_copy.path:
         return root / state.runbook_copy.path
     own = library.in_folder(library.places(root)["user"])
-    for path in own.values():  # a file's name need not be the name within it
+    for path in own.values():  # a file's name may differ from the runbook's `name`
         with suppress(WorkbenchError):
             if read_text(path) == state.runbook_copy.text:
                 return path
@@ -135,7 +135,10 @@ def _target(root: Path, state: State) -> Path:
 
 
 async def _ask(model: Model, text: str, facts: str) -> str:
-    """`text` with the model's lessons. A proposal that cannot be used goes back with the reason."""
+    """Ask the model for lessons, and return the runbook `text` with them added.
+
+    If a proposal cannot be used, the model is told why and asked again.
+    """
     client, problem = ModelClient(), ""
     messages = [
         Message(role="system", text=read_prompt("learner")),
@@ -181,8 +184,8 @@ def _lessons(calls: Sequence[ToolCall]) -> Iterator[Lesson]:
 
 def _with_lesson(text: str, lesson: Lesson) -> str:
     runbook = _valid(text)
-    # What the user is shown, and agrees to, must be all that is written.
-    practice, command = (printable(said or "").strip() for said in (lesson.practice, lesson.check))
+    # Remove unprintable characters, so that the user sees everything that will be written.
+    practice, command = (printable(part or "").strip() for part in (lesson.practice, lesson.check))
     name, stages = normalize_name(lesson.stage or ""), runbook.stages | runbook.task_stages
     if name not in stages and (name or command):
         raise ValueError(f"A check needs a stage, and a stage must exist. {choices(stages)}")

@@ -34,11 +34,12 @@ class Overlap(Value):
 
 
 def overlap(repository: Repository, base: str, refs: Sequence[str]) -> Overlap:
+    """Compare each pair of `refs`, and report the resources that both of them change."""
     if len(set(refs)) < 2:
         raise WorkbenchError("It takes two refs to make a pair.", "Give them after --base REF.")
     commit = repository.resolve(base)
     settings = merge_settings(repository, commit)
-    trees = {ref: _on_base(repository, settings, commit, ref) for ref in refs}
+    trees = {ref: _rebased_tree(repository, settings, commit, ref) for ref in refs}
     pairs = []
     for first, second in combinations(trees, 2):
         found = compare(repository.objects, settings, commit, trees[first], trees[second])
@@ -49,8 +50,8 @@ def overlap(repository: Repository, base: str, refs: Sequence[str]) -> Overlap:
     return Overlap(base=commit, pairs=pairs)
 
 
-def _on_base(repository: Repository, settings: Settings, base: str, ref: str) -> str:
-    """A ref's own change, as a tree on top of `base`, however long ago it branched off."""
+def _rebased_tree(repository: Repository, settings: Settings, base: str, ref: str) -> str:
+    """Return the tree of `base` with a ref's own change applied, wherever the ref branched off."""
     objects, commit = repository.objects, repository.resolve(ref)
     if not (fork := repository.merge_base(base, commit)):
         raise WorkbenchError(f"'{ref}' shares no history with the base.", "Leave it out.")
@@ -66,14 +67,17 @@ _SESSIONS_COMPARED = 20
 
 
 def plan_warnings(project: ProjectStore, state: State, plan: Sequence[Task]) -> Iterator[str]:
-    if met := _met(plan, map(Resource, project.repository.uncommitted())):
-        yield f"This plan overlaps your uncommitted edits: {met}."
+    """Yield a warning for each overlap of `plan` with uncommitted edits or another session."""
+    if found := _describe_overlaps(plan, map(Resource, project.repository.uncommitted())):
+        yield f"This plan overlaps your uncommitted edits: {found}."
     for session in project.sessions()[:_SESSIONS_COMPARED]:
-        if session != state.session and (met := _met(plan, _unapplied(project, session, state))):
-            yield f"This plan overlaps the unapplied work of session {session}: {met}."
+        if session != state.session and (
+            found := _describe_overlaps(plan, _unapplied(project, session, state))
+        ):
+            yield f"This plan overlaps the unapplied work of session {session}: {found}."
 
 
-def _met(plan: Sequence[Task], others: Iterable[Resource]) -> str:
+def _describe_overlaps(plan: Sequence[Task], others: Iterable[Resource]) -> str:
     others = list(others)
     return listed(
         f"task {task.id} writes {resource}"
@@ -84,7 +88,10 @@ def _met(plan: Sequence[Task], others: Iterable[Resource]) -> str:
 
 
 def _unapplied(project: ProjectStore, session: str, ours: State) -> list[Resource]:
-    """What another session holds, or has landed that neither the user nor we have."""
+    """Return the resources that another session holds or has landed.
+
+    Landed work is left out if the user's branch or our session already has it.
+    """
     repository = project.repository
     try:
         other = project.state(session)
@@ -93,6 +100,6 @@ def _unapplied(project: ProjectStore, session: str, ours: State) -> list[Resourc
             set(footprint(repository.objects, other.settings, b, other.head).claims) for b in bases
         )
     except WorkbenchError:
-        return []  # a damaged or unrelated session is no reason to hold up this one
+        return []  # a damaged or unrelated session must not block this one
     held = [claim for grant in other.plane.grants.values() for claim in grant.intent.writes]
     return [claim.resource for claim in (*(first & second), *held) if not claim.shared]

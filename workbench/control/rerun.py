@@ -1,4 +1,4 @@
-"""Running a log's checks again, to see whether they still come out the same."""
+"""Running a log's checks again, to see whether their results are the same."""
 
 from __future__ import annotations
 
@@ -23,13 +23,17 @@ from workbench.workspace.sandbox import choose_sandbox, sandbox_problem
 def rerun_checks(
     repository: Repository, lines: Iterable[str], report: ReplayReport, *, trusted: bool
 ) -> None:
-    """Unless `trusted`, the log's commands get a sandbox and no network, whatever it says."""
+    """Run each distinct check of a log again, and add any differences to `report`.
+
+    Unless `trusted` is set, the commands run in a sandbox with no network, whatever the log's
+    settings are.
+    """
     if (problem := sandbox_problem()) and not trusted:
         raise WorkbenchError(
             f"--rerun needs the sandbox, but {problem}.", "Add --trust to go without it."
         )
     steps = history(lines)
-    _, state = next(steps)  # it is the same state throughout
+    _, state = next(steps)  # `history` updates this one object as it goes
     with dry_run(repository, state, choose_sandbox("auto")) as context:
         records = (record for record, _ in steps)
         run_coroutine(_rerun(replace(context, setup_has_network=trusted), records, report))
@@ -40,13 +44,13 @@ async def _rerun(context: Context, records: Iterable[Record], report: ReplayRepo
     for record in records:
         if isinstance(then := record.event, events.CheckFinished) and then.clean:
             if (key := (then.tree, then.command, then.must_fail)) not in results:
-                results[key] = await _again(context, then)
+                results[key] = await _rerun_check(context, then)
             _compare(report, record.seq, then, results[key])
     report.checks_rerun = len(results)
     report.flags.sort(key=lambda flag: flag.seq)
 
 
-async def _again(context: Context, then: events.CheckFinished) -> events.CheckFinished:
+async def _rerun_check(context: Context, then: events.CheckFinished) -> events.CheckFinished:
     effect = RunCheck(
         then.scope, then.purpose, then.command, then.commit, then.tree, must_fail=then.must_fail
     )

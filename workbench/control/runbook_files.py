@@ -28,7 +28,7 @@ _GUIDE = """\
 class Revision:
     path: Path
     stored: bytes | None
-    """What the file held when the revision was begun, if there was a file."""
+    """The file's content when the revision was started, or None if there was no file."""
     before: str
     after: str
 
@@ -37,7 +37,7 @@ class Revision:
         return "".join(difflib.unified_diff(old, new, str(self.path), str(self.path)))
 
     def save(self) -> None:
-        """In the file's own encoding and line endings."""
+        """Write the new text, keeping the file's encoding and line endings."""
         if stored_at(self.path) != self.stored:
             raise WorkbenchError(
                 f"{self.path} has changed meanwhile, so it is left alone.", "Try again."
@@ -78,17 +78,19 @@ def new_runbook(name: str, template: str, root: Path | None, *, for_user: bool) 
 
 
 class Draft:
+    """A runbook that is being edited. Unsaved text is stored, so that it survives a restart."""
+
     def __init__(self, repository: Repository, name: str) -> None:
         source = library.locate(name, repository.root, repository.folder)
         own = repository.root / library.IN_REPOSITORY / source.name
         self.path = own if source.is_relative_to(library.BUILT_IN) else source
-        """Where it is saved. A built-in one gets a copy in the repository, which then hides it."""
+        """Where the draft is saved. For a built-in runbook, this is a copy in the repository."""
         self._source = source
-        self._kept = repository.state_folder / "drafts" / _digest(bytes(self.path))
+        self._draft_file = repository.state_folder / "drafts" / _digest(bytes(self.path))
         self.text = self.saved = self._read()
-        self._seen = _digest(stored_at(self.path))
-        if self._kept.exists():
-            self._seen, self.text = json.loads(self._kept.read_bytes())
+        self._base_digest = _digest(stored_at(self.path))
+        if self._draft_file.exists():
+            self._base_digest, self.text = json.loads(self._draft_file.read_bytes())
 
     @property
     def is_unsaved(self) -> bool:
@@ -96,25 +98,26 @@ class Draft:
 
     @property
     def is_outdated(self) -> bool:
-        """Whether someone else has changed the file since this was begun."""
-        return _digest(stored_at(self.path)) != self._seen
+        """Whether the file has changed on disk since this draft was started."""
+        return _digest(stored_at(self.path)) != self._base_digest
 
     def keep(self, text: str) -> None:
+        """Store `text` as the draft, without changing the runbook's file."""
         self.text = text
         if not self.is_unsaved:
-            self._kept.unlink(missing_ok=True)
+            self._draft_file.unlink(missing_ok=True)
             return
-        self._kept.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(self._kept) as file:
-            file.write(json.dumps([self._seen, text]).encode())
+        self._draft_file.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(self._draft_file) as file:
+            file.write(json.dumps([self._base_digest, text]).encode())
 
     def save(self) -> None:
         Revision(self.path, stored_at(self.path), self.saved, self.text).save()
         self.revert()
 
     def revert(self) -> None:
-        """Take what the file holds now."""
-        self.saved, self._seen = self._read(), _digest(stored_at(self.path))
+        """Discard the unsaved text, and read the file again."""
+        self.saved, self._base_digest = self._read(), _digest(stored_at(self.path))
         self.keep(self.saved)
 
     def _read(self) -> str:

@@ -28,13 +28,19 @@ from workbench.workspace.worktree import CannotSnapshot, Worktree
 def shell(
     project: ProjectStore, journal: Journal, task: str | None, notify: Callable[[str], object]
 ) -> None:
-    """A task takes no steps while the shell is open. What was changed is then offered to it."""
+    """Run the user's shell on a task's files, and then submit any edits as the task's change.
+
+    The task takes no steps while the shell is open. With no task, the shell opens at the head.
+    """
     repository, lock = project.repository, shell_lock(journal.session, task)
-    _files(journal.state, task)  # refuses a task that has none, before anything is made
+    _files(journal.state, task)  # fail early if the task has no files
     if is_held(project.store, lock):
         raise WorkbenchError("A shell is open there already.", "Use that one, or exit it.")
     pool, pin = Pool(repository, f"{journal.session}.shell"), Pin(repository, journal.session)
-    with holding(project.store, lock), _naming_the_folder(worktree := pool.take(task or "")):
+    with (
+        holding(project.store, lock),
+        _reporting_snapshot_errors(worktree := pool.take(task or "")),
+    ):
         if worktree.has_unrecorded_changes:
             pin.keep_tree(left := worktree.salvage(journal.state.head_tree))
             notify(f"An earlier shell ended abruptly. Its files are kept as the tree {left}.")
@@ -60,7 +66,7 @@ def shell(
 
 
 @contextmanager
-def _naming_the_folder(worktree: Worktree) -> Iterator[None]:
+def _reporting_snapshot_errors(worktree: Worktree) -> Iterator[None]:
     try:
         yield
     except CannotSnapshot as error:
@@ -71,6 +77,7 @@ def _naming_the_folder(worktree: Worktree) -> Iterator[None]:
 
 
 def _files(state: State, name: str | None) -> tuple[str, str]:
+    """Return the commit and the tree on which to open the shell."""
     if name is None:
         return state.head, state.head_tree
     task = find_task(state, name)
@@ -92,6 +99,6 @@ def _run(worktree: Worktree, commit: str, tree: str, values: dict[str, str]) -> 
         [program], cwd=worktree.files, env=environment_without_repository() | values
     ) as process:
         while process.returncode is None:
-            with suppress(KeyboardInterrupt):  # it is meant for whatever runs in the shell
+            with suppress(KeyboardInterrupt):  # Ctrl-C is for the program in the shell
                 process.wait()
     return worktree.snapshot().tree

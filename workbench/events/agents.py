@@ -17,12 +17,12 @@ class AgentBriefed(Event):
 
     type = "agent.briefed"
     system: str | None = None
-    """Given once, when the conversation begins."""
+    """The system prompt. It is set only when the conversation begins."""
     text: str
     tools: tuple[str, ...]
     writes: Writes
     model: str | None = None
-    """Set where the stage overrides the session's model."""
+    """The stage's model, if the stage overrides the session's."""
 
 
 class AgentTold(Event):
@@ -47,7 +47,7 @@ class ModelReplied(Event):
 
     @property
     def spent(self) -> Usage | None:
-        """A hosted agent's replies are counted together, when its turn ends."""
+        """The usage to count. It is None for a hosted agent, whose usage is in `TurnEnded`."""
         return None if is_hosted(self.model) else self.usage
 
 
@@ -88,7 +88,7 @@ class ToolFinished(Event):
     seconds: float | None = None
     peak_mb: int | None = None
     by: Literal["user"] | None = None
-    """Set where the user skipped the call and gave this result in its place."""
+    """Set if the user skipped the call and supplied this result."""
 
     @classmethod
     def of(cls, agent: str, call: ToolCall, result: str, *, ok: bool = True) -> Self:
@@ -96,18 +96,18 @@ class ToolFinished(Event):
 
 
 class WindowLearned(Event):
-    """How many tokens a request to `model` may hold."""
+    """The size of a model's context window became known."""
 
     type = "context.sized"
 
     model: str
     tokens: int
     overflow: str | None = None
-    """What the provider said, where it was learned from a request that was too long."""
+    """The provider's error, if the size was learned from a request that was too long."""
 
 
 class ContextPruned(Event):
-    """The tool results before message `through` are dropped, and the rest cut to `limit`."""
+    """Tool results before message `through` were dropped, and later ones truncated to `limit`."""
 
     type = "context.pruned"
 
@@ -116,12 +116,12 @@ class ContextPruned(Event):
 
 
 class ContextSummarised(Event):
-    """`text` takes the place of all but the system prompt and the last `kept` messages."""
+    """The summary `text` replaces all but the system prompt and the last `kept` messages."""
 
     type = "context.summarised"
 
     text: str
     kept: int
     limit: int
-    """What each unsent message is cut to."""
+    """The length to which each unsent message is truncated."""
     usage: Usage | None = None

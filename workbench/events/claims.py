@@ -8,7 +8,7 @@ from workbench.events.value import stored_as
 
 
 class IntentQueued(Event):
-    """A task waits for `claims`: to be admitted or, if it is live, to add them."""
+    """A task waits for `claims`, either to be admitted or to add them to its grant."""
 
     type = "intent.queued"
     claims: tuple[Claim, ...]
@@ -43,6 +43,6 @@ class WriteRefused(Event):
     reason: str
     change: Change | None = None
     blocked: Annotated[bool, stored_as("held")] = False
-    """The call stays open until the task has moved to the head and can try again."""
+    """Whether the call stays pending, to be tried again once the task has been rebased."""
     output: str | None = None
-    """What the command that made the change printed."""
+    """The output of the command that made the change."""

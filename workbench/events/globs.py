@@ -33,19 +33,19 @@ def pattern(glob: str) -> Pattern:
 
 
 def intersect(first: Pattern, second: Pattern) -> bool:
-    return _meet(first, second, _names_meet)
+    return _sequences_intersect(first, second, _names_intersect)
 
 
-def _names_meet(first: Name | Wild, second: Name | Wild) -> bool:
+def _names_intersect(first: Name | Wild, second: Name | Wild) -> bool:
     if isinstance(first, Wild) or isinstance(second, Wild) or first == second:
         return True
-    return _meet(first, second, lambda a, b: a == b or Wild.ONE in (a, b))
+    return _sequences_intersect(first, second, lambda a, b: a == b or Wild.ONE in (a, b))
 
 
-def _meet(
+def _sequences_intersect(
     first: Sequence[_Item], second: Sequence[_Item], agree: Callable[[_Item, _Item], bool]
 ) -> bool:
-    """Walk both patterns at once, looking for a way to reach the end of each together."""
+    """Return whether some sequence matches both patterns, by searching over pairs of positions."""
     seen: set[tuple[int, int]] = set()
     todo = [(0, 0)]
     while todo:

@@ -26,7 +26,7 @@ class Claim(Value):
 
     @property
     def incidental(self) -> bool:
-        """Whether it comes with ordinary work, so that no plan has to declare it."""
+        """Whether this claim is a side effect of ordinary work, which no plan has to declare."""
         return self.shared is not None or self.resource.symbol.endswith(ORDER)
 
     def conflicts(self, other: Claim) -> bool:
@@ -56,7 +56,7 @@ class Intent(Value):
     after: tuple[str, ...] = ()
 
     def missing(self, claims: tuple[Claim, ...]) -> tuple[Claim, ...]:
-        """Those of `claims` that this does not cover."""
+        """Return those of `claims` that this intent does not cover."""
         exact = set(self.writes)
         return tuple(
             claim
@@ -66,12 +66,12 @@ class Intent(Value):
 
 
 class Blocker(Value):
-    """Who stands in the way of a claim."""
+    """A task that prevents a claim from being granted, and the resource in conflict."""
 
     holder: str
     resource: Resource
     waiting: bool = False
-    """The holder has only asked for the resource, earlier."""
+    """Whether `holder` is only ahead in the queue, and does not hold the resource yet."""
 
     def __str__(self) -> str:
         verb = "is ahead in the queue for" if self.waiting else "holds"

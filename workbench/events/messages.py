@@ -9,19 +9,19 @@ from pydantic import JsonValue
 
 from workbench.events.value import Value
 
-_FRAME = 40
+_OVERHEAD = 40
 
 
 class ToolCall(Value):
     id: str
     name: str
     arguments: str
-    """As the model sent them, which may not be JSON."""
+    """The arguments exactly as the model sent them. They may not be valid JSON."""
     opaque: dict[str, JsonValue] | None = None
     """Fields that the provider wants back unchanged, such as signatures."""
 
     def parsed(self) -> dict[str, JsonValue] | None:
-        """The arguments, if they are a JSON object."""
+        """Return the arguments, or None if they are not a JSON object."""
         return parsed_object(self.arguments)
 
 
@@ -44,8 +44,10 @@ class Message(Value):
 
     @property
     def size(self) -> int:
-        """In characters, with an allowance for what frames the message and each call."""
-        return len(self.text) + sum(len(call.arguments) + _FRAME for call in self.calls) + _FRAME
+        """The length in characters, with an allowance for the overhead of each message and call."""
+        return (
+            len(self.text) + sum(len(call.arguments) + _OVERHEAD for call in self.calls) + _OVERHEAD
+        )
 
 
 class Usage(Value):

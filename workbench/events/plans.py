@@ -15,7 +15,7 @@ _ID = re.compile(r"\w[\w.-]{0,63}")
 
 
 class Chore(Value):
-    """A change that exists already and only has to land: `tree`, as made from commit `base`."""
+    """An existing change that only has to land. It is the difference from `base` to `tree`."""
 
     kind: Literal["revert", "sync", "merge"]
     base: ObjectId
@@ -68,7 +68,7 @@ def plan_problems(
 
 
 def unused_id(wanted: str, taken: Collection[str]) -> str:
-    """`wanted` as a valid id, numbered if that is taken."""
+    """Return `wanted` as a valid task id, with a number appended if that id is taken."""
     stem = re.sub(r"[^\w.-]+", "-", wanted)[-56:].strip("-.") or "task"
     name, number = stem, 1
     while name in taken:

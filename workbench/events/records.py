@@ -13,7 +13,7 @@ from workbench.events.base import EVENT_TYPES, Event
 from workbench.events.session import FORMAT
 
 _HASH_KEY = ',"hash":'
-# JSON allows these raw, but they would split a line, steer a terminal or fail to encode.
+# JSON allows these raw, but they would split a line, control a terminal or fail to encode.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
@@ -30,7 +30,7 @@ class BadRecord(WorkbenchError):
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """An event in its place in the log. `line` is exactly what is stored."""
+    """An event with its number, time and hash. `line` is exactly what is stored."""
 
     seq: int
     at: datetime
@@ -55,7 +55,7 @@ class Record:
 
     @classmethod
     def read(cls, line: str, seq: int, previous: str) -> Record:
-        """The record in `line`, which must be number `seq` and follow the hash `previous`."""
+        """Parse and verify `line`, which must be event `seq` and follow the hash `previous`."""
         try:
             fields = json.loads(line)
             if seq == 1:
@@ -76,7 +76,7 @@ class Record:
 
 
 def hash_in(line: str) -> str:
-    """The hash that a line says it has."""
+    """Return the hash at the end of a line, without verifying it."""
     if not (found := re.fullmatch(r'"([0-9a-f]{64})"}', line.rpartition(_HASH_KEY)[2])):
         raise ValueError("it does not end in a hash")
     return found[1]

@@ -34,7 +34,7 @@ class Resource:
 
     @classmethod
     def parse(cls, text: str) -> Resource:
-        """Read the written form. A backslash makes the next character an ordinary one."""
+        """Parse a resource as it is written in a plan. A backslash escapes the next character."""
         if text.startswith("lock:"):
             if not (name := text.removeprefix("lock:").strip()):
                 raise ValueError(f"'{text}' names no lock")
@@ -53,7 +53,7 @@ class Resource:
 
     @property
     def as_path(self) -> str:
-        """For matching against gitignore patterns, to which a folder's slash matters."""
+        """The path for matching against gitignore patterns, in which a folder ends in a slash."""
         return f"{self.path}/" if self.kind is ResourceKind.DIRECTORY else self.path
 
     def __str__(self) -> str:
@@ -68,9 +68,10 @@ class Resource:
 
     @property
     def key(self) -> tuple[str, ...]:
-        """Its place in one tree of folders, files and symbols. A glob sits at its fixed start.
+        """The resource's path in a single tree of folders, files and symbols.
 
-        Two resources can overlap only if the key of one begins with the key of the other.
+        A glob's key is the part before its first wildcard. Two resources can overlap only if the
+        key of one is a prefix of the key of the other.
         """
         if self.kind is ResourceKind.LOCK:
             return ("/lock", self.path)
@@ -81,7 +82,7 @@ class Resource:
         return (*names, *(f"/{member}" for member in members))
 
     def overlaps(self, other: Resource) -> bool:
-        """Whether the two could share anything."""
+        """Return whether the two resources could have anything in common."""
         if ResourceKind.LOCK in (self.kind, other.kind):
             return self == other
         outer, inner = sorted(
@@ -94,7 +95,7 @@ class Resource:
         )
 
     def contains(self, other: Resource) -> bool:
-        """Whether all of `other` is certain to lie within this."""
+        """Return whether all of `other` is certain to lie within this resource."""
         if self == other or ResourceKind.LOCK in (self.kind, other.kind):
             return self == other
         if self.kind is ResourceKind.GLOB:
@@ -132,7 +133,10 @@ class Resource:
 
 
 def inside_repository(path: str) -> str:
-    """`path` in its shortest form, which is empty for the repository's root."""
+    """Return `path` normalised, or raise `ValueError` if it is not within the repository.
+
+    The root is the empty string. Paths inside `.git` are refused too.
+    """
     if not path or "\0" in path:
         raise ValueError(f"{path!r} is not a path")
     short = posixpath.normpath(path)

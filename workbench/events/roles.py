@@ -28,5 +28,5 @@ def is_hosted(model: str | None) -> bool:
 
 
 def is_mcp(tool: str) -> bool:
-    """Whether a tool's name, or a pattern for some, is of the form SERVER__TOOL."""
+    """Return whether a tool's name, or a pattern of names, has the form SERVER__TOOL."""
     return "__" in tool

@@ -1,4 +1,4 @@
-"""The trailers by which a commit names its place in a log."""
+"""The commit trailers that link a commit to its event in a log."""
 
 from __future__ import annotations
 
@@ -19,9 +19,9 @@ class Trailers:
     task: str
     seq: int
     hash: str
-    """The hash of event `seq`, which vouches for every event before it."""
+    """The hash of event `seq`, which also covers every event before it."""
     tested: str = ""
-    """How the testing fell short of a pass on this very commit, if it did."""
+    """Empty if the tests passed on this exact commit, and otherwise `no` or `in a batch`."""
 
     def __str__(self) -> str:
         return (
@@ -35,7 +35,7 @@ class Trailers:
 
     @classmethod
     def of(cls, message: str) -> Trailers | None:
-        """The last ones in `message`, since a model wrote the text above them."""
+        """Parse the last set of trailers in `message`. A model wrote the text above that set."""
         if not (found := _FORM.findall(f"{message}\n")):
             return None
         session, task, seq, digest, tested = found[-1]

@@ -18,7 +18,7 @@ class Value(BaseModel):
 
 
 ObjectId = Annotated[str, StringConstraints(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
-"""A log may come from anywhere, and these are handed to git."""
+"""A git object id. It is validated because a log is untrusted, and ids are passed to git."""
 
 
 def stored_as(name: str) -> Any:

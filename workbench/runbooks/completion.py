@@ -1,4 +1,4 @@
-"""What a half-typed word in a runbook could be. The text need not be valid."""
+"""Completion for the runbook editor. It works on text that is not yet valid."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _CHECKS = (TESTS, *(f"{kind}: " for kind in CHECKS))
 
 
 def completion(lines: Sequence[str], row: int, column: int) -> str:
-    """The rest of the word that ends at the cursor, or nothing."""
+    """Return the rest of the word that ends at the cursor, or an empty string."""
     before, after = lines[row][:column], lines[row][column:]
     found = re.search(r"(?:^ *|[-{\[,:] *)([\w.-]+)$", before)
     if not found or re.match(r"[\w:]", after) or "#" in before:
@@ -29,7 +29,7 @@ def _candidates(lines: Sequence[str], row: int, lead: str) -> Iterable[str]:
     path = _keys_above(lines, row)
     if value_of := re.search(r"(\w+): *$", lead):
         return _values(lines, path, value_of[1])
-    # In flow style, the keys that are still open on this line lead further in.
+    # In flow style, the keys whose brackets are still open on this line extend the path.
     path += re.findall(r"([\w.-]+): *[{\[]", re.sub(r"\{[^{}]*\}|\[[^][]*\]", "", lead))
     match path:
         case []:
@@ -67,7 +67,7 @@ def _keys(names: Iterable[str]) -> list[str]:
 
 
 def _keys_above(lines: Sequence[str], row: int) -> list[str]:
-    """The keys that the line `row` is nested in, from the outermost."""
+    """Return the keys that enclose line `row`, the outermost first."""
     path: list[str] = []
     depth = len(lines[row]) - len(lines[row].lstrip(" -"))
     for line in reversed(lines[:row]):

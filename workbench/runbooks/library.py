@@ -28,13 +28,13 @@ class LoadedRunbook:
 
 
 def places(root: Path | None) -> dict[str, Path]:
-    """The folders that hold runbooks. An earlier one hides a later one's of the same name."""
+    """Return the folders that hold runbooks, in order of precedence."""
     own = {"repository": root / IN_REPOSITORY} if root else {}
     return own | {"user": config_folder() / "runbooks", "built in": BUILT_IN}
 
 
 def available(root: Path | None) -> dict[str, tuple[str, Path]]:
-    """Each runbook's name, with the kind of place that it is from and its file."""
+    """Return the origin and the file of each runbook, by name."""
     found: dict[str, tuple[str, Path]] = {}
     for place, folder in places(root).items():
         for name, path in in_folder(folder).items():
@@ -43,7 +43,7 @@ def available(root: Path | None) -> dict[str, tuple[str, Path]]:
 
 
 def in_folder(folder: Path) -> dict[str, Path]:
-    """Hidden files are left out, since editors keep their locks and drafts in them."""
+    """Return a folder's runbooks by name, skipping hidden files such as editors' lock files."""
     found: dict[str, Path] = {}
     for path in sorted(folder.glob("[!.]*")):
         if path.suffix.lower() in _ENDINGS and path.is_file():
@@ -53,7 +53,7 @@ def in_folder(folder: Path) -> dict[str, Path]:
 
 def load(name: str, root: Path | None, folder: Path = Path()) -> LoadedRunbook:
     """Return the runbook that a name or a file stands for, or raise with all of its problems."""
-    from workbench.runbooks.validate import check  # slow to load, and the Tab key needs only names
+    from workbench.runbooks.validate import check  # slow, and not needed for shell completion
 
     path = locate(name, root, folder)
     text = read_text(path)

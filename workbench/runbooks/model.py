@@ -1,4 +1,4 @@
-"""What a runbook can say. Docstrings and descriptions here are shown in editors."""
+"""The runbook format. The docstrings of models and fields go into its JSON Schema, for editors."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ MAX_STAGES = 200
 
 Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")]
 Name = Annotated[Text, AfterValidator(normalize_name)]
-"""It refers to a key, so its accents take the one form that keys have."""
+"""A reference to a key. Its accents are normalised in the same way as those of keys."""
 
 
 class _Mapping(Value):
@@ -44,7 +44,7 @@ class _Mapping(Value):
     @model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, data: object) -> object:
-        """What is empty by default may be left blank, as when its entries are commented out."""
+        """Treat a blank value as an empty default, as when all of its entries are commented out."""
         if not isinstance(data, dict):
             return data
         blank = [key for key, field in cls.model_fields.items() if field.default in ("", (), {})]
@@ -96,7 +96,7 @@ class Review(_Mapping):
 
 CHECKS = ("run", "fails", "exists", "contains", "ask", "review")
 TAGS = frozenset(f"({kind})" for kind in (TESTS, *CHECKS, "word", "list", "mapping"))
-"""The names of the forms that a value can take. They stand in the path of a validation error."""
+"""The tags of the unions below. They appear in the paths of pydantic's validation errors."""
 
 
 def _kind_of_check(value: object) -> str | None:
@@ -290,7 +290,7 @@ class Runbook(_Mapping):
 
 
 def role_for(part: Part) -> str | None:
-    """The role of the agent that carries out `part`, if one does."""
+    """Return the role of the agent that carries out `part`, or None if no agent does."""
     if isinstance(part, Review):
         return REVIEWER
     return part.role if isinstance(part, Work) else None
@@ -303,6 +303,6 @@ def roles_in(stages: Mapping[str, Stage]) -> list[str]:
 
 
 def input_variable(name: str) -> str:
-    """The environment variable that carries an input. Shells allow no accents in one."""
+    """Return the environment variable for an input. Accents are removed, as shells require."""
     plain = "".join(char for char in normalize("NFKD", name.upper()) if not combining(char))
     return "WORKBENCH_INPUT_" + re.sub(r"[^A-Z0-9]", "_", plain)

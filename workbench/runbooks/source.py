@@ -1,6 +1,6 @@
-"""Reading a file that a person typed, and naming its problems by line and column.
+"""Reading a hand-written file, and reporting its problems by line and column.
 
-Runbooks, edited plans and `config.toml` share this. It loads no parser.
+Runbooks, edited plans and `config.toml` all use this module. It imports no parser.
 """
 
 from __future__ import annotations
@@ -37,7 +37,7 @@ class Unreadable(Exception):
 
 
 def read_text(path: Path) -> str:
-    """The text of a file, however the usual editors saved it."""
+    """Return the text of a UTF-8 or UTF-16 file, with its line endings normalised."""
     try:
         with path.open("rb") as file:
             return _decode(file.read(MAX_BYTES + 1))
@@ -57,7 +57,7 @@ def place_at(text: str, index: int) -> Place:
 
 
 def normalize_name(name: str) -> str:
-    """An accent is the same, whether it was typed as one character or as two."""
+    """Normalise a name, so that an accent matches whether it is one character or two."""
     return unicodedata.normalize("NFC", name)
 
 
@@ -81,7 +81,7 @@ def _decode(data: bytes) -> str:
 CURLY_QUOTES = "Curly quotes do not count as quotes. Use straight ones."
 ODD_SPACE = "This line has a no-break or wide space. Use plain spaces."
 KEY_AND_ODD_SPACE = re.compile(r"\s*[\w-]+:[\u00a0\u2007\u202f\u3000]")
-"""To YAML this is no key, but the start of a text that runs on into the next line."""
+"""A key followed by a special space. YAML reads it as the start of a multi-line string."""
 
 _TYPOS = {
     r"^\s*```": "This line is a Markdown fence. Remove it, and the one that closes it.",
@@ -92,5 +92,5 @@ _TYPOS = {
 
 
 def explain_typo(line: str) -> str | None:
-    """The likely reason why `line` did not parse, if it is one of the usual accidents."""
+    """Return the likely reason why `line` did not parse, if it has a common mistake."""
     return next((advice for pattern, advice in _TYPOS.items() if re.search(pattern, line)), None)

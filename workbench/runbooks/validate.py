@@ -1,4 +1,4 @@
-"""Everything that can be wrong with a runbook, found at once and each at its place."""
+"""Validating a runbook. All problems are reported together, each with its line and column."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ _FILE_TOOLS = frozenset(tool_names(WRITING_TOOLS)) - {"run"}
 @dataclass(frozen=True)
 class Checked:
     runbook: Runbook | None
-    """None unless there are no problems."""
+    """The runbook, or None if there are problems."""
     problems: list[Problem]
 
 
@@ -68,7 +68,7 @@ def _findings(book: PartialRunbook) -> _Findings:
     for level in _LEVELS:
         for name, stage in getattr(book.runbook, level).items():
             yield from _stage(book, (level, name), stage)
-        yield from _ways(book, level)
+        yield from _transitions(book, level)
 
 
 def _inputs(runbook: Runbook) -> _Findings:
@@ -175,7 +175,10 @@ def _tasks(here: KeyPath, stage: Stage) -> _Findings:
 
 
 def _fan_outs(book: PartialRunbook) -> _Findings:
-    """Whether the two levels meet: a plan has a planner, tasks have stages, and the reverse."""
+    """Check that `stages` and `task_stages` agree.
+
+    Planned tasks need a planner, tasks need task stages, and task stages need tasks.
+    """
     runbook = book.runbook
     fan_outs = {name: stage for name, stage in runbook.stages.items() if stage.tasks is not None}
     owners: dict[str, str] = {}
@@ -205,21 +208,21 @@ def _may_plan(book: PartialRunbook) -> bool:
     return False
 
 
-def _ways(book: PartialRunbook, level: str) -> _Findings:
+def _transitions(book: PartialRunbook, level: str) -> _Findings:
     stages: Stages = getattr(book.runbook, level)
     repair = book.runbook.repair if level == "task_stages" else None
-    astray = [*_names_of_stages(level, stages)]
+    bad_names = [*_names_of_stages(level, stages)]
     if repair and repair not in stages and book.is_sure_of((level,)):
-        astray += [
+        bad_names += [
             (("repair",), f"There is no task stage '{repair}'. {suggestion(repair, stages)}")
         ]
-    yield from astray
+    yield from bad_names
     if not book.is_sure_of((level,), "next", "on_fail"):
         return
     for name in dead_ends(stages):
         yield (level, name), f"There is no way from '{name}' to the end. Add a 'next: {DONE}'."
-    # A misspelt name may be all that leaves a stage out.
-    for name in () if astray else unreachable(stages, repair):
+    # A stage may be unreachable only because a name is misspelt.
+    for name in () if bad_names else unreachable(stages, repair):
         advice = "Name it in a 'next' or 'on_fail', or remove it."
         yield (level, name), f"No stage leads to '{name}'. {advice}"
 
@@ -239,17 +242,19 @@ def _names_of_stages(level: str, stages: Stages) -> _Findings:
 
 
 _ROUNDS = 4
-"""Mending one part can uncover a fault in what holds it, but only a few levels up."""
+"""How often to repair and retry. A repair can reveal an error in an enclosing value."""
 
 
 @dataclass(frozen=True)
 class PartialRunbook:
+    """A runbook whose invalid parts were replaced or removed, so that the rest can be checked."""
+
     runbook: Runbook
     lost: frozenset[KeyPath] = frozenset()
-    """The keys that did not fit. What stands there now is not what the author meant."""
+    """The paths of the invalid parts. The values there now are not the author's."""
 
     def is_sure_of(self, place: KeyPath, *keys: str) -> bool:
-        """Whether `keys` are as written, in the one stage or role at `place` or in all of them."""
+        """Return whether `keys` needed no repair in the stage, role or section at `place`."""
         return not any(
             path[: len(place)] == place[: len(path)] and (len(path) < 3 or path[2] in keys)
             for path in self.lost
@@ -263,17 +268,17 @@ def validate_partially(data: JsonValue) -> PartialRunbook | None:
         try:
             return PartialRunbook(Runbook.model_validate(data), frozenset(lost))
         except ValidationError as invalid:
-            paths = dict.fromkeys(_whole_part(path_of(error)) for error in invalid.errors())
+            paths = dict.fromkeys(_replaceable_part(path_of(error)) for error in invalid.errors())
         if () in paths:
             break
-        lost.update(map(_meant, paths))
-        for path in reversed(paths):  # so that a removal moves nothing that is still to be mended
+        lost.update(map(_intended_path, paths))
+        for path in reversed(paths):  # so that a removal shifts no index that is yet to be used
             _repair(data, path)
     return None
 
 
-def _whole_part(path: KeyPath) -> KeyPath:
-    """The smallest part around a fault that can be replaced or left out."""
+def _replaceable_part(path: KeyPath) -> KeyPath:
+    """Return the smallest part around an error that can be replaced or removed."""
     match path:
         case (_, _, "requires" | "checks", int(), *_):
             return path[:4]
@@ -285,14 +290,17 @@ def _whole_part(path: KeyPath) -> KeyPath:
 def _repair(data: Any, path: KeyPath) -> None:
     for step in path[:-1]:
         data = data[step]
-    if (stand_in := _stand_in(path)) is not None:
-        data[path[-1]] = stand_in
+    if (placeholder := _placeholder(path)) is not None:
+        data[path[-1]] = placeholder
     elif isinstance(path[-1], int) or path[-1] in data:
         del data[path[-1]]
 
 
-def _stand_in(path: KeyPath) -> JsonValue:
-    """Something harmless, for a part that is required, has a name, or has numbered siblings."""
+def _placeholder(path: KeyPath) -> JsonValue:
+    """Return a valid value for a part that cannot be removed, or None if it can be.
+
+    A part cannot be removed if it is required, if it has a name, or if its siblings have indexes.
+    """
     match path:
         case ("name",) | ("roles", _, "prompt"):
             return "?"
@@ -309,8 +317,11 @@ def _stand_in(path: KeyPath) -> JsonValue:
     return None
 
 
-def _meant(path: KeyPath) -> KeyPath:
-    """`path` down to a stage's key, spelt right. A key that resembles none could be any."""
+def _intended_path(path: KeyPath) -> KeyPath:
+    """Return `path` as far as a stage's key, with any misspelling corrected.
+
+    A key that resembles no valid key is left off, because it could stand for any of them.
+    """
     if len(path) == 1:
         return (*get_close_matches(str(path[0]), Runbook.model_fields, n=1), *path)[:1]
     key = get_close_matches(str(path[2]), Stage.model_fields, n=1) if path[2:] else []

@@ -11,7 +11,7 @@ from workbench.text import one_line
 def session_tree(
     summaries: Sequence[Summary], parent: str | None = None, lead: str = ""
 ) -> Iterator[tuple[str, Summary]]:
-    """Each session, after the lines that lead to it."""
+    """Yield each session in tree order, with the tree-drawing characters that precede it."""
     known = {summary.session for summary in summaries}
     children = [s for s in summaries if next((p for p in s.parents if p in known), None) == parent]
     for child in children:
@@ -21,6 +21,7 @@ def session_tree(
 
 
 def origin(summary: Summary) -> str:
+    """Describe where a session came from: a fork, a merge, or else its first goal."""
     if summary.forked_at:
         return f"fork at {summary.forked_at}"
     if summary.parents:

@@ -85,7 +85,7 @@ class Workbench(BaseApp):
             self.backend.close()
 
     async def on_event(self, event: events.Event) -> None:
-        """Handle each key fully before the next, so that what is typed after `i` is never a key."""
+        """Handle each key fully before the next, so that text typed after `i` runs no shortcut."""
         if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
             await super().on_event(event)
             return
@@ -141,7 +141,10 @@ class Workbench(BaseApp):
 
     @background
     async def action_search(self) -> None:
-        """Search the focused list. A list cannot open the dialog itself, which holds a list."""
+        """Search the focused list.
+
+        The action is here because the dialog contains a list, so a list cannot import the dialog.
+        """
         if isinstance(rows := self.focused, Rows) and (
             text := await ask(self, "Search", rows.sought)
         ):
@@ -178,7 +181,7 @@ class Workbench(BaseApp):
         await self.switch_screen(page)
 
     def _load_keys(self) -> None:
-        """Load the catalog and `keys.toml` now, if startup has not yet come to that."""
+        """Load the catalog and `keys.toml` now, if startup has not loaded them yet."""
         if not self.keymap.catalog:
             self._reload_preferences()
 
@@ -216,7 +219,7 @@ class Workbench(BaseApp):
         except WorkbenchError as error:
             palette = themes.fallback()
             problems.append(f"{error} The {themes.DEFAULT} theme is used.")
-        # Textual redraws only for a theme of another name.
+        # Textual redraws only when the theme's name changes.
         if self.theme != (name := f"workbench-{hash(palette)}"):
             self.painter = Painter(palette)
             self.register_theme(palette.as_theme(name))

@@ -1,4 +1,4 @@
-"""The screen behind a dialog, dimmed. Textual's own way takes 20 ms for every frame."""
+"""Dimming the screen behind a dialog. Textual's own dimming takes 20 ms for every frame."""
 
 from __future__ import annotations
 
@@ -13,24 +13,24 @@ from textual.screen import Screen
 from textual.strip import Strip
 
 
-def backdrop(behind: Screen[object], veil: Color, filters: Sequence[LineFilter]) -> list[Strip]:
+def backdrop(behind: Screen[object], overlay: Color, filters: Sequence[LineFilter]) -> list[Strip]:
     strips = behind._compositor.render_strips()
-    return [_line(tuple(strip), veil, tuple(filters)) for strip in strips]
+    return [_line(tuple(strip), overlay, tuple(filters)) for strip in strips]
 
 
 @lru_cache(maxsize=256)
-def _line(segments: tuple[Segment, ...], veil: Color, filters: tuple[LineFilter, ...]) -> Strip:
-    strip = Strip(Segment(text, style and _dimmed(style, veil)) for text, style, _ in segments)
+def _line(segments: tuple[Segment, ...], overlay: Color, filters: tuple[LineFilter, ...]) -> Strip:
+    strip = Strip(Segment(text, style and _dimmed(style, overlay)) for text, style, _ in segments)
     for line_filter in filters:
-        strip = strip.apply_filter(line_filter, veil)
+        strip = strip.apply_filter(line_filter, overlay)
     return strip
 
 
 @lru_cache(maxsize=1024)
-def _dimmed(style: Style, veil: Color) -> Style:
-    """What was a button is one no longer."""
+def _dimmed(style: Style, overlay: Color) -> Style:
+    """Return a dimmed copy of `style`, without the metadata that makes text clickable."""
     text, ground = (
-        colour and (Color.from_rich_color(colour) + veil).rich_color
+        colour and (Color.from_rich_color(colour) + overlay).rich_color
         for colour in (style.color, style.bgcolor)
     )
     return Style(color=text, bgcolor=ground, bold=style.bold)

@@ -31,8 +31,8 @@ from workbench.ui.render import Painter
 if TYPE_CHECKING:
     from workbench.ui.backend import Backend
 
-# A key that comes just after a frame waits for two of these, which is 33 ms as Textual has it.
-# Its TEXTUAL_FPS would do the same, but every command that an agent runs would inherit that.
+# A key pressed just after a frame waits for two update periods, which is 33 ms by default.
+# Setting TEXTUAL_FPS would also work, but every command that an agent runs would inherit that.
 textual.screen.UPDATE_PERIOD = 0.002  # type: ignore[misc]
 
 _CLIPBOARDS = (("pbcopy",), ("wl-copy",), ("xclip", "-selection", "clipboard"), ("xsel", "-bi"))
@@ -52,7 +52,7 @@ class ExitResult:
 
 
 class WidgetMixin(DOMNode):
-    """Gives the app, a screen or a widget its way to report errors and to start workers."""
+    """Error reporting and background workers, for the app, its screens and its widgets."""
 
     @property
     def workbench(self) -> BaseApp:
@@ -80,13 +80,13 @@ class WidgetMixin(DOMNode):
         """Await `work` in a worker of the app, so that it may replace the screen that began it."""
 
         async def guarded() -> None:
-            with self.reporting_errors(), suppress(NoScreen):  # the user has gone elsewhere
+            with self.reporting_errors(), suppress(NoScreen):  # the user has left the screen
                 await work
 
         self.app.run_worker(guarded())
 
     def run_exclusive(self, work: Callable[[], Awaitable[object]]) -> None:
-        """Await `work()` in a worker of this widget, cancelling the one that it last began."""
+        """Await `work()` in a worker of this widget, cancelling the previous such worker."""
 
         async def guarded() -> None:
             with self.reporting_errors(), suppress(NoScreen):
@@ -111,14 +111,14 @@ class BaseApp(App[ExitResult], WidgetMixin, inherit_bindings=False):
     """What screens and widgets may use of the app. They ask for anything else with a message."""
 
     backend: Backend
-    """It is set once `is_ready` is."""
+    """The backend, which is available once `is_ready` is set."""
 
     def __init__(self, *, is_demo: bool) -> None:
         super().__init__()
         self.is_demo, self.is_ready = is_demo, asyncio.Event()
         self.keymap, self.painter = Keymap({}), Painter(themes.fallback())
         self.unsent: dict[str | None, tuple[str | None, str]] = {}
-        """The recipient and text left in each session's box, and under None in the goal box."""
+        """The recipient and the unsent text of each session. The goal box's are under None."""
         self._title = ""
         self._last_error: str | None = None
 
@@ -159,7 +159,7 @@ class BaseApp(App[ExitResult], WidgetMixin, inherit_bindings=False):
 class BaseScreen(Screen[object], WidgetMixin):
     """A screen that can run a shortcut by its name, and say why one is disabled."""
 
-    # Textual's own repaints the whole screen whenever the focus moves.
+    # Textual's own `focused` repaints the whole screen whenever the focus moves.
     focused: Reactive[Widget | None] = Reactive(None, repaint=False)
 
     def render_lines(self, crop: Region) -> list[Strip]:

@@ -29,7 +29,7 @@ from workbench.ui.widgets.rows import Row, Rows
 _Result = TypeVar("_Result")
 
 Accept = Callable[[str], Awaitable[object]]
-"""Acts on what was typed. If that raises, the dialog shows why, and stays open with the text."""
+"""A callback for the typed text. If it raises, the dialog shows the error and stays open."""
 
 
 class Dialog(ModalScreen[object], BaseScreen):
@@ -64,7 +64,7 @@ class Dialog(ModalScreen[object], BaseScreen):
         self.has_begun.set()
 
     def on_screen_resume(self, event: events.ScreenResume) -> None:
-        """Mounting has styled it, and only another theme is a reason to do that again."""
+        """Restyle the dialog only if the theme has changed since it was mounted."""
         event.refresh_styles, self._theme = self._theme != self.app.theme, self.app.theme
 
     def unmet_need(self, shortcut: Shortcut) -> Need | None:
@@ -74,7 +74,7 @@ class Dialog(ModalScreen[object], BaseScreen):
         self.keys.show(line(), keys(self, ["back close"]))
 
     def refresh(self, *regions: Region, repaint: bool = True, **more: bool) -> Self:
-        """Textual repaints a dialog whenever the screen behind it changes."""
+        """Drop the cached backdrop. Textual repaints a dialog when the screen behind it changes."""
         if repaint:
             self._backdrop = None
         return super().refresh(*regions, repaint=repaint, **more)
@@ -101,7 +101,7 @@ class Dialog(ModalScreen[object], BaseScreen):
 
 
 class Choice(Dialog):
-    """Ends with the key of the chosen row."""
+    """A dialog that returns the key of the chosen row."""
 
     def __init__(
         self,
@@ -136,7 +136,7 @@ class Confirmation(Dialog):
 
 
 class TextDialog(Dialog):
-    """Ends with what was typed. With a `language` it is an editor, in which Enter adds a line."""
+    """A dialog that returns typed text. With a `language`, it is a multi-line editor."""
 
     BINDINGS = [SAVE]
 
@@ -208,7 +208,10 @@ async def confirm(app: BaseApp, title: str, about: str | Sequence[Row]) -> bool:
 async def wait_for(
     app: BaseApp, title: str, about: str, work: Awaitable[_Result]
 ) -> _Result | None:
-    """Await `work` behind a dialog, so that no key answers what follows. Escape gives up."""
+    """Await `work` while a dialog is shown. Escape cancels it, and returns None.
+
+    The dialog absorbs keys, so that an early key cannot answer the dialog that follows.
+    """
     dialog = Dialog(title, [Row(plain(about))])
     dialog.rows.shows_cursor = False
     shown = asyncio.ensure_future(app.push_screen_wait(dialog))

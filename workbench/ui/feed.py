@@ -1,4 +1,4 @@
-"""A session as the screen knows it, kept up with its log."""
+"""The UI's copy of a session's state, which follows the log."""
 
 from __future__ import annotations
 
@@ -25,9 +25,9 @@ from workbench.ui.transcript import Transcripts
 
 _LONG_LOG = 3000
 _FRAME_SECONDS = 0.125
-"""News is gathered for this long, which leaves most of the time free for keys."""
-_PULSE_SECONDS = 1.0
-"""An engine that is killed changes no file, so its lock is looked at this often."""
+"""How long changes are batched before a redraw, which leaves most of the time for keys."""
+_POLL_SECONDS = 1.0
+"""How often the engine's lock is checked. A killed engine changes no file that could be watched."""
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,11 @@ class _Update:
 
 class Feed:
     def __init__(self, recording: Recording) -> None:
-        """This reads the whole log, so call it on a thread."""
+        """Read the whole log. This is slow, so call it on a thread."""
         self.recording, self.is_bundle = recording, not isinstance(recording, Session)
         had_engine = not self.is_bundle and self.session.is_running
         self.error: str | None = None
-        """Why the log can be read no further."""
+        """The error that stopped the log from being read, if any."""
         self.timeline = _timeline_of(self._readable(recording.records()))
         self.state = self.timeline.state
         self.transcripts = Transcripts(self.timeline)
@@ -79,7 +79,7 @@ class Feed:
         self._store_changed.set()
 
     async def wait_for_store(self) -> None:
-        """Until something may have changed in the store, in any session."""
+        """Wait until any session in the store may have changed."""
         await self._store_changed.wait()
         self._store_changed.clear()
 
@@ -87,15 +87,15 @@ class Feed:
         self, backend: Backend, changed: Callable[[], None], streamed: Callable[[], None]
     ) -> None:
         """Call `changed` for new events, and each second while a step is in flight."""
-        watch, pulse = FileWatcher(self.poll_now, _FRAME_SECONDS), 0.0
+        watch, next_poll = FileWatcher(self.poll_now, _FRAME_SECONDS), 0.0
         watch.cover([backend.repository.store_folder])
         try:
             while not self.error:
                 self._wake.clear()
-                if is_due := time.monotonic() >= pulse:
-                    pulse = time.monotonic() + _PULSE_SECONDS
+                if is_due := time.monotonic() >= next_poll:
+                    next_poll = time.monotonic() + _POLL_SECONDS
                 try:
-                    is_new = self._take(
+                    is_new = self._apply_update(
                         await backend.reader.run(partial(self._read_update, is_due=is_due))
                     )
                 except WorkbenchError as error:
@@ -105,13 +105,13 @@ class Feed:
                 elif self.has_engine:
                     streamed()
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(_PULSE_SECONDS):
+                    async with asyncio.timeout(_POLL_SECONDS):
                         await self._wake.wait()
         finally:
             watch.close()
 
     async def follow_checkout(self, backend: Backend, changed: Callable[[], None]) -> None:
-        """Keep up with the user's own edits to what is claimed, and with their branch."""
+        """Watch the user's branch, and their own edits to claimed files."""
         repository, touched, seen = backend.repository, asyncio.Event(), None
         watch, state = FileWatcher(touched.set, settle=0.3), self.state
         branch = repository.common / "refs/heads" / (state.onto or "HEAD")
@@ -132,7 +132,7 @@ class Feed:
                         self.edited, self.behind, self.paths = await asyncio.to_thread(look)
                     changed()
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(_PULSE_SECONDS):
+                    async with asyncio.timeout(_POLL_SECONDS):
                         await touched.wait()
         finally:
             watch.close()
@@ -144,15 +144,15 @@ class Feed:
                 self.line_counts[commits] = self.recording.repository.objects.line_counts(spans)
 
     def _read_update(self, *, is_due: bool) -> _Update:
-        """A lock that is held takes a while to try, so that is done only when it `is_due`."""
-        # In this order, an engine that starts or ends meanwhile is not taken for one that died.
+        """Read what is new. Testing a held lock is slow, so that is done only if `is_due`."""
+        # In this order, an engine that starts or ends meanwhile is not mistaken for one that died.
         has_engine = (self.is_running and not is_due) or self.session.is_running
         live = self.session.live_status()
         records = list(self.session.records(after=self.state))
         has_engine = has_engine or (bool(records) and self.session.is_running)
         return _Update(records, live if has_engine else LiveStatus(), has_engine)
 
-    def _take(self, update: _Update) -> bool:
+    def _apply_update(self, update: _Update) -> bool:
         is_new = bool(update.records) or update.has_engine != self.has_engine
         self.timeline.extend(update.records)
         self.transcripts.get_ahead()
@@ -169,7 +169,7 @@ class Feed:
 
 
 def _timeline_of(records: Iterator[Record]) -> Timeline:
-    """A long log's objects are kept from the collector, whose look at them is a visible stall."""
+    """Build a timeline. A long one is frozen, since garbage collection would stall the UI."""
     if gc.get_freeze_count():  # the logs that were shown before
         gc.unfreeze()
         gc.collect()

@@ -1,4 +1,4 @@
-"""Hearing when files change."""
+"""Watching folders for changes."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
-# Not openings and readings, or looking at what changed would be a change.
+# Open and read events are left out, or reading a changed file would trigger the callback again.
 _CHANGES: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
     events.FileDeletedEvent,
@@ -20,7 +20,7 @@ _CHANGES: list[type[events.FileSystemEvent]] = [
     events.DirCreatedEvent,
 ]
 _MAX_FOLDERS = 24
-"""Each takes a thread and an inotify instance, of which a user has few."""
+"""Each watched folder takes a thread and an inotify instance, and a user has few of those."""
 
 
 class FileWatcher(events.FileSystemEventHandler):
@@ -35,7 +35,7 @@ class FileWatcher(events.FileSystemEventHandler):
         self._observer.start()
 
     def cover(self, folders: Iterable[Path]) -> None:
-        """Watch these and no others. For one that is not there yet, its parent is watched."""
+        """Watch exactly these folders. If one does not exist yet, watch its nearest ancestor."""
         there = (next(f for f in (folder, *folder.parents) if f.is_dir()) for folder in folders)
         wanted = list(dict.fromkeys(there))[:_MAX_FOLDERS]
         for folder in self._watches.keys() - set(wanted):

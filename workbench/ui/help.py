@@ -1,4 +1,4 @@
-"""The page of keys."""
+"""The help page, which lists the keys."""
 
 from __future__ import annotations
 

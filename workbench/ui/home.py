@@ -34,7 +34,7 @@ class HomeScreen(BaseScreen):
     ]
 
     def __init__(self, *, is_waiting: bool = False) -> None:
-        """With `is_waiting` it only stands in while a session is read."""
+        """With `is_waiting`, the screen is only a placeholder while a session loads."""
         super().__init__()
         self._is_waiting, self._is_starting = is_waiting, False
         self._status, self._keys = Bar("status"), Bar("keys")
@@ -115,7 +115,7 @@ class HomeScreen(BaseScreen):
 
     @background
     async def action_settings(self) -> None:
-        """They hold for the sessions that are started before the app is closed."""
+        """Change a setting for the sessions that are started until the app closes."""
         await self.workbench.is_ready.wait()
         from workbench.ui.settings import change_one
 

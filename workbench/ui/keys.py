@@ -58,7 +58,7 @@ class Shortcut(Binding):
 
     @property
     def view(self) -> str | None:
-        """The view that it belongs to, if it belongs to one."""
+        """The view that this shortcut belongs to, if any."""
         return self.section.lower() if self.section.lower() in VIEWS else None
 
 

@@ -1,4 +1,4 @@
-"""The ways into the app: a repository, one of its sessions, a bundle, or the demo."""
+"""Starting the app on a repository, a session, a bundle or the demo."""
 
 from __future__ import annotations
 
@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 
 _DEMO_SLOWNESS = 5
 _GC_THRESHOLDS = (2000, 2, 50)
-"""These keep young collections too small to be felt, and full ones rare."""
+"""Thresholds that keep young garbage collections too short to notice, and full ones rare."""
 _SWITCH_SECONDS = 0.0005
-"""How long a thread that reads another log may keep the screen's thread waiting."""
+"""The longest that a background thread may hold the GIL while the UI's thread waits."""
 
 
 def in_repository(

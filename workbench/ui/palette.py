@@ -1,4 +1,4 @@
-"""Finding any action by its name."""
+"""The command palette, which finds any action by its name."""
 
 from __future__ import annotations
 
@@ -16,14 +16,14 @@ from workbench.ui.widgets.rows import MOVEMENT, Row, Rows
 
 
 class CommandPalette(Dialog):
-    """Ends with the name of the chosen action. One serves every time, being slow to mount."""
+    """A dialog that returns the chosen action's name. It is reused, since mounting it is slow."""
 
     BINDINGS = list(MOVEMENT)
 
     def __init__(self, behind: BaseScreen) -> None:
         super().__init__("Actions", classes="palette")
         self._behind, self.rows = behind, Rows(on_choose=self.choose)
-        self._box = Composer(self._take, placeholder="What would you like to do?")
+        self._box = Composer(self._submit, placeholder="What would you like to do?")
         self._sought: str | None = None
 
     def compose_inside(self) -> ComposeResult:
@@ -69,7 +69,7 @@ class CommandPalette(Dialog):
         self.rows.show(rows or [nothing], afresh=True)
 
     def _rank(self, action: Shortcut, sought: str) -> tuple[int, ...]:
-        """A match of the name comes first, and then what can be done here and now."""
+        """Return a sort key that puts matching names first, and then enabled actions."""
         title, is_off = action.title.casefold(), bool(self._behind.why_disabled(action))
         misses = (title != sought, not title.startswith(sought), sought not in title)
         return *misses, is_off
@@ -82,8 +82,8 @@ class CommandPalette(Dialog):
         key = (self.workbench.keymap.shown(action.id), "muted" if why_not else "key")
         return Spread(line(title, about), line(key))
 
-    def _take(self, _: str) -> None:
-        self.on_text_area_changed()  # Enter may come before the news of the last letter
+    def _submit(self, _: str) -> None:
+        self.on_text_area_changed()  # Enter may arrive before the last letter's change event
         self.rows.action_open()
 
     def choose(self, row: Row) -> None:

@@ -1,4 +1,4 @@
-"""A diff as rows: by file, numbered, and highlighted only when it comes on the screen."""
+"""A diff as numbered rows, grouped by file. Lines are highlighted only when they are shown."""
 
 from __future__ import annotations
 
@@ -24,8 +24,8 @@ _PASSAGE_LINES = 60
 
 
 @dataclass(frozen=True)
-class Spot:
-    """A line of a diff. A removed one has the number of the line that follows it."""
+class DiffLine:
+    """A line of a diff. A removed line has the number of the line that follows it."""
 
     path: str
     number: int
@@ -46,7 +46,7 @@ class _Passage:
 
 
 def patch_rows(objects: Objects, before: str, after: str) -> list[Row]:
-    """This calls git, so it is for a thread."""
+    """Return the rows of the diff between two trees. This runs git, so call it on a thread."""
     rows: list[Row] = []
     left = _MAX_LINES
     for section in objects.patch(before, after).split("\ndiff --git "):
@@ -58,13 +58,13 @@ def patch_rows(objects: Objects, before: str, after: str) -> list[Row]:
         head = line((path, "bold"), "  ", tally(lines), (f"  {note[1]}" if note else "", "muted"))
         body = partial(hunk_rows, path, lines) if hunks else None
         left -= len(lines)
-        highlighted("", path)  # a language is slow to load, so that is done on this thread
+        highlighted("", path)  # load the lexer on this thread, since that is slow
         rows.append(Row(head, body, key=path, is_open=left > 0, gap=bool(rows)))
     return rows
 
 
 def between(old: str, new: str) -> list[str]:
-    """The lines of a diff of two passages, whose places in their file are not known."""
+    """Return the diff lines between two texts whose line numbers are not known."""
     olds, news = old.splitlines()[:2000], new.splitlines()[:2000]
     return [text for text in list(unified_diff(olds, news, n=2))[2:] if not text.startswith("@@")]
 
@@ -80,7 +80,7 @@ def plus_and_minus(added: int, removed: int) -> Text:
 
 
 def hunk_rows(path: str, lines: Iterable[str], width: int = _MAX_WIDTH) -> list[Row]:
-    """A line of more than `width` characters is cut short."""
+    """Return the rows of a file's hunks, truncating lines to `width` characters."""
     return list(_rows(path, lines, width))
 
 
@@ -95,20 +95,20 @@ def _rows(path: str, lines: Iterable[str], width: int) -> Iterator[Row]:
             if len(passage.lines) >= _PASSAGE_LINES:
                 passage = _Passage(path)
             shown = printable(text[1:width].removesuffix("\r")).replace("\n", "\ufffd")
-            spot = Spot(path, number, text[0], shown + "…" * (len(text) > width))
-            draw = partial(_line, spot, passage, len(passage.lines))
-            passage.lines.append(spot.text)
-            yield Row(draw, key=spot, words=spot.text, style=_STYLES[spot.sign][0])
-            number += bool(number) and spot.sign != "-"
+            diff_line = DiffLine(path, number, text[0], shown + "…" * (len(text) > width))
+            draw = partial(_line, diff_line, passage, len(passage.lines))
+            passage.lines.append(diff_line.text)
+            yield Row(draw, key=diff_line, words=diff_line.text, style=_STYLES[diff_line.sign][0])
+            number += bool(number) and diff_line.sign != "-"
 
 
-def _line(spot: Spot, passage: _Passage, index: int) -> Drawable:
-    number = f"{spot.number if spot.sign != '-' else '':>4}" if spot.number else " "
-    lead = line((number, "muted"), (f" {spot.sign}", _STYLES[spot.sign][1]))
+def _line(diff_line: DiffLine, passage: _Passage, index: int) -> Drawable:
+    number = f"{diff_line.number if diff_line.sign != '-' else '':>4}" if diff_line.number else " "
+    lead = line((number, "muted"), (f" {diff_line.sign}", _STYLES[diff_line.sign][1]))
     return labelled(lead, passage.coloured[index])
 
 
 def _path(header: str) -> str:
-    """The first line names the file twice, as `a/PATH b/PATH`."""
+    """Return the path in a diff header, whose first line has it twice: `a/PATH b/PATH`."""
     names = header.removeprefix("diff --git ").partition("\n")[0]
     return names[: len(names) // 2].strip('"').removeprefix("a/")

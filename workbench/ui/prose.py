@@ -23,7 +23,7 @@ from workbench.text import printable
 from workbench.ui.render import plain
 
 LONG = 4000
-"""Characters. More than this is never laid out at once."""
+"""The maximum number of characters that are laid out at once."""
 
 _STYLES = (
     (token.Comment, "code.comment"),
@@ -40,7 +40,7 @@ _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethro
 
 
 def highlighted(code: str, name: str) -> Text:
-    """`name` is a file's, or a language's."""
+    """Return `code` with syntax highlighting. `name` is the name of a file or of a language."""
     code, lexer = printable(code), _lexer(PurePosixPath(name).name)
     text = Text(code, overflow="fold", tab_size=4)
     for start, kind, value in lexer.get_tokens_unprocessed(f"{code}\n") if lexer else ():
@@ -50,7 +50,7 @@ def highlighted(code: str, name: str) -> Text:
 
 
 def pieces(text: str) -> Iterator[str]:
-    """`text` in parts that are each quick to lay out, cut between lines where there are any."""
+    """Split `text` into parts that are quick to lay out, at line breaks where possible."""
     start = 0
     while len(text) - start > LONG:
         end = text.rfind("\n", start, start + LONG)
@@ -83,7 +83,7 @@ class _Heading(Heading):
 
 
 def prose(text: str) -> RenderableType:
-    """Most remarks are one paragraph with no Markdown in it, and so need no parser."""
+    """Render Markdown. Most messages are one plain paragraph, and those skip the parser."""
     return plain(text) if _PLAIN_PARAGRAPH.fullmatch(text) else _Prose(text)
 
 

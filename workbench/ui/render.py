@@ -22,7 +22,7 @@ from workbench.ui.themes import Palette
 
 @dataclass(frozen=True)
 class Spread:
-    """One line with something at each end. Where there is no room for both, the left is cut."""
+    """A line with text at each end. If both do not fit, the left text is truncated."""
 
     left: Text
     right: Text
@@ -30,7 +30,7 @@ class Spread:
 
 @dataclass(frozen=True)
 class Columns:
-    """Labels, each beside a text that may wrap. A table of Rich's takes ten times as long."""
+    """Labels, each beside a text that may wrap. A Rich table takes ten times as long to draw."""
 
     rows: Sequence[tuple[Text, Text]]
     label_width: int
@@ -46,7 +46,7 @@ def plain(text: str, style: str = "") -> Text:
 
 
 def line(*parts: str | Text | tuple[str, str]) -> Text:
-    """One line, cut short where it does not fit. A pair is a text and its style."""
+    """Join `parts` into one line that is truncated to fit. A pair is a text and its style."""
     joined = Text(no_wrap=True, overflow="ellipsis")
     for part in parts:
         if isinstance(part, Text):
@@ -68,7 +68,7 @@ def labelled(label: Text, text: Text, width: int | None = None) -> Columns:
 
 
 def facts(width: int, indent: int = 0, **values: str | Text | None) -> Columns:
-    """Those that have a value, each beside its name."""
+    """Return a table of names and values, leaving out the empty values."""
     given = {name.replace("_", " "): value for name, value in values.items() if value}
     texts = {name: v if isinstance(v, Text) else plain(v) for name, v in given.items()}
     return Columns([(plain(name, "muted"), text) for name, text in texts.items()], width, indent)
@@ -85,7 +85,7 @@ class Painter:
         return self._console.get_style(name)
 
     def content(self, text: Text) -> Content:
-        """For a border's title, which Textual draws."""
+        """Convert `text` for Textual to draw, as in a border's title."""
         return Content.from_rich_text(text, self._console)
 
     def lines(self, content: Drawable, width: int, style: str = "") -> list[Line]:
@@ -93,7 +93,7 @@ class Painter:
         return [self.over(style, line) for line in lines] if style else [*lines]
 
     def over(self, style: str, line: Line) -> Line:
-        """`line`, with a style beneath its own."""
+        """Return `line` with `style` applied beneath its own styles."""
         return tuple(Segment.apply_style(line, self.style(style)))
 
     def _lines(self, content: Drawable, width: int) -> Iterator[Line]:
@@ -122,7 +122,7 @@ class Painter:
     def _fitted(self, text: Text, width: int) -> Line:
         if not (width and text):
             return blank(width)
-        text = line(text) if text.style else text  # `render` would leave out the whole's style
+        text = line(text) if text.style else text  # `render` would ignore the text's base style
         segments, room = tuple(text.render(self._console)), width - text.cell_len
         if room >= 0:
             return segments + blank(room)

@@ -19,7 +19,7 @@ async def change_one(
     change: Callable[[RunFlags], Awaitable[object]],
     starting: RunFlags | None = None,
 ) -> None:
-    """`starting` holds the flags of a session that has yet to start."""
+    """Ask for a setting and its new value. `starting` is the flags of a session not yet started."""
     values: dict[str, object] = dict(settings)
     if starting is not None:
         values["include_uncommitted"] = bool(starting.get("include_uncommitted"))

@@ -58,13 +58,13 @@ def own_folder() -> Path:
 
 
 def available() -> dict[str, Path]:
-    """A user's theme hides a shipped one of the same name."""
+    """Return each theme's file by name. A user's theme overrides a shipped one."""
     folders = (_SHIPPED, own_folder())
     return {path.stem: path for folder in folders for path in sorted(folder.glob("*.toml"))}
 
 
 def load(name: str) -> Palette:
-    """What a file leaves out is as in the shipped dark theme or, with `dark = false`, the light."""
+    """Load a theme. Missing colours come from the dark theme, or the light if `dark = false`."""
     if name not in (known := available()):
         raise WorkbenchError(f"There is no theme '{name}'.", suggestion(name, known))
     given, names = read_toml(known[name]), [field.name for field in fields(Palette)]
@@ -91,7 +91,7 @@ def chosen() -> str:
 
 
 def save_choice(name: str) -> None:
-    with suppress(OSError):  # it then holds until the app is closed
+    with suppress(OSError):  # the choice then lasts only until the app is closed
         state_folder().mkdir(parents=True, exist_ok=True)
         (state_folder() / "theme").write_text(name, "utf-8")
 
@@ -102,7 +102,7 @@ def read_toml(path: Path) -> dict[str, object]:
         is_wide = content[:2] in (b"\xff\xfe", b"\xfe\xff")
         return tomllib.loads(text := content.decode("utf-16" if is_wide else "utf-8-sig"))
     except tomllib.TOMLDecodeError as error:
-        # Its quoted form shows what cannot be seen, such as a no-break space.
+        # The line's `repr` shows invisible characters, such as a no-break space.
         at = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(at[1]) - 1] if at else None
         quoted = f"That line is {line[:80]!r}." if line else ""

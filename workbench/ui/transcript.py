@@ -1,4 +1,4 @@
-"""What happened, as rows: words in full, and each call folded to a line."""
+"""A session's events as rows. Messages are shown in full, and each call is folded to a line."""
 
 from __future__ import annotations
 
@@ -28,13 +28,13 @@ TONES = {
     Tone.BAD: ("✗", "bad"),
 }
 _as_json = partial(json.dumps, indent=2, ensure_ascii=False)
-_SHOWN_UNASKED = 600
+_MAX_UNFOLDED_EDIT = 600
 """An edit of more characters than this starts folded."""
 _OUTPUT_LINES = 10
 
 
 class Transcripts:
-    """Each task's rows and, under None, the rest. A row is made once."""
+    """A cache of each task's rows. Rows that belong to no task are under None."""
 
     def __init__(self, timeline: Timeline) -> None:
         self._moments = timeline.threads
@@ -51,7 +51,7 @@ class Transcripts:
         return rows
 
     def get_ahead(self) -> None:
-        """Make the rows of the task that is furthest behind, so that selecting it need not."""
+        """Build the rows of the task that is furthest behind, so that selecting it is quick."""
         self.of(max(self._moments, key=lambda task: len(self._moments[task]) - self._counts[task]))
 
 
@@ -84,7 +84,7 @@ def rows_of(moment: Moment) -> list[Row]:
 
 
 def details_of(event: events.Event) -> str:
-    """The text in an event that its one line leaves out."""
+    """Return the text of an event that its one-line summary leaves out."""
     match event:
         case events.CheckFinished(output=text) | events.SetupFinished(output=text):
             return text
@@ -110,7 +110,7 @@ def activity_rows(step: Activity) -> list[Row]:
 
 
 def argument_rows(call: ToolCall) -> list[Row]:
-    """What a call would do: an edit as a diff, and anything else as its arguments."""
+    """Return the rows for a call: a diff for an edit, and otherwise the arguments."""
     if (lines := _edit_of(call)) is not None:
         return hunk_rows(str((call.parsed() or {}).get("path")), lines)
     arguments = (call.parsed() or {}).items()
@@ -124,7 +124,7 @@ def _call_row(key: int, call: ToolCall, result: events.ToolFinished) -> Row:
         partial(_call_line, call, result),
         partial(argument_rows, call) if is_edit else partial(_call_body, call, result),
         key,
-        is_open=is_edit and len(call.arguments) <= _SHOWN_UNASKED,
+        is_open=is_edit and len(call.arguments) <= _MAX_UNFOLDED_EDIT,
         words=call.arguments if is_edit else lambda: f"{call.arguments}\n{result.result}",
     )
 

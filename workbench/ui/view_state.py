@@ -24,9 +24,9 @@ class ViewState:
     feed: Feed
     backend: Backend
     task_id: str | None = None
-    """None stands for the planner, and for the session as a whole."""
+    """The selected task. None stands for the planner and the session as a whole."""
     is_chosen: bool = False
-    """Until the user selects a task, the selection follows the work."""
+    """Whether the user has selected a task. Until then, the selection follows the active task."""
     chosen_agent: str | None = None
     chosen_question: int | None = None
     seq: int | None = None
@@ -43,7 +43,7 @@ class ViewState:
 
     @property
     def agents(self) -> list[str]:
-        """Those of the selected task that can be spoken to."""
+        """The selected task's agents that can be sent a message."""
         return [name for name in self.state.addressees() if task_of(name) == self.task_id]
 
     @property
@@ -51,7 +51,7 @@ class ViewState:
         return self.chosen_agent or self.usual_agent(self.task_id)
 
     def usual_agent(self, task_id: str | None) -> str | None:
-        """The one at work on a task, or else its first."""
+        """Return the agent that is working on a task, or else the task's first agent."""
         task = self.state.tasks.get(task_id or "")
         runs = [task] if task else self.state.open_goals
         return next((run.agent for run in runs if run.agent), first_agent(self.state, task_id))
@@ -71,7 +71,7 @@ class ViewState:
             self.feed.poll_now()
 
     def go_to(self, seq: int | None) -> None:
-        """Show the moment just after event `seq`. Past the last event lies the present."""
+        """Show the moment just after event `seq`, or the present if `seq` is past the last."""
         self.seq = None if seq is None or seq > self.state.seq else max(seq, 1)
 
     def select(self, task: str | None) -> None:
@@ -89,7 +89,7 @@ class ViewState:
         self.task_id = next(working, self.task_id if state.live else None)
 
     def _go_to_breakpoint(self) -> None:
-        """Stay with the selected task if that too has stopped at one."""
+        """Select a task that is at a breakpoint, preferring the one that is selected already."""
         stopped = [
             run.id if isinstance(run, TaskRun) else None
             for run in self.state.live_runs

@@ -41,7 +41,7 @@ def fact_rows(checked: Preflight, flags: RunFlags) -> list[Row]:
 
 
 def session_rows(summaries: Sequence[Summary], current: str | None = None) -> list[Row]:
-    """Beside a `current` session there is little room, so ids and reasons are left out."""
+    """Return a row for each session. With `current`, rows omit ids and reasons to save room."""
     rows = []
     for lead, summary in session_tree(summaries):
         mark, style = STATUS_MARKS[summary.status]

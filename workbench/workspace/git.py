@@ -39,7 +39,7 @@ _REPOSITORY_VARIABLES = tuple(
     f"GIT_{name}"
     for name in ("DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "OBJECT_DIRECTORY", "PREFIX")
 )
-"""A hook or an alias exports these, and they would aim every git call at the user's index."""
+"""Hooks and aliases export these variables, which would point our git calls at the user's index."""
 
 
 class GitError(Blocked):
@@ -60,7 +60,7 @@ class GitResult:
 
 
 class _Detached(gitpython.Git):
-    """Keeps git out of the terminal's process group, so that Ctrl-C reaches only us."""
+    """Runs git outside the terminal's process group, so that Ctrl-C reaches only this process."""
 
     def execute(self, command: Any, *args: Any, **options: Any) -> Any:
         ours = {*self.environment(), *(options.get("env") or ())}
@@ -70,8 +70,8 @@ class _Detached(gitpython.Git):
         return super().execute(command, *args, start_new_session=True, **options)
 
     def _parse_object_header(self, header_line: str) -> tuple[str, str, int]:
-        """GitPython's own takes only SHA-1 ids."""
-        name, kind, size = header_line.split()  # a missing object gets two words
+        """Parse a header from `git cat-file`. GitPython's parser accepts only SHA-1 ids."""
+        name, kind, size = header_line.split()  # raises for a missing object, which has two
         return name, kind, int(size)
 
 
@@ -83,7 +83,7 @@ class Git:
         self._is_abandoned = False
 
     def start(self, *args: str, env: Mapping[str, str] | None = None) -> Any:
-        """GitPython's handle on a new process, which ends it when it is dropped."""
+        """Start git, and return GitPython's handle. Dropping the handle ends the process."""
         config = [word for key, value in _CONFIG.items() for word in ("-c", f"{key}={value}")]
         return self.layer.execute(
             ["git", *config, *args], as_process=True, istream=subprocess.PIPE, env=env
@@ -92,7 +92,7 @@ class Git:
     def attempt(
         self, *args: str, feed: bytes | None = None, env: Mapping[str, str] | None = None
     ) -> GitResult:
-        """Run git, whether or not it succeeds."""
+        """Run git and return its result, without raising if it fails."""
         handle = self.start(*args, env=env)
         self._running.add(process := handle.proc)
         if self._is_abandoned:
@@ -104,38 +104,42 @@ class Git:
     def run(
         self, *args: str, feed: bytes | None = None, env: Mapping[str, str] | None = None
     ) -> GitResult:
+        """Run git and return its result. Raise `GitError` if it fails."""
         reply = self.attempt(*args, feed=feed, env=env)
         if reply.status:
             raise GitError(args[0], reply.errors)
         return reply
 
     def ask(self, *args: str) -> str | None:
-        """What git prints, or None if it says no."""
+        """Run git and return its output, or None if it fails."""
         reply = self.attempt(*args)
         return None if reply.status else reply.text
 
     def names(self, *args: str) -> list[str]:
-        """The entries that a command with `-z` prints."""
+        """Run a command that has `-z`, and return the entries that it prints."""
         return [os.fsdecode(name) for name in self.run(*args).output.split(b"\0") if name]
 
     def abandon(self) -> None:
-        """Make the calls that other threads wait for fail now, and every later one too."""
+        """Kill the calls that other threads are waiting for, and make every later call fail too."""
         self._is_abandoned = True
         for process in self._running.copy():
             process.kill()
 
 
 class GitProcess:
-    """A git that stays to answer line by line, where starting one would be most of the work."""
+    """A long-lived git process that answers line by line, to save the cost of starting git."""
 
     def __init__(self, git: Git, *args: str) -> None:
         self._git, self._args = git, args
         self._handle: Any = None
-        self._turn = threading.RLock()
+        self._lock = threading.RLock()
 
     def ask(self, request: Sequence[str], answers: int = 1) -> str:
-        """The last of the lines that it answers with. After a failure, it starts anew."""
-        with self._turn:
+        """Send `request`, read `answers` lines, and return the last of them.
+
+        If the process has died, this raises `GitError`, and the next call starts a new one.
+        """
+        with self._lock:
             self._handle = self._handle or self._git.start(*self._args)
             process = self._handle.proc
             with suppress(BrokenPipeError):
@@ -147,8 +151,8 @@ class GitProcess:
             return os.fsdecode(lines[-1]).removesuffix("\n")
 
     def close(self) -> str:
-        """Let it end, and return its complaints."""
-        with self._turn:
+        """Wait for the process to exit, and return its standard error."""
+        with self._lock:
             handle, self._handle = self._handle, None
             return (
                 str(handle.proc.communicate()[1].decode(errors="replace").strip()) if handle else ""

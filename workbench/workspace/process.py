@@ -1,4 +1,4 @@
-"""Running one process tree to its end, within its limits, keeping only the ends of its output."""
+"""Running a process tree within limits of time and memory, and capturing its output."""
 
 from __future__ import annotations
 
@@ -15,7 +15,8 @@ from workbench.workspace.memory import Gauge
 
 _KEPT_BYTES = 64 * 1024
 _DRAIN_SECONDS = 1.0
-# Its input is a pipe that only we hold open. When we end, however we end, so does the group.
+# The wrapper's input is a pipe that only this process holds open. When this process ends, for any
+# reason, the pipe closes and the wrapper kills its process group.
 _GUARD = 'exec 3<&0 </dev/null; (read _ <&3; kill -9 0) >/dev/null 2>&1 & exec "$@" 3<&-'
 
 
@@ -29,7 +30,7 @@ class Launch:
 @dataclass(frozen=True)
 class Exit:
     status: int | None
-    """None if it ran out of time."""
+    """The exit status, or None if the process timed out."""
     output: str
     seconds: float
     peak_mb: int | None = None
@@ -40,7 +41,7 @@ class Exit:
 
 
 class _Output(asyncio.Protocol):
-    """The head and the tail of all that is printed."""
+    """Collects the start and the end of a process's output, and drops the middle."""
 
     def __init__(self, listener: Callable[[bytes], None]) -> None:
         self.closed = asyncio.Event()
@@ -74,10 +75,10 @@ async def run(
     pipe, _ = await asyncio.get_running_loop().connect_read_pipe(
         lambda: output, os.fdopen(reading, "rb", buffering=0)
     )
-    # Not asyncio's own pipe, which stays open if we are cancelled while the process starts.
-    watched, lifeline = os.pipe()
+    # A pipe made by asyncio would stay open if this were cancelled while the process starts.
+    guard_read, guard_write = os.pipe()
     try:
-        with os.fdopen(writing, "wb") as sink, os.fdopen(watched, "rb") as source:
+        with os.fdopen(writing, "wb") as sink, os.fdopen(guard_read, "rb") as source:
             process = await asyncio.create_subprocess_exec(
                 *("/bin/sh", "-c", _GUARD, "workbench", *launch.argv),
                 cwd=launch.folder,
@@ -92,7 +93,7 @@ async def run(
         with suppress(TimeoutError):  # a daemon that left the group may still hold the pipe
             await asyncio.wait_for(output.closed.wait(), _DRAIN_SECONDS)
     finally:
-        os.close(lifeline)
+        os.close(guard_write)
         pipe.close()
     why = f"\n[It was stopped for using over {memory_mb:,} MB of memory.]" if gauge.is_over else ""
     return Exit(status, output.text() + why, round(time.monotonic() - started, 3), gauge.peak_mb)
@@ -116,6 +117,9 @@ async def _wait(process: asyncio.subprocess.Process, timeout: float, gauge: Gaug
 
 
 def tethered(argv: Sequence[str]) -> list[str]:
-    """For a program that needs its input: its process group ends when it does, or when we do."""
+    """Wrap `argv` so that its process group is killed when it exits or when this process does.
+
+    This polls, so it suits a program whose standard input is in use and cannot serve `_GUARD`.
+    """
     watch = f"while kill -0 {os.getpid()} && kill -0 $$; do sleep 1; done; kill -9 0"
     return ["/bin/sh", "-c", f'({watch}) >/dev/null 2>&1 & exec "$@"', "workbench", *argv]

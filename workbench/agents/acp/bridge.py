@@ -1,7 +1,7 @@
-"""Offering our own tools to a hosted agent, over MCP.
+"""Offering workbench's tools to a hosted agent, over MCP.
 
-Every ACP agent can start a server that speaks on its standard streams. Ours only relays those to
-the engine, through a loopback port that answers to a secret.
+Every ACP agent can start an MCP server that uses standard input and output. The server that we give
+it only relays those streams to the engine, through a loopback port that requires a secret.
 """
 
 from __future__ import annotations
@@ -33,7 +33,7 @@ logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 
 class _Lines:
-    """A socket, as the text file that the SDK expects."""
+    """Adapts a socket to the text file interface that the MCP SDK expects."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader, self._writer = reader, writer
@@ -64,7 +64,7 @@ class Bridge:
         """Start listening, and return the MCP server that the agent must launch."""
         self._listening = await asyncio.start_server(self._serve, "127.0.0.1", limit=_MAX_MESSAGE)
         port = self._listening.sockets[0].getsockname()[1]
-        # As text, and with the interpreter itself, since the sandbox may hide our installation.
+        # The sandbox may hide our installation, so pass the relay's source to the real interpreter.
         return McpServerStdio(
             name=NAME,
             command=os.path.realpath(sys.executable),

@@ -1,6 +1,6 @@
-"""A session as a tree of spans, named and described by OpenTelemetry's GenAI conventions.
+"""A session as a tree of spans, following OpenTelemetry's GenAI conventions.
 
-Those conventions leave out messages, arguments and results by default, and so does this.
+As those conventions recommend, the spans leave out messages, tool arguments and tool results.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ from workbench.text import one_line
 Attribute = str | bool | int | float | tuple[str, ...]
 _Attributes = Mapping[str, Attribute | None]
 _Level = Literal["work", "landing", "agent", "tool"]
-"""What a goal or a task can be in the middle of, from the outside in."""
+"""The kinds of span that can be open in a scope, from the outermost to the innermost."""
 
 _PROVIDERS = {
     "azure": "azure.ai.openai",
@@ -40,14 +40,14 @@ _PROVIDERS = {
     "watsonx": "ibm.watsonx.ai",
     "xai": "x_ai",
 }
-"""Where the conventions have another name for a provider than litellm has."""
+"""The conventions' names for providers, where they differ from litellm's."""
 
 
 @dataclass
 class Span:
     name: str
     seq: int
-    """The event that made it known."""
+    """The number of the event that created this span."""
     parent: Span | None
     start: datetime
     end: datetime
@@ -55,7 +55,7 @@ class Span:
     is_client: bool = False
     fault: str | None = None
     marks: list[Record] = field(default_factory=list)
-    """The events in it that have no span of their own."""
+    """The events during this span that have no span of their own."""
 
     def cut_off(self, at: datetime) -> None:
         self.end, self.attributes["workbench.unfinished"] = at, True
@@ -66,6 +66,8 @@ class Span:
 
 
 class Trace:
+    """Builds the spans of a session from its records, one at a time."""
+
     def __init__(self, first: Record) -> None:
         self.state, self._record = fold(None, first), first
         runbook = self.state.runbook.name
@@ -86,7 +88,7 @@ class Trace:
         self._latest[event.scope] = record.at
 
     def finished(self) -> list[Span]:
-        """Every span, parents first. Those still open are cut off at the last event."""
+        """Return every span, parents first. Spans that are still open end at the last event."""
         state, root = self.state, self._root
         root.attributes |= {
             "workbench.status": state.status,
@@ -139,7 +141,7 @@ class Trace:
         scope, run = event.scope, self.state.run(event.scope)
         match event:
             case events.AgentBriefed(agent=str(name)):
-                attributes = _of_agent("invoke_agent", name, self._model_of(name))
+                attributes = _agent_attributes("invoke_agent", name, self._model_of(name))
                 attributes |= {"workbench.role": role_of(name)}
                 attributes |= {"workbench.stage": self.state.agents[name].stage}
                 self._begin(scope, "agent", f"invoke_agent {name}", attributes)
@@ -151,8 +153,8 @@ class Trace:
                 span.attributes["gen_ai.response.finish_reasons"] = (reason,)
             case events.ContextSummarised(agent=str(name), usage=Usage() as usage):
                 self._chat(name, self._model_of(name), usage).attributes["workbench.summary"] = True
-            case events.WindowLearned(agent=str(name), model=model, overflow=str(said)):
-                self._chat(name, model).fail("context_overflow", said)
+            case events.WindowLearned(agent=str(name), model=model, overflow=str(message)):
+                self._chat(name, model).fail("context_overflow", message)
             case events.PauseRequested(reason=Reason.PROVIDER) if run and run.agent:
                 span = self._chat(run.agent, self._model_of(run.agent))
                 span.fail("provider_error", event.detail)
@@ -189,9 +191,9 @@ class Trace:
     def _note_result(self, result: events.ToolFinished) -> None:
         if span := self._end(result.scope, "tool"):
             span.start = self._ago(result.seconds) or max(span.start, self._resumed)
-        else:  # the agent's turn was over before it came to this call
+        else:  # the agent's turn ended before it reached this call
             span = self._step(f"execute_tool {one_line(result.tool)}", 0)
-            span.attributes |= _of_call(result.agent, result.call, result.tool)
+            span.attributes |= _call_attributes(result.agent, result.call, result.tool)
         span.attributes["workbench.changed"] = result.change.paths if result.change else None
         if not result.ok:
             span.fail("tool_error", result.result)
@@ -213,11 +215,14 @@ class Trace:
         is_step = isinstance(event, events.ModelReplied | events.ToolFinished)
         if is_step and "agent" in self._open.get(event.scope, {}):
             for call in self.state.agents[event.agent or ""].pending[:1]:
-                attributes = _of_call(event.agent, call.id, call.name)
+                attributes = _call_attributes(event.agent, call.id, call.name)
                 self._begin(event.scope, "tool", f"execute_tool {one_line(call.name)}", attributes)
 
     def _close_what_has_ended(self, scope: Scope) -> None:
-        """A turn or a landing can also just be called off, in more ways than there are events."""
+        """End a turn or a landing that was cancelled.
+
+        This reads the state, because not every kind of cancellation has an event of its own.
+        """
         run = self.state.run(scope)
         if run and not run.agent and (turn := self._end(scope, "agent")):
             turn.cut_off(self._record.at)
@@ -244,7 +249,7 @@ class Trace:
     def _end(
         self, scope: Scope, level: _Level, fault: tuple[str, str] | None = None
     ) -> Span | None:
-        """End a span if it is open. Those still open inside it are left unfinished."""
+        """End and return a span if it is open. Open spans inside it are marked as unfinished."""
         spans = self._open.get(scope, {})
         while level in spans:
             closed, span = spans.popitem()
@@ -257,7 +262,10 @@ class Trace:
         return None
 
     def _step(self, name: str, seconds: float | None) -> Span:
-        """A span that the current event ends. Untimed, it took all the time since the last."""
+        """Add a span that ends at the current event.
+
+        Without `seconds`, it starts at the scope's previous event or at the last resume.
+        """
         scope = self._record.event.scope
         since = max(self._latest.get(scope, self._resumed), self._resumed)
         return self._add(name, scope, self._ago(seconds) or since)
@@ -265,7 +273,7 @@ class Trace:
     def _chat(
         self, agent: str, model: str, usage: Usage | None = None, seconds: float | None = None
     ) -> Span:
-        attributes, usage = _of_agent("chat", agent, model), usage or Usage()
+        attributes, usage = _agent_attributes("chat", agent, model), usage or Usage()
         span = self._step(f"chat {attributes['gen_ai.request.model']}", seconds)
         read, written, cached = tokens_of(usage)
         span.is_client = True
@@ -303,8 +311,8 @@ def _nest(spans: list[Span]) -> None:
             span.parent.end = max(span.parent.end, span.end)
 
 
-def _of_agent(operation: str, agent: str, model: str) -> dict[str, Attribute | None]:
-    """A model with no prefix is left to litellm, so that is all we know of its provider."""
+def _agent_attributes(operation: str, agent: str, model: str) -> dict[str, Attribute | None]:
+    """Return an agent's attributes. A model with no prefix gets `litellm` as its provider."""
     prefixed = re.fullmatch(r"(acp|script):(.+)", model) or re.fullmatch(r"([^/]+)/(.+)", model)
     provider, name = prefixed.groups() if prefixed else ("litellm", model)
     return {
@@ -315,7 +323,7 @@ def _of_agent(operation: str, agent: str, model: str) -> dict[str, Attribute | N
     }
 
 
-def _of_call(agent: str | None, id: str, tool: str) -> _Attributes:
+def _call_attributes(agent: str | None, id: str, tool: str) -> _Attributes:
     return {
         "gen_ai.operation.name": "execute_tool",
         "gen_ai.tool.name": tool,

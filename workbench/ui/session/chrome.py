@@ -1,4 +1,4 @@
-"""What surrounds the views: the status line, the tasks, the tabs and the open question."""
+"""The parts of the screen around the views: the status line, the task list and the tabs."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _DIVIDER = (" │ ", "rule")
 
 
 def status(view_state: ViewState, name: str, *, is_compact: bool) -> tuple[Text, Text]:
-    """The cost and the state are on the right, which is never cut short."""
+    """Return both ends of the status line. The right, with cost and status, is never truncated."""
     state, feed = view_state.state, view_state.feed
     tally = Counter(task.status for task in state.tasks.values())
     counts = [line((f"{tally[s]} {s}", TASK_MARKS[s][1])) for s in TaskStatus if tally[s]]
@@ -84,7 +84,7 @@ def _task_row(feed: Feed, task: TaskRun, now: datetime) -> Row:
 def _row(
     key: str, name: str, style: str, doing: str, took: str = "", counts: tuple[int, int] = (0, 0)
 ) -> Row:
-    """The same row as long as it reads the same, so that it is not laid out again."""
+    """Return a row, cached by its content so that an unchanged row is not laid out again."""
     label = line((name, style))
     label.truncate(_NAME_WIDTH, pad=True)
     right = line((took, "muted"), plus_and_minus(*counts))
@@ -92,7 +92,7 @@ def _row(
 
 
 def task_strip(view_state: ViewState, width: int) -> Text:
-    """The tasks on one line, from as far left as leaves the selected one in sight."""
+    """Return the tasks on one line, scrolled just far enough to show the selected task."""
     ids = [None, *view_state.state.tasks]
     first = last = ids.index(view_state.task_id) if view_state.task_id in ids else 0
     while first and sum(len(id or "session") + 4 for id in ids[first - 1 : last + 2]) < width:

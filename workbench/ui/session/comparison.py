@@ -1,4 +1,4 @@
-"""Two sessions side by side, from where they part."""
+"""Two sessions side by side, from the event at which they diverge."""
 
 from __future__ import annotations
 
@@ -73,7 +73,7 @@ class ComparisonScreen(BaseScreen):
 
 
 def _by_agent(moments: Sequence[Moment]) -> Iterator[Row]:
-    """Each agent's steps together, so that the two sides line up however their turns fell."""
+    """Group the steps by agent, so that both sides line up however the agents were interleaved."""
     lane_of = attrgetter("lane")
     for lane, steps in groupby(sorted(moments, key=lane_of), lane_of):
         if rows := [row for moment in steps for row in rows_of(moment)]:

@@ -14,10 +14,10 @@ class MessageInput(Composer):
     def __init__(
         self, view_state: ViewState, deliver: Callable[[str | None, str], Awaitable[None]]
     ) -> None:
-        super().__init__(self._take)
+        super().__init__(self._submit)
         self._view_state, self._deliver = view_state, deliver
         self._agent: str | None = None
-        """None for a new goal."""
+        """The recipient, or None for a new goal."""
 
     @property
     def is_in_use(self) -> bool:
@@ -43,7 +43,7 @@ class MessageInput(Composer):
             self.border_title = title
 
     def follow_selection(self) -> None:
-        """A draft keeps its recipient, whatever happens meanwhile."""
+        """Address the box to the selected agent, unless it has the focus or holds a draft."""
         invitation = f"Press {self.workbench.keymap.shown('message')} to write"
         self.placeholder = Content("" if self.screen.focused is self else invitation)
         if not self.is_in_use:
@@ -54,7 +54,7 @@ class MessageInput(Composer):
         view_state = self._view_state
         return view_state.agent if view_state.task or view_state.state.open_goals else None
 
-    def _take(self, text: str) -> None:
+    def _submit(self, text: str) -> None:
         if text.strip():
             self.clear()
             self.run_background(self._send_or_keep(self._agent, text))

@@ -1,4 +1,4 @@
-"""The strip that holds the open question or, if there is none, why the session stands still."""
+"""The strip that shows the open question or, if there is none, why the session has stopped."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ from workbench.ui.widgets.bar import keys
 from workbench.ui.widgets.rows import Row, Rows
 
 _SELF_EVIDENT = (Reason.QUESTION, Reason.REQUESTED, Reason.FORKED)
-"""The status line says enough of these pauses."""
+"""The reasons for a pause that need no notice, because the status line explains them."""
 _BELOW = 4
-"""The lines of the text box and the keys."""
+"""The height of the text box and the footer, which are below the strip."""
 
 
 class QuestionStrip(Rows):
@@ -41,7 +41,7 @@ class QuestionStrip(Rows):
             self.show(rows, afresh=True)
 
     def on_resize(self) -> None:
-        """Remarks appear above it, so that they hide no question."""
+        """Keep toasts above the strip, so that they do not cover a question."""
         height = self.outer_size.height if self.display else 0
         for rack in self.screen.query("ToastRack"):
             rack.styles.margin = (0, 0, _BELOW + height, 0)

@@ -1,4 +1,4 @@
-"""The layout of a session, and moving about in it."""
+"""The session screen: its layout, and navigation between tasks and views."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ from workbench.ui.widgets.bar import Bar, hints
 from workbench.ui.widgets.boxes import Box
 from workbench.ui.widgets.rows import Row, Rows
 
-_ROOMY = (104, 28)
+_MIN_FULL_SIZE = (104, 28)
 _LISTING_SECONDS = 2.0
 _WHILE_WRITING = {"enter": "send", "^j": "new line", "^g": "$EDITOR", "@": "path"}
 
@@ -109,7 +109,9 @@ class SessionScreen(SteeringActions, SessionActions):
             self.run_worker(self._list_sessions())
 
     def on_resize(self) -> None:
-        self.set_class(self.size.width < _ROOMY[0] or self.size.height < _ROOMY[1], "compact")
+        self.set_class(
+            self.size.width < _MIN_FULL_SIZE[0] or self.size.height < _MIN_FULL_SIZE[1], "compact"
+        )
         self.update()
 
     def on_descendant_focus(self) -> None:
@@ -146,7 +148,7 @@ class SessionScreen(SteeringActions, SessionActions):
         return {need for need, fact in holds.items() if fact}
 
     def update(self) -> None:
-        if not self.display:  # it is being taken down, and its workers have yet to be stopped
+        if not self.display:  # the screen is closing, but its workers are still running
             return
         view_state, app = self.view_state, self.workbench
         if not self.message_input.is_in_use:
@@ -154,7 +156,7 @@ class SessionScreen(SteeringActions, SessionActions):
         self._question.update()
         if self.focused is self._question and not self._question.display:
             self._enter_view()  # or Textual would pass the focus to the box
-        self._call_for_answer()
+        self._announce_question()
         self.message_input.follow_selection()
         self.message_input.paths = view_state.feed.paths
         name = view_state.feed.id if view_state.feed.is_bundle else app.backend.repository.root.name
@@ -203,8 +205,8 @@ class SessionScreen(SteeringActions, SessionActions):
         unzoom = ["zoom unzoom"] if self.has_class("zoomed") else []
         self._keys.show_keys(self, offered, [*unzoom, "palette", "help", "detach"])
 
-    def _call_for_answer(self) -> None:
-        """Ring for each new question, and show a plan for as long as it awaits approval."""
+    def _announce_question(self) -> None:
+        """Ring the bell for each new question, and show a plan while it awaits approval."""
         question = self.view_state.question
         has_plan = bool(question and question.plan)
         if question and question.seq not in self._rung_for:

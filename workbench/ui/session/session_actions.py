@@ -38,24 +38,26 @@ _EXPORTS: dict[ExportFormat, tuple[str, str]] = {
     "otlp": (".otlp.json", "An OpenTelemetry trace"),
 }
 
-_bind, _OURS = Section.SESSION.bind, Need.REPOSITORY
+_bind, _WRITABLE = Section.SESSION.bind, Need.REPOSITORY
 
 
 class SessionActions(BaseScreen):
-    """A part of `SessionScreen`."""
+    """The mixin of `SessionScreen` that acts on the session as a whole."""
 
     BINDINGS = [
-        _bind("A", "apply", "apply", "Merge the work into your branch", _OURS, Need.WORK),
+        _bind("A", "apply", "apply", "Merge the work into your branch", _WRITABLE, Need.WORK),
         SESSIONS,
-        _bind("N", "new_session", "new", "Start a new session", _OURS),
-        _bind("=", "compare", "compare", "Compare with another session, side by side", _OURS),
-        _bind("M", "merge", "merge", "Merge with another session", _OURS),
+        _bind("N", "new_session", "new", "Start a new session", _WRITABLE),
+        _bind("=", "compare", "compare", "Compare with another session, side by side", _WRITABLE),
+        _bind("M", "merge", "merge", "Merge with another session", _WRITABLE),
         _bind("V", "verify", "verify", "Replay the session, and verify it"),
         _bind("R", "rerun", "rerun", "Verify the session, and run its checks again"),
-        _bind("X", "export", "export", "Write a bundle, web page, pull request or trace", _OURS),
-        _bind("I", "learn", "learn", "Propose lessons for the runbook", _OURS),
-        _bind("D", "delete", "delete", "Forget this session", _OURS, Need.STOPPED),
-        _bind("", "gc", "gc", "Free disk", _OURS),
+        _bind(
+            "X", "export", "export", "Write a bundle, web page, pull request or trace", _WRITABLE
+        ),
+        _bind("I", "learn", "learn", "Propose lessons for the runbook", _WRITABLE),
+        _bind("D", "delete", "delete", "Forget this session", _WRITABLE, Need.STOPPED),
+        _bind("", "gc", "gc", "Free disk", _WRITABLE),
     ]
 
     view_state: ViewState
@@ -134,7 +136,7 @@ class SessionActions(BaseScreen):
             return
         path, root = revision.path, self.workbench.backend.project.root
         name = path.relative_to(root) if path.is_relative_to(root) else path
-        # A proposed command must be seen to its end, however long its line.
+        # The user must see the whole of a proposed command, so no line is truncated.
         rows = hunk_rows(path.name, revision.diff().split("\n")[2:], width=sys.maxsize)
         if await confirm(self.workbench, f"Write this to {name}?", rows):
             revision.save()

@@ -16,35 +16,39 @@ from workbench.ui.keys import NO, SETTINGS, YES, Need, Section
 from workbench.ui.settings import change_one
 from workbench.ui.view_state import ViewState
 
-_OURS, _ASKED = Need.REPOSITORY, Need.QUESTION
+_WRITABLE, _ASKED = Need.REPOSITORY, Need.QUESTION
 
 
 class SteeringActions(BaseScreen):
-    """A part of `SessionScreen`."""
+    """The mixin of `SessionScreen` that steers the session's work."""
 
     BINDINGS = [
         YES,
         Section.QUESTION.bind(
-            "Y", "always", "this session", "Allow such commands", _OURS, _ASKED, Need.COMMAND
+            "Y", "always", "this session", "Allow such commands", _WRITABLE, _ASKED, Need.COMMAND
         ),
         NO,
-        Section.QUESTION.bind("r", "reply", "reply", "Answer in words", _OURS, _ASKED),
+        Section.QUESTION.bind("r", "reply", "reply", "Answer in words", _WRITABLE, _ASKED),
         Section.QUESTION.bind(
-            "e", "edit_plan", "edit", "Edit the plan, and approve that", _OURS, Need.PLAN
+            "e", "edit_plan", "edit", "Edit the plan, and approve that", _WRITABLE, Need.PLAN
         ),
         Section.TASK.bind(
             "x",
             "interrupt",
             "interrupt",
             "Stop the calls under way, and pause",
-            _OURS,
+            _WRITABLE,
             Need.RUNNING,
         ),
-        Section.TASK.bind("p", "pause", "pause", "Pause, or resume", _OURS, Need.UNFINISHED),
-        Section.TASK.bind("d", "drop", "drop", "Cancel the task, or revert it", _OURS, Need.TASK),
-        Section.TASK.bind("t", "shell", "shell", "Open your shell on the task's files", _OURS),
-        Section.SESSION.bind("U", "sync", "sync", "Bring in what your branch has gained", _OURS),
-        Section.SESSION.bind("O", "sync_onto", "sync onto", "Bring in another branch", _OURS),
+        Section.TASK.bind("p", "pause", "pause", "Pause, or resume", _WRITABLE, Need.UNFINISHED),
+        Section.TASK.bind(
+            "d", "drop", "drop", "Cancel the task, or revert it", _WRITABLE, Need.TASK
+        ),
+        Section.TASK.bind("t", "shell", "shell", "Open your shell on the task's files", _WRITABLE),
+        Section.SESSION.bind(
+            "U", "sync", "sync", "Bring in what your branch has gained", _WRITABLE
+        ),
+        Section.SESSION.bind("O", "sync_onto", "sync onto", "Bring in another branch", _WRITABLE),
         SETTINGS,
     ]
 
@@ -88,7 +92,7 @@ class SteeringActions(BaseScreen):
 
             try:
                 await self.view_state.steer(save_and_answer)
-            except WorkbenchError as error:  # the file is ours, and means nothing to the user
+            except WorkbenchError as error:  # hide the path of the internal draft file
                 raise WorkbenchError(error.cause.replace(str(draft), "plan"), error.hint) from error
 
         text = await asyncio.to_thread(draft.read_text, "utf-8", "replace")
@@ -145,7 +149,7 @@ class SteeringActions(BaseScreen):
             self.view_state.feed.session.shell(self.view_state.task_id, on_message=show)
         for text in messages[1:]:
             self.toast(text)
-        await self.view_state.steer(lambda _: None)  # which resumes it if the shell left an edit
+        await self.view_state.steer(lambda _: None)  # resume if the shell left an edit
 
     @background
     async def action_settings(self) -> None:

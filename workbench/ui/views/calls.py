@@ -18,7 +18,7 @@ _NEVER_FOLDED = 1 << 30
 
 
 def editable(call: ToolCall) -> str:
-    """It is JSON where YAML's blocks of lines would not give the very same text back."""
+    """Return a call's arguments as YAML, or as JSON if YAML would not preserve them exactly."""
     if not (arguments := call.parsed()):
         return call.arguments
     exact, writer, text = json.dumps(arguments, indent=2), YAML(), io.StringIO()

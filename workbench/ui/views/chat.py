@@ -1,4 +1,4 @@
-"""A task's agents at work, beside other tasks' where there is room."""
+"""The chat view: a task's transcript, beside those of other tasks if there is room."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _MAX_COLUMNS = 3
 
 
 class Column(Vertical):
-    """One task's thread, or with None the planner's."""
+    """The transcript of one task, or of the planner."""
 
     def __init__(self, *, is_beside: bool = False) -> None:
         super().__init__(classes="beside" if is_beside else "")
@@ -73,9 +73,9 @@ class ChatView(View):
             column.display = index < len(tasks)
             if column.display:
                 column.show(self.view_state.feed, tasks[index])
-                self._head(column, tasks[index])
+                self._update_heading(column, tasks[index])
 
-    def _head(self, column: Column, id: str | None) -> None:
+    def _update_heading(self, column: Column, id: str | None) -> None:
         view_state, state = self.view_state, self.view_state.state
         task = state.tasks.get(id or "")
         agent = view_state.agent if id == view_state.task_id else view_state.usual_agent(id)
@@ -94,9 +94,9 @@ class ChatView(View):
 
 
 def _context(state: State, name: str | None) -> str:
-    """How full the agent's next request is or, where its model's window is not known, how long."""
+    """Describe the size of an agent's next request, as a share of the window if that is known."""
     agent = state.agents.get(name or "")
-    if not agent or is_hosted(state.model_name(agent)):  # that one keeps its own conversation
+    if not agent or is_hosted(state.model_name(agent)):  # a hosted agent manages its own context
         return ""
     window = state.model_of(agent).context_window
     used = f"{agent.tokens / window:.0%}" if window else f"{agent.tokens / 1000:.1f}k"

@@ -1,4 +1,4 @@
-"""Who holds what, and who waits for it."""
+"""The claims view: which task holds each resource, and which tasks wait for it."""
 
 from __future__ import annotations
 
@@ -17,8 +17,8 @@ from workbench.ui.views.view import View
 from workbench.ui.widgets.rows import Row
 
 _NAME_WIDTH = 26
-_Standing = tuple[str, str]
-"""What a task has to do with a resource, and the style to say it in."""
+_Relation = tuple[str, str]
+"""A description of a task's relation to a resource, and the style to show it in."""
 
 
 class ClaimsView(View):
@@ -33,22 +33,22 @@ class ClaimsView(View):
 
 
 def _rows(plane: Plane, edited: Collection[str]) -> Iterator[Row]:
-    files: dict[Resource, list[tuple[Claim, str, _Standing]]] = defaultdict(list)
-    for task, claim, standing in _standings(plane):
+    files: dict[Resource, list[tuple[Claim, str, _Relation]]] = defaultdict(list)
+    for task, claim, relation in _relations(plane):
         file = Resource(claim.resource.path, kind=claim.resource.kind)
-        files[file].append((claim, task, standing))
+        files[file].append((claim, task, relation))
     for index, (file, entries) in enumerate(sorted(files.items())):
         is_edited = any(file.overlaps(Resource(path)) for path in edited)
         yield _file_row(file, is_edited=is_edited, is_first=not index)
-        for claim, task, standing in sorted(entries, key=lambda entry: entry[0].resource):
-            yield _row(claim, task, standing)
+        for claim, task, relation in sorted(entries, key=lambda entry: entry[0].resource):
+            yield _row(claim, task, relation)
 
 
 @lru_cache(maxsize=1024)
-def _row(claim: Claim, task: str, standing: _Standing) -> Row:
+def _row(claim: Claim, task: str, relation: _Relation) -> Row:
     name = line(f"  {claim.resource.symbol or claim.shared or 'all of it'}")
-    head = labelled(name, plain(*standing), _NAME_WIDTH)
-    return Row(head, key=(claim, task), words=f"{claim} {standing[0]}")
+    head = labelled(name, plain(*relation), _NAME_WIDTH)
+    return Row(head, key=(claim, task), words=f"{claim} {relation[0]}")
 
 
 @lru_cache(maxsize=1024)
@@ -57,7 +57,7 @@ def _file_row(file: Resource, *, is_edited: bool, is_first: bool) -> Row:
     return Row(line((str(file), "bold"), remark), key=file, gap=not is_first)
 
 
-def _standings(plane: Plane) -> Iterator[tuple[str, Claim, _Standing]]:
+def _relations(plane: Plane) -> Iterator[tuple[str, Claim, _Relation]]:
     for task, grant in plane.grants.items():
         for claim in grant.intent.writes:
             if claim.shared:

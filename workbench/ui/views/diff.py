@@ -1,4 +1,4 @@
-"""The session's change, or one task's."""
+"""The diff view: the change of the whole session, or of one task."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from workbench.audit.timeline import first_agent
 from workbench.errors import WorkbenchError
 from workbench.ui.base import background
 from workbench.ui.keys import Need, Section
-from workbench.ui.patches import Spot, patch_rows
+from workbench.ui.patches import DiffLine, patch_rows
 from workbench.ui.render import line
 from workbench.ui.view_state import ViewState
 from workbench.ui.views.view import View
@@ -81,44 +81,46 @@ class DiffView(View):
 
     @background
     async def action_comment(self) -> None:
-        spot, state = self._spot(), self.view_state.state
-        id = self._subject or await self._author(spot)
+        diff_line, state = self._selected_line(), self.view_state.state
+        id = self._subject or await self._author(diff_line)
         if not (name := state.repair_agent(state.tasks[id]) or first_agent(state, id)):
             raise WorkbenchError("This runbook has no agent to tell.", "Use the shell instead.")
-        about = f"On {spot.path}:{spot.number} (`{spot.text.strip()}`): "
+        about = f"On {diff_line.path}:{diff_line.number} (`{diff_line.text.strip()}`): "
         self.screen.post_message(self.CommentStarted(name, about))
 
     @background
     async def action_why(self) -> None:
-        origin = await self._origin(self._spot())
+        origin = await self._origin(self._selected_line())
         self.toast(f"{origin.agent or origin.task} wrote that line, at event {origin.seq}.")
         self.screen.post_message(self.LineTraced(origin.seq))
 
-    async def _author(self, spot: Spot) -> str:
-        if spot.sign == "+":
-            return (await self._origin(spot)).task
+    async def _author(self, diff_line: DiffLine) -> str:
+        if diff_line.sign == "+":
+            return (await self._origin(diff_line)).task
         objects, tasks = (
             self.workbench.backend.repository.objects,
             self.view_state.state.landed_work,
         )
         for task in reversed(tasks):
             for span in self.view_state.feed.timeline.landings(task):
-                if await asyncio.to_thread(objects.patch, *span, spot.path):
+                if await asyncio.to_thread(objects.patch, *span, diff_line.path):
                     return task.id
         raise WorkbenchError("No task of this session changed that file.")
 
-    async def _origin(self, spot: Spot) -> Origin:
+    async def _origin(self, diff_line: DiffLine) -> Origin:
         state, feed = self.view_state.state, self.view_state.feed
         task = state.tasks.get(self._subject or "")
         if task and not (task.status.has_ended and task.commits):
             raise WorkbenchError("That has not landed.", "The Chat view shows each of its edits.")
-        if spot.sign != "+":
+        if diff_line.sign != "+":
             raise WorkbenchError("That line was not added here.", "Choose one with a +.")
         at = task.commits[-1] if task else state.head
-        return await asyncio.to_thread(feed.recording.why, spot.path, spot.number, commit=at)
+        return await asyncio.to_thread(
+            feed.recording.why, diff_line.path, diff_line.number, commit=at
+        )
 
-    def _spot(self) -> Spot:
-        if (row := self.rows.current) and isinstance(row.key, Spot):
+    def _selected_line(self) -> DiffLine:
+        if (row := self.rows.current) and isinstance(row.key, DiffLine):
             return row.key
         raise WorkbenchError("The cursor is not on a line of the diff.", "Move it there first.")
 

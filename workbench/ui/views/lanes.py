@@ -26,7 +26,7 @@ class _Mark(NamedTuple):
 
 
 def lanes_around(timeline: Timeline, chosen: Moment, width: int, most: int) -> list[Row]:
-    """The view turns a page at a time, so that it is the cursor that moves."""
+    """Return the lanes around `chosen`. They scroll by pages, so mostly only the cursor moves."""
     room = max((width - _NAME_WIDTH) // _CELL, 4)
     first = max((chosen.seq - 1) // (room // 2) * (room // 2) - room // 4, 0)
     marks: dict[str, list[_Mark]] = defaultdict(list)
@@ -34,7 +34,7 @@ def lanes_around(timeline: Timeline, chosen: Moment, width: int, most: int) -> l
         glyph, style = _glyph(moment.event)
         style = "chosen" if moment is chosen else style
         marks[moment.lane].append(_Mark(index * _CELL, glyph, style, moment.seq))
-    # Lanes with nothing in sight fill what room is left, so that the others keep their places.
+    # Lanes with no visible events fill the remaining room, so that the others keep their places.
     idle = [name for name in timeline.lanes if name not in marks][: max(most - len(marks), 0)]
     names = [name for name in timeline.lanes if name in marks or name in idle]
     start = max(min(names.index(chosen.lane) - most // 2, len(names) - most), 0)

@@ -1,4 +1,4 @@
-"""The tasks with their intents, each under the one that it comes after."""
+"""The plan view: the tasks and their intents, each under the task that it depends on."""
 
 from __future__ import annotations
 
@@ -24,16 +24,16 @@ from workbench.ui.widgets.rows import Row
 _MAX_DEPTH = 6
 
 
-class _Standing(NamedTuple):
+class _Progress(NamedTuple):
     mark: str
     style: str
     doing: str
     grown: str = ""
-    """The claims that it has gained since the plan."""
+    """The claims that the task has gained since it was planned."""
     has_ended: bool = False
 
 
-_PROPOSED = _Standing("◇", "accent", "proposed")
+_PROPOSED = _Progress("◇", "accent", "proposed")
 
 
 class PlanView(View):
@@ -58,8 +58,8 @@ class PlanView(View):
         started = [task.task for task in state.tasks.values()]
         for tasks, is_started in ((proposed, False), (started, True)):
             for depth, task in _as_tree(tasks):
-                standing = _standing(state, task) if is_started else _PROPOSED
-                rows.append(_row(task, depth, standing, has_gap=bool(rows) and not depth))
+                progress = _progress(state, task) if is_started else _PROPOSED
+                rows.append(_row(task, depth, progress, has_gap=bool(rows) and not depth))
         self.rows.show(rows or [Row(line(("There is no plan yet.", "muted")))])
 
     async def _find_overlaps(self, plan: list[Task]) -> None:
@@ -80,25 +80,25 @@ def _as_tree(tasks: Sequence[Task]) -> Iterator[tuple[int, Task]]:
         todo += [(depth + 1, child) for child in reversed(below[task.id])]
 
 
-def _standing(state: State, task: Task) -> _Standing:
+def _progress(state: State, task: Task) -> _Progress:
     run, grant = state.tasks[task.id], state.plane.grants.get(task.id)
     grown = [c for c in grant.intent.writes if c.resource not in task.writes] if grant else []
-    return _Standing(*mark_of(run), activity(state, run), listed(grown, 20), run.status.has_ended)
+    return _Progress(*mark_of(run), activity(state, run), listed(grown, 20), run.status.has_ended)
 
 
 @lru_cache(maxsize=1024)
-def _row(task: Task, depth: int, standing: _Standing, *, has_gap: bool) -> Row:
+def _row(task: Task, depth: int, progress: _Progress, *, has_gap: bool) -> Row:
     head = line(
         ("  " * (depth - 1) + "└ " if depth else "", "rule"),
-        (f"{standing.mark} {task.id}  ", standing.style),
+        (f"{progress.mark} {task.id}  ", progress.style),
         (task.title, "bold"),
-        (f"  {standing.doing}", "muted"),
+        (f"  {progress.doing}", "muted"),
     )
     return Row(
         head,
-        lambda: [Row(partial(_intent, task, depth, standing.grown), words=task.instructions)],
-        key=(task.id, standing is _PROPOSED),
-        is_open=not standing.has_ended,
+        lambda: [Row(partial(_intent, task, depth, progress.grown), words=task.instructions)],
+        key=(task.id, progress is _PROPOSED),
+        is_open=not progress.has_ended,
         gap=has_gap,
     )
 

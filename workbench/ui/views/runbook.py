@@ -36,7 +36,7 @@ from workbench.ui.widgets.boxes import Box
 from workbench.ui.widgets.rows import Row, Rows
 
 _GRAPH_STYLES = {"bold": r"^\S.*|[●◉] \S+", "muted": r"│|\(.*?\)|↳.*", "title": "◀.*"}
-_bind, _OURS = Section.RUNBOOK.bind, Need.REPOSITORY
+_bind, _WRITABLE = Section.RUNBOOK.bind, Need.REPOSITORY
 _PAUSE_SECONDS = 0.15
 """How long the typing must stop before the text is checked."""
 
@@ -47,9 +47,9 @@ class Editor(Box):
         super().__init__(language="yaml", show_line_numbers=True)
 
     def mark(self, places: dict[int, int]) -> None:
-        """Underline each row from a column."""
+        """Underline problems. `places` maps each row to the column where its underline starts."""
         self._columns = places
-        self.notify_style_update()  # which drops the lines that it has drawn
+        self.notify_style_update()  # this clears the cache of rendered lines
         self.refresh()
 
     def get_line(self, line_index: int) -> Text:
@@ -69,15 +69,21 @@ class RunbookView(Pane):
     BINDINGS = [
         SAVE,
         _bind(
-            "ctrl+r", "run_runbook", "run", "Save the runbook, and start a session with it", _OURS
+            "ctrl+r",
+            "run_runbook",
+            "run",
+            "Save the runbook, and start a session with it",
+            _WRITABLE,
         ),
-        _bind("ctrl+o", "open_runbook", "open", "Open another runbook", _OURS),
-        _bind("ctrl+n", "new_runbook", "new", "Make a runbook from a template", _OURS),
-        _bind("ctrl+l", "reload", "reload", "Throw away what is not saved of the runbook", _OURS),
+        _bind("ctrl+o", "open_runbook", "open", "Open another runbook", _WRITABLE),
+        _bind("ctrl+n", "new_runbook", "new", "Make a runbook from a template", _WRITABLE),
+        _bind(
+            "ctrl+l", "reload", "reload", "Throw away what is not saved of the runbook", _WRITABLE
+        ),
     ]
 
     def __init__(self, state: State | None = None, *, is_read_only: bool = False) -> None:
-        """It opens the runbook of the session in `state`, and shows where that stands."""
+        """With a `state`, open that session's runbook and mark the stages that are in progress."""
         super().__init__()
         self._state, self._is_read_only = state, is_read_only
         self._draft: Draft | None = None
@@ -86,7 +92,7 @@ class RunbookView(Pane):
         self._has_begun = self._is_outdated = False
         self.editor, self._heading = Editor(), Bar()
         self.editor.read_only = True  # until there is a draft to keep what is typed
-        self._graph = Rows(id="graph", on_choose=lambda _: self._write())
+        self._graph = Rows(id="graph", on_choose=lambda _: self._focus_editor())
         self._problems = Rows(id="problems", on_choose=self._go_to_problem)
 
     @property
@@ -101,12 +107,12 @@ class RunbookView(Pane):
 
     @cached_property
     def _watch(self) -> FileWatcher:
-        return FileWatcher(self._notice_the_file)
+        return FileWatcher(self._on_file_changed)
 
     def on_unmount(self) -> None:
         if self._draft:
             self._watch.close()
-            with self.reporting_errors():  # the last letters may not have been announced yet
+            with self.reporting_errors():  # the last change event may not have arrived yet
                 self._draft.keep(self.editor.text)
 
     @property
@@ -136,7 +142,7 @@ class RunbookView(Pane):
         self.editor.load_text(draft.text)
         self._watch.cover([draft.path.parent])
 
-    def _notice_the_file(self) -> None:
+    def _on_file_changed(self) -> None:
         if not (draft := self._draft):
             return
         self._watch.cover([draft.path.parent])
@@ -169,7 +175,7 @@ class RunbookView(Pane):
     def _go_to_problem(self, row: Row) -> None:
         problem = next(problem for problem in self._checked.problems if problem == row.key)
         self.editor.move_cursor((problem.line - 1, problem.column - 1), center=True)
-        self._write()
+        self._focus_editor()
 
     def update(self) -> None:
         if not self._has_begun:
@@ -179,7 +185,7 @@ class RunbookView(Pane):
         verdict = f"✗ {counted(len(problems), 'problem')} " if problems else "✓ valid "
         self._heading.show(self._title(draft), line((verdict, "bad" if problems else "good")))
         if runbook := self._valid:
-            drawn = as_text(runbook, _whereabouts(self._state, runbook)).split("\n")[2:]
+            drawn = as_text(runbook, _runs_by_stage(self._state, runbook)).split("\n")[2:]
             self._graph.show([_graph_row(text, is_stale=bool(problems)) for text in drawn])
 
     def _title(self, draft: Draft | None) -> Text:
@@ -192,7 +198,7 @@ class RunbookView(Pane):
             remark = ("  ● not saved", "warning")
         return line((f"   {draft.path.name}", "bold"), remark)
 
-    def _write(self) -> None:
+    def _focus_editor(self) -> None:
         self.screen.set_focus(self.editor)
 
     @background
@@ -205,7 +211,7 @@ class RunbookView(Pane):
         if draft.is_outdated and not await confirm(self.workbench, "Changed on disk", about):
             return False
         draft.save()
-        self._notice_the_file()
+        self._on_file_changed()
         self.toast(f"Saved {draft.path.name}. A session keeps the copy that it started with.")
         return True
 
@@ -286,8 +292,8 @@ def _problem_row(problem: Problem) -> Row:
     return Row(labelled(place, plain(problem.message)), key=problem, words=problem.message)
 
 
-def _whereabouts(state: State | None, runbook: Runbook) -> dict[tuple[bool, str], str]:
-    """Who is in each stage, by whether that is a task's and by its name."""
+def _runs_by_stage(state: State | None, runbook: Runbook) -> dict[tuple[bool, str], str]:
+    """Return the tasks or goals in each stage, keyed by (is a task stage, the stage's name)."""
     there: dict[tuple[bool, str], list[str]] = defaultdict(list)
     for run in state.live_runs if state and state.runbook.name == runbook.name else ():
         if run.position.stage:

@@ -31,11 +31,11 @@ from workbench.ui.views.view import View
 from workbench.ui.widgets.bar import Bar
 from workbench.ui.widgets.rows import Row, Rows
 
-_bind, _OURS = Section.TIMELINE.bind, Need.REPOSITORY
-_STOPPED = (_OURS, Need.PRESENT, Need.STOPPED, Need.UNFINISHED)
+_bind, _WRITABLE = Section.TIMELINE.bind, Need.REPOSITORY
+_STOPPED = (_WRITABLE, Need.PRESENT, Need.STOPPED, Need.UNFINISHED)
 _LATEST_MESSAGES = 12
 _MESSAGE_ROWS: LRUCache[tuple[int, int, bool], Row] = LRUCache(500)
-"""A row keeps its message alive, so no other can have that `id`."""
+"""Rows keyed by `id(message)`. A row keeps its message alive, so that id cannot be reused."""
 _BREAKPOINTS = (
     "Spaces separate them. Commas join conditions that must all hold.\n"
     "  agent=coder,tool=edit_file  path=src/*.py  stage=test\n"
@@ -56,13 +56,13 @@ class TimelineView(View):
         _bind(":", "go_to", "go to", "Go to an event by its number"),
         _bind("G", "live", "live", "Go back to live", Need.PAST),
         _bind("s", "step", "step", "Take one step of this agent", *_STOPPED),
-        _bind("b", "breakpoints", "break", "Set or clear breakpoints", _OURS),
+        _bind("b", "breakpoints", "break", "Set or clear breakpoints", _WRITABLE),
         _bind("e", "edit_call", "edit call", "Change the pending call", *_STOPPED, Need.CALL),
         _bind(
             "E", "skip_call", "skip call", "Answer the pending call yourself", *_STOPPED, Need.CALL
         ),
-        _bind("f", "fork", "fork", "Fork from this moment", _OURS),
-        _bind("F", "fork_model", "fork as", "Fork from this moment with another model", _OURS),
+        _bind("f", "fork", "fork", "Fork from this moment", _WRITABLE),
+        _bind("F", "fork_model", "fork as", "Fork from this moment with another model", _WRITABLE),
     ]
 
     def __init__(self, view_state: ViewState) -> None:
@@ -80,7 +80,7 @@ class TimelineView(View):
 
     @property
     def moment(self) -> Moment:
-        """In the present, that is the latest of the selected task."""
+        """The moment that is shown. In the present, it is the selected task's latest."""
         timeline, view_state = self.view_state.feed.timeline, self.view_state
         if view_state.seq is not None:
             return timeline.at(view_state.seq)
@@ -125,7 +125,7 @@ class TimelineView(View):
         head = line((moment.lane, "title"), (f"  {mark} ", style), told.text)
         text = details_of(moment.event)
         yield Row(head, partial(text_rows, text) if text else None, key="event")
-        yield Row(_standing(moment, before))
+        yield Row(_state_table(moment, before))
         if moment.agent and (call := moment.agent.pending):
             head = line(("Pending call  ", "bold"), (describe_call(call), "code.keyword"))
             yield Row(head, partial(argument_rows, call), key="call", is_open=True)
@@ -181,7 +181,7 @@ class TimelineView(View):
 
     @background
     async def action_step(self) -> None:
-        """The selected task's step or, if that has none to take, whichever is next."""
+        """Take a step of the selected task or, if it cannot take one, of whichever is next."""
         view_state = self.view_state
         is_working = view_state.task and view_state.state.plane.is_working(view_state.task.id)
         agent = view_state.agent if is_working else view_state.state.agent_at_breakpoint
@@ -239,8 +239,8 @@ class TimelineView(View):
             self.action_fork(model.strip())
 
 
-def _standing(moment: Moment, before: Moment) -> Drawable:
-    """Each fact, with how it differs from the agent's step before."""
+def _state_table(moment: Moment, before: Moment) -> Drawable:
+    """Return a moment's stage, intent, files and cost, with the changes since `before`."""
 
     def marked(text: str | None, change: str) -> Text | None:
         return plain(text) + plain(f"  {change}", "warning") if text else None
@@ -279,7 +279,7 @@ def _message_rows(messages: Sequence[Message], before: Moment) -> Iterator[Row]:
 
 
 def _message_row(index: int, message: Message, *, is_new: bool) -> Row:
-    """The same row from one step to the next, so that it is not laid out again."""
+    """Return a message's row, cached so that it is not laid out again at each step."""
     if kept := _MESSAGE_ROWS.get(key := (index, id(message), is_new)):
         return kept
 

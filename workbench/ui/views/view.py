@@ -1,4 +1,4 @@
-"""What the views have in common."""
+"""The base classes of the views."""
 
 from __future__ import annotations
 
@@ -15,32 +15,32 @@ from workbench.ui.widgets.rows import Rows
 
 class Pane(Container, WidgetMixin):
     keys: ClassVar[tuple[str, ...]] = ()
-    """The actions that the footer offers while it is showing."""
+    """The actions that the footer offers while this pane is showing."""
 
     @property
     def main(self) -> Widget:
-        """What gets the focus."""
+        """The widget that gets the focus."""
         raise NotImplementedError
 
     @property
     def room(self) -> Size:
-        """Its frame's size, which is known before it is itself laid out."""
+        """The size of the enclosing frame, which is known before the pane is laid out."""
         return cast("Widget", self.parent).size
 
     @property
     def exit_message(self) -> str:
-        """What to tell the user when the app closes."""
+        """The message to print when the app closes, if any."""
         return ""
 
     def update(self) -> None:
-        """The scene may have changed. This is called only while the view is showing."""
+        """Redraw from the current state. This is called only while the pane is showing."""
 
     def stream(self) -> None:
-        """The same, where only the text of the steps in flight has changed."""
+        """Redraw when only the streaming text of the steps in flight has changed."""
 
 
 class View(Pane):
-    """A pane that cannot do without a session."""
+    """A pane that shows a session."""
 
     def __init__(self, view_state: ViewState) -> None:
         super().__init__()

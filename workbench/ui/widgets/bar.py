@@ -1,4 +1,4 @@
-"""One line, with something at each end."""
+"""A one-line widget with text at each end, used for headings and footers."""
 
 from __future__ import annotations
 
@@ -20,13 +20,13 @@ class Bar(Canvas):
         self._ends = (line(), line())
 
     def show(self, left: Text, right: Text | None = None) -> None:
-        """Where there is no room for both, the left is cut short."""
+        """Show `left` and `right`. If both do not fit, `left` is truncated."""
         if (ends := (left, right or line())) != self._ends:
             self._ends = ends
             self.redraw()
 
     def show_keys(self, page: BaseScreen, names: Iterable[str], last: Iterable[str] = ()) -> None:
-        """As many of `names` as fit, and then `last`. Those that are disabled give way first."""
+        """Show as many of `names` as fit, and then `last`. Disabled actions are dropped first."""
         right, entries = keys(page, last), {name: keys(page, [name]) for name in names}
         room = page.size.width - right.cell_len - 1
         if sum(entry.cell_len for entry in entries.values()) > room:
@@ -44,12 +44,12 @@ class Bar(Canvas):
 
 
 def hints(labels: Mapping[str, str]) -> Text:
-    """Keys that are no actions, being those of a text box."""
+    """Return hints for keys that are not shortcuts, such as those of a text box."""
     return line(*(line((f" {key}", "key"), f" {label} ") for key, label in labels.items()))
 
 
 def keys(page: BaseScreen, names: Iterable[str]) -> Text:
-    """Each name is an action's, perhaps followed by a label to use in place of its own."""
+    """Return hints for shortcuts. Each name may be followed by a space and a custom label."""
     shown = line()
     for name, _, label in (entry.partition(" ") for entry in names):
         shortcut = _shortcut(page, name)

@@ -1,4 +1,4 @@
-"""Places to type in."""
+"""Text boxes."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _SYNTAX = {
 
 
 class Box(TextArea, WidgetMixin):
-    """Tab takes the suggestion, Esc leaves, and ctrl+g opens the user's own editor."""
+    """A text box. Tab completes, Escape leaves, and ctrl+g opens the user's own editor."""
 
     # With priority, a Backspace takes effect before the letter that is typed after it.
     BINDINGS = [
@@ -107,7 +107,7 @@ class Box(TextArea, WidgetMixin):
 
 
 class Composer(Box):
-    """Enter sends, ctrl+j adds a line, and `@` completes a path."""
+    """A box for messages. Enter sends, ctrl+j adds a line, and `@` completes a path."""
 
     BINDINGS = [
         Binding("enter", "send", priority=True),
@@ -116,7 +116,7 @@ class Composer(Box):
 
     def __init__(self, send: Callable[[str], None], text: str = "", placeholder: str = "") -> None:
         self.paths: Sequence[str] = ()
-        """Sorted."""
+        """The paths that `@` completes, which must be sorted."""
         super().__init__(text, placeholder=placeholder, highlight_cursor_line=False)
         self._send = send
 
@@ -129,7 +129,7 @@ class Composer(Box):
         self.suggestion = self._rest_of(typed[1]) if typed else ""
 
     def _rest_of(self, start: str) -> str:
-        """As far as all the matching paths agree or, failing that, the first's next name."""
+        """Complete `start` to the matches' common path, or else to the first match's next part."""
         first, end = (bisect_left(self.paths, start + last) for last in ("", "\U0010ffff"))
         if first == end:
             return ""

@@ -22,16 +22,16 @@ class Canvas(Widget, WidgetMixin):
         super().__init__(id=id, classes=classes)
         self._strips: list[Strip] = []
         self._made: LRUCache[tuple[Line, Style], Strip] = LRUCache(300)
-        """A strip is slow to make, and remembers how it was last sent to the terminal."""
+        """A cache of strips, which are slow to make and which cache their own terminal output."""
         self._drawn_at: Size | None = None
         self._is_stale = False
 
     def draw(self, size: Size) -> list[Line]:
-        """The lines from the top, each of the full width. Any that are left out are blank."""
+        """Return the lines from the top, each of the full width. Missing lines are blank."""
         raise NotImplementedError
 
     def redraw(self) -> None:
-        """However often this is called, it draws once, when there is nothing else to do."""
+        """Schedule a redraw for when the widget is idle. Repeated calls cause only one."""
         self._is_stale = True
         self.check_idle()
 
@@ -53,7 +53,7 @@ class Canvas(Widget, WidgetMixin):
             self.refresh(*changed)
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        """Textual asks every widget for all its lines in every frame, so this must be quick."""
+        """Return the cached lines. Textual calls this for every frame, so it must be quick."""
         if (size := self.size) != self._drawn_at:
             self._draw(size)
         if crop == size.region == self.outer_size.region and not self.get_line_filters():

@@ -22,22 +22,22 @@ _Place = tuple[int, int]
 
 _SCROLL_LINES = 3
 _MARGINS = 4
-"""The cursor's mark, the fold's mark with its space, and the scroll bar."""
+"""The columns taken by the cursor's mark, the fold's mark and its space, and the scroll bar."""
 
 
 @dataclass(eq=False)
 class Row:
     head: Content
     body: Callable[[], Sequence[Row]] | None = None
-    """The rows that it unfolds to."""
+    """A function that returns the rows to show when this row is unfolded."""
     key: Hashable = None
-    """What it stands for. The cursor and the folds follow this when the rows are made anew."""
+    """The row's identity, which the cursor and the folds follow when the rows are rebuilt."""
     is_open: bool = False
     words: str | Callable[[], str] = ""
-    """What is searched and copied, where that is more than the head."""
+    """The text to search and copy, if that is more than `head`."""
     style: str = ""
     gap: bool = False
-    """Whether a blank line comes before it."""
+    """Whether a blank line comes before the row."""
 
     @cached_property
     def inside(self) -> Sequence[Row]:
@@ -64,7 +64,10 @@ MOVEMENT = [
 
 
 class Rows(Canvas, can_focus=True):
-    """`on_choose` and `on_move` are callbacks, since a message could arrive after the next key."""
+    """A scrolling list of rows that can be folded.
+
+    `on_choose` and `on_move` are callbacks, because a message could arrive after the next key.
+    """
 
     BINDINGS = [
         *MOVEMENT,
@@ -84,7 +87,7 @@ class Rows(Canvas, can_focus=True):
         on_choose: Callable[[Row], None] | None = None,
         on_move: Callable[[Row], None] | None = None,
     ) -> None:
-        """With `follows`, it stays at its end as that grows, until the user leaves it."""
+        """With `follows`, the list stays scrolled to its end until the user scrolls away."""
         super().__init__(id=id, classes=classes)
         self.cursor, self.shows_cursor = 0, True
         self._may_follow = self._is_following = follows
@@ -104,7 +107,7 @@ class Rows(Canvas, can_focus=True):
         return self._rows[self.cursor] if self._rows else None
 
     def show(self, rows: Sequence[Row], *, afresh: bool = False) -> None:
-        """`afresh` says that these are about something else, so the place is not kept."""
+        """Replace the rows. The cursor and the scroll position are kept unless `afresh` is set."""
         key, shown = self.current.key if self.current and not afresh else None, self._rows
         if afresh:
             self.cursor, self._top, self._is_following = 0, (0, 0), self._may_follow
@@ -189,7 +192,7 @@ class Rows(Canvas, can_focus=True):
         self._screen, self._area, painter = None, size, self.workbench.painter
         shown, thumb = self._lay_out(), self._thumb()
         accent, muted, rule = map(painter.style, ("accent", "muted", "rule"))
-        # A list that cannot take the focus is moved by other keys, if it can be chosen from.
+        # A list that cannot take the focus still shows a cursor if other keys choose from it.
         is_steered = self.has_focus or self._on_move or (self._on_choose and not self.can_focus)
         marked, drawn = self.cursor if is_steered and self.shows_cursor else None, []
         for y, (index, offset) in enumerate(shown):
@@ -267,14 +270,14 @@ class Rows(Canvas, can_focus=True):
         return self._screen
 
     def _thumb(self) -> range:
-        """The lines of the scroll bar, of which there are none if all is in sight."""
+        """Return the lines that the scroll bar's thumb covers, or none if every row is visible."""
         shown, count, height = self._lay_out(), len(self._rows), self._area.height
         if not shown or (shown[0], shown[-1]) == ((0, 0), (count - 1, self._height(-1) - 1)):
             return range(0)
         return range(shown[0][0] * height // count, ((shown[-1][0] + 1) * height - 1) // count + 1)
 
     def _step(self, direction: int) -> None:
-        """A row that is taller than the screen is scrolled through before it is left."""
+        """Move the cursor by a row. A row taller than the screen is scrolled through first."""
         if not (shown := self._lay_out()):
             return
         edge = (0, -1)[direction > 0]
