@@ -43,9 +43,12 @@ def test_a_session_is_started_stopped_forked_audited_and_applied(bench, project)
     assert project.sessions() == [fork, session]
     assert [event.seq for event in fork.events()] == list(range(1, done.seq + 1))
     assert fork.replay().ok and b"side**2.0" in session.diff(fork)
+    assert session.diff(fork.id) == session.diff(fork)
 
     assert fork.apply().paths == ["shapes.py"]
     assert project.why("shapes.py", 5).seq == fork.why("shapes.py", 5).seq
+    assert project.why(Path("shapes.py"), 5) == project.why("shapes.py", 5)
+    assert fork.why(Path("shapes.py"), 5) == fork.why("shapes.py", 5)
 
 
 def test_a_run_installs_no_signal_handler(project):
@@ -170,6 +173,8 @@ MISTAKES = {
     "'none' will not do for 'sandbox'": lambda p, s: s.configure(sandbox="none"),
     "'x' is not a condition": lambda p, s: s.fork(breakpoints=["x=1"]),
     "no session 'zzz'": lambda p, s: s.merge("zzz"),
+    "no session 'yyy'": lambda p, s: s.diff("yyy"),
+    "cannot be written as JSON": lambda p, s: s.edit_call({"path": p.root}),
     "no event 99": lambda p, s: s.fork(at=99),
     "no event 'last'": lambda p, s: s.summary(at="last"),
     "no agent 'nobody'": lambda p, s: s.say("Hi.", agent="nobody"),

@@ -60,11 +60,11 @@ class Project:
         """Return every session, the newest first."""
         return [Session(self._store, id) for id in self._store.sessions()]
 
-    def why(self, path: str, line: int) -> Origin:
+    def why(self, path: str | os.PathLike[str], line: int) -> Origin:
         """Return the step that wrote a line of the user's checkout. `path` starts at the root."""
         from workbench.audit.why import why
 
-        return why(self.repository, self._store.log_of, path, line, None)
+        return why(self.repository, self._store.log_of, os.fspath(path), line, None)
 
     def overlap(self, *refs: str, base: str) -> Overlap:
         """Return, for each pair of `refs`, whether they could have been written side by side."""

@@ -100,11 +100,13 @@ class Recording(ABC):
         with replacing(Path(to)) if isinstance(to, str | os.PathLike) else nullcontext(to) as file:
             export(self.repository.objects, self.records(), format, file)
 
-    def why(self, path: str, line: int, *, commit: str | None = None) -> Origin:
+    def why(self, path: str | os.PathLike[str], line: int, *, commit: str | None = None) -> Origin:
         """Return the step that wrote a line of the head, or of an earlier landing's `commit`."""
         from workbench.audit.why import why
 
-        return why(self.repository, self._log_of, path, line, commit or self.state().head)
+        return why(
+            self.repository, self._log_of, os.fspath(path), line, commit or self.state().head
+        )
 
     # The methods below return internal types. They serve the front ends, and are not public.
 

@@ -20,6 +20,7 @@ from workbench.config.options import RunFlags
 from workbench.config.validation import validate_flags
 from workbench.control.recording import LogEntry, Recording
 from workbench.control.store import ProjectStore
+from workbench.errors import WorkbenchError
 from workbench.events import PauseRequested, Reason, RunOptions
 from workbench.events.plans import Task
 from workbench.events.records import Record
@@ -111,6 +112,12 @@ class Session(Recording):
         with self._journal() as journal:
             return self._project.summary(journal)
 
+    def diff(self, other: Recording | str | None = None) -> bytes:
+        """Like `Recording.diff`, but `other` may also be a session's id."""
+        if isinstance(other, str):
+            other = Session(self._project, self._project.find(other))
+        return super().diff(other)
+
     def follow(self) -> Iterator[LogEntry]:
         """Yield every event, and then new ones for as long as the session is running."""
         return map(LogEntry.of, self.follow_records())
@@ -168,7 +175,11 @@ class Session(Recording):
         """Change some arguments of a paused agent's pending call, and return the agent's name."""
         from workbench.control.steer import edit_call
 
-        text = arguments if isinstance(arguments, str) else json.dumps(dict(arguments))
+        try:
+            text = arguments if isinstance(arguments, str) else json.dumps(dict(arguments))
+        except (TypeError, ValueError) as error:
+            cause = f"The arguments cannot be written as JSON: {error}."
+            raise WorkbenchError(cause, 'Give a dict such as {"path": "a.py"}.') from error
         with self._journal() as journal:
             return edit_call(self._project, journal, agent, text)
 
