@@ -3,8 +3,13 @@
 import re
 import shutil
 from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
 
 from tests.support.model import call
+from workbench.agents.tools.base import Schema
+from workbench.events.value import Value
 
 ROOT = Path(__file__).parents[3]
 
@@ -27,3 +32,23 @@ def test_the_tool_in_the_contributing_guide_works(bench, model, tmp_path, monkey
     model.script = {"planner": [call("count_lines", path="words.py")]}
     bench.spawn("run", "How long is it?", program=("-m", "workbench")).wait()
     assert model.results("planner") == ["words.py has 2 lines."]
+
+
+def test_a_new_tools_choices_and_nested_fields_reach_the_model():
+    class Lines(Value):
+        first: int
+
+    class Sort(Schema):
+        """Sort lines."""
+
+        tool_name = "sort"
+        order: Literal["up", "down"]
+        lines: Lines = Field(description="Which lines.")
+        skipped: Lines | None = None
+
+    lines = {"type": "object", "required": ["first"], "properties": {"first": {"type": "integer"}}}
+    assert Sort.definition().parameters["properties"] == {
+        "order": {"type": "string", "enum": ["up", "down"]},
+        "lines": lines | {"description": "Which lines."},
+        "skipped": lines,
+    }

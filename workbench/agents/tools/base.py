@@ -193,12 +193,12 @@ def arguments_of(call: ToolCall) -> dict[str, JsonValue]:
 
 def _portable(node: dict[str, Any], root: dict[str, Any]) -> dict[str, Any]:
     """Return `node` in the small part of JSON Schema that every provider accepts."""
-    if "$ref" in node:
-        node = root["$defs"][node["$ref"].rpartition("/")[2]]
     if "anyOf" in node:  # only ever a type or null, which leaving the argument out says too
         node = node["anyOf"][0] | node
+    if "$ref" in node:
+        node = root["$defs"][node["$ref"].rpartition("/")[2]] | node
     plain: dict[str, Any] = {
-        key: node[key] for key in ("type", "description", "required") if key in node
+        key: node[key] for key in ("type", "description", "enum", "required") if key in node
     }
     if "items" in node:
         plain["items"] = _portable(node["items"], root)
