@@ -46,7 +46,8 @@ def test_every_shipped_colour_can_be_read(name):
         ('accent = "blue"', "'accent' is no colour"),
         ("dark = 1", "must be true or false"),
         ("accent = ", "cannot be read as TOML"),
-        ("dark = true\nbad =\xa0'#ff0000'", r"line 2.*bad =\\xa0'#ff0000'"),
+        ("dark = true\nbad =\xa0'#ff0000'", "line 2.*no-break or wide space"),
+        ("dark = true\nbad =\u200b'#ff0000'", r"line 2.*bad =\\u200b'#ff0000'"),
     ],
 )
 def test_a_bad_theme_names_its_file_and_fault(text, fault):
@@ -61,6 +62,8 @@ def test_a_bad_theme_names_its_file_and_fault(text, fault):
         ('dorp = "D"', "Did you mean 'drop'"),
         ('drop = "ctlr+d"', "no key is 'ctlr\\+d'"),
         ("drop = true", "no key is 'True'"),
+        ('```toml\ndrop = "D"\n```', "Markdown fence"),
+        ("drop = \u201cD\u201d", "Curly quotes"),
     ],
 )
 def test_a_bad_key_is_named(keys_file, text, fault):

@@ -11,6 +11,7 @@ from pathlib import Path
 from textual.theme import Theme
 
 from workbench.errors import WorkbenchError
+from workbench.runbooks.source import explain_typo, read_text
 from workbench.text import suggestion
 from workbench.workspace.folders import config_folder, state_folder
 
@@ -97,15 +98,12 @@ def save_choice(name: str) -> None:
 
 
 def read_toml(path: Path) -> dict[str, object]:
+    text = read_text(path)
     try:
-        content = path.read_bytes()
-        is_wide = content[:2] in (b"\xff\xfe", b"\xfe\xff")
-        return tomllib.loads(text := content.decode("utf-16" if is_wide else "utf-8-sig"))
-    except tomllib.TOMLDecodeError as error:
-        # The line's `repr` shows invisible characters, such as a no-break space.
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         at = re.search(r"at line (\d+)", str(error))
-        line = text.split("\n")[int(at[1]) - 1] if at else None
-        quoted = f"That line is {line[:80]!r}." if line else ""
-        raise WorkbenchError(f"{path} cannot be read as TOML: {error}.", quoted) from error
-    except (OSError, ValueError, RecursionError) as error:
-        raise WorkbenchError(f"{path} cannot be read as TOML: {error}.") from error
+        line = text.split("\n")[int(at[1]) - 1] if at else ""
+        # The line's `repr` shows invisible characters.
+        hint = explain_typo(line) or (line and f"That line is {line[:80]!r}.")
+        raise WorkbenchError(f"{path} cannot be read as TOML: {error}.", hint) from error
