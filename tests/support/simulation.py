@@ -48,6 +48,8 @@ class Simulation:
         self._tokens = {}
         self._claims_of = {}
         """For each tree, the claims that its task's whole change needs."""
+        self.merged_onto = {}
+        """For each tree that was prepared for landing, the tree that it was merged onto."""
         self._gate = Gate(self, SimpleNamespace(mask=str))
         loaded = library.load("feature", None)
         content = loaded.runbook.model_dump(mode="json", exclude_unset=True)
@@ -160,6 +162,7 @@ class Simulation:
                     self._claims_of.get(run.tree, ()),
                     object_id(onto or state.head_tree, run.tree),
                 )
+                self.merged_onto[tree] = onto or state.head_tree
                 prepared = events.LandingPrepared(
                     head=state.head, onto=onto, tree=tree, claims=claims
                 )

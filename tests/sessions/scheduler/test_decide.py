@@ -10,7 +10,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from tests.support.simulation import TEST, Simulation, planned
 from workbench import events
-from workbench.events import Reason, TaskScope
+from workbench.events import Purpose, Reason, TaskScope
 from workbench.events.roles import task_of
 from workbench.sessions.scheduler import effects
 from workbench.sessions.scheduler.decide import decide
@@ -21,7 +21,8 @@ from workbench.sessions.summary import summarise
 
 FINISH = ("finish", {"summary": "Done."})
 IDS = st.sampled_from("abcdef")
-PATHS = st.sampled_from(["x.py", "y.py", "z.py"])
+FILES = ["x.py", "y.py", "z.py"]
+PATHS = st.sampled_from(FILES)
 TASKS = st.fixed_dictionaries(
     {
         "title": st.just("Do it"),
@@ -33,9 +34,18 @@ TASKS = st.fixed_dictionaries(
 PLANS = st.dictionaries(IDS, TASKS, min_size=1, max_size=4).map(
     lambda tasks: ("submit_plan", {"tasks": [task | {"id": id} for id, task in tasks.items()]})
 )
-WRITES = PATHS.map(lambda path: ("write_file", {"path": path, "content": ""}))
+SIDE_BY_SIDE = (
+    "submit_plan",
+    {
+        "tasks": [
+            {"id": id, "title": "Do it", "instructions": "", "writes": [f"{id}.py"]} for id in "xyz"
+        ]
+    },
+)
+"""A plan whose tasks all run at once, so that they can deadlock or land as a batch."""
+WRITES = [("write_file", {"path": path, "content": ""}) for path in FILES]
 CALLS = st.one_of(
-    WRITES,
+    st.sampled_from(WRITES),
     st.sampled_from(
         [
             FINISH,
@@ -48,11 +58,19 @@ CALLS = st.one_of(
 )
 
 
+def is_task(effect):
+    return isinstance(effect.scope, TaskScope)
+
+
+def is_landing_check(effect):
+    return isinstance(effect, effects.RunCheck) and effect.purpose is Purpose.LANDING
+
+
 class Sessions(RuleBasedStateMachine):
     @initialize(
-        jobs=st.integers(1, 4),
+        jobs=st.sampled_from([4, 3, 2, 1]),
         undeclared=st.sampled_from(["grow", "grow", "ask", "deny"]),
-        plan=PLANS,
+        plan=st.one_of(st.just(SIDE_BY_SIDE), PLANS),
     )
     def start(self, jobs, undeclared, plan):
         self.engine = Simulation(jobs=jobs, undeclared=undeclared)
@@ -66,6 +84,10 @@ class Sessions(RuleBasedStateMachine):
     @property
     def state(self):
         return self.engine.state
+
+    @property
+    def log(self):
+        return [record.event for record in self.engine.records]
 
     @precondition(lambda self: self.engine.busy)
     @rule(data=st.data(), count=st.integers(1, 12))
@@ -82,13 +104,33 @@ class Sessions(RuleBasedStateMachine):
             elif isinstance(effect, effects.RunCheck):
                 passes = data.draw(st.sampled_from([True, True, True, False]))
             self.engine.finish(scope, calls=calls, passes=passes)
-            self.engine.advance()
+            self.advance()
 
     @precondition(lambda self: self.engine.busy)
     @rule(count=st.integers(1, 10))
     def everything_goes_well(self, count):
         for _ in range(count):
             self.go_well()
+
+    @precondition(lambda self: self.engine.busy)
+    @rule(calls=st.permutations(WRITES))
+    def every_agent_writes_every_file(self, calls):
+        """This leads to amendments and deadlocks, which single replies seldom reach."""
+        self.go_well_until(lambda effect: isinstance(effect, effects.CallModel) and is_task(effect))
+        for scope in list(self.engine.busy):
+            self.engine.finish(scope, calls=calls)
+
+    @precondition(lambda self: self.engine.busy)
+    @rule(passes=st.booleans())
+    def a_landing_check_ends(self, passes):
+        if check := self.go_well_until(is_landing_check):
+            self.engine.finish(check.scope, passes=passes)
+
+    @precondition(lambda self: self.engine.busy)
+    @rule()
+    def the_user_drops_the_front_of_the_merge_queue(self):
+        if self.go_well_until(lambda _: self.state.batch):
+            self.drop(self.state.batch[0].id)
 
     @precondition(lambda self: self.engine.busy)
     @rule(data=st.data())
@@ -107,9 +149,7 @@ class Sessions(RuleBasedStateMachine):
     @precondition(lambda self: self.state.live)
     @rule(data=st.data())
     def the_user_drops_a_task(self, data):
-        task = data.draw(st.sampled_from(list(self.state.live)))
-        self.engine.append(events.TaskDropped(task=task))
-        self.engine.busy.pop(TaskScope(task), None)
+        self.drop(data.draw(st.sampled_from(list(self.state.live))))
 
     @rule(data=st.data())
     def the_user_writes_to_an_agent(self, data):
@@ -140,9 +180,10 @@ class Sessions(RuleBasedStateMachine):
 
     @invariant()
     def the_promises_hold(self):
-        self.engine.advance()
-        self.claims_never_conflict()
+        self.advance()
+        self.no_fencing_token_is_reused()
         self.nothing_lands_without_its_checks()
+        self.each_landing_was_merged_onto_the_one_before()
         self.it_works_or_waits_for_a_reason_or_has_ended()
         self.the_backlog_hides_no_work()
 
@@ -151,9 +192,19 @@ class Sessions(RuleBasedStateMachine):
         for first, second in combinations(held, 2):
             assert not any(one.conflicts(other) for one in first for other in second)
 
+    def no_fencing_token_is_reused(self):
+        tokens = [event.token for event in self.log if isinstance(event, events.IntentAdmitted)]
+        assert len(set(tokens)) == len(tokens)
+
+    def each_landing_was_merged_onto_the_one_before(self):
+        head_tree = self.log[0].head_tree
+        for landed in (event for event in self.log if isinstance(event, events.TaskLanded)):
+            assert self.engine.merged_onto[landed.tree] == head_tree
+            head_tree = landed.tree
+
     def nothing_lands_without_its_checks(self):
         passed = set()
-        for event in (record.event for record in self.engine.records):
+        for event in self.log:
             if isinstance(event, events.CheckFinished) and event.passed and event.command == TEST:
                 passed.add(event.tree)
             elif isinstance(event, events.TaskLanded):
@@ -177,10 +228,27 @@ class Sessions(RuleBasedStateMachine):
         idle = (task for task in self.state.live.values() if task not in active)
         assert all(next_task_action(self.state, task) is None for task in idle)
 
+    def advance(self):
+        """Run the scheduler. A conflict may last only a step, so each step is checked."""
+        self.engine.advance()
+        self.claims_never_conflict()
+
     def go_well(self):
         for scope in list(self.engine.busy):
             self.engine.finish(scope, calls=[FINISH])
-        self.engine.advance()
+        self.advance()
+
+    def go_well_until(self, is_wanted):
+        """Return the first effect in flight that `is_wanted`, or None if none comes soon."""
+        for _ in range(30):
+            if found := next(filter(is_wanted, self.engine.busy.values()), None):
+                return found
+            self.go_well()
+        return None
+
+    def drop(self, task):
+        self.engine.append(events.TaskDropped(task=task))
+        self.engine.busy.pop(TaskScope(task), None)
 
     def teardown(self):
         """From wherever it stands, the session ends once all goes well."""
