@@ -271,6 +271,48 @@ TestSessions = Sessions.TestCase
 TestSessions.settings = settings(max_examples=60, stateful_step_count=40)
 
 
+def merge_queue_of(ids):
+    """Return an engine whose tasks are all ready to land, and whose first task is merged."""
+    engine = Simulation()
+    engine.append(events.GoalAdded(text="Many"), events.StageEntered(goal=1, stage="build"))
+    engine.append(events.TasksAdded(goal=1, tasks=tuple(planned(id, f"{id}.py") for id in ids)))
+    engine.resume()
+    step_until(engine, lambda: engine.state.batch)
+    assert engine.state.landing_queue == list(ids)
+    return engine
+
+
+def step_until(engine, condition, passes=lambda effect: True):
+    for _ in range(100):
+        engine.advance()
+        if condition():
+            return
+        for scope, effect in list(engine.busy.items()):
+            engine.finish(scope, calls=[FINISH], passes=passes(effect))
+    raise AssertionError("the condition never held")
+
+
+def test_bisection_lands_only_the_tasks_before_the_one_that_fails():
+    engine = merge_queue_of("abc")
+
+    def passes(effect):
+        return not is_landing_check(effect) or effect.scope == TaskScope("a")
+
+    step_until(engine, lambda: "b" not in engine.state.landing_queue, passes)
+    assert [task.id for task in engine.state.landed_work] == ["a"]
+
+
+def test_a_merge_onto_a_task_that_was_dropped_meanwhile_is_not_recorded():
+    engine = merge_queue_of("ab")
+    scope, onto = TaskScope("b"), engine.state.batch[0].merged_tree
+    assert isinstance(engine.busy[scope], effects.PrepareLanding)
+    stale = events.LandingPrepared(head=engine.state.head, onto=onto, tree=onto, claims=())
+    engine.append(events.TaskDropped(task="a"))
+
+    engine.finish(scope, outcome=[stale])
+    assert isinstance(engine.records[-1].event, events.TaskDropped)
+
+
 def calls_made_by(function):
     """A measure of work that does not depend on the machine."""
     calls = []
