@@ -28,6 +28,11 @@ def clip(text: str, limit: int) -> str:
     return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[-half:]}"
 
 
+def last(text: str, limit: int) -> str:
+    """Return the end of `text`, after an ellipsis if anything is left out."""
+    return text if len(text) <= limit else "…" + text[1 - limit :]
+
+
 def listed(items: Iterable[object], limit: int = 8) -> str:
     """The first few of `items`, and a count of the rest."""
     names = [str(item) for item in items]

@@ -10,10 +10,11 @@ from workbench.agents.repository_map import list_of_files, map_of_symbols
 from workbench.agents.roles import Role
 from workbench.events.intents import Intent, Undeclared
 from workbench.events.plans import Task
-from workbench.text import clip, listed
+from workbench.text import listed
 from workbench.workspace.file_text import FileText
 from workbench.workspace.objects import LINK, Objects
 from workbench.workspace.repository import Repository
+from workbench.workspace.secrets import Secrets
 
 _FILES_TOKENS = 1500
 _SYMBOLS_TOKENS = 5000
@@ -55,19 +56,21 @@ class Briefing:
     inputs: Mapping[str, str]
     test: str | None
 
-    def write(self, repository: Repository, limit: int | None = None) -> str:
+    def write(self, repository: Repository, secrets: Secrets, limit: int | None = None) -> str:
         """Return the text. `limit` bounds each section, though the goal and task may take more."""
         sections = []
-        for title, text in self._sections(repository):
+        for title, text in self._sections(repository, secrets):
             if text and limit:
-                text = clip(text, limit * (3 if title.startswith(_ESSENTIAL) else 1))
+                text = secrets.clip(text, limit * (3 if title.startswith(_ESSENTIAL) else 1))
             sections += [f"# {title}\n\n{text.strip()}"] if text else []
         return "\n\n".join(sections)
 
-    def _sections(self, repository: Repository) -> Iterator[tuple[str, str | None]]:
+    def _sections(
+        self, repository: Repository, secrets: Secrets
+    ) -> Iterator[tuple[str, str | None]]:
         objects = repository.objects
         if self.is_first:
-            yield "The repository's AGENTS.md", _agents_file(objects, self.tree)
+            yield "The repository's AGENTS.md", _agents_file(objects, secrets, self.tree)
             yield "Files", list_of_files(objects, self.tree, _FILES_TOKENS)
         if self.is_first and self.plans:
             yield "Symbols", map_of_symbols(repository, self.tree, self.goal or "", _SYMBOLS_TOKENS)
@@ -82,7 +85,7 @@ class Briefing:
         yield "Other tasks in this session", _bullets(self.others)
         yield "Tests", f"Run `{self.test}`." if self.test else "There is no test command."
         if self.shows_change:
-            diff = clip(objects.patch(self.commit, self.tree), _MAX_DIFF)
+            diff = secrets.clip(objects.patch(self.commit, self.tree), _MAX_DIFF)
             yield "The task's change so far", diff or "Nothing has changed."
         yield "What has happened", "\n\n".join(self.notes)
         yield "Practices", _bullets(self.practices)
@@ -99,12 +102,12 @@ def _intent(intent: Intent) -> str:
     return held or "You hold nothing yet."
 
 
-def _agents_file(objects: Objects, tree: str) -> str | None:
+def _agents_file(objects: Objects, secrets: Secrets, tree: str) -> str | None:
     path = "AGENTS.md"
     if (entry := objects.leaf(tree, path)) and entry.mode == LINK:
         path = objects.read(entry.id).decode(errors="replace").removeprefix("./")
     text = FileText.decode(objects.file(tree, path) or b"")
-    return clip(text.content, 32_000) if text else None
+    return secrets.clip(text.content, 32_000) if text else None
 
 
 def _bullets(items: Iterable[str]) -> str:

@@ -15,6 +15,8 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
 LINE = re.compile(r"[^\n]*\n|[^\n]+")
+# In encodings such as Shift JIS and GBK, the second byte of a character can look like ASCII.
+_WORD = re.compile(rb"(?:[\x80-\xff][@-~]?|\w)+")
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,10 @@ class FileText:
 
     @classmethod
     def decode(cls, data: bytes) -> FileText | None:
-        """Return the text in `data`, or None if it is binary."""
+        """Return the text in `data`, or None if it is binary.
+
+        Latin-1 is not a guess at the encoding. It is only a way to keep each byte as it is.
+        """
         for mark, encoding in _MARKS.items():
             if data.startswith(mark):
                 try:
@@ -53,3 +58,21 @@ class FileText:
     def encode(self, content: str) -> bytes:
         """Return `content` in this file's encoding, or raise `UnicodeEncodeError`."""
         return self.mark + content.encode(self.encoding, "surrogateescape")
+
+
+def has_unknown_encoding(data: bytes) -> bool:
+    """Return whether `data` is text that is neither valid UTF-8 nor marked as UTF-16."""
+    if not (text := FileText.decode(data)) or text.encoding.startswith("utf-16"):
+        return False
+    return data.decode(errors="ignore").encode() != data
+
+
+def mixes_encodings(before: bytes, after: bytes) -> bool:
+    """Return whether a change to a file writes bytes whose meaning in that file is not known.
+
+    A file in an unknown encoding can safely gain only ASCII, and words that it already contains.
+    """
+    if not has_unknown_encoding(before):
+        return has_unknown_encoding(after)
+    new_words = set(_WORD.findall(after)) - set(_WORD.findall(before))
+    return not all(word.isascii() for word in new_words)

@@ -14,6 +14,7 @@ from typing import Protocol
 
 from workbench.errors import WorkbenchError
 from workbench.workspace import seatbelt
+from workbench.workspace.credentials import credential_paths
 from workbench.workspace.editable import installed_from_checkout
 from workbench.workspace.folders import config_folder, state_folder
 from workbench.workspace.git import environment_without_repository
@@ -22,12 +23,6 @@ from workbench.workspace.process import Launch
 from workbench.workspace.secrets import environment_without_keys
 from workbench.workspace.worktree import Worktree
 
-CREDENTIALS = (
-    *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".password-store", ".ray"),
-    *(".netrc", ".git-credentials", ".npmrc", ".pypirc", ".cargo/credentials.toml"),
-    *(".config/gh", ".config/gcloud", ".config/git/credentials", ".local/share/keyrings"),
-    *(".claude", ".claude.json", ".codex", ".gemini", ".cache/huggingface/token"),
-)
 _CACHES = (".cache", ".npm", ".cargo", ".m2", ".gradle", "go")
 _UNATTENDED = {
     **dict.fromkeys(("PAGER", "GIT_PAGER"), "cat"),
@@ -125,13 +120,13 @@ class Bubblewrap:
         yield "--bind", worktree.temp, "/tmp"
         shown = _programs_in_temp(command)
         yield from (("--ro-bind", path, path) for path in shown)
-        for secret in _secrets(worktree):
+        for secret in _secrets(worktree, command):
             if secret.is_relative_to("/tmp") and not any(map(secret.is_relative_to, shown)):
                 continue
             if secret.is_dir():
                 yield "--tmpfs", secret.resolve()
             elif secret.exists():
-                yield "--ro-bind", os.devnull, secret.resolve()
+                yield "--ro-bind", _stand_in(worktree, secret), secret.resolve()
         for folder in _own_folders(command):
             yield "--bind", folder.resolve(), folder.resolve()
         yield "--ro-bind", repository.common / "objects", f"{_OURS}/objects"
@@ -158,7 +153,8 @@ class Seatbelt(Unconfined):
     def launch(self, worktree: Worktree, command: Command) -> Launch:
         plain = super().launch(worktree, command)
         writable = (worktree.files, worktree.temp, worktree.private_git, *_own_folders(command))
-        hidden = [secret for secret in _secrets(worktree) if secret not in writable]
+        own = [folder.resolve() for folder in writable]
+        hidden = [p for p in _secrets(worktree, command) if not any(map(p.is_relative_to, own))]
         confining = seatbelt.arguments(hidden, worktree.folder, writable, network=command.network)
         environment = {**plain.environment, "XDG_CACHE_HOME": str(worktree.temp / "cache")}
         return Launch([*confining, *plain.argv], plain.folder, environment)
@@ -184,9 +180,18 @@ def _programs_in_temp(command: Command) -> list[Path]:
     return [home for home in dict.fromkeys(homes) if Path("/tmp") in home.parents]
 
 
-def _secrets(worktree: Worktree) -> list[Path]:
+def _secrets(worktree: Worktree, command: Command) -> list[Path]:
     ours = (config_folder(), state_folder(), worktree.repository.store_folder)
-    return [*(Path.home() / name for name in CREDENTIALS), *ours]
+    return [*credential_paths(for_hosted_agent=bool(command.guest)), *ours]
+
+
+def _stand_in(worktree: Worktree, secret: Path) -> Path:
+    """Return what replaces a hidden file. Maven does not start unless its settings are valid."""
+    if secret.name != "settings.xml":
+        return Path(os.devnull)
+    if not (empty := worktree.folder / secret.name).exists():
+        empty.write_text("<settings/>\n")
+    return empty
 
 
 def link_environments(worktree: Worktree, command: Command) -> None:

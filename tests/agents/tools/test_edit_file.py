@@ -56,10 +56,16 @@ def test_a_rewritten_file_keeps_its_mark_and_ending():
         (b"text", "", "x", "`old` is empty"),
         (b"\x00\x01", "a", "b", "not text"),
         (None, "a", "b", "write_file"),
-        ("café".encode("latin-1"), "caf", "→", "latin-1"),
+        ("café".encode("latin-1"), "caf", "→", "not UTF-8"),
     ],
 )
 def test_an_edit_that_cannot_be_made_says_why(before, old, new, said):
     with pytest.raises(ToolError) as refusal:
         edit(before, old, new)
     assert said in str(refusal.value)
+
+
+def test_apply_still_gives_what_an_earlier_release_wrote_into_a_gbk_file():
+    """The tool now refuses this edit, but replay has to reproduce it from an old log."""
+    heading = "# 用户账号信息\n".encode("gbk")
+    assert edit(heading + b"x = 1", "1", "密码") == heading + "x = 密码".encode()

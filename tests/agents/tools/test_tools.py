@@ -76,3 +76,29 @@ def test_a_path_that_the_system_refuses_is_the_calls_fault(bench, model):
     reads = [call(tool, path=path) for tool in tools for path in ("x" * 300, "loop/x")]
     answers = results(bench, model, sum(reads, write("x" * 300, "")))
     assert len(answers) == 7 and "too long" in answers[1]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "old", "new"),
+    [
+        ("gbk", "用户账号信息", "密码"),  # some of these bytes happen to be valid UTF-8
+        ("shift_jis", "設定", "値"),
+        ("cp1251", "Привет", "é"),
+        ("latin-1", "café", "né"),
+    ],
+)
+def test_a_file_that_is_not_utf_8_takes_only_ascii(bench, model, encoding, old, new):
+    bench.commit({"old.txt": f"# {old}\nx = 1\n".encode(encoding)})
+    turns = [
+        call("read_file", path="old.txt"),
+        edit("old.txt", "x = 1", f"x = 1  # {new}"),
+        write("old.txt", f"# {new}\n"),
+        edit("old.txt", "x = 1", "x = 2"),
+    ]
+    model.script = {"planner": [plan(task("a", "./"))], "coder:a": turns}
+    head = bench.run()["head"]
+
+    assert sum("not UTF-8" in text for text in model.results("coder:a")) == 3
+    bench.write({"old.txt": f"# {old}\nx = 2\n".encode(encoding)})
+    assert bench.git("hash-object", "old.txt") == bench.git("rev-parse", f"{head}:old.txt")
+    bench.verify()

@@ -293,3 +293,31 @@ def test_an_answer_about_retrying_answers_nothing_else(bench, model, guest, answ
     bench.cli("answer", "last", answer)
 
     assert bench.resume(status=3)["question"] == "Which shape?"
+
+
+def test_it_keeps_its_key_and_cannot_write_the_mask_by_any_route(bench, guest, monkeypatch):
+    monkeypatch.setenv("GUEST_API_KEY", key := "Zq9f8e7d6c5b4a39281706")
+    mask = "[secret GUEST_API_KEY]"
+    attempts = [
+        ["shell", "echo $GUEST_API_KEY"],
+        ["write", "key.txt", mask],
+        ["ask", "shapes.py", "side * side", f"side * side  # {mask}"],
+        ["shell", f"echo '{mask}' > key.txt"],
+    ]
+    guest.play({"coder:a": [attempts, [POWERED]]})
+    assert statuses(bench.run()) == LANDED
+
+    assert guest.noted("output")[0] == f"{key}\n" and guest.noted("permission") == ["reject_once"]
+    assert guest.noted("prompt")[1].count("only stands in") == 3
+    assert bench.landed("key.txt") is None and mask not in bench.landed("shapes.py")
+    bench.verify()
+
+
+def test_it_is_told_why_its_text_cannot_go_into_a_file_that_is_not_utf_8(bench, guest):
+    bench.commit({"old.txt": "# 用户账号信息\nx = 1\n".encode("gbk")})
+    attempts = [["write", "old.txt", "# 密码\n"], ["ask", "old.txt", "x = 1", "x = '密码'"]]
+    guest.play({"coder:a": [attempts, [POWERED]]})
+    summary = bench.run()
+
+    assert "not UTF-8" in guest.noted("write")[0] and "not UTF-8" in guest.noted("prompt")[1]
+    assert bench.git("diff", "--name-only", "main", summary["head"]) == "shapes.py"

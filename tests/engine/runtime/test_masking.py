@@ -7,7 +7,7 @@ from workbench.engine.runtime.masking import mask_event
 from workbench.events import Reason
 from workbench.events.messages import ToolCall
 from workbench.events.plans import Task
-from workbench.text import clip, one_line
+from workbench.text import clip, last, one_line
 from workbench.workspace.repository import Repository
 from workbench.workspace.secrets import Secrets
 
@@ -21,7 +21,7 @@ def secrets(bench, monkeypatch):
     return Secrets(Repository.around(bench.root))
 
 
-@pytest.mark.parametrize("cut", [clip, one_line])
+@pytest.mark.parametrize("cut", [clip, last, one_line])
 def test_no_cut_leaves_a_piece_of_a_secret(secrets, cut):
     text = f"The key is {KEY}, {'and so on ' * 20}and again {KEY} at the end."
     pieces = {KEY[start : start + 4] for start in range(len(KEY) - 3)}
@@ -61,3 +61,7 @@ def test_a_hosted_agents_edit_stays_exact_for_replay(secrets):
     assert mask_event(events.ModelReplied(model="acp:x", seen=1, calls=(edit,)), secrets).calls == (
         edit,
     )
+
+
+def test_a_window_that_lies_inside_a_secret_is_masked(secrets):
+    assert secrets.mask(f"…{KEY[6:-1]}…") == f"…{MASK}…"

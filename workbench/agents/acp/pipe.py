@@ -11,7 +11,7 @@ from contextlib import suppress
 from subprocess import PIPE
 from typing import Any
 
-from workbench.text import one_line
+from workbench.text import last, one_line
 from workbench.workspace.process import Launch, tethered
 
 _MAX_MESSAGE = 64 * 1024 * 1024
@@ -79,10 +79,10 @@ class Pipe:
 
     @property
     def diagnostics(self) -> str:
-        stderr_tail = one_line(self._errors.decode(errors="replace"), 400)
+        stderr_tail = one_line(last(self._errors.decode(errors="replace"), 400), 400)
         garbage = f" It sent this, which is not ACP: {self.garbage}" if self.garbage else ""
         return garbage + (f" It last said: {stderr_tail}" if stderr_tail else "")
 
     async def _keep_errors(self, errors: asyncio.StreamReader) -> None:
         while data := await errors.read(4096):
-            self._errors = (self._errors + data)[-400:]
+            self._errors = (self._errors + data)[-4096:]

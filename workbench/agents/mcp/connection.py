@@ -16,11 +16,10 @@ from mcp.client.streamable_http import streamable_http_client
 
 from workbench.agents.external import McpServer, expand_variables
 from workbench.agents.tools.base import Attachment, ToolDefinition, ToolError, ToolResult
-from workbench.text import clip, one_line, printable
+from workbench.text import last, one_line, printable
 from workbench.workspace.process import tethered
 
 START_SECONDS = 60
-_MAX_RESULT = 40_000
 _MAX_ATTACHMENT_BYTES = 10 * 1024 * 1024
 _MAX_PAGES = 50
 
@@ -74,7 +73,7 @@ class McpConnection:
         parts = [_text_of(block) for block in result.content]
         text = "\n".join(parts) or json.dumps(result.structured_content)
         attachments = tuple(filter(None, map(_attachment_of, result.content)))
-        return ToolResult(printable(clip(text, _MAX_RESULT)), not result.is_error, attachments)
+        return ToolResult(printable(text), not result.is_error, attachments)
 
     async def close(self) -> None:
         self._is_done.set()
@@ -120,12 +119,12 @@ class McpConnection:
         stderr = ""
         if not self._errors.closed:
             self._errors.seek(0)
-            stderr = one_line(self._errors.read()[-300:], 300)
+            stderr = one_line(last(self._errors.read(), 300), 300)
         await self.close()
         cause = "It did not answer in time" if isinstance(error, TimeoutError) else str(error)
         cause = one_line(cause or type(error).__name__, 300).rstrip(".")
-        last = f" It last said: {stderr}" if stderr else ""
-        return ToolError(f"The MCP server '{self._name}' {what}. {cause}.{last}")
+        said = f" It last said: {stderr}" if stderr else ""
+        return ToolError(f"The MCP server '{self._name}' {what}. {cause}.{said}")
 
 
 def _text_of(block: object) -> str:

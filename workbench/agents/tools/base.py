@@ -21,6 +21,7 @@ from workbench.text import listed, one_line
 if TYPE_CHECKING:
     from workbench.agents.planning import PlanReader
     from workbench.workspace.sandbox import Command
+    from workbench.workspace.secrets import Secrets
     from workbench.workspace.worktree import Worktree
 
 
@@ -87,6 +88,10 @@ class ToolContext(Protocol):
     def tree(self) -> str:
         """The git tree of the files that the agent works on."""
 
+    @property
+    def secrets(self) -> Secrets:
+        """The engine masks every result. A tool needs these only to mask text before cutting it."""
+
     async def worktree(self) -> Worktree:
         """Return a checkout of `tree`. Only `run_command` may write to it."""
 
@@ -100,9 +105,6 @@ class ToolContext(Protocol):
         """Return the user's answer. Until there is one, the call is suspended and later rerun."""
 
     def plan_reader(self) -> PlanReader: ...
-
-    def masks_in(self, text: str) -> list[str]:
-        """Return the placeholders for secrets that `text` contains."""
 
     async def external_tools(self) -> list[ToolDefinition]:
         """Return the tools of MCP servers that this agent may use."""
@@ -178,11 +180,14 @@ class ReadOnlyTool(Tool):
     """A tool that only looks at the worktree."""
 
     async def run(self, context: ToolContext) -> ToolResult:
-        return ToolResult(await to_thread(self.read, await context.worktree()))
+        return ToolResult(await to_thread(self.read, await context.worktree(), context.secrets))
 
     @abstractmethod
-    def read(self, worktree: Worktree) -> str:
-        """Return the result. This runs on a thread, so it may block."""
+    def read(self, worktree: Worktree, secrets: Secrets) -> str:
+        """Return the result. This runs on a thread, so it may block.
+
+        Use `secrets.clip` to shorten a text, so that no cut falls inside a secret.
+        """
 
 
 def arguments_of(call: ToolCall) -> dict[str, JsonValue]:

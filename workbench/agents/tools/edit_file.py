@@ -14,23 +14,26 @@ from workbench.agents.tools.base import Tool, ToolContext, ToolError, ToolResult
 from workbench.agents.tools.paths import MAX_FILE_BYTES, writable
 from workbench.events import TaskScope
 from workbench.regions.diff import new_syntax_error
-from workbench.text import clip, listed
-from workbench.workspace.file_text import LINE, FileText
+from workbench.text import listed
+from workbench.workspace.file_text import LINE, FileText, has_unknown_encoding, mixes_encodings
 from workbench.workspace.objects import FILE, Entry
 from workbench.workspace.worktree import Worktree
 
 _NEWLINE = re.compile(r"\r?\n")
 
 
+class UnsafeText(ToolError):
+    """Raised when an edit's text cannot be written safely in the file's encoding."""
+
+
 class FileEdit(Tool):
-    """A tool that changes one file. `apply` must be pure, because replay runs it again."""
+    """A tool that changes one file.
+
+    Replay runs `apply` again, so it must be pure, and must accept all that any release accepted.
+    A new reason to refuse an edit belongs in `edit_tree`.
+    """
 
     path: str
-
-    @property
-    @abstractmethod
-    def new_text(self) -> str:
-        """The text that this call puts into the file."""
 
     @abstractmethod
     def apply(self, before: bytes | None) -> bytes:
@@ -39,10 +42,6 @@ class FileEdit(Tool):
     async def run(self, context: ToolContext) -> ToolResult:
         if not isinstance(context.scope, TaskScope):
             raise ToolError("Only a task can change files.")
-        if masks := context.masks_in(self.new_text):
-            raise ToolError(
-                f"{listed(masks)} only stands in for a value. Leave those lines as they are."
-            )
         before = context.tree
         after, report = await to_thread(self.edit_tree, await context.worktree(), before)
         if after == before:
@@ -57,11 +56,19 @@ class FileEdit(Tool):
             raise ToolError(f"{path} is over {MAX_FILE_BYTES >> 20} MB. Change it with a command.")
         old = objects.read(entry.id) if entry else None
         new = self.apply(old)
+        if mixes_encodings(old or b"", new):
+            raise _unsafe_text(path, old)
         report = f"{'Changed' if entry else 'Created'} {path}."
         if line := new_syntax_error(path, old or b"", new):
             report += f" Warning: it now seems to have a syntax error near line {line}."
         written = Entry(entry.mode if entry else FILE, objects.write(new))
         return objects.with_entries(tree, {path: written}), report
+
+    def _encode(self, before: bytes | None, text: FileText, content: str) -> bytes:
+        try:
+            return text.encode(content)
+        except UnicodeEncodeError as error:
+            raise _unsafe_text(self.path, before) from error
 
 
 class EditFile(FileEdit):
@@ -70,10 +77,6 @@ class EditFile(FileEdit):
     tool_name = "edit_file"
     old: str = Field(description="The exact text to replace, with its indentation.")
     new: str
-
-    @property
-    def new_text(self) -> str:
-        return self.new
 
     def apply(self, before: bytes | None) -> bytes:
         if before is None:
@@ -84,7 +87,7 @@ class EditFile(FileEdit):
         own_line = _NEWLINE.search(text.content, start)
         ending = own_line[0] if own_line else text.ending
         new = _with_endings(text.content[start:end], self.new, ending)
-        return _encode(text, text.content[:start] + new + text.content[end:])
+        return self._encode(before, text, text.content[:start] + new + text.content[end:])
 
 
 class WriteFile(FileEdit):
@@ -93,22 +96,21 @@ class WriteFile(FileEdit):
     tool_name = "write_file"
     content: str
 
-    @property
-    def new_text(self) -> str:
-        return self.content
-
     def apply(self, before: bytes | None) -> bytes:
         text = FileText.decode(before or b"") or FileText("")
         is_crlf = text.ending == "\r\n"
-        return _encode(text, _NEWLINE.sub("\r\n", self.content) if is_crlf else self.content)
+        content = _NEWLINE.sub("\r\n", self.content) if is_crlf else self.content
+        return self._encode(before, text, content)
 
 
-def _encode(text: FileText, content: str) -> bytes:
-    try:
-        return text.encode(content)
-    except UnicodeEncodeError as error:
-        character = error.object[error.start]
-        raise ToolError(f"The file is in {text.encoding}, which has no {character!a}.") from error
+def _unsafe_text(path: str, before: bytes | None) -> UnsafeText:
+    if not has_unknown_encoding(before or b""):
+        return UnsafeText("Nothing changed: the text holds a surrogate, which is not a character.")
+    return UnsafeText(
+        f"Nothing changed: {path} is not UTF-8 and its encoding is not known, so text outside "
+        "ASCII cannot be written to it safely. Use only ASCII, or make the change with a command "
+        "that names the file's encoding."
+    )
 
 
 def _find(text: FileText, tool: EditFile) -> tuple[int, int]:
@@ -141,7 +143,7 @@ def _nearest(text: FileText, old: str) -> str:
         return SequenceMatcher(None, window, "\n".join(wanted)).quick_ratio()
 
     start = max(starts[:200], key=likeness)
-    passage = clip("".join(lines[start : start + len(wanted)]), 4000)
+    passage = "".join(lines[start : start + len(wanted)])
     tabs = ", and has tabs" if "\t" in passage and "\t" not in old else ""
     return f"The nearest text starts on line {start + 1}{tabs}:\n{passage}"
 

@@ -10,6 +10,7 @@ from pydantic import Field
 from workbench.agents.tools.base import ReadOnlyTool
 from workbench.agents.tools.paths import pathspec
 from workbench.text import counted
+from workbench.workspace.secrets import Secrets
 from workbench.workspace.worktree import Worktree
 
 _MAX_LISTED = 400
@@ -21,7 +22,7 @@ class ListFiles(ReadOnlyTool):
     tool_name = "list_files"
     path: str | None = Field(default=None, description="A folder or glob. By default, all.")
 
-    def read(self, worktree: Worktree) -> str:
+    def read(self, worktree: Worktree, secrets: Secrets) -> str:
         paths = worktree.git.names("ls-files", "-z", "--", *pathspec(worktree, self.path))
         return "\n".join(_folded(paths, _MAX_LISTED)) or "No files."
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from workbench.agents.tools.base import ToolError
 from workbench.events.resources import inside_repository
+from workbench.workspace.credentials import credential_paths
 from workbench.workspace.objects import SUBMODULE
 from workbench.workspace.worktree import Worktree
 
@@ -40,6 +41,8 @@ def readable(worktree: Worktree, path: str) -> Path:
     for environment in repository.environments:
         folder, file = (Path(os.path.realpath(repository.root / p)) for p in (environment, name))
         if file.is_relative_to(folder) and not (worktree.files / name).exists():
+            if any(map(file.is_relative_to, credential_paths())):
+                raise ToolError(f"{name} holds the user's credentials, so it cannot be read.")
             return file
     return worktree.files / resolved(worktree, path)
 

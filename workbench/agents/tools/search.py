@@ -7,7 +7,8 @@ from pydantic import Field
 from workbench.agents.tools.base import ReadOnlyTool, ToolError
 from workbench.agents.tools.output import MAX_FILES_SEARCHED, MAX_RESULT, bounded
 from workbench.agents.tools.paths import pathspec
-from workbench.text import clip, counted
+from workbench.text import counted
+from workbench.workspace.secrets import Secrets
 from workbench.workspace.worktree import Worktree
 
 
@@ -18,11 +19,12 @@ class Search(ReadOnlyTool):
     pattern: str
     path: str | None = Field(default=None, description="A folder, file or glob to search in.")
 
-    def read(self, worktree: Worktree) -> str:
+    def read(self, worktree: Worktree, secrets: Secrets) -> str:
         files = grep(worktree, "-l", "-P", self.pattern, pathspec(worktree, self.path))
         searched = [f":(literal){path}" for path in files[:MAX_FILES_SEARCHED]]
         rows = grep(worktree, "-n", "-P", self.pattern, searched) if files else []
-        answer = bounded([clip(row, 300) for row in rows], "Narrow the search", MAX_RESULT // 2)
+        hits = [secrets.clip(row, 300) for row in rows]
+        answer = bounded(hits, secrets, "Narrow the search", MAX_RESULT // 2)
         if rest := len(files) - len(searched):
             answer += f"\n[{counted(rest, 'more file')} match too.]"
         return answer or "No matches."

@@ -16,6 +16,7 @@ from workbench import events
 from workbench.agents.conversation import Agent
 from workbench.agents.tools.base import ToolError
 from workbench.agents.tools.finish import Finish
+from workbench.engine.handlers.writes import objection_to
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome, Proposal
 from workbench.events.intents import Change
@@ -66,7 +67,9 @@ class TurnRecorder:
         is_on_disk: bool = False,
     ) -> None:
         output = result.result if is_on_disk else None
-        proposal = Proposal(result, change.claims, change, self.agent.writes, output)
+        objection = await objection_to(self._context, self._effect.scope, change)
+        writes = self.agent.writes
+        proposal = Proposal(result, change.claims, change, writes, output, objection=objection)
         await self.record(call, proposal, is_on_disk=is_on_disk)
 
     async def record(self, call: ToolCall, outcome: Outcome, *, is_on_disk: bool = False) -> str:

@@ -12,7 +12,7 @@ from pydantic import JsonValue
 
 from workbench.agents.acp.listener import ReportedCall, ReportedEdit
 from workbench.agents.tools.base import ToolError
-from workbench.agents.tools.edit_file import EditFile, FileEdit, WriteFile
+from workbench.agents.tools.edit_file import EditFile, FileEdit, UnsafeText, WriteFile
 from workbench.agents.tools.paths import MAX_FILE_BYTES, readable, resolved
 from workbench.agents.tools.registry import parse_call
 from workbench.engine.acp.recorder import END_TURN, TurnRecorder
@@ -25,7 +25,7 @@ from workbench.events.intents import Change
 from workbench.events.resources import Resource
 from workbench.events.roles import REPORTED
 from workbench.sessions.scheduler.effects import CallTool, HostTurn
-from workbench.text import clip, listed, printable
+from workbench.text import listed, printable
 from workbench.workspace.file_text import FileText
 from workbench.workspace.worktree import CannotSnapshot, Worktree
 
@@ -130,11 +130,12 @@ class Turn:
         if not (report or change):
             return
         report = report or ReportedCall("write", "changes that it did not report")
-        given = clip(json.dumps(report.input, ensure_ascii=False), MAX_OUTPUT)
+        secrets = self._context.secrets
+        given = secrets.clip(json.dumps(report.input, ensure_ascii=False), MAX_OUTPUT)
         call = self.recorder.new_call(
             REPORTED + report.kind, {"title": report.title, "input": given}
         )
-        output = clip(printable(report.output or "Done."), MAX_OUTPUT)
+        output = secrets.clip(printable(report.output or "Done."), MAX_OUTPUT)
         result = self.recorder.result(call, output, ok=report.ok).model_copy(
             update={"change": change}
         )
@@ -162,6 +163,9 @@ class Turn:
         )
         try:
             change = await self._change_by(tool)
+        except UnsafeText as error:  # a rejected request has no place for the reason
+            await self.recorder.end(str(error))
+            raise
         except ToolError:  # we cannot tell what it means to change
             await self._permit_path(edit.path)
             return

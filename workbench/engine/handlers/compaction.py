@@ -46,7 +46,7 @@ async def summarise(context: Context, effect: Summarise) -> Outcome:
         "The last command that failed, and has not passed since": agent.failure,
         "Your notes on your work so far, which no longer fits your context": notes,
     }
-    parts = [await to_thread(facts.write, context.repository, limit)]
+    parts = [await to_thread(facts.write, context.repository, context.secrets, limit)]
     parts += [f"# {title}\n\n{clip(text, limit)}" for title, text in sections.items() if text]
     summarised = events.ContextSummarised(
         agent=agent.name,

@@ -38,7 +38,7 @@ async def start_agent(context: Context, effect: StartAgent) -> Outcome:
     briefed = events.AgentBriefed(
         agent=name,
         system=system_prompt(role_of(name), role) if briefing.is_first else None,
-        text=await to_thread(briefing.write, context.repository),
+        text=await to_thread(briefing.write, context.repository, context.secrets),
         tools=tuple(tool for tools, _ in selections for tool in tools),
         writes="nothing" if is_review else role.writes if stage.writes is None else stage.writes,
         model=None if is_review else stage.model,

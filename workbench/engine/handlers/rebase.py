@@ -13,15 +13,16 @@ from workbench.events.resources import Resource
 from workbench.sessions.scheduler.effects import Rebase
 from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State
-from workbench.text import clip, listed
+from workbench.text import listed
 from workbench.workspace.objects import Objects
+from workbench.workspace.secrets import Secrets
 
 _MAX_DIFF = 20_000
 _MAX_PATHS = 100
 
 
 async def rebase(context: Context, effect: Rebase) -> Outcome:
-    state, objects = context.state, context.objects
+    state, objects, secrets = context.state, context.objects, context.secrets
     task = state.run(effect.scope)
     (base, tree), head, head_tree = task.work, state.head, state.head_tree
     watched, fallback = _watched(state, task), _fallback(task)
@@ -31,8 +32,8 @@ async def rebase(context: Context, effect: Rebase) -> Outcome:
         unmarked := [c for c in merged.conflicts if not (c.marked and state.runbook.repair_role)]
     ):
         return [events.TaskFailed(reason=f"It conflicts with the head, in {listed(unmarked)}.")]
-    landed = await to_thread(_describe_landed, objects, base, head, watched)
-    conflicts = await to_thread(_describe_conflicts, objects, base, tree, merged.conflicts)
+    landed = await to_thread(_describe_landed, objects, secrets, base, head, watched)
+    conflicts = await to_thread(_describe_conflicts, objects, secrets, base, tree, merged.conflicts)
     coder = state.repair_agent(task)
     rework_reason = conflicts if conflicts and (task.agent is None or task.agent != coder) else None
     moved = events.TaskMoved(
@@ -61,7 +62,9 @@ def _watched(state: State, task: TaskRun) -> list[Resource]:
     return [*intent.reads, *(claim.resource for claim in (*intent.writes, *wanted))]
 
 
-def _describe_landed(objects: Objects, base: str, head: str, watched: Sequence[Resource]) -> str:
+def _describe_landed(
+    objects: Objects, secrets: Secrets, base: str, head: str, watched: Sequence[Resource]
+) -> str:
     paths = [found.path for found in objects.differences(base, head)]
     if not paths:
         return "No other work has landed, so your files are as they were."
@@ -73,13 +76,13 @@ def _describe_landed(objects: Objects, base: str, head: str, watched: Sequence[R
         f"{listed(paths, 30)}."
     )
     if close:
-        diff = clip(objects.patch(base, head, *close), _MAX_DIFF)
+        diff = secrets.clip(objects.patch(base, head, *close), _MAX_DIFF)
         text += f" This is what changed in the files that concern you:\n\n{diff}"
     return text
 
 
 def _describe_conflicts(
-    objects: Objects, base: str, tree: str, conflicts: Sequence[FileConflict]
+    objects: Objects, secrets: Secrets, base: str, tree: str, conflicts: Sequence[FileConflict]
 ) -> str:
     if not conflicts:
         return ""
@@ -91,7 +94,7 @@ def _describe_conflicts(
     diff = objects.patch(base, tree, *(conflict.path for conflict in conflicts[:_MAX_PATHS]))
     return (
         f"Some of the task's changes did not merge: {listed(conflicts, 30)}. Those files are now "
-        f"as on the head. Make these changes again:\n\n{clip(diff, _MAX_DIFF)}"
+        f"as on the head. Make these changes again:\n\n{secrets.clip(diff, _MAX_DIFF)}"
     )
 
 

@@ -13,7 +13,9 @@ from pydantic import JsonValue
 from workbench import events
 from workbench.agents.planning import PlanReader
 from workbench.agents.tools.base import Attachment, ToolDefinition, ToolError, ToolResult
-from workbench.engine.handlers.writes import pin_change, run_command
+from workbench.agents.tools.output import MAX_RESULT
+from workbench.engine.handlers.writes import objection_to, pin_change, run_command
+from workbench.engine.runtime.commands import MAX_OUTPUT
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome, Proposal
 from workbench.errors import WorkbenchError, describe_unexpected
@@ -23,6 +25,7 @@ from workbench.events.intents import Change
 from workbench.sessions.scheduler.effects import CallTool, RecoverCall
 from workbench.workspace.objects import FILE, Entry
 from workbench.workspace.sandbox import Command
+from workbench.workspace.secrets import Secrets
 from workbench.workspace.worktree import Worktree
 
 _PATH_ERRORS = (errno.ENAMETOOLONG, errno.ELOOP, errno.ENOTDIR, errno.EISDIR, errno.EACCES)
@@ -40,7 +43,7 @@ async def call_tool(context: Context, effect: CallTool) -> Outcome:
     except _AwaitingAnswer as suspended:
         return [suspended.question]
     except ToolError as error:
-        result = ToolResult(str(error), ok=False)
+        result = ToolResult(context.secrets.clip(str(error), MAX_OUTPUT), ok=False)
     except UnicodeEncodeError as error:  # JSON can hold half of a surrogate pair
         character = error.object[error.start]
         result = ToolResult(f"An argument holds {character!a}, which is not a character.", ok=False)
@@ -88,6 +91,7 @@ async def _outcome(context: Context, effect: CallTool, result: ToolResult) -> Ou
         change=result.change,
         writes=context.state.agents[effect.agent].writes,
         output=result.text if effect.tool.shell_command else None,
+        objection=await objection_to(context, effect.scope, result.change),
     )
 
 
@@ -118,6 +122,10 @@ class _CallContext:
     def tree(self) -> str:
         return self._context.state.files(self.scope)[1]
 
+    @property
+    def secrets(self) -> Secrets:
+        return self._context.secrets
+
     async def worktree(self) -> Worktree:
         return await self._context.worktrees.of(self.scope)
 
@@ -144,9 +152,6 @@ class _CallContext:
         taken = state.taken_ids(self.scope)
         return PlanReader(objects, self.tree, state.settings, taken, state.started_ids())
 
-    def masks_in(self, text: str) -> list[str]:
-        return self._context.secrets.marks_in(text)
-
     async def external_tools(self) -> list[ToolDefinition]:
         allowed = self._context.state.agents[self._effect.agent].tools
         return (await self._context.mcp.matching(allowed))[0]
@@ -157,4 +162,5 @@ class _CallContext:
         self._context.gate.record(self.scope, started)
         began = time.monotonic()
         result = await self._context.mcp.call(name, arguments)
-        return replace(result, seconds=round(time.monotonic() - began, 3))
+        seconds = round(time.monotonic() - began, 3)
+        return replace(result, text=self.secrets.clip(result.text, MAX_RESULT), seconds=seconds)

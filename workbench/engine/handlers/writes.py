@@ -16,7 +16,7 @@ from workbench.events import Scope, TaskScope, Verdict
 from workbench.events.intents import Change
 from workbench.sessions.scheduler.effects import ApplyUserEdit, RunCommand
 from workbench.sessions.state.wording import describe_exit
-from workbench.text import clip, listed
+from workbench.text import listed
 from workbench.workspace.jobs import JobResult
 from workbench.workspace.sandbox import Command
 
@@ -74,7 +74,8 @@ async def run_stage_command(context: Context, effect: RunCommand) -> Outcome:
     )
     if not result.change:
         return [finished]
-    return Proposal(finished, result.change.claims, result.change, output=result.text)
+    change, objection = result.change, await objection_to(context, effect.scope, result.change)
+    return Proposal(finished, change.claims, change, output=result.text, objection=objection)
 
 
 async def apply_user_edit(context: Context, effect: ApplyUserEdit) -> Outcome:
@@ -94,11 +95,25 @@ async def apply_user_edit(context: Context, effect: ApplyUserEdit) -> Outcome:
     change = await pin_change(context, effect.scope, merged.tree)
     told: list[events.Event] = []
     if name := task.agent or state.repair_agent(task):
-        diff = clip(await to_thread(objects.patch, tree, merged.tree), MAX_OUTPUT)
+        diff = context.secrets.clip(await to_thread(objects.patch, tree, merged.tree), MAX_OUTPUT)
         told.append(
             events.AgentTold(agent=name, text=f"The user changed your files by hand:\n\n{diff}")
         )
     return Proposal(events.EditFinished(change=change), change.claims, change, then=tuple(told))
+
+
+async def objection_to(context: Context, scope: Scope, change: Change | None) -> str | None:
+    """Return why the gate must refuse a change that writes a mask into a file, if this one does."""
+    if not (change and isinstance(scope, TaskScope)):
+        return None
+    before = context.state.files(scope)[1]
+    if not (added := await to_thread(context.secrets.masks_added, before, change.tree)):
+        return None
+    masks = sorted({mask for found in added.values() for mask in found})
+    return (
+        f"{listed(masks)} only stands in for a secret value, so it cannot be written to "
+        f"{listed(added)}. Leave such lines as they are, or read the value from the environment."
+    )
 
 
 async def pin_change(context: Context, scope: TaskScope, tree: str) -> Change:

@@ -64,7 +64,7 @@ async def execute(
     """Run a job. The event `started` is recorded just before the command itself runs."""
     done = await context.executor.run(scope, job, job_listener(context, scope, job, started))
     failed_setup = setup_failure(context, job, done.failed_setup)
-    return replace(done, exit=done.exit and _clipped(done.exit), failed_setup=failed_setup)
+    return replace(done, exit=done.exit and _clipped(context, done.exit), failed_setup=failed_setup)
 
 
 def job_listener(
@@ -80,7 +80,7 @@ def job_listener(
                 finished = events.SetupFinished(
                     command=job.setup.text,
                     status=ended.status,
-                    output=_clipped(ended).output,
+                    output=_clipped(context, ended).output,
                     seconds=ended.seconds,
                     peak_mb=ended.peak_mb,
                 )
@@ -93,13 +93,13 @@ def setup_failure(context: Context, job: Job, ended: Exit | None) -> Exit | None
     """Return what to tell the task. Raise `Blocked` if no task's change is to blame."""
     if not (ended and job.setup):
         return None
-    output = _clipped(ended).output
+    output = _clipped(context, ended).output
     failure = f"The setup command `{job.setup.text}` {describe_exit(ended.status, ended.seconds)}."
     if job.needs_setup and job.tree == context.state.head_tree:
         raise Blocked(f"{failure}\n{clip(output, 2000)}", "Fix it, then resume.")
     return replace(ended, output=f"{failure}\n{output}")
 
 
-def _clipped(ended: Exit) -> Exit:
-    output = clip(printable(ended.output), MAX_OUTPUT).rstrip()
+def _clipped(context: Context, ended: Exit) -> Exit:
+    output = context.secrets.clip(printable(ended.output), MAX_OUTPUT).rstrip()
     return replace(ended, output=output)

@@ -39,6 +39,8 @@ class Proposal:
     """The output of the command that made the change, if one did. It is not run again."""
     then: tuple[Event, ...] = ()
     """Further events to record if the result is."""
+    objection: str | None = None
+    """A reason to refuse the change, whatever its claims are."""
 
 
 _PAID_FOR = (events.ModelReplied, events.TurnEnded)
@@ -89,6 +91,8 @@ def _is_obsolete(state: State, scope: Scope, outcome: Outcome) -> bool:
 
 def _rule_on(state: State, task: TaskRun, proposal: Proposal) -> list[Event]:
     """Return the events to record. The state must not change before they are appended."""
+    if reason := proposal.objection:
+        return [_refused(proposal, reason), _failure(task, proposal, reason)]
     is_chore = bool(task.task.chore) and isinstance(proposal.result, events.LandingPrepared)
     is_the_users = is_chore or isinstance(proposal.result, events.EditFinished)
     writer = ruling.Writer(

@@ -24,7 +24,7 @@ _Value = TypeVar("_Value", bound=Value)
 
 
 def mask_event(event: Event, secrets: Secrets) -> Event:
-    """Return `event` with a placeholder for each secret in its free text."""
+    """Return `event` with a mask in place of each secret in its free text."""
     if isinstance(event, events.ModelReplied) and is_hosted(event.model):
         calls = tuple(_mask_call(call, secrets) for call in event.calls)
         event = event.model_copy(update={"calls": calls})

@@ -31,13 +31,13 @@ class Streams:
         return LiveStatus(seq=seq, activities=tuple(steps))
 
     def _activity(self, effect: Effect) -> Activity:
-        # A stream is cut at both ends, and either cut may fall inside a secret.
-        text = self._secrets.mask(f"…{self._tails.get(effect.scope, '')}…")[1:-1]
+        # The stream may start or end inside a secret. The ellipses tell `mask` to look for that.
+        tail = printable(self._tails.get(effect.scope, ""))
         return Activity(
             **vars(effect.scope),
             agent=agent_of(effect),
             doing=_doing(effect),
-            text=printable(text),
+            text=self._secrets.mask(f"…{tail}…")[1:-1],
             is_reply=isinstance(effect, effects.CallModel),
         )
 

@@ -1,0 +1,101 @@
+"""The well-known files and folders in which tools keep credentials."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+CREDENTIALS = (
+    # Logins and password stores
+    *(".ssh", ".gnupg", ".netrc", ".authinfo", ".password-store", ".vault-token"),
+    *(".local/share/keyrings", ".local/share/kwalletd", ".local/share/python_keyring"),
+    *(".config/op", ".config/sops/age", ".config/Bitwarden CLI", "Library/Keychains"),
+    # Code hosts
+    *(".git-credentials", ".config/git/credentials", ".config/gh", ".config/hub"),
+    *(".config/glab-cli", ".config/github-copilot"),
+    # Clouds and containers
+    *(".aws", ".azure", ".oci", ".kube", ".docker", ".ray", ".boto", ".s3cfg", ".databrickscfg"),
+    *(".config/gcloud", ".config/doctl", ".config/hcloud", ".config/rclone", ".config/netlify"),
+    *(".config/containers/auth.json", ".config/helm/registry", ".config/.wrangler/config"),
+    *(".terraform.d/credentials.tfrc.json", ".pulumi/credentials.json", ".fly/config.yml"),
+    *(".local/share/com.vercel.cli", ".config/stripe", ".sentryclirc", ".modal.toml"),
+    # Databases
+    *(".pgpass", ".pg_service.conf", ".my.cnf", ".mylogin.cnf", ".snowflake", ".dbt/profiles.yml"),
+    # Package registries
+    *(".npmrc", ".yarnrc.yml", ".pypirc", ".config/pypoetry/auth.toml"),
+    *(".local/share/uv/credentials", ".cargo/credentials", ".cargo/credentials.toml"),
+    *(".m2/settings.xml", ".m2/settings-security.xml", ".gradle/gradle.properties"),
+    *(".gem/credentials", ".local/share/gem/credentials", ".sbt/.credentials"),
+    *(".composer/auth.json", ".config/composer/auth.json", ".kaggle", ".config/kaggle"),
+    *(".cache/huggingface/token", ".cache/huggingface/stored_tokens", ".huggingface/token"),
+)
+PROVIDER_CREDENTIALS = (
+    *(".claude", ".claude.json", ".codex", ".gemini", ".aicore", ".litellm", ".config/litellm"),
+    *(".local/share/opencode/auth.json", ".local/share/opencode/mcp-auth.json"),
+)
+"""The logins of model providers and of coding agents."""
+
+_MOVED_BY = {
+    "XDG_CONFIG_HOME": ".config",
+    "XDG_DATA_HOME": ".local/share",
+    "XDG_CACHE_HOME": ".cache",
+    "AICORE_HOME": ".aicore",
+    "AZURE_CONFIG_DIR": ".azure",
+    "CARGO_HOME": ".cargo",
+    "CLAUDE_CONFIG_DIR": ".claude",
+    "CLOUDSDK_CONFIG": ".config/gcloud",
+    "CODEX_HOME": ".codex",
+    "COMPOSER_HOME": ".composer",
+    "DOCKER_CONFIG": ".docker",
+    "GH_CONFIG_DIR": ".config/gh",
+    "GLAB_CONFIG_DIR": ".config/glab-cli",
+    "GNUPGHOME": ".gnupg",
+    "GRADLE_USER_HOME": ".gradle",
+    "HF_HOME": ".cache/huggingface",
+    "KAGGLE_CONFIG_DIR": ".kaggle",
+    "PASSWORD_STORE_DIR": ".password-store",
+    "POETRY_CONFIG_DIR": ".config/pypoetry",
+}
+"""The variables that move a folder, each with the folder's usual place in the home folder."""
+_NAMED_BY = (
+    *("NETRC", "PGPASSFILE", "PGSERVICEFILE", "KUBECONFIG", "REGISTRY_AUTH_FILE", "RCLONE_CONFIG"),
+    *("NPM_CONFIG_USERCONFIG", "npm_config_userconfig", "HF_TOKEN_PATH", "SOPS_AGE_KEY_FILE"),
+)
+"""The variables that hold the path of a credential file, or a list of such paths."""
+_PROVIDERS_NAMED_BY = (
+    *("AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE"),
+    *("GOOGLE_APPLICATION_CREDENTIALS", "VERTEXAI_CREDENTIALS", "VERTEX_CREDENTIALS"),
+    *("AZURE_FEDERATED_TOKEN_FILE", "AZURE_CERTIFICATE_PATH", "OCI_KEY_FILE", "AICORE_CONFIG"),
+    *("ANTHROPIC_IDENTITY_TOKEN_FILE", "OPENAI_IDENTITY_TOKEN_FILE", "CHATGPT_AUTH_FILE"),
+    *("CHATGPT_TOKEN_DIR", "GITHUB_COPILOT_TOKEN_DIR", "XAI_OAUTH_TOKEN_DIR"),
+    "LITELLM_TOKEN_EXCHANGE_CACHE_DIR",
+)
+
+
+def credential_paths(*, for_hosted_agent: bool = False) -> list[Path]:
+    """Return the credential files and folders that exist, with their links resolved.
+
+    A hosted agent keeps the user's provider keys, and so also the provider files that the
+    environment points it to.
+    """
+    home = Path.home()
+    paths = [home / name for name in (*CREDENTIALS, *PROVIDER_CREDENTIALS)]
+    paths += [*_moved(CREDENTIALS), *_named(_NAMED_BY)]
+    if not for_hosted_agent:
+        paths += [*_moved(PROVIDER_CREDENTIALS), *_named(_PROVIDERS_NAMED_BY)]
+    # Unlike the methods of `Path`, these functions do not raise for a path that cannot be reached.
+    found = (p.resolve() for p in paths if os.path.isfile(p) or os.path.isdir(p))  # noqa: PTH112, PTH113
+    return [path for path in dict.fromkeys(found) if not home.resolve().is_relative_to(path)]
+
+
+def _moved(names: Iterable[str]) -> Iterator[Path]:
+    for variable, usual in _MOVED_BY.items():
+        if folder := os.environ.get(variable):
+            inside = (Path(name) for name in names if f"{name}/".startswith(f"{usual}/"))
+            yield from (Path(folder, name.relative_to(usual)) for name in inside)
+
+
+def _named(variables: Iterable[str]) -> Iterator[Path]:
+    for variable in variables:
+        yield from map(Path, filter(None, os.environ.get(variable, "").split(os.pathsep)))
