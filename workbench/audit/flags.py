@@ -32,7 +32,7 @@ def flags_of(
                 if command not in (now.test, *now.checks):
                     yield f"From here on, landings need not pass `{one_line(command)}`."
         case events.ToolFinished(by="user"):
-            yield f"The user skipped a {event.tool} call of {event.agent}, and gave its result."
+            yield f"The user skipped the {event.tool} call of {event.agent}, and gave its result."
         case events.ToolFinished(agent=str(name)) if state.agents[name].repeats == REPEATS_NOTICED:
             yield f"{name} is in a loop: it made one {event.tool} call {REPEATS_NOTICED} times."
         case events.CallEdited():

@@ -16,7 +16,7 @@ from workbench.config.options import RunFlags
 @options.run_flags
 @options.as_json
 def doctor(quick: bool, flags: RunFlags, yes: bool, trust: bool, as_json: bool) -> int:
-    """Check the set-up, and say how to mend what is wrong.
+    """Check the set-up, and say how to fix what is wrong.
 
     It checks git, the disk, the sandbox and the settings, runs your tests, and makes one small
     model call. It exits 1 if a session could not run.

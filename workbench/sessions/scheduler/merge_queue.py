@@ -122,7 +122,7 @@ def _land(state: State, tasks: Sequence[TaskRun]) -> Action:
             flags=tuple(landing_flags(state, task, checks)),
         )
 
-    return Land(last.scope, tuple(map(landed, tasks)))
+    return Land(last.scope, tuple(landed(task) for task in tasks))
 
 
 def _on_weakened_tests(state: State, task: TaskRun) -> events.Event | None:
