@@ -30,7 +30,7 @@ class Suite:
     def run(self, command, status=None):
         """Return the report of `command`, and keep what it printed in `output`."""
         collector = Collector(self.temp, self.temp, self.root)
-        done = self.run_plainly(command, collector.prepare())
+        done = self.run_plainly(collector.adapt(command), collector.prepare())
         assert status in (None, done.returncode), self.output
         for start in range(0, len(done.stdout), 50):
             collector.feed(done.stdout[start : start + 50])

@@ -124,7 +124,8 @@ class JobRunner:
         worktree, sandbox = self.worktree, self.sandbox
         collector = Collector(worktree.temp, sandbox.temp(worktree), sandbox.files(worktree))
         values = dict(job.command.values) | await to_thread(collector.prepare)
-        ended = await self._execute(job, replace(job.command, values=values), collector)
+        command = replace(job.command, text=collector.adapt(job.command.text), values=values)
+        ended = await self._execute(job, command, collector)
         return JobResult(ended, report=await to_thread(collector.report))
 
     async def _execute(

@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from workbench.events.reports import Report
-from workbench.workspace.reports import journal, junit, python
+from workbench.workspace.reports import cargo, go, journal, junit, node, python, shims
 from workbench.workspace.reports.folder import ReportFolder
 from workbench.workspace.reports.run import Run, combine
+from workbench.workspace.reports.transcript import plain
 
 _MAX_LINE_BYTES = 4096
-_COLOR = re.compile(r"\x1b\[[0-9;]*m")
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-f]{6,}")
 
 
@@ -22,7 +22,7 @@ class Collector:
     def __init__(self, temp: Path, seen_temp: Path, seen_root: Path) -> None:
         """The command sees the folder `temp` as `seen_temp`, and its files at `seen_root`."""
         self._folder = ReportFolder(temp, seen_temp, seen_root)
-        self._pytest = python.PytestFallback()
+        self._readers = (python.PytestFallback(), go.GoReader(), cargo.CargoReader())
         self._partial_line = b""
 
     def prepare(self) -> dict[str, str]:
@@ -35,20 +35,29 @@ class Collector:
             "WORKBENCH_REPORTS_NESTED": "",
             **junit.variables(folder),
             **python.variables(folder),
+            **node.variables(folder),
+            **go.variables(folder),
+            **cargo.variables(folder),
+            **shims.variables(folder),
         }
+
+    def adapt(self, command: str) -> str:
+        """Return `command`, changed if need be so that its own `PYTHONPATH` keeps the hooks."""
+        return python.keeping_hooks(command)
 
     def feed(self, printed: bytes) -> None:
         """Take the next piece of the command's output."""
         *lines, rest = (self._partial_line + printed).split(b"\n")
         self._partial_line = rest[:_MAX_LINE_BYTES]
         for line in lines:
-            text = _COLOR.sub("", line[:_MAX_LINE_BYTES].decode(errors="replace"))
-            self._pytest.see(text)
+            text = plain(line[:_MAX_LINE_BYTES])
+            for reader in self._readers:
+                reader.see(text)
 
     def report(self) -> Report | None:
         """Return the outcomes, or None if the command started no runner that is known."""
         folder = self._folder
-        runs = [*journal.read(folder), *self._pytest.read(folder)]
+        runs = journal.read(folder) + [run for each in self._readers for run in each.read(folder)]
         known = [self._stable(run) for run in runs]
         runs = [*known, *map(self._stable, junit.read(folder, known))]
         return combine(runs, is_truncated=folder.is_truncated)

@@ -41,8 +41,19 @@ class ReportFolder:
         shutil.copytree(
             _HOOKS, folder, ignore=shutil.ignore_patterns("__pycache__"), copy_function=_copy
         )
-        for name in ("runs", "junit"):
+        for name in ("bin", "runs", "junit"):
             (folder / name).mkdir()
+
+    def link(self, name: str, hook: str) -> None:
+        """Make `hook` available as `name`. Both are one level below this folder."""
+        (self._temp / _NAME / name).symlink_to(f"../{hook}")
+
+    def from_root(self, path: str) -> str:
+        """Return a path that the command saw, relative to the root if it is below it."""
+        for root in (self.seen_root, self.seen_root.resolve()):
+            if Path(path).is_relative_to(root):
+                return str(Path(path).relative_to(root))
+        return path
 
     def files(self, below: str, suffix: str) -> Iterator[tuple[str, bytes]]:
         """Yield the path from `below` and the content of each regular file, in order of name."""

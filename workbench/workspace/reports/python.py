@@ -1,7 +1,7 @@
 """Requesting reports from pytest and unittest.
 
 The hooks in `hooks/python` are found through `PYTHONPATH`, and write journals. A command that
-replaces `PYTHONPATH` loses them, so pytest is also asked for JUnit XML. The hook withdraws that
+replaces `PYTHONPATH` may lose them, so pytest is also asked for JUnit XML. The hook withdraws that
 request where it is loaded.
 """
 
@@ -21,6 +21,7 @@ from workbench.workspace.reports.run import Run
 
 _STOPPED = re.compile(r"!+ (stopping after|Interrupted|KeyboardInterrupt|_pytest.outcomes.Exit)")
 _WROTE = re.compile(r"generated xml file: .*/workbench-reports/pytest/.*/report\.xml")
+_ASSIGNMENT = re.compile(r"((?:^|[;&|(\n])\s*(?:export |env )?(?:\w+=\S* )*PYTHONPATH=)(?=[^\s;])")
 
 
 def variables(folder: ReportFolder) -> dict[str, str]:
@@ -33,6 +34,17 @@ def variables(folder: ReportFolder) -> dict[str, str]:
         "PYTEST_ADDOPTS": f"{fallback} {os.getenv('PYTEST_ADDOPTS', '')}".strip(),
         "WORKBENCH_REPORTS_PYTEST": fallback,
     }
+
+
+def keeping_hooks(command: str) -> str:
+    """Put the hooks first in each `PYTHONPATH` that `command` sets, up to its first quotation."""
+    unquoted = re.split(r"""['"`\\]|<<""", command, maxsplit=1)[0]
+
+    def with_hooks(found: re.Match[str]) -> str:
+        is_quoted = found.end() > len(unquoted)
+        return found[0] if is_quoted else f'{found[0]}"$WORKBENCH_REPORTS/python":'
+
+    return _ASSIGNMENT.sub(with_hooks, command)
 
 
 class PytestFallback:
@@ -52,8 +64,8 @@ class PytestFallback:
         for path, content in files:
             if (root := junit.parse(content)) is None:
                 continue
-            start = os.path.relpath(f"/{posixpath.dirname(path)}", folder.seen_root)
-            start = "" if start == "." or start.startswith("..") else f"{start}/"
+            start = folder.from_root(f"/{posixpath.dirname(path)}")
+            start = "" if start == "." or start.startswith("/") else f"{start}/"
             cases = (case for _, case in junit.cases(root) if case.get("name"))
             tests = [(start + _node_id(case), junit.outcome(case)) for case in cases]
             yield Run("pytest", tests, is_complete)
