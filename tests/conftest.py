@@ -20,6 +20,10 @@ _NOT_INHERITED = (
     "NO_COLOR",
     "FORCE_",
     "PYTEST_ADDOPTS",
+    "NODE_OPTIONS",
+    "GOFLAGS",
+    "CARGO_TARGET_",
+    "RUSTDOC",
 )
 
 

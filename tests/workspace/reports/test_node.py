@@ -92,7 +92,8 @@ def test_a_process_that_ends_in_mid_run_makes_the_report_incomplete(suite, runne
 @only("jest", "vitest")
 def test_a_run_that_bails_or_cannot_be_configured_is_incomplete(suite, runner):
     write(suite, runner, {"a.test.js": FAILS + PASSES})
-    assert not suite.run(f"{COMMANDS[runner]} --bail=1", status=1).is_complete
+    bail = "--bail" if runner == "jest" else "--bail=1"
+    assert not suite.run(f"{COMMANDS[runner]} {bail}", status=1).is_complete
     suite.write({f"{runner}.config.js": "(("})
     assert not suite.run(COMMANDS[runner], status=1).is_complete
 

@@ -1,6 +1,8 @@
 """Reports from pytest."""
 
+import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -48,7 +50,8 @@ PASSES = "def test_it(): pass\n"
         f"cd tests && {PYTEST} > /dev/null",
         f'{PYTEST} --junitxml="$WORKBENCH_JUNIT"',
         f"PYTHONPATH=src {PYTEST}",
-        f"cd tests && PYTHONPATH=src {PYTEST}",
+        f"sh -c 'PYTHONPATH=src {PYTEST}'",
+        f"sh -c 'cd tests && PYTHONPATH=src {PYTEST}'",
         pytest.param("make test", marks=needs("make")),
     ],
 )
@@ -91,7 +94,7 @@ def test_a_run_of_no_tests_has_an_empty_report(suite, options):
     ("command", "body"),
     [
         (f"{PYTEST} -x", "assert False"),
-        (f"PYTHONPATH=src {PYTEST} -x", "assert False"),
+        (f"sh -c 'PYTHONPATH=src {PYTEST} -x'", "assert False"),
         (PYTEST, "os._exit(0)"),
         (PYTEST, "os.kill(os.getpid(), 9)"),
         (PYTEST, "pytest.exit('enough', returncode=0)"),
@@ -125,3 +128,25 @@ def test_a_runner_that_a_test_starts_is_not_reported(suite):
     """
     suite.write({"test_x.py": outer})
     assert outcomes(suite.run(f"{PYTEST} -p pytester")) == {"test_x.py::test_outer": "passed"}
+
+
+@needs("tox")
+def test_each_environment_of_tox_is_reported(suite):
+    settings = f"[tox]\nenvlist = a,b\nskipsdist = true\n[testenv]\ncommands = {PYTEST}\n"
+    test = "import os\ndef test_it(): assert os.environ['TOX_ENV_NAME'] == 'a'"
+    suite.write({"tox.ini": f"{settings}allowlist_externals = *", "test_x.py": test})
+    assert outcomes(suite.run("tox -e b,a")) == {
+        "test_x.py::test_it": "passed",
+        "test_x.py::test_it #2": "failed",
+    }
+
+
+@needs("tox")
+def test_a_test_that_a_plugin_reruns_has_its_final_outcome(suite):
+    python = Path(shutil.which("tox")).resolve().with_name("python")
+    if suite.run_plainly(f"{python} -c 'import pytest_rerunfailures'").returncode:
+        pytest.skip("pytest-rerunfailures is not installed beside tox")
+    suite.write({"test_x.py": "n = [1, 0]\ndef test_a(): assert n.pop()\ndef test_b(): assert 0"})
+    report = suite.run(f"{python} -m pytest --reruns 2")
+    assert outcomes(report) == {"test_x.py::test_a": "passed", "test_x.py::test_b": "failed"}
+    assert report.is_complete

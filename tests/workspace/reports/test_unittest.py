@@ -58,6 +58,8 @@ def case(*bodies):
         f"{PYTHON} -m unittest -b tests/test_a.py",
         f"{PYTHON} tests/test_a.py 2> /dev/null",
         f"cd tests && {PYTHON} -m unittest -v",
+        f"PYTHONPATH=tests {PYTHON} -m unittest test_a",
+        "sh -c 'PYTHONPATH=tests python3 -m unittest test_a'",
     ],
 )
 def test_the_report_is_the_same_however_unittest_is_started(suite, command):

@@ -35,13 +35,9 @@ def variables(folder: ReportFolder) -> dict[str, str]:
     names = [f"CARGO_TARGET_{machine}_{system}_RUNNER" for system in _SYSTEMS]
     if any(map(os.getenv, names)) or _configures_runner(folder.seen_root):
         return {}
-    hooks = folder.seen / "sh"
-    # Cargo splits a runner at spaces, and looks for a bare name on the path.
-    runner = "workbench-cargo" if " " in str(hooks) else str(hooks / "cargo")
-    folder.link("bin/workbench-cargo", "sh/cargo")
     folder.link("sh/rustdoc", "sh/cargo")
-    return dict.fromkeys(names, runner) | {
-        "RUSTDOC": str(hooks / "rustdoc"),
+    return dict.fromkeys(names, folder.program("cargo")) | {
+        "RUSTDOC": str(folder.seen / "sh" / "rustdoc"),
         "WORKBENCH_REPORTS_RUSTDOC": os.getenv("RUSTDOC", ""),
     }
 

@@ -48,6 +48,16 @@ class ReportFolder:
         """Make `hook` available as `name`. Both are one level below this folder."""
         (self._temp / _NAME / name).symlink_to(f"../{hook}")
 
+    def program(self, hook: str) -> str:
+        """Return a name that runs a shell hook and has no spaces, at which Go and cargo split."""
+        self.link(f"bin/workbench-{hook}", f"sh/{hook}")
+        return f"workbench-{hook}" if " " in str(self.seen) else str(self.seen / "sh" / hook)
+
+    def add_script(self, name: str, text: str) -> None:
+        file = self._temp / _NAME / name
+        file.write_bytes(os.fsencode(text))
+        file.chmod(0o755)
+
     def from_root(self, path: str) -> str:
         """Return a path that the command saw, relative to the root if it is below it."""
         for root in (self.seen_root, self.seen_root.resolve()):

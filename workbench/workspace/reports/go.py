@@ -26,8 +26,7 @@ _NO_TESTS = re.compile(r"\? +\t\S+\t\[no test files\]")
 
 
 def variables(folder: ReportFolder) -> dict[str, str]:
-    hook = str(folder.seen / "sh" / "go")
-    option = f"'-exec=\"{hook}\"'" if " " in hook else f"-exec={hook}"
+    option = f"-exec={folder.program('go')}"
     # The user's flags come last, so that an `-exec` among them still applies.
     return {"GOFLAGS": f"{option} {os.getenv('GOFLAGS') or _saved_flags()}".strip()}
 

@@ -68,8 +68,8 @@ def _endings(runs: Sequence[Run]) -> Counter[tuple[str, Outcome]]:
     """Count the ways in which the ids end. JUnit writers keep a test's name but vary the rest."""
     found: Counter[tuple[str, Outcome]] = Counter()
     for test, result in (test for run in runs for test in run.tests):
-        words = _words(test).split()
-        found.update((" ".join(words[start:]), result) for start in range(len(words)))
+        forms = (_words(form).split() for form in {test, test.rpartition("[")[0]})
+        found.update({(" ".join(form[at:]), result) for form in forms for at in range(len(form))})
     return found
 
 

@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import os
+import shlex
 import shutil
 
 from workbench.workspace.reports.folder import ReportFolder
 
 _PROGRAMS = ("node", "python", "python3", "pytest")
+_SHIM = '#!/bin/sh\nfolder={} original={}\n. "$folder/sh/shim"\n'
 
 
 def variables(folder: ReportFolder) -> dict[str, str]:
-    """Put `hooks/sh/shim` on the path, in front of each of the programs that is installed."""
-    for program in filter(shutil.which, _PROGRAMS):
-        folder.link(f"bin/{program}", "sh/shim")
-    return {"PATH": os.pathsep.join([str(folder.seen / "bin"), os.getenv("PATH", os.defpath)])}
+    """Put a shim on the path in front of each of the programs that is installed."""
+    shims = str(folder.seen / "bin")
+    paths = [path for path in os.get_exec_path() if path != shims]
+    for program in _PROGRAMS:
+        if original := shutil.which(program, path=os.pathsep.join(paths)):
+            script = _SHIM.format(shlex.quote(str(folder.seen)), shlex.quote(original))
+            folder.add_script(f"bin/{program}", script)
+    return {"PATH": os.pathsep.join([shims, *paths])}

@@ -11,7 +11,7 @@ const FOLDER = env.WORKBENCH_REPORTS;
 const ROOT = realpathSync(env.WORKBENCH_REPORTS_ROOT);
 
 class Journal {
-  // Until the journal is closed, any runner that this process starts is nested in a test.
+  // Until the journal is closed, what this process starts is part of a test, and gets no hooks.
   constructor(runner) {
     this.isOpen = true;
     try {
@@ -20,6 +20,8 @@ class Journal {
       // The command has removed the folder, so there is no report.
     }
     this.write({ runner });
+    this.options = env.NODE_OPTIONS || "";
+    env.NODE_OPTIONS = this.options.replace(env.WORKBENCH_REPORTS_NODE, "").trim();
     env.WORKBENCH_REPORTS_NESTED = "1";
   }
 
@@ -30,8 +32,10 @@ class Journal {
   }
 
   close(isComplete) {
+    if (!this.isOpen) return;
     this.write({ is_complete: Boolean(isComplete) });
     this.isOpen = false;
+    env.NODE_OPTIONS = this.options;
     env.WORKBENCH_REPORTS_NESTED = "";
   }
 

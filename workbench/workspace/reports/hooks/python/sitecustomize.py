@@ -60,7 +60,7 @@ def import_next_sitecustomize():
         sys.modules.setdefault(__name__, this)
 
 
-if os.environ.get("WORKBENCH_REPORTS"):
+if os.path.abspath(os.environ.get("WORKBENCH_REPORTS", os.sep)) == os.path.dirname(FOLDER):
     if sys.version_info < (3, 4):
         install(__import__("unittest"))
     else:
