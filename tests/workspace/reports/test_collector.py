@@ -1,6 +1,8 @@
 """Asking for a report works in each sandbox, and does not change what a command does."""
 
 import sys
+from pathlib import Path
+from xml.sax.saxutils import quoteattr
 
 import pytest
 
@@ -8,6 +10,7 @@ from tests.support.bench import needs_sandbox, statuses
 from tests.support.model import plan, task
 from tests.support.reports import needs
 from tests.support.scripts import POWER
+from workbench.workspace.reports.collector import Collector
 
 NODE_TEST = "require('node:test')('it', () => {});"
 
@@ -38,3 +41,11 @@ def test_a_command_prints_the_same_and_has_the_same_status(suite, command):
     done = suite.run_plainly(command)
     assert suite.run(command, status=done.returncode) is None
     assert suite.output == done.stdout.decode()
+
+
+def test_the_root_is_removed_from_an_id_only_where_a_path_starts_with_it(tmp_path):
+    collector = Collector(tmp_path, tmp_path, Path("/app"))
+    names = ("/app/a.js", "src/app/b.js", "GET /apples", "<Cart at 0x7f12345678>")
+    cases = "".join(f"<testcase name={quoteattr(name)}/>" for name in names)
+    Path(collector.prepare()["WORKBENCH_JUNIT"]).write_text(f"<testsuite>{cases}</testsuite>")
+    assert collector.report().ids == {"a.js", "src/app/b.js", "GET /apples", "<Cart at 0x>"}

@@ -58,6 +58,8 @@ def case(*bodies):
         f"{PYTHON} -m unittest -b tests/test_a.py",
         f"{PYTHON} tests/test_a.py 2> /dev/null",
         f"cd tests && {PYTHON} -m unittest -v",
+        f"{PYTHON} -S -m unittest discover -s tests",
+        f"{PYTHON} -S tests/test_a.py",
         f"PYTHONPATH=tests {PYTHON} -m unittest test_a",
         "sh -c 'PYTHONPATH=tests python3 -m unittest test_a'",
     ],

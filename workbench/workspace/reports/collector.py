@@ -64,10 +64,10 @@ class Collector:
 
     def _stable(self, run: Run) -> Run:
         """Return `run` without the worktree's path and object addresses in its ids."""
-        root = str(self._folder.seen_root)
+        root = re.compile(rf"(?<![\w.]){re.escape(str(self._folder.seen_root))}(/|(?![\w.-]))")
 
         def stable(name: str) -> str:
-            name = name.replace(f"{root}/", "").replace(root, ".")
+            name = root.sub(lambda found: "" if found[1] else ".", name)
             return _ADDRESS.sub("0x", name).encode(errors="replace").decode()
 
         tests = [(stable(name), outcome) for name, outcome in run.tests]

@@ -26,7 +26,7 @@ function onTestStream(callback) {
   const { on } = Readable.prototype;
   let isFound = false;
   Readable.prototype.on = function (event, listener) {
-    if (event === "test:fail" && !isFound) {
+    if ((event === "test:fail" || event === "test:summary") && !isFound) {
       isFound = true;
       callback(this);
     }
@@ -52,8 +52,9 @@ class Run {
     stream.on("test:plan", ({ nesting }) => nesting || (this.isRunning = false));
   }
 
-  add({ name, nesting, file, skip, todo, details = {} }, result) {
-    const outcome = [skip, todo].some((mark) => mark || mark === "") ? "skipped" : result;
+  add({ name, nesting, file, skip, todo, expectFailure, details = {} }, result) {
+    const marks = [skip, todo, result === "passed" && expectFailure];
+    const outcome = marks.some((mark) => mark || mark === "") ? "skipped" : result;
     const isOwnFailure = details.error && details.error.failureType !== "subtestsFailed";
     this.hasFailure = this.hasFailure || outcome === "failed";
     if (DESELECTED.test(skip) || (details.type === "suite" && !isOwnFailure && !skip)) return;
