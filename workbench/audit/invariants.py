@@ -23,6 +23,7 @@ from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State
 from workbench.text import listed
 from workbench.workspace.objects import FILE, LINK, Objects
+from workbench.workspace.storage_rules import composed, stored_forms
 
 Writing = events.ToolFinished | events.CommandFinished | events.EditFinished
 """The events that can carry a change to a task's files."""
@@ -121,7 +122,8 @@ class Invariants:
         except ToolError:
             return False
         mode = old.mode if old else FILE
-        return new is not None and new.mode == mode and self._objects.read(new.id) == content
+        forms = stored_forms(content)  # the user's own attributes are not in the log
+        return new is not None and new.mode == mode and self._objects.read(new.id) in forms
 
     def _leads_to(self, given: str, changed: str, tree: str) -> bool:
         path = PurePosixPath(posixpath.normpath(given))
@@ -129,7 +131,8 @@ class Invariants:
         starts = range(1, len(path.parts)) if path.is_absolute() else [0]
         for tail in (PurePosixPath(*path.parts[start:]) for start in starts):
             entries = (self._objects.leaf(tree, str(step)) for step in (tail, *tail.parents))
-            if str(tail) == changed or any(entry and entry.mode == LINK for entry in entries):
+            is_same = composed(str(tail)) == composed(changed)
+            if is_same or any(entry and entry.mode == LINK for entry in entries):
                 return True
         return False
 

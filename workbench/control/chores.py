@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from workbench import events
 from workbench.changes.merging import Fallback, merge_trees
-from workbench.control.deliver.apply import common_base
+from workbench.control.deliver.provenance import CHECKOUT_SYNC, Provenance, follows_user
 from workbench.control.steer import find_task
 from workbench.errors import Failed, WorkbenchError
 from workbench.events import SESSION_SCOPE
@@ -48,20 +48,33 @@ def drop(repository: Repository, journal: Journal, name: str) -> Dropped:
 
 
 def sync(repository: Repository, journal: Journal, onto: str | None) -> int:
-    """Queue what the user's branch has gained. Return how many commits that is."""
+    """Queue a merge of the user's branch, or of `onto`, and return how many commits differ.
+
+    If the user has amended, rebased or reset their branch, what they took out leaves the session.
+    """
     state = journal.state
     has_branch = state.onto and repository.find_commit(f"refs/heads/{state.onto}")
     name = onto or (state.onto if has_branch else None) or "HEAD"
+    title = CHECKOUT_SYNC if state.onto and not (onto or has_branch) else f"Merge {name}"
     commit = repository.resolve(name)
     queued = [task.task.chore.parent for task in state.live.values() if task.task.chore]
     known = [state.head, *filter(None, queued)]
-    if not (count := int(repository.git.run("rev-list", "--count", commit, "--not", *known).text)):
+    count = int(repository.git.run("rev-list", "--count", commit, "--not", *known).text)
+    provenance = Provenance(repository, journal.store, state, commit)
+    is_users = follows_user(state, title)
+    if is_users and commit not in queued:
+        count = count or len(provenance.left_out) + len(provenance.restored)
+    if not count:
         return 0
-    tree, base = repository.objects.commit(commit).tree, common_base(repository, state, commit)
-    Pin(repository, journal.session).keep_commit(commit)
-    chore = Chore(kind="sync", base=base, tree=tree, parent=commit)
+    base = provenance.base if is_users else provenance.shared_base
+    pin = Pin(repository, journal.session)
+    for kept in (commit, base):
+        pin.keep_commit(kept)
+    chore = Chore(
+        kind="sync", base=base, tree=repository.objects.commit(commit).tree, parent=commit
+    )
     with journal.locked():
-        journal.append(chore_added(repository, state, "sync", f"Merge {name}", chore))
+        journal.append(chore_added(repository, state, "sync", title, chore))
     return count
 
 

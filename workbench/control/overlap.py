@@ -9,7 +9,7 @@ from workbench.changes.footprint import footprint
 from workbench.changes.merging import Fallback, merge_trees
 from workbench.changes.pairs import compare
 from workbench.config.resolve import merge_settings
-from workbench.control.deliver.apply import common_base
+from workbench.control.deliver.provenance import Provenance
 from workbench.control.store import ProjectStore
 from workbench.errors import WorkbenchError
 from workbench.events.plans import Task
@@ -88,7 +88,8 @@ def _unapplied(project: ProjectStore, session: str, ours: State) -> list[Resourc
     repository = project.repository
     try:
         other = project.state(session)
-        bases = (common_base(repository, other, mine) for mine in (repository.head(), ours.head))
+        tips = (repository.head(), ours.head)
+        bases = (Provenance(repository, project.store, other, tip).base for tip in tips)
         first, second = (
             set(footprint(repository.objects, other.settings, b, other.head).claims) for b in bases
         )

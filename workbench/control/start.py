@@ -32,7 +32,10 @@ def start_session(project: ProjectStore, goal: str | None, flags: RunFlags) -> J
     repository = project.repository
     head = base = repository.head()
     refuse_partial_clone(repository, head)
-    if (uncommitted := repository.uncommitted()) and flags.get("include_uncommitted"):
+    uncommitted = repository.uncommitted()
+    nested = repository.nested_repositories() if uncommitted else []
+    uncommitted = [path for path in uncommitted if path.rstrip("/") not in nested]
+    if uncommitted and flags.get("include_uncommitted"):
         base = repository.commit_uncommitted(head)
     facts = RepositoryFacts(repository, base)
     config = load_validated_settings(repository, facts, flags)
@@ -42,6 +45,8 @@ def start_session(project: ProjectStore, goal: str | None, flags: RunFlags) -> J
     started = first_event(repository, config, new_id(), base)
     Pin(repository, started.session).keep_commit(base)
     texts = [*notices(facts, config), *_opening_notices(started, config, head, uncommitted)]
+    if nested:
+        texts.append(f"Nested repositories that are not submodules are left out: {listed(nested)}.")
     noted = (events.Noted(text=text) for text in texts)
     added = events.GoalAdded(text=goal)
     return Journal.begin(project.store, started.session, started, added, *noted)
@@ -109,8 +114,8 @@ def notices(facts: RepositoryFacts, config: SessionConfig) -> Iterator[str]:
     if filters := sorted(set(facts.filters().values())):
         lfs = " In the sandbox, commands see the LFS content that you have fetched."
         yield (
-            f"Git filters ({listed(filters)}) do not run in worktrees, so their files are "
-            f"protected, and agents read them as git stores them.{lfs if 'lfs' in filters else ''}"
+            f"Git filters ({listed(filters)}) do not run in worktrees, so agents cannot write "
+            f"their files, and read them as git stores them.{lfs if 'lfs' in filters else ''}"
         )
     if empty := facts.unfetched_submodules():
         yield (

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from workbench.errors import WorkbenchError
 from workbench.workspace.folders import state_folder
 from workbench.workspace.git import Git
-from workbench.workspace.objects import Objects
+from workbench.workspace.objects import SUBMODULE, Objects
 
 UNCOMMITTED = "Keep the changes that were not yet committed"
 _ENVIRONMENT_NAMES = {".venv", "venv", "node_modules"}
@@ -96,14 +96,38 @@ class Repository:
         return [row[3:] for row in rows]
 
     def commit_uncommitted(self, head: str) -> str:
-        """A commit on `head` of the user's files as they are. Their index is left alone."""
+        """Return a commit on `head` of the user's files, or `head` if they do not differ from it.
+
+        The user's index is not changed. A nested repository is left out unless it is a submodule.
+        """
+        nested = [f":(exclude,literal){path}" for path in self.nested_repositories()]
         with TemporaryDirectory() as folder:
             own_index = {"GIT_INDEX_FILE": f"{folder}/index"}
             if (index := self.git_path("index")).exists():
                 shutil.copy2(index, own_index["GIT_INDEX_FILE"])
-            self.git.run("add", "--all", env=own_index)
+            self.git.run("add", "--all", "--", ".", *nested, env=own_index)
             tree = self.git.run("write-tree", env=own_index).text
+        staged = {path: self.objects.entry(head, path) for path in self._staged_repositories()}
+        if (tree := self.objects.with_entries(tree, staged)) == self.objects.commit(head).tree:
+            return head
         return self.objects.write_commit(tree, [head], f"{UNCOMMITTED}\n")
+
+    def nested_repositories(self) -> list[str]:
+        """Return the uncommitted repositories inside the checkout that are not submodules."""
+        untracked = self.git.names("ls-files", "-z", "--others", "--exclude-standard")
+        folders = [path.rstrip("/") for path in untracked if path.endswith("/")]
+        return [*folders, *self._staged_repositories()]
+
+    def _staged_repositories(self) -> list[str]:
+        """Return the links to repositories that the user has staged, and `.gitmodules` lacks."""
+        fields = self.git.names("diff-index", "--cached", "-z", "--diff-filter=AT", "HEAD", "--")
+        rows = zip(fields[::2], fields[1::2], strict=True)
+        named = self.git.ask("config", "-z", "-f", ".gitmodules", "--get-regexp", r"\.path$") or ""
+        return [
+            path
+            for modes, path in rows
+            if modes.split()[1] == SUBMODULE and f"\n{path}\0" not in named
+        ]
 
     @cached_property
     def ignored(self) -> list[str]:

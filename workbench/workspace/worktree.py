@@ -22,6 +22,7 @@ from workbench.errors import WorkbenchError
 from workbench.workspace.files import remove
 from workbench.workspace.git import Git, GitError
 from workbench.workspace.git_folders import anchored, make_git_folder, reset_private_git
+from workbench.workspace.ignored_moves import IgnoredMoves
 from workbench.workspace.repository import Repository
 from workbench.workspace.submodules import submodules
 
@@ -40,6 +41,8 @@ class Snapshot:
     """The folders that had become nested repositories, and were turned back into plain folders."""
     reverted: tuple[str, ...] = ()
     """The submodules whose files were changed. A tree cannot record such changes."""
+    dropped: tuple[str, ...] = ()
+    """The deleted files that may have been moved to a name which git ignores."""
 
 
 class Worktree:
@@ -141,13 +144,14 @@ class Worktree:
                 self.git.attempt("update-index", "-q", "--refresh")
                 self._refresh_after = math.inf
             try:
-                unnested = self._stage_changes()
+                unnested, deleted = self._stage_changes()
+                dropped = self._stage_moves(deleted)
             except GitError as error:
                 raise CannotSnapshot(f"git cannot store these files: {error.said}") from error
-            tree = self._indexed = self._indexed or self.git.run("write-tree").text
+            tree = self._staged_tree()
             reverted = [path for path, inner in self._submodules.items() if inner._has_changed()]
             self._tree = None if self._has_submodules else tree
-            return Snapshot(tree, tuple(unnested), tuple(reverted))
+            return Snapshot(tree, tuple(unnested), tuple(reverted), tuple(dropped))
 
     def salvage(self, since: str) -> str:
         """Snapshot the files that a crash left behind, and return the tree.
@@ -234,7 +238,8 @@ class Worktree:
         places = {"DIR": self._admin, "WORK_TREE": self.files, "OBJECT_DIRECTORY": objects}
         return Git(self.files, {f"GIT_{name}": str(path) for name, path in places.items()})
 
-    def _stage_changes(self) -> list[str]:
+    def _stage_changes(self) -> tuple[list[str], list[str]]:
+        """Update our index. Return the repositories that were unnested, and the deleted files."""
         listing = ("ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard")
         unnested: list[str] = []
         while True:
@@ -251,7 +256,23 @@ class Worktree:
             if paths:
                 self._indexed = None
                 self.git.run("update-index", *flags, "-z", "--stdin", feed=_joined(paths))
-        return unnested
+        return unnested, sorted(set(stale) - set(fresh))
+
+    def _staged_tree(self) -> str:
+        self._indexed = self._indexed or self.git.run("write-tree").text
+        return self._indexed
+
+    def _stage_moves(self, deleted: list[str]) -> list[str]:
+        """Stage what git moved to an ignored name. Return the `deleted` files that may be lost."""
+        if not self.head:
+            return []
+        excluded = self._never_tracked("-x")
+        moves = IgnoredMoves(self.repository, self.git, self.files, self.head, excluded)
+        tracked = moves.tracked(self.private_git / "index", self._staged_tree())
+        if paths := list(filter(self._is_storable, tracked)):
+            self._indexed = None
+            self.git.run("update-index", "--add", "--replace", "-z", "--stdin", feed=_joined(paths))
+        return moves.suspected(deleted, self._staged_tree())
 
     def _has_real_parents(self, name: str) -> bool:
         """Return whether no parent folder of `name` is a symlink, which could point anywhere."""

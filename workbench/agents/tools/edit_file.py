@@ -11,7 +11,7 @@ from itertools import islice
 from pydantic import Field
 
 from workbench.agents.tools.base import Tool, ToolContext, ToolError, ToolResult
-from workbench.agents.tools.paths import MAX_FILE_BYTES, writable
+from workbench.agents.tools.paths import MAX_FILE_BYTES, storable, writable
 from workbench.events import TaskScope
 from workbench.regions.diff import new_syntax_error
 from workbench.text import clip, listed
@@ -61,7 +61,7 @@ class FileEdit(Tool):
         if line := new_syntax_error(path, old or b"", new):
             report += f" Warning: it now seems to have a syntax error near line {line}."
         written = Entry(entry.mode if entry else FILE, objects.write(new))
-        return objects.with_entries(tree, {path: written}), report
+        return storable(worktree, tree, objects.with_entries(tree, {path: written})), report
 
 
 class EditFile(FileEdit):

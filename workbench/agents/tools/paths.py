@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from workbench.agents.tools.base import ToolError
 from workbench.events.resources import inside_repository
 from workbench.workspace.objects import SUBMODULE
+from workbench.workspace.storage_rules import RuleViolation, composed, conformed
 from workbench.workspace.worktree import Worktree
 
 MAX_FILE_BYTES = 10 * 1024 * 1024
@@ -20,9 +22,23 @@ def relative(worktree: Worktree, path: str) -> str:
             path = str(Path(path).relative_to(root))
     try:
         os.fsencode(path)
-        return inside_repository(path)
+        return _as_stored(worktree.files, inside_repository(path))
     except ValueError as error:
         raise ToolError(f"{error}.") from error
+
+
+def _as_stored(root: Path, path: str) -> str:
+    """Return `path` with each name in the Unicode form that the existing file or folder has."""
+    if path.isascii():
+        return path
+    names: list[str] = []
+    for name in path.split("/"):
+        existing: list[str] = []
+        with suppress(OSError):
+            existing = sorted(file.name for file in root.joinpath(*names).iterdir())
+        alike = [other for other in existing if composed(other) == composed(name)]
+        names.append(name if name in alike or not alike else alike[0])
+    return "/".join(names)
 
 
 def resolved(worktree: Worktree, path: str) -> str:
@@ -58,6 +74,14 @@ def writable(worktree: Worktree, tree: str, path: str) -> str:
     if not entry and worktree.is_ignored(name):
         raise ToolError(f"git ignores {name}, so it could never land. Use /tmp for scratch files.")
     return name
+
+
+def storable(worktree: Worktree, before: str, after: str) -> str:
+    """Return the edited tree `after` as git would store it, or refuse the edit with the reason."""
+    try:
+        return conformed(worktree.repository, before, after)
+    except RuleViolation as error:
+        raise ToolError(f"Nothing changed. {error}") from error
 
 
 def pathspec(worktree: Worktree, path: str | None) -> list[str]:

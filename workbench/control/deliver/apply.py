@@ -1,4 +1,4 @@
-"""Bringing a session's work home. This is the one place that changes the user's checkout."""
+"""Applying a session's work to the user's branch. Nothing else changes their checkout."""
 
 from __future__ import annotations
 
@@ -7,21 +7,22 @@ from dataclasses import dataclass
 
 from workbench import events
 from workbench.changes.commit_message import recent_subjects, styled
-from workbench.changes.merging import Fallback, merge_trees
+from workbench.changes.renames import merge_with_renames
+from workbench.control.deliver.provenance import Provenance
 from workbench.errors import Failed
 from workbench.events.trailers import Squash
 from workbench.sessions.log.journal import Journal
 from workbench.sessions.state.session import State
-from workbench.text import listed, one_line
+from workbench.text import counted, listed, one_line
 from workbench.workspace.git import GitError
-from workbench.workspace.objects import Commit
 from workbench.workspace.repository import UNCOMMITTED, Repository
+from workbench.workspace.storage_rules import violation
 
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
-_COMMITS_SEARCHED = 1000
 _FAST_FORWARD = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures")
 
-_TRY_AGAIN = "Nothing was changed. Mend what git reports, then apply again."
+_TRY_AGAIN = "Nothing was changed. Fix what git reports, then apply again."
+_CHECK_OUT = "Check out the branch that the session started from."
 
 
 @dataclass(frozen=True)
@@ -35,26 +36,26 @@ class Applied:
 def apply(
     repository: Repository, journal: Journal, *, squash: bool = False, commit: bool = True
 ) -> Applied:
-    """Either all of the session's head arrives, or nothing changes."""
+    """Apply all of the session's own changes that the user's branch lacks, or change nothing."""
     state, objects, mine = journal.state, repository.objects, repository.head()
-    base = common_base(repository, state, mine)
-    merged = merge_trees(objects, state.settings, base, mine, state.head_tree, Fallback.LINES)
-    if merged.conflicts:
-        raise Failed(
-            "Your branch and the session conflict, so nothing was changed: "
-            f"{listed(merged.conflicts)}.",
-            f"`workbench sync {state.session}` and `resume` have a coder resolve that.",
-        )
-    paths = [found.path for found in objects.differences(mine, merged.tree)]
+    if not repository.merge_base(state.head, mine) and state.onto != repository.current_branch():
+        raise Failed("Your branch shares no history with the session.", _CHECK_OUT)
+    provenance = Provenance(repository, journal.store, state, mine)
+    tree = _merged_tree(repository, state, provenance, mine)
+    paths = [found.path for found in objects.differences(mine, tree)]
+    warnings = _history_warnings(repository, state, provenance)
     if not paths:
-        return Applied([], None, _unfinished(state))
+        return Applied([], None, warnings + _unfinished(state))
+    _refuse_violations(repository, state, mine, tree)
     _refuse_to_overwrite(repository, state, mine, paths)
-    writer = _Commits(repository, signed=commit and _signs(repository))
-    if squash or not commit:
-        message = _squash_message(repository, state)
-        result = writer.make(merged.tree, [mine], message)
-    else:
-        result = writer.join(state, base, mine, merged.tree)
+    writer = _Commits(repository, state, signed=commit and _signs(repository))
+    message, result = _squash_message(repository, state), None
+    if commit and not squash:
+        if provenance.can_merge:
+            result = writer.merge(mine, tree)
+        elif not (result := writer.rebase(provenance.pending, mine, tree)):
+            warnings.append("The session's commits do not apply one by one, so they are squashed.")
+    result = result or writer.make(tree, [mine], message)
     try:
         repository.git.run(
             "merge",
@@ -69,34 +70,40 @@ def apply(
         journal.append(events.SessionApplied(head=state.head, commit=result))
     else:
         repository.git_path("SQUASH_MSG").write_text(message, "utf-8", errors="replace")
-    return Applied(paths, result if commit else None, _warnings(state, merged.tree))
+    return Applied(paths, result if commit else None, warnings + _warnings(state, tree))
 
 
-def common_base(repository: Repository, state: State, mine: str) -> str:
-    """The latest commit of the session's whose work `mine` has, even if only squashed or signed."""
-    if base := repository.git.ask(
-        "merge-base", state.head, mine, *_copies(repository, state, mine)
-    ):
-        return base
-    raise Failed(
-        "Your branch shares no history with the session.", "Check out the one it started from."
+def _merged_tree(repository: Repository, state: State, provenance: Provenance, mine: str) -> str:
+    if provenance.is_inseparable:
+        raise Failed(
+            "The session has synced with a branch to which part of its work was applied, and your "
+            "branch lacks that part, so nothing was changed.",
+            "Apply it on a branch that has the earlier work.",
+        )
+    merged = merge_with_renames(
+        repository.objects, state.settings, provenance.base, mine, state.head_tree
     )
+    if merged.conflicts:
+        raise Failed(
+            "Your branch and the session conflict, so nothing was changed: "
+            f"{listed(merged.conflicts)}.",
+            _CHECK_OUT
+            if provenance.left_out and state.onto != repository.current_branch()
+            else f"`workbench sync {state.session}` and `resume` have a coder resolve that.",
+        )
+    return merged.tree
 
 
-def _copies(repository: Repository, state: State, mine: str) -> dict[str, str]:
-    """For each head of the session whose work is in `mine`, the commit that brought it.
-
-    One that the user made, as after --no-commit, is known by its trailer or else by its tree.
-    """
-    form = "--format=%H %T %(trailers:key=Workbench-Squash,valueonly,separator=%x20)"
-    rows = repository.git.run("log", f"-{_COMMITS_SEARCHED}", form, mine, "--not", state.head, "--")
-    landed = list(state.plane.heads)[1:]
-    by_tree = {repository.objects.commit(head).tree: head for head in landed}
-    copies = {}
-    for commit, tree, *trailer in map(str.split, rows.text.splitlines()):
-        if head := next((word for word in trailer if word in landed), by_tree.get(tree)):
-            copies[head] = commit
-    return copies | {a.head: a.commit for a in state.applied if repository.contains(mine, a.commit)}
+def _refuse_violations(repository: Repository, state: State, mine: str, tree: str) -> None:
+    """Raise if the result breaks git's rules, as when the user has added attributes since."""
+    chores = (task.task.chore for task in state.tasks.values() if task.commits)
+    # The user's git stored these, with its filters, so their contents are accepted as they are.
+    committed = [next(iter(state.plane.heads)), *(c.parent for c in chores if c and c.parent)]
+    if reason := violation(repository, mine, tree, *committed):
+        raise Failed(
+            f"The result would break git's rules, so nothing was changed. {reason}",
+            f"Fix that in your branch, or ask for it with `workbench run --in {state.session}`.",
+        )
 
 
 def _refuse_to_overwrite(repository: Repository, state: State, mine: str, paths: list[str]) -> None:
@@ -105,10 +112,12 @@ def _refuse_to_overwrite(repository: Repository, state: State, mine: str, paths:
             "A merge, rebase or revert is under way in your checkout.", "Finish or abort it first."
         )
     uncommitted = set(repository.uncommitted())
+    nested = tuple(path for path in uncommitted if path.endswith("/"))  # untracked repositories
     in_the_way = [
         path
         for path in paths
         if path in uncommitted
+        or path.startswith(nested)
         or (not repository.objects.entry(mine, path) and os.path.lexists(repository.root / path))
     ]
     if in_the_way:
@@ -124,6 +133,7 @@ def _refuse_to_overwrite(repository: Repository, state: State, mine: str, paths:
 @dataclass(frozen=True)
 class _Commits:
     repository: Repository
+    state: State
     signed: bool
 
     def make(self, tree: str, parents: list[str], message: str) -> str:
@@ -132,42 +142,41 @@ class _Commits:
         except GitError as error:
             raise Failed(f"Could not make the commit: {error.said}", _TRY_AGAIN) from error
 
-    def join(self, state: State, base: str, mine: str, tree: str) -> str:
-        """A commit that has the session's own commits, and `mine`, in its history."""
-        repository = self.repository
-        copies = {
-            original: copy
-            for original, copy in _copies(repository, state, mine).items()
-            if not repository.contains(mine, original)
-        }
-        head = state.head
-        if self.signed or base in copies:
-            rewritten = {base: copies[base]} if base in copies else {}
-            new = repository.git.run(
-                "rev-list", "--reverse", "--topo-order", head, "--not", base, mine
-            )
-            for name in new.text.split():
-                old = repository.objects.commit(name)
-                parents = [rewritten.get(parent, parent) for parent in old.parents]
-                rewritten[name] = self.make(
-                    self._rebased(state, old, parents), parents, old.message
-                )
-            head = rewritten[head]
-        if repository.contains(head, mine):
+    def merge(self, mine: str, tree: str) -> str:
+        """Return a commit of `tree` that has both `mine` and the session's commits as ancestors."""
+        state = self.state
+        head = self._signed_copy(mine) if self.signed else state.head
+        if self.repository.contains(head, mine) and tree == state.head_tree:
             return head
         return self.make(tree, [mine, head], f"Merge session {state.session}: {_subject(state)}\n")
 
-    def _rebased(self, state: State, old: Commit, parents: list[str]) -> str:
-        """`old`'s change on its new first parent, which may have more in it than the old one."""
-        objects = self.repository.objects
-        merged = merge_trees(
-            objects, state.settings, old.parents[0], parents[0], old.tree, Fallback.LINES
-        )
-        if merged.conflicts:
-            raise Failed(
-                f"These do not merge commit by commit: {listed(merged.conflicts)}.", "Use --squash."
-            )
-        return merged.tree
+    def rebase(self, commits: list[str], onto: str, tree: str) -> str | None:
+        """Copy `commits` on top of `onto`. Return the last copy, or None unless it holds `tree`."""
+        objects, settings = self.repository.objects, self.state.settings
+        steps, current = [], objects.commit(onto).tree
+        for old in map(objects.commit, commits):
+            parent = old.parents[0]
+            merged = merge_with_renames(objects, settings, parent, current, old.tree)
+            if merged.conflicts or violation(self.repository, current, merged.tree, tree):
+                return None
+            if merged.tree != current:
+                steps.append((current := merged.tree, old.message))
+        if current != tree:
+            return None
+        for step, message in steps:
+            onto = self.make(step, [onto], message)
+        return onto
+
+    def _signed_copy(self, mine: str) -> str:
+        """Sign each of the session's commits that `mine` lacks, and return the new head."""
+        repository, head = self.repository, self.state.head
+        new = repository.git.run("rev-list", "--reverse", "--topo-order", head, "--not", mine)
+        copies: dict[str, str] = {}
+        for name in new.text.split():
+            old = repository.objects.commit(name)
+            parents = [copies.get(parent, parent) for parent in old.parents]
+            copies[name] = self.make(old.tree, parents, old.message)
+        return copies[head]
 
 
 def _signs(repository: Repository) -> bool:
@@ -186,6 +195,23 @@ def _squash_message(repository: Repository, state: State) -> str:
     subject = styled(_subject(state), recent_subjects(repository, state.base))
     body = "\n".join(f"- {one_line(task.task.title)}" for task in landed) if len(landed) > 1 else ""
     return "\n\n".join(filter(None, [subject, body, f"{Squash(state.session, state.head)}\n"]))
+
+
+def _history_warnings(repository: Repository, state: State, provenance: Provenance) -> list[str]:
+    warnings = []
+    if left_out := provenance.left_out:
+        place = f" on {state.onto}" if state.onto else ""
+        messages = (repository.objects.commit(name).message for name in left_out[:3])
+        subjects = listed(repr(one_line(message.partition("\n")[0], 60)) for message in messages)
+        warnings.append(
+            f"The session was built{place} upon {counted(len(left_out), 'commit')} that your "
+            f"branch does not have, such as {subjects}. Only its own changes are applied."
+        )
+    if provenance.rewritten:
+        warnings.append(
+            "You have amended or rebased work that was applied earlier. It is not applied again."
+        )
+    return warnings
 
 
 def _warnings(state: State, tree: str) -> list[str]:

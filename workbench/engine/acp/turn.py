@@ -27,6 +27,7 @@ from workbench.events.roles import REPORTED
 from workbench.sessions.scheduler.effects import CallTool, HostTurn
 from workbench.text import clip, listed, printable
 from workbench.workspace.file_text import FileText
+from workbench.workspace.storage_rules import RuleViolation, conformed
 from workbench.workspace.worktree import CannotSnapshot, Worktree
 
 _WRITING_KINDS = ("edit", "delete", "move")
@@ -94,7 +95,7 @@ class Turn:
         async with self._one_at_a_time:
             if self._error:
                 raise self._error
-            with suppress(ToolError, CannotSnapshot):
+            with suppress(ToolError, CannotSnapshot, RuleViolation):
                 if not self.recorder.is_over:
                     await self._gate_disk_changes()
                 elif change := await self._change_on_disk():
@@ -124,7 +125,7 @@ class Turn:
         """Record what changed on disk, as after a command. A `report` is recorded in any case."""
         try:
             change = await self._change_on_disk()
-        except CannotSnapshot as error:
+        except (CannotSnapshot, RuleViolation) as error:
             await self.recorder.end(f"{error} Your latest changes are undone.")
             raise ToolError(END_TURN) from error
         if not (report or change):
@@ -149,9 +150,9 @@ class Turn:
         snapshot = await to_thread(self._worktree.snapshot)
         if snapshot.reverted and not self.recorder.is_over:
             raise CannotSnapshot(f"No task can change the submodule {listed(snapshot.reverted)}.")
-        if snapshot.tree == self._context.state.files(self._scope)[1]:
-            return None
-        return await pin_change(self._context, self._scope, snapshot.tree)
+        base, before = self._context.state.files(self._scope)
+        tree = await to_thread(conformed, self._context.repository, before, snapshot.tree, base)
+        return await pin_change(self._context, self._scope, tree) if tree != before else None
 
     async def _permit_edit(self, edit: ReportedEdit) -> None:
         path = self._named(edit.path)

@@ -19,6 +19,7 @@ from workbench.sessions.scheduler.effects import Land, PrepareLanding
 from workbench.sessions.state.session import State
 from workbench.text import clip, listed, printable
 from workbench.workspace.objects import Objects
+from workbench.workspace.storage_rules import violation
 
 _CONFLICT_MARKER = re.compile(rb"^(?:<{7} session|>{7} incoming)\r?$", re.MULTILINE)
 
@@ -32,6 +33,9 @@ async def prepare_landing(context: Context, effect: PrepareLanding) -> Outcome:
     if merged.conflicts:
         reason = f"It does not merge onto the head: {listed(merged.conflicts)}."
         return [events.LandingDeferred() if onto else events.LandingRefused(reason=reason)]
+    trees = (onto or state.head_tree, merged.tree, *([c.tree] if (c := task.task.chore) else []))
+    if broken := await to_thread(violation, context.repository, *trees):
+        return [events.LandingDeferred() if onto else events.LandingRefused(reason=broken)]
     await to_thread(context.pin.keep_tree, merged.tree)
     change = await to_thread(footprint, objects, settings, base, tree)
     if task.task.chore and (marked := await to_thread(_marked, objects, merged.tree, change.paths)):

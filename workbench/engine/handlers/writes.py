@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from asyncio import to_thread
 from collections.abc import Iterator
+from dataclasses import replace
 
 from workbench import events
 from workbench.agents.tools.base import ToolResult
@@ -17,8 +18,9 @@ from workbench.events.intents import Change
 from workbench.sessions.scheduler.effects import ApplyUserEdit, RunCommand
 from workbench.sessions.state.wording import describe_exit
 from workbench.text import clip, listed
-from workbench.workspace.jobs import JobResult
+from workbench.workspace.jobs import Job, JobResult
 from workbench.workspace.sandbox import Command
+from workbench.workspace.storage_rules import RuleViolation, conformed
 
 
 async def run_command(
@@ -29,7 +31,7 @@ async def run_command(
     job = job_for(context, scope, *state.files(scope), command)
     had_run_commands = isinstance(scope, TaskScope) and state.run(scope).has_run_commands
     started = events.CommandStarted(agent=agent, command=command.text, network=command.network)
-    done = await execute(context, scope, job, started)
+    done = await _conformed(context, job, await execute(context, scope, job, started))
     ended, change = done.ending, None
     lines = [ended.output, f"[The command {describe_exit(ended.status, ended.seconds)}.]"]
     if done.is_fresh and had_run_commands:
@@ -50,6 +52,18 @@ async def run_command(
     )
 
 
+async def _conformed(context: Context, job: Job, done: JobResult) -> JobResult:
+    """Return `done` with its files as git would store them, or with the reason why it cannot."""
+    if not done.snapshot or done.snapshot.tree == job.tree:
+        return done
+    trees = (job.tree, done.snapshot.tree, job.commit)
+    try:
+        tree = await to_thread(conformed, context.repository, *trees)
+    except RuleViolation as error:
+        return replace(done, snapshot=None, unstorable=str(error))
+    return replace(done, snapshot=replace(done.snapshot, tree=tree))
+
+
 def _remarks(done: JobResult) -> Iterator[str]:
     if done.exit and done.failed_setup:
         yield done.failed_setup.output
@@ -59,6 +73,11 @@ def _remarks(done: JobResult) -> Iterator[str]:
         yield f"{listed(unnested)} cannot be a repository: its .git is removed."
     if done.snapshot and (reverted := done.snapshot.reverted):
         yield f"Changes inside the submodule {listed(reverted)} are undone."
+    if done.snapshot and (dropped := done.snapshot.dropped):
+        yield (
+            f"This deletes {listed(dropped)}. A file that was moved to a name which git ignores "
+            "does not land, unless you run `git add -f` on its new name."
+        )
 
 
 async def run_stage_command(context: Context, effect: RunCommand) -> Outcome:
@@ -91,10 +110,17 @@ async def apply_user_edit(context: Context, effect: ApplyUserEdit) -> Outcome:
             f"{before} {after}` shows it."
         )
         return [events.Noted(text=text), events.EditFinished()]
-    change = await pin_change(context, effect.scope, merged.tree)
+    try:
+        edited = await to_thread(conformed, context.repository, tree, merged.tree, task.work[0])
+    except RuleViolation as error:
+        text = (
+            f"Your edit to task {task.id} is refused. {error} `git diff {before} {after}` shows it."
+        )
+        return [events.Noted(text=text), events.EditFinished()]
+    change = await pin_change(context, effect.scope, edited)
     told: list[events.Event] = []
     if name := task.agent or state.repair_agent(task):
-        diff = clip(await to_thread(objects.patch, tree, merged.tree), MAX_OUTPUT)
+        diff = clip(await to_thread(objects.patch, tree, edited), MAX_OUTPUT)
         told.append(
             events.AgentTold(agent=name, text=f"The user changed your files by hand:\n\n{diff}")
         )
