@@ -293,3 +293,15 @@ def test_an_answer_about_retrying_answers_nothing_else(bench, model, guest, answ
     bench.cli("answer", "last", answer)
 
     assert bench.resume(status=3)["question"] == "Which shape?"
+
+
+def test_gits_attributes_hold_for_what_it_writes(bench, guest):
+    bench.commit({".gitattributes": "*.bat text\n*.key filter=crypt\n"})
+    filtered = [["shell", "echo plain > a.key"], ["report", "echo"]]
+    crlf = [["shell", r"printf 'a\r\n' > a.bat"], ["report", "printf"]]
+    guest.play({"coder:a": [filtered, crlf]})
+    bench.run()
+
+    assert "filter 'crypt'" in guest.noted("prompt")[1]
+    assert (bench.landed("a.key"), bench.landed("a.bat")) == (None, "a\n")
+    bench.verify()
