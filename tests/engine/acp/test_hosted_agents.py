@@ -321,3 +321,15 @@ def test_it_is_told_why_its_text_cannot_go_into_a_file_that_is_not_utf_8(bench, 
 
     assert "not UTF-8" in guest.noted("write")[0] and "not UTF-8" in guest.noted("prompt")[1]
     assert bench.git("diff", "--name-only", "main", summary["head"]) == "shapes.py"
+
+
+def test_gits_attributes_hold_for_what_it_writes(bench, guest):
+    bench.commit({".gitattributes": "*.bat text\n*.key filter=crypt\n"})
+    filtered = [["shell", "echo plain > a.key"], ["report", "echo"]]
+    crlf = [["shell", r"printf 'a\r\n' > a.bat"], ["report", "printf"]]
+    guest.play({"coder:a": [filtered, crlf]})
+    bench.run()
+
+    assert "filter 'crypt'" in guest.noted("prompt")[1]
+    assert (bench.landed("a.key"), bench.landed("a.bat")) == (None, "a\n")
+    bench.verify()
