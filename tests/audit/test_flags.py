@@ -84,7 +84,9 @@ def test_a_landing_that_is_not_tested(bench, model):
 def test_a_landing_on_a_suite_that_already_failed_is_not_said_to_pass(bench, model):
     model.script = {"planner": [plan(task("a", "shapes.py", test=TEST))], "coder:a": [POWER]}
     bench.run("--test", "false")
-    assert flags(bench) == ["Task a landed while the tests fail, as they did before it."]
+    own_test, failing = flags(bench)
+    assert "only a test that a model chose" in own_test
+    assert failing == "Task a landed while the tests fail, as they did before it."
     report = bench.verify()
     assert (report["untested_landings"], report["excused_landings"]) == (0, 1)
     assert "0 of 1 landing passed" in bench.cli("replay", "last").out

@@ -17,8 +17,13 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 @pytest.fixture(params=range(1, FORMAT + 1), ids="format-{}".format)
-def folder(request):
-    return FIXTURES / f"format-{request.param}"
+def states(request):
+    return FIXTURES / f"format-{request.param}/states"
+
+
+@pytest.fixture
+def folder():
+    return FIXTURES / "format-1"
 
 
 @pytest.fixture
@@ -94,14 +99,19 @@ def test_a_bundle_with_a_batch_a_hosted_agent_and_a_summary_verifies(bench, fold
     assert report["ok"] and (report["landings"], len(report["batched_commits"])) == (5, 1)
 
 
+def test_a_bundle_with_reports_and_flags_verifies(bench):
+    report = bench.json("replay", FIXTURES / "format-2/evidence.zip")
+    assert report["ok"] and "Shapes.test_square" in report["flags"][0]["message"]
+
+
 @pytest.fixture(params=["finished", "paused", "killed"])
-def stopped(request, bench, folder):
+def stopped(request, bench, states):
     """What the release said of a session that it left in this state. `bench` holds its store."""
-    restore(bench, folder / "states")
-    then = json.loads((folder / "states/expected.json").read_text("utf-8"))[request.param]
+    restore(bench, states)
+    then = json.loads((states / "expected.json").read_text("utf-8"))[request.param]
     return then | {
         "id": then["summary"]["session"],
-        "bundle": folder / f"states/{request.param}.zip",
+        "bundle": states / f"{request.param}.zip",
     }
 
 

@@ -35,7 +35,21 @@ def in_suite(text):
     return SCRIPT.removesuffix("});\n") + f"\n  {text}\n}});\n"
 
 
+def with_row(path, source, row):
+    """Return a case in which a table's `row` is repeated with another value."""
+    return (
+        path,
+        source.replace("ROWS", row),
+        source.replace("ROWS", f"{row}, {row.replace('1', '2')}"),
+    )
+
+
 ADDITIONS = [
+    with_row("t.py", "@mark.parametrize('n', [ROWS])\ndef test_a(n): ...\n", "1"),
+    with_row("t.py", "ALL = [ROWS]\n@mark.parametrize(('a', 'b'), ALL)\ndef test_a(): ...\n", "1"),
+    with_row("t.js", "test.each([ROWS])('a', (n) => {});\n", "1"),
+    with_row("t.ts", "const all: C[] = [ROWS];\nfor (const c of all) {\n  f(c);\n}\n", "{ n: 1 }"),
+    with_row("t.go", "func T() {\n\tall := []C{ROWS}\n\tfor _, c := range all {\n\t}\n}\n", "{1}"),
     ("t.py", PYTHON, PYTHON + "\n    # Why.\n    def test_b(self):\n        pass\n"),
     ("t.py", PYTHON, "import os\n" + PYTHON.replace("import add", "import add, sub") + "N = 1\n"),
     ("t.py", PYTHON, PYTHON + "class U:\n    def setUp(self):\n        pass\n"),
@@ -46,6 +60,11 @@ ADDITIONS = [
     ("t.snap", "a = 1;\n\nc = 3;\n", "a = 1;\n\nb = 2;\n\nc = 3;\n"),
 ]
 CHANGES = [
+    with_row(
+        "t.py", "def test_a():\n    expected = [ROWS]\n    assert f() == expected\n", "(1, 0)"
+    ),
+    with_row("t.py", "def test_a():\n    for n in [ROWS]:\n        push(n)\n", "1"),
+    ("t.js", "test.each([1])('a', f);\n", "test.each([2])('a', f);\n"),
     ("t.py", PYTHON, PYTHON.replace("    def", "    @skip\n    def")),
     ("t.py", PYTHON, PYTHON.replace("class", "@skip\nclass")),
     ("t.py", PYTHON, PYTHON.replace("        assert", "        return\n        assert")),

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from workbench.changes.case_tables import without_cases
 from workbench.regions.parse.outline import Outline, Region, RegionKind
 from workbench.regions.parse.reader import outline
 
@@ -33,17 +34,21 @@ class _Statement(NamedTuple):
 
 
 def only_adds_tests(path: str, before: bytes, after: bytes) -> bool:
-    """Return whether `after` is `before` with further definitions and imports, and no hook."""
+    """Return whether `after` is `before` with more cases, definitions and imports, and no hook."""
     if path.endswith(".snap"):
         return _paragraphs(before) <= _paragraphs(after)
     old, new = outline(path, before), outline(path, after)
     if not (old and new) or len(new.errors) > len(old.errors):
         return False
+    before, old_cases = without_cases(path, old)
+    after, new_cases = without_cases(path, new)
+    old, new = outline(path, before) or old, outline(path, after) or new
     suites = {region.name for region in old.symbols() if region.kind is RegionKind.CLASS}
     kept = Counter(_statements(old, old.root, suites))
     now = Counter(_statements(new, new.root, suites))
     taken = {statement.name for statement in kept}
-    return kept <= now and all(
+    is_intact = kept <= now and old_cases <= new_cases
+    return is_intact and all(
         name and name not in taken and not _HOOK.search(content) for name, content in now - kept
     )
 

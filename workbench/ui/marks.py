@@ -21,6 +21,6 @@ TASK_MARKS = {
 
 
 def mark_of(task: TaskRun) -> tuple[str, str]:
-    if task.status is TaskStatus.LANDED and not task.tested:
+    if task.status is TaskStatus.LANDED and (task.flags or not task.tested):
         return "!", "warning"
     return ("?", "warning") if task.question else TASK_MARKS[task.status]
