@@ -98,6 +98,6 @@ def test_what_the_user_changed_on_the_way(bench, model):
     bench.cli("step", "last", "--agent", "coder:a", "--args", '{"path": "shapes.py"}', status=3)
     bench.resume("--no-break", "--test", "true")
     skipped, changed, weaker = flags(bench)
-    assert skipped == "The user skipped a list_files call of coder:a, and gave its result."
+    assert skipped == "The user skipped the list_files call of coder:a, and gave its result."
     assert changed == "The user changed a call of coder:a."
     assert weaker.startswith("From here on, landings need not pass `")

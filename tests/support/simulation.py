@@ -16,6 +16,7 @@ from workbench.agents.tools.finish import Finish
 from workbench.agents.tools.submit_plan import SubmitPlan
 from workbench.engine.runtime.gate import Gate, Proposal
 from workbench.events import Purpose, Topic, Verdict
+from workbench.events.evidence import EVIDENCE_RULES
 from workbench.events.intents import Change, Claim
 from workbench.events.messages import ToolCall
 from workbench.events.plans import Task, plan_problems
@@ -48,6 +49,8 @@ class Simulation:
         self._tokens = {}
         self._claims_of = {}
         """For each tree, the claims that its task's whole change needs."""
+        self.merged_onto = {}
+        """For each tree that was prepared for landing, the tree that it was merged onto."""
         self._gate = Gate(self, SimpleNamespace(mask=str))
         loaded = library.load("feature", None)
         content = loaded.runbook.model_dump(mode="json", exclude_unset=True)
@@ -74,7 +77,9 @@ class Simulation:
     def resume(self, **options):
         """Start an engine, as after a pause or a kill. Whatever was in flight is gone."""
         self.busy.clear()
-        self.append(events.SessionResumed(options=events.RunOptions(**options)))
+        self.append(
+            events.SessionResumed(options=events.RunOptions(evidence=EVIDENCE_RULES, **options))
+        )
 
     def fork(self, at):
         """Continue from the stored lines up to event `at`, or to the end of its batch."""
@@ -160,6 +165,7 @@ class Simulation:
                     self._claims_of.get(run.tree, ()),
                     object_id(onto or state.head_tree, run.tree),
                 )
+                self.merged_onto[tree] = onto or state.head_tree
                 prepared = events.LandingPrepared(
                     head=state.head, onto=onto, tree=tree, claims=claims
                 )

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 
 from workbench import events
 from workbench.agents.stuck import REPEATS_NOTICED
-from workbench.events.settings import Settings, matches
+from workbench.events.settings import Settings
 from workbench.regions.parse.outline import RegionKind
 from workbench.regions.parse.reader import outline
 from workbench.sessions.state.session import State
+from workbench.sessions.state.wording import describe_flag
 from workbench.text import listed, one_line
 from workbench.workspace.objects import Objects
 
@@ -31,7 +32,7 @@ def flags_of(
                 if command not in (now.test, *now.checks):
                     yield f"From here on, landings need not pass `{one_line(command)}`."
         case events.ToolFinished(by="user"):
-            yield f"The user skipped a {event.tool} call of {event.agent}, and gave its result."
+            yield f"The user skipped the {event.tool} call of {event.agent}, and gave its result."
         case events.ToolFinished(agent=str(name)) if state.agents[name].repeats == REPEATS_NOTICED:
             yield f"{name} is in a loop: it made one {event.tool} call {REPEATS_NOTICED} times."
         case events.CallEdited():
@@ -41,6 +42,7 @@ def flags_of(
         case events.CheckFinished(passed=True, retried=True):
             yield f"`{one_line(event.command)}` passed only on retry."
         case events.TaskLanded(commit=str(commit), task=str(task)):
+            yield from map(describe_flag, event.flags)
             if not event.tested:
                 yield f"Task {task} landed not tested."
             elif is_excused(state, event):
@@ -57,7 +59,7 @@ def is_excused(state: State, landed: events.TaskLanded) -> bool:
 def _weakened(objects: Objects, state: State, commit: str) -> Iterator[str]:
     parent = objects.commit(commit).parents[0]
     for path, old, new in objects.differences(parent, commit):
-        if not matches(state.settings.test_files, path):
+        if not state.settings.is_test_file(path):
             continue
         if new is None:
             yield f"removed the test file {path}."

@@ -1,6 +1,8 @@
-"""The commands that look after the set-up."""
+"""The commands that check the setup and clean up."""
 
 from __future__ import annotations
+
+import sys
 
 import click
 
@@ -14,7 +16,7 @@ from workbench.config.options import RunFlags
 @options.run_flags
 @options.as_json
 def doctor(quick: bool, flags: RunFlags, yes: bool, trust: bool, as_json: bool) -> int:
-    """Check the set-up, and say how to mend what is wrong.
+    """Check the set-up, and say how to fix what is wrong.
 
     It checks git, the disk, the sandbox and the settings, runs your tests, and makes one small
     model call. It exits 1 if a session could not run.
@@ -24,9 +26,15 @@ def doctor(quick: bool, flags: RunFlags, yes: bool, trust: bool, as_json: bool) 
     from workbench import doctor
     from workbench.cli.findings import print_finding
     from workbench.cli.output import print_json
+    from workbench.text import printable
+
+    def confirm(question: str) -> bool:
+        return sys.stdin.isatty() and click.confirm(printable(question), err=True)
 
     shown = None if as_json else print_finding
-    checkup = doctor(Path.cwd(), quick=quick, trust=trust, on_finding=shown, **flags)
+    checkup = doctor(
+        Path.cwd(), quick=quick, trust=trust, on_finding=shown, confirm=confirm, **flags
+    )
     if as_json:
         print_json(checkup)
     return 0 if checkup.ok else 1

@@ -21,12 +21,14 @@ from pathlib import Path
 from workbench.errors import WorkbenchError
 from workbench.workspace.files import remove
 from workbench.workspace.git import Git, GitError
-from workbench.workspace.git_folders import anchored, make_git_folder, reset_private_git
+from workbench.workspace.git_folders import anchored, copy_refs, make_git_folder, reset_private_git
+from workbench.workspace.ignored_moves import IgnoredMoves
 from workbench.workspace.repository import Repository
 from workbench.workspace.submodules import submodules
 
 MAX_STORED_BYTES = 100 * 1024 * 1024
 _MAX_DIRECT_WRITES = 16
+_MAX_DIFFS = 20
 
 
 class CannotSnapshot(WorkbenchError):
@@ -40,6 +42,8 @@ class Snapshot:
     """The folders that had become nested repositories, and were turned back into plain folders."""
     reverted: tuple[str, ...] = ()
     """The submodules whose files were changed. A tree cannot record such changes."""
+    dropped: tuple[str, ...] = ()
+    """The deleted files that may have been moved to a name which git ignores."""
 
 
 class Worktree:
@@ -74,7 +78,8 @@ class Worktree:
         """The trees that the files and our index match, or None if unknown."""
         self._refresh_after = 0.0
         self.head: str | None = None
-        """The commit that commands see as HEAD."""
+        """The commit that commands see as HEAD, or as its parent after `show_as_commit`."""
+        self._shows_commit = False
         self._submodules: dict[str, Worktree] = {}
         self._has_submodules = False
 
@@ -109,10 +114,10 @@ class Worktree:
     def lend(self, head: str, *, keep_changes: bool) -> None:
         """Prepare the worktree for a command, whose git will see the commit `head` as HEAD."""
         with self._lock:
-            if self.head != head:
+            if self.head != head or self._shows_commit:
                 reset_private_git(self.repository, self.private_git, head)
                 self.git.run("read-tree", head, env={"GIT_INDEX_FILE": f"{self.private_git}/index"})
-                self.head = head
+                self.head, self._shows_commit = head, False
             pointer, wanted = self.files / ".git", os.fsencode(f"gitdir: {self.private_git}\n")
             if pointer.is_symlink() or not pointer.is_file() or pointer.read_bytes() != wanted:
                 remove(pointer)
@@ -120,6 +125,40 @@ class Worktree:
             if keep_changes:
                 self._unrecorded.touch()
             self._tree = None
+
+    def index(self, tree: str) -> None:
+        """Bring our index up to date with the files, which must be those of `tree`."""
+        with self._lock:
+            if self._indexed != tree:
+                self._indexed = None
+                self.git.run("read-tree", "--reset", tree)
+            self.git.attempt("update-index", "-q", "--refresh")
+            self._indexed = tree
+
+    def show_as_commit(self, parent: str, tree: str) -> None:
+        """After `index` and `lend`, make the command's git see `tree` as a clean commit.
+
+        The commit exists only in the command's own git directory.
+        """
+        with self._lock:
+            self._shows_commit = True
+            copy_refs(self.repository, self.private_git)
+            shutil.copy2(self._admin / "index", self.private_git)
+            if self.repository.objects.commit(parent).tree != tree:
+                private = {"GIT_OBJECT_DIRECTORY": f"{self.private_git}/objects"}
+                message = ("--no-gpg-sign", "-m", "Test this change")
+                commit = self.git.run("commit-tree", tree, "-p", parent, *message, env=private).text
+                (self.private_git / "HEAD").write_text(f"{commit}\n")
+
+    def rewritten(self) -> dict[str, str]:
+        """Return each tracked file that has changed since `index`, the first few with a diff."""
+        with self._lock:
+            paths = self.git.names("ls-files", "-z", "--modified")
+            diffs = dict.fromkeys(paths, "")
+            for path in paths[:_MAX_DIFFS]:
+                patch = self.git.attempt("diff-files", "-p", "--", f":(literal){path}").output
+                diffs[path] = patch.decode(errors="replace")
+            return diffs
 
     @property
     def has_unrecorded_changes(self) -> bool:
@@ -141,13 +180,14 @@ class Worktree:
                 self.git.attempt("update-index", "-q", "--refresh")
                 self._refresh_after = math.inf
             try:
-                unnested = self._stage_changes()
+                unnested, deleted = self._stage_changes()
+                dropped = self._stage_moves(deleted)
             except GitError as error:
                 raise CannotSnapshot(f"git cannot store these files: {error.said}") from error
-            tree = self._indexed = self._indexed or self.git.run("write-tree").text
+            tree = self._staged_tree()
             reverted = [path for path, inner in self._submodules.items() if inner._has_changed()]
             self._tree = None if self._has_submodules else tree
-            return Snapshot(tree, tuple(unnested), tuple(reverted))
+            return Snapshot(tree, tuple(unnested), tuple(reverted), tuple(dropped))
 
     def salvage(self, since: str) -> str:
         """Snapshot the files that a crash left behind, and return the tree.
@@ -234,7 +274,8 @@ class Worktree:
         places = {"DIR": self._admin, "WORK_TREE": self.files, "OBJECT_DIRECTORY": objects}
         return Git(self.files, {f"GIT_{name}": str(path) for name, path in places.items()})
 
-    def _stage_changes(self) -> list[str]:
+    def _stage_changes(self) -> tuple[list[str], list[str]]:
+        """Update our index. Return the repositories that were unnested, and the deleted files."""
         listing = ("ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard")
         unnested: list[str] = []
         while True:
@@ -251,7 +292,23 @@ class Worktree:
             if paths:
                 self._indexed = None
                 self.git.run("update-index", *flags, "-z", "--stdin", feed=_joined(paths))
-        return unnested
+        return unnested, sorted(set(stale) - set(fresh))
+
+    def _staged_tree(self) -> str:
+        self._indexed = self._indexed or self.git.run("write-tree").text
+        return self._indexed
+
+    def _stage_moves(self, deleted: list[str]) -> list[str]:
+        """Stage what git moved to an ignored name. Return the `deleted` files that may be lost."""
+        if not self.head:
+            return []
+        excluded = self._never_tracked("-x")
+        moves = IgnoredMoves(self.repository, self.git, self.files, self.head, excluded)
+        tracked = moves.tracked(self.private_git / "index", self._staged_tree())
+        if paths := list(filter(self._is_storable, tracked)):
+            self._indexed = None
+            self.git.run("update-index", "--add", "--replace", "-z", "--stdin", feed=_joined(paths))
+        return moves.suspected(deleted, self._staged_tree())
 
     def _has_real_parents(self, name: str) -> bool:
         """Return whether no parent folder of `name` is a symlink, which could point anywhere."""

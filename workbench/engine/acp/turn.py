@@ -12,7 +12,7 @@ from pydantic import JsonValue
 
 from workbench.agents.acp.listener import ReportedCall, ReportedEdit
 from workbench.agents.tools.base import ToolError
-from workbench.agents.tools.edit_file import EditFile, FileEdit, WriteFile
+from workbench.agents.tools.edit_file import EditFile, FileEdit, UnsafeText, WriteFile
 from workbench.agents.tools.paths import MAX_FILE_BYTES, readable, resolved
 from workbench.agents.tools.registry import parse_call
 from workbench.engine.acp.recorder import END_TURN, TurnRecorder
@@ -25,8 +25,9 @@ from workbench.events.intents import Change
 from workbench.events.resources import Resource
 from workbench.events.roles import REPORTED
 from workbench.sessions.scheduler.effects import CallTool, HostTurn
-from workbench.text import clip, listed, printable
+from workbench.text import listed, printable
 from workbench.workspace.file_text import FileText
+from workbench.workspace.storage_rules import RuleViolation, conformed
 from workbench.workspace.worktree import CannotSnapshot, Worktree
 
 _WRITING_KINDS = ("edit", "delete", "move")
@@ -94,7 +95,7 @@ class Turn:
         async with self._one_at_a_time:
             if self._error:
                 raise self._error
-            with suppress(ToolError, CannotSnapshot):
+            with suppress(ToolError, CannotSnapshot, RuleViolation):
                 if not self.recorder.is_over:
                     await self._gate_disk_changes()
                 elif change := await self._change_on_disk():
@@ -124,17 +125,18 @@ class Turn:
         """Record what changed on disk, as after a command. A `report` is recorded in any case."""
         try:
             change = await self._change_on_disk()
-        except CannotSnapshot as error:
+        except (CannotSnapshot, RuleViolation) as error:
             await self.recorder.end(f"{error} Your latest changes are undone.")
             raise ToolError(END_TURN) from error
         if not (report or change):
             return
         report = report or ReportedCall("write", "changes that it did not report")
-        given = clip(json.dumps(report.input, ensure_ascii=False), MAX_OUTPUT)
+        secrets = self._context.secrets
+        given = secrets.clip(json.dumps(report.input, ensure_ascii=False), MAX_OUTPUT)
         call = self.recorder.new_call(
             REPORTED + report.kind, {"title": report.title, "input": given}
         )
-        output = clip(printable(report.output or "Done."), MAX_OUTPUT)
+        output = secrets.clip(printable(report.output or "Done."), MAX_OUTPUT)
         result = self.recorder.result(call, output, ok=report.ok).model_copy(
             update={"change": change}
         )
@@ -149,9 +151,9 @@ class Turn:
         snapshot = await to_thread(self._worktree.snapshot)
         if snapshot.reverted and not self.recorder.is_over:
             raise CannotSnapshot(f"No task can change the submodule {listed(snapshot.reverted)}.")
-        if snapshot.tree == self._context.state.files(self._scope)[1]:
-            return None
-        return await pin_change(self._context, self._scope, snapshot.tree)
+        base, before = self._context.state.files(self._scope)
+        tree = await to_thread(conformed, self._context.repository, before, snapshot.tree, base)
+        return await pin_change(self._context, self._scope, tree) if tree != before else None
 
     async def _permit_edit(self, edit: ReportedEdit) -> None:
         path = self._named(edit.path)
@@ -162,6 +164,9 @@ class Turn:
         )
         try:
             change = await self._change_by(tool)
+        except UnsafeText as error:  # a rejected request has no place for the reason
+            await self.recorder.end(str(error))
+            raise
         except ToolError:  # we cannot tell what it means to change
             await self._permit_path(edit.path)
             return

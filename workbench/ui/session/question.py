@@ -1,10 +1,11 @@
-"""The strip that holds the open question or, if there is none, why the session stands still."""
+"""The strip that shows the open question or, if there is none, why the session has stopped."""
 
 from __future__ import annotations
 
 from workbench.events import Reason
 from workbench.sessions.state.questions import AnswerKind, Question
 from workbench.sessions.state.session import Status
+from workbench.sessions.state.wording import describe_flag
 from workbench.text import clip
 from workbench.ui.feed import Feed
 from workbench.ui.keys import Need
@@ -15,9 +16,9 @@ from workbench.ui.widgets.bar import keys
 from workbench.ui.widgets.rows import Row, Rows
 
 _SELF_EVIDENT = (Reason.QUESTION, Reason.REQUESTED, Reason.FORKED)
-"""The status line says enough of these pauses."""
+"""The reasons for a pause that need no notice, because the status line explains them."""
 _BELOW = 4
-"""The lines of the text box and the keys."""
+"""The height of the text box and the footer, which are below the strip."""
 
 
 class QuestionStrip(Rows):
@@ -41,7 +42,7 @@ class QuestionStrip(Rows):
             self.show(rows, afresh=True)
 
     def on_resize(self) -> None:
-        """Remarks appear above it, so that they hide no question."""
+        """Keep toasts above the strip, so that they do not cover a question."""
         height = self.outer_size.height if self.display else 0
         for rack in self.screen.query("ToastRack"):
             rack.styles.margin = (0, 0, _BELOW + height, 0)
@@ -71,7 +72,10 @@ def _notice(feed: Feed) -> str:
     if state.status is Status.PAUSED and (state.detail or state.reason not in _SELF_EVIDENT):
         return f"Paused ({state.reason}). {state.detail}"
     failed = [goal.verdict for goal in state.goals if goal.verdict and goal.scope in state.failures]
-    return f"Failed. {failed[-1].note}" if failed and state.status is Status.FAILED else ""
+    lines = [f"Failed. {failed[-1].note}"] if failed and state.status is Status.FAILED else []
+    if state.status in (Status.DONE, Status.FAILED):
+        lines += (f"Flag: {describe_flag(flag)}" for flag in state.flags)
+    return "\n".join(lines)
 
 
 def _question_rows(asked: Question) -> list[Row]:
