@@ -1,29 +1,48 @@
 """Asking for a report works in each sandbox, and does not change what a command does."""
 
+import asyncio
 import sys
 from pathlib import Path
 from xml.sax.saxutils import quoteattr
 
 import pytest
 
-from tests.support.bench import needs_sandbox, statuses
-from tests.support.model import plan, task
+from tests.support.bench import needs_sandbox
 from tests.support.reports import needs
-from tests.support.scripts import POWER
+from workbench.workspace.jobs import Job, JobRunner
 from workbench.workspace.reports.collector import Collector
+from workbench.workspace.repository import Repository
+from workbench.workspace.sandbox import Command, choose_sandbox
+from workbench.workspace.worktree import Worktree
 
-NODE_TEST = "require('node:test')('it', () => {});"
+FILES = {
+    "check_a.py": "def test_it(): pass\n",
+    "a.test.js": "require('node:test')('it', () => {});",
+    "go.mod": "module example.test/m\ngo 1.18\n",
+    "a_test.go": 'package p\nimport "testing"\nfunc TestIt(t *testing.T) {}\n',
+    "Cargo.toml": '[package]\nname = "a"\nversion = "0.1.0"\n',
+    "src/lib.rs": "#[test] fn it() {}",
+}
 
 
-@needs("node")
 @pytest.mark.parametrize("sandbox", [pytest.param("require", marks=needs_sandbox), "off"])
-def test_a_check_records_the_tests_of_each_runner(bench, model, sandbox):
-    bench.commit({"check_a.py": "def test_it(): pass\n", "a.test.js": NODE_TEST})
-    model.script = {"planner": [plan(task("a", "shapes.py"))], "coder:a": [POWER]}
-    command = f"{sys.executable} -m pytest -p no:cacheprovider check_a.py && node --test a.test.js"
-    assert statuses(bench.run("--test", command, "--sandbox", sandbox)) == {"a": "landed"}
-    recorded = str(bench.events("check.finished"))
-    assert "check_a.py::test_it" in recorded and "a.test.js::it" in recorded
+@pytest.mark.parametrize(
+    ("command", "test"),
+    [
+        pytest.param(f"{sys.executable} -m pytest check_a.py", "check_a.py::test_it", id="pytest"),
+        pytest.param("node --test a.test.js", "a.test.js::it", marks=needs("node"), id="node"),
+        pytest.param("go test", ".::TestIt", marks=needs("go"), id="go"),
+        pytest.param("cargo test", "src/lib.rs::it", marks=needs("cargo"), id="cargo"),
+    ],
+)
+def test_a_check_has_the_same_report_in_each_sandbox(bench, tmp_path, sandbox, command, test):
+    bench.commit(FILES)
+    commit, tree = bench.git("rev-parse", "HEAD", "HEAD^{tree}").split()
+    worktree = Worktree(Repository.around(bench.root), tmp_path / "worktree")
+    runner = JobRunner(worktree, choose_sandbox(sandbox), lambda event: None)
+    done = asyncio.run(runner.do(Job(commit, tree, Command(command, 200), is_check=True)))
+    assert done.ending.status == 0, done.ending.output
+    assert (done.report.passed, done.report.is_complete) == ((test,), True)
 
 
 @pytest.mark.parametrize(
