@@ -47,6 +47,7 @@ def with_row(path, source, row):
 ADDITIONS = [
     with_row("t.py", "@mark.parametrize('n', [ROWS])\ndef test_a(n): ...\n", "1"),
     with_row("t.py", "ALL = [ROWS]\n@mark.parametrize(('a', 'b'), ALL)\ndef test_a(): ...\n", "1"),
+    with_row("t.js", "const all = {ROWS};\nfor (const c in all) {\n  f(c);\n}\n", "a1: 0"),
     with_row("t.js", "test.each([ROWS])('a', (n) => {});\n", "1"),
     with_row("t.ts", "const all: C[] = [ROWS];\nfor (const c of all) {\n  f(c);\n}\n", "{ n: 1 }"),
     with_row("t.go", "func T() {\n\tall := []C{ROWS}\n\tfor _, c := range all {\n\t}\n}\n", "{1}"),
@@ -64,6 +65,7 @@ CHANGES = [
         "t.py", "def test_a():\n    expected = [ROWS]\n    assert f() == expected\n", "(1, 0)"
     ),
     with_row("t.py", "def test_a():\n    for n in [ROWS]:\n        push(n)\n", "1"),
+    with_row("t.js", "const all = {ROWS};\nfor (const c in all) {\n  f(c);\n}\n", "a: 1"),
     ("t.js", "test.each([1])('a', f);\n", "test.each([2])('a', f);\n"),
     ("t.py", PYTHON, PYTHON.replace("    def", "    @skip\n    def")),
     ("t.py", PYTHON, PYTHON.replace("class", "@skip\nclass")),

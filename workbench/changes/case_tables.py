@@ -11,8 +11,8 @@ from tree_sitter import Node, Parser
 from workbench.regions.parse.grammars import grammar_for, load
 from workbench.regions.parse.outline import Outline
 
-_TABLES = ("list", "tuple", "array", "literal_value")
-_RECORDS = (*_TABLES, "dictionary", "object", "literal_element", "keyed_element")
+_TABLES = ("list", "tuple", "dictionary", "array", "object", "literal_value")
+_RECORDS = (*_TABLES, "pair", "literal_element", "keyed_element")
 _PARAMETRISED = rb"(?:parametrize\(\s*(?:\"[^\"]*\"|'[^']*'|[(\[][^)\]]*[)\]])\s*,|\.each\()\s*"
 _LOOPED = rb"(?m:^)[ \t]*for\b[^\n]*\b(?:in|of|range)\s+"
 _ASSIGNED = re.compile(rb"(\w+)\s*(?::[^=\n]*)?=\s*\Z")
@@ -46,6 +46,9 @@ def _tables(root: Node, source: bytes) -> Iterator[Node]:
 
 def _holds_cases(table: Node, source: bytes) -> bool:
     """Return whether a runner makes a test of each row, or a loop goes through them as records."""
+    keys = [row.children[0].text or b"" for row in _rows(table) if row.type == "pair"]
+    if len({key.strip(b"'\"") for key in keys}) < len(keys):
+        return False  # a repeated key replaces the earlier row
     has_type = table.type == "literal_value"  # in Go, the table's type comes first
     start = (table.parent if has_type and table.parent else table).start_byte
     before = source[max(0, start - _CONTEXT_BYTES) : start]
