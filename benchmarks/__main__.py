@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import workbench
-from benchmarks import batch, long_logs, side_by_side, start_up, steps, worktrees
+from benchmarks import batch, long_logs, many_sessions, side_by_side, start_up, steps, worktrees
 from benchmarks.rig import Broken
 from benchmarks.table import Row, machine, table
 
@@ -22,6 +22,7 @@ BENCHMARKS = {
     "steps": steps.measure,
     "worktrees": worktrees.measure,
     "long_logs": long_logs.measure,
+    "many_sessions": many_sessions.measure,
     "batch": batch.measure,
 }
 

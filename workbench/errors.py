@@ -27,6 +27,16 @@ class Blocked(WorkbenchError):
     exit_status = 3
 
 
+class Moved(Blocked):
+    """A folder of the repository is no longer where it was when the command started."""
+
+    def __init__(self, folder: object) -> None:
+        super().__init__(
+            f"{folder} has been moved or deleted.",
+            "If you moved the repository, run `workbench resume last` in its new place.",
+        )
+
+
 class Busy(WorkbenchError):
     """Another engine is running the session."""
 

@@ -164,3 +164,68 @@ def test_gc_keeps_the_objects_of_a_store_that_was_moved_aside(bench, monkeypatch
 def test_gc_makes_no_store_where_there_is_none(bench):
     assert "Removed 0 worktrees" in bench.cli("gc").out
     assert not (bench.root / ".git/workbench").exists()
+
+
+def interrupt_a_command(bench, model, home):
+    command = run("echo precious > draft.txt; sleep 600")
+    model.script = {"planner": [plan(task("a", "shapes.py"))], "coder:a": [command]}
+    engine = bench.start()
+    until(lambda: any(file.stat().st_size for file in files_named("draft.txt", home)))
+    engine.popen.kill()
+    engine.popen.wait()
+
+
+def move(bench):
+    old, bench.root = bench.root, bench.root.rename(bench.root.with_name("moved"))
+    return old
+
+
+def test_gc_frees_the_worktrees_from_before_a_move(bench, model, home):
+    model.script = {"planner": [plan(task("a", "shapes.py"))], "coder:a": [POWER, run("true")]}
+    bench.run("--break", "tool=run", status=3)
+    move(bench)
+    bench.cli("gc")
+    assert worktrees(home) == []
+    bench.resume("--no-break")
+    bench.verify()
+
+
+@pytest.mark.parametrize("collects", [False, True])
+def test_what_an_interrupted_command_wrote_follows_a_move(bench, model, home, collects):
+    interrupt_a_command(bench, model, home)
+    bench.git("clone", "-q", ".", move(bench))  # another repository takes its place
+    if collects:
+        bench.cli("gc")
+    bench.resume()
+    tree = bench.events("write.refused")[0]["data"]["change"]["tree"]
+    assert bench.git("show", f"{tree}:draft.txt") == "precious"
+
+
+def test_a_copy_leaves_the_worktrees_of_the_original_alone(bench, model, home):
+    interrupt_a_command(bench, model, home)
+    before = worktrees(home)
+    bench.root = shutil.copytree(bench.root, bench.root.with_name("copy"))
+    bench.cli("gc")
+    bench.cli("delete", "last")
+    assert worktrees(home) == before
+
+
+def test_a_move_stops_a_running_session_which_then_resumes(bench, model):
+    model.script = ONE_TASK | {"coder:a": [POWER, run("true").after("moved")]}
+    engine = bench.start()
+    until(model.asked("coder:a", 2))
+    old = move(bench)
+    assert f"{old}" in (said := engine.wait(3).err) and "has been moved" in said
+    assert not old.exists()
+    model.release("moved")
+    bench.resume()
+    assert "side**2" in bench.landed("shapes.py")
+    bench.verify()
+
+
+def test_a_delete_and_several_gcs_at_once_all_succeed(bench, home):
+    bench.commit({f"many/{number}.txt": "" for number in range(300)})
+    bench.run()
+    for process in [bench.spawn(*words) for words in (["gc"], ["delete", "last"], ["gc"], ["gc"])]:
+        assert process.wait().err == ""
+    assert worktrees(home) == []

@@ -1,22 +1,25 @@
 """A session in one zip file, which can be audited where there is no repository.
 
 A bundle is outside input. No name in it is used as a path, its sizes are checked before anything
-is inflated, and each object is stored under the hash of what it really holds.
+is inflated, its large files are streamed, and each object is stored under the hash of its content.
 """
 
 from __future__ import annotations
 
 import hashlib
+import io
 import re
 import struct
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
-from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, is_zipfile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo, is_zipfile
 
 from pydantic import BaseModel, ValidationError
 
@@ -34,7 +37,15 @@ from workbench.workspace.repository import Repository
 
 MAX_TOTAL_BYTES = 2 * 1024**3
 MAX_MEMBER_BYTES = 512 * 1024**2
-MAX_MEMBERS = 1_000_000
+MAX_MEMBERS = 250_000
+MAX_DIRECTORY_BYTES = 32 * 1024**2
+"""The limit on the zip file's list of its members."""
+MAX_EVENTS = 1_000_000
+MAX_PARSED_BYTES = 16 * 1024**2
+"""The limit on what is parsed in one piece: an event, a tree, a commit or the manifest."""
+MAX_TREE_BYTES = 256 * 1024**2
+MAX_RATIO, MAX_BYTES_AT_ANY_RATIO = 100, 256 * 1024**2
+_CHUNK_BYTES = 1024**2
 _EVENTS, _MANIFEST = "events.jsonl", "manifest.json"
 _OBJECT = re.compile(r"objects/(blob|tree|commit)/([0-9a-f]{40}|[0-9a-f]{64})")
 _COMMIT = re.compile(rb"tree [0-9a-f]{40,64}\n(parent [0-9a-f]{40,64}\n)*(?!parent)")
@@ -43,7 +54,7 @@ _DAMAGE = (BadZipFile, zlib.error, struct.error, EOFError, OSError, RuntimeError
 
 
 class _Versioned(Value):
-    """All that is certain to be in the manifest of any format."""
+    """The part of the manifest that every format has."""
 
     format: int = FORMAT
 
@@ -56,22 +67,32 @@ class Manifest(_Versioned):
 @dataclass(frozen=True)
 class BundleContents:
     repository: Repository
-    """A temporary one, with the bundle's objects and nothing else."""
+    """A temporary repository that has only the bundle's objects."""
     manifest: Manifest
-    log: bytes
+    log: Path
+
+
+class _Reader(io.BufferedReader):
+    """A file that refuses a large read. `zipfile` reads and parses its list of members in one."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if size and size > MAX_DIRECTORY_BYTES:
+            raise ValueError(f"its list of files is over {_megabytes(MAX_DIRECTORY_BYTES)}")
+        return super().read(size)
 
 
 def write_bundle(objects: Objects, records: Iterable[Record], file: BinaryIO) -> None:
     named: list[str] = []
+    longest = 0
     with ZipFile(file, "w", ZIP_DEFLATED) as bundle:
         with bundle.open(_EVENTS, "w", force_zip64=True) as log:
             for last in records:
-                log.write(f"{last.line}\n".encode())
+                longest = max(longest, log.write(f"{last.line}\n".encode()) - 1)
                 named += named_by(last.event)
         bundle.writestr(_MANIFEST, Manifest(events=last.seq, hash=last.hash).model_dump_json())
         for kind, id in reachable(objects, named, set()):
             bundle.writestr(f"objects/{kind}/{id}", objects.read(id))
-        if fault := _excess(bundle):
+        if fault := _excess(bundle) or _log_excess(last.seq, longest):
             raise WorkbenchError(
                 f"No replay would open this bundle: {fault}.", "Replay the session where it is."
             )
@@ -79,7 +100,7 @@ def write_bundle(objects: Objects, records: Iterable[Record], file: BinaryIO) ->
 
 @contextmanager
 def unpacked(path: Path) -> Iterator[BundleContents]:
-    with path.open("rb") as file, TemporaryDirectory(prefix="workbench-bundle-") as folder:
+    with _Reader(io.FileIO(path)) as file, TemporaryDirectory(prefix="workbench-bundle-") as folder:
         try:
             bundle = _unpack(file, Path(folder).resolve())
         except _DAMAGE as error:
@@ -96,7 +117,7 @@ def unpacked(path: Path) -> Iterator[BundleContents]:
 
 
 def named_by(value: object) -> Iterator[str]:
-    """The commits and trees that an event names, but for the user's own after `apply`."""
+    """Yield the objects that an event names, except the user's own commit after `apply`."""
     if isinstance(value, events.SessionApplied | events.SessionForked):
         return
     if isinstance(value, tuple):
@@ -109,7 +130,7 @@ def named_by(value: object) -> Iterator[str]:
 def reachable(
     objects: Objects, ids: Iterable[str], seen: set[str], *, deeply: bool = True
 ) -> Iterator[tuple[str, str]]:
-    """The kind and id of each object not yet `seen`: `deeply`, with its files, but no history."""
+    """Yield the kind and id of each unseen object. `deeply` adds its files, but not its history."""
     todo = list(ids)
     while todo:
         if (id := todo.pop()) in seen:
@@ -130,7 +151,9 @@ def _unpack(file: BinaryIO, folder: Path) -> BundleContents:
         manifest = _inflated(archive, _MANIFEST)
         check_format(_Versioned.model_validate_json(manifest).format)
         parsed = Manifest.model_validate_json(manifest)
-        return BundleContents(_repository(archive, folder), parsed, _inflated(archive, _EVENTS))
+        _extract_log(archive, log := folder / _EVENTS)
+        (root := folder / "repository").mkdir()
+        return BundleContents(_repository(archive, root), parsed, log)
 
 
 def _check_members(archive: ZipFile) -> None:
@@ -151,14 +174,47 @@ def _check_members(archive: ZipFile) -> None:
 
 
 def _excess(archive: ZipFile) -> str | None:
-    sizes = [member.file_size for member in archive.infolist()]
-    if len(sizes) > MAX_MEMBERS:
+    """Return the first limit that the members' declared sizes exceed, if there is one."""
+    members = archive.infolist()
+    total = sum(member.file_size for member in members)
+    if len(members) > MAX_MEMBERS:
         return f"it has over {MAX_MEMBERS:,} files"
-    if max(sizes) > MAX_MEMBER_BYTES:
-        return f"one of its files is over {MAX_MEMBER_BYTES >> 20:,} MB"
-    if sum(sizes) > MAX_TOTAL_BYTES:
-        return f"it unpacks to over {MAX_TOTAL_BYTES >> 20:,} MB"
+    for member in members:
+        if member.file_size > (limit := _limit_for(member)):
+            return f"one of its files is over {_megabytes(limit)}: {member.filename}"
+    if total > MAX_TOTAL_BYTES:
+        return f"it unpacks to over {_megabytes(MAX_TOTAL_BYTES)}"
+    if total > max(MAX_BYTES_AT_ANY_RATIO, MAX_RATIO * archive.start_dir):
+        return f"it unpacks to over {MAX_RATIO} times its size"
+    if sum(m.file_size for m in members if m.filename.startswith("objects/tree/")) > MAX_TREE_BYTES:
+        return f"its trees are over {_megabytes(MAX_TREE_BYTES)} in all"
     return None
+
+
+def _limit_for(member: ZipInfo) -> int:
+    is_streamed = member.filename == _EVENTS or member.filename.startswith("objects/blob/")
+    return MAX_MEMBER_BYTES if is_streamed else MAX_PARSED_BYTES
+
+
+def _log_excess(count: int, longest: int) -> str | None:
+    if count > MAX_EVENTS:
+        return f"its log has over {MAX_EVENTS:,} lines"
+    if longest > MAX_PARSED_BYTES:
+        return f"a line of its log is over {_megabytes(MAX_PARSED_BYTES)}"
+    return None
+
+
+def _megabytes(size: int) -> str:
+    return f"{size >> 20:,} MB"
+
+
+def _extract_log(archive: ZipFile, path: Path) -> None:
+    with archive.open(_EVENTS) as member, path.open("wb") as log:
+        lines = iter(partial(io.BufferedReader(member).readline, MAX_PARSED_BYTES + 1), b"")
+        for count, line in enumerate(lines, 1):
+            if fault := _log_excess(count, len(line.removesuffix(b"\n"))):
+                raise ValueError(fault)
+            log.write(line)
 
 
 def _repository(archive: ZipFile, folder: Path) -> Repository:
@@ -170,26 +226,43 @@ def _repository(archive: ZipFile, folder: Path) -> Repository:
     blobs: dict[str, int] = {}
     trees: dict[str, bytes] = {}
     for member in members:
-        kind, content = member[1], _inflated(archive, member[0])
-        data = b"%s %d\0%s" % (kind.encode(), len(content), content)
-        id = hashlib.new(algorithm, data).hexdigest()
-        loose = repository.common / "objects" / id[:2] / id[2:]
-        loose.parent.mkdir(exist_ok=True)
-        loose.write_bytes(zlib.compress(data, 1))
+        name, kind, size = member[0], member[1], archive.getinfo(member[0]).file_size
+        data = chain([f"{kind} {size}\0".encode()], _chunks(archive, name))
+        id = _write_loose(repository.objects_folder, algorithm, data)
         if kind == "blob":
-            blobs[id] = len(content)
+            blobs[id] = size
         elif kind == "tree":
-            trees[id] = content
-        elif _COMMIT.match(content):
+            trees[id] = _inflated(archive, name)
+        elif _COMMIT.match(_inflated(archive, name)):
             commits.append(id)
         else:
-            raise ValueError(f"{member[0]} is not a commit")
+            raise ValueError(f"{name} is not a commit")
     check_trees(trees, blobs, commits)
     (repository.common / "shallow").write_text("".join(f"{id}\n" for id in commits))
     return repository
 
 
-def _inflated(archive: ZipFile, name: str) -> bytes:
-    """No more than the size that was declared, and checked, whatever the data would expand to."""
+def _write_loose(objects: Path, algorithm: str, chunks: Iterable[bytes]) -> str:
+    """Store an object, given with its header, and return its id."""
+    digest, compressor = hashlib.new(algorithm), zlib.compressobj(1)
+    with (temporary := objects / "incoming").open("wb") as file:
+        for chunk in chunks:
+            digest.update(chunk)
+            file.write(compressor.compress(chunk))
+        file.write(compressor.flush())
+    id = digest.hexdigest()
+    (objects / id[:2]).mkdir(exist_ok=True)
+    temporary.replace(objects / id[:2] / id[2:])
+    return id
+
+
+def _chunks(archive: ZipFile, name: str) -> Iterator[bytes]:
+    """Yield a member's content. `zipfile` stops at the declared size, whatever the data holds."""
     with archive.open(name) as member:
-        return member.read(archive.getinfo(name).file_size + 1)
+        yield from iter(partial(member.read, _CHUNK_BYTES), b"")
+        if member.tell() != archive.getinfo(name).file_size:
+            raise ValueError(f"{name} is shorter than it declares")
+
+
+def _inflated(archive: ZipFile, name: str) -> bytes:
+    return b"".join(_chunks(archive, name))

@@ -1,11 +1,10 @@
-"""From a line of code to the step that wrote it."""
+"""Finding the step that wrote a line of code."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
 
 from workbench import events
 from workbench.audit.invariants import Writing
@@ -22,11 +21,12 @@ from workbench.sessions.state.session import State
 from workbench.text import one_line
 from workbench.workspace.repository import Repository
 
+_HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 _NOT_APPLIED = "For work that is not applied yet, add `--session last`."
 
 
 class Origin(Value):
-    """Its JSON is public."""
+    """The step that wrote a line. Its JSON is public."""
 
     session: str
     task: str
@@ -59,12 +59,12 @@ class _Place:
 class _Step:
     before: str
     origin: Origin | None
-    """None for a move or a merge, which write no line of their own."""
+    """It is None for a rebase or a merge, which writes no line of its own."""
 
 
 @dataclass
 class _Trail:
-    """How a task came to one of its landings."""
+    """The steps that led to one of a task's landings."""
 
     task: TaskRun | None = None
     tree: str | None = None
@@ -95,7 +95,10 @@ def why(
     line: int,
     at: str | None,
 ) -> Origin:
-    """`at` is a commit, or None for the user's own files. `logs` finds the log of a landing."""
+    """Return the step that wrote a line of the commit `at`, or of the checkout if that is None.
+
+    `logs` finds the log of a landing.
+    """
     place = _blame(repository, path, line, at)
     message = repository.objects.commit(place.tree).message
     if squash := Squash.of(message):
@@ -133,7 +136,7 @@ def why(
 
 
 def _landings_in(message: str) -> list[Trailers]:
-    """The last first. Squashing by git or a forge joins several messages, and may indent them."""
+    """Return the landings, the last first. A squash joins several messages, and may indent them."""
     paragraphs = re.sub(r"(?m)^[ \t]+|\r", "", message).split("\n\n")
     return [found for text in reversed(paragraphs) if (found := Trailers.of(f"\n{text}"))]
 
@@ -165,7 +168,7 @@ def _trail(session: str, lines: Iterable[str], landing: Trailers) -> tuple[State
 
 
 def _origin(session: str, state: State, record: Record, trail: _Trail) -> Origin:
-    """All but the line and its commit, which are known later."""
+    """Return an event's origin, without the line and its commit, which are known only later."""
     event, task = record.event, state.task_of(record.event)
     goal, grant = state.goal_of(task), state.plane.grants.get(task.id)
     reply, call = trail.replies.get(event.agent or ""), trail.calls.get(event.agent or "")
@@ -205,19 +208,42 @@ def _writer(repository: Repository, place: _Place, trail: _Trail) -> Origin | No
 def _follow(
     repository: Repository, place: _Place, tree: str, *, rewritten: bool = False
 ) -> _Place | None:
-    """The same line in another tree or, if it may have been `rewritten`, the one in its place."""
-    here, there = (_lines(repository, name, place.path) for name in (place.tree, tree))
-    if here == there:
-        return _Place(tree, place.path, place.row)
-    changes = SequenceMatcher(None, here, there, autojunk=False).get_opcodes()
-    for tag, start, end, other, other_end in changes:
-        if start <= place.row < end and (tag == "equal" or (rewritten and tag == "replace")):
-            return _Place(tree, place.path, min(other + place.row - start, other_end - 1))
-    return None
+    """Return the same line in another tree or, if it may be `rewritten`, the one in its place."""
+    shift = 0
+    for old, new in _hunks(repository, place.tree, tree, place.path):
+        if place.row < old.start:
+            break
+        if place.row in old:
+            here, there = (_lines(repository, name, place.path) for name in (place.tree, tree))
+            # To git, a line changes when it gains or loses the file's final newline.
+            same = [row for row in new if there[row] == here[place.row]]
+            nearest = [new[min(place.row - old.start, len(new) - 1)]] if rewritten and new else []
+            return next((_Place(tree, place.path, row) for row in same or nearest), None)
+        shift = new.stop - old.stop
+    return _Place(tree, place.path, place.row + shift)
+
+
+def _hunks(
+    repository: Repository, before: str, after: str, path: str
+) -> Iterator[tuple[range, range]]:
+    """Yield the rows that each change to a file replaces, with the rows that replace them."""
+    if repository.objects.leaf(before, path) == repository.objects.leaf(after, path):
+        return
+    command = ("diff-tree", "-r", "--text", "-U0", before, after, "--", f":(literal){path}")
+    patch = repository.git.run(*command, env={"GIT_DIFF_OPTS": ""}).output
+    for hunk in _HUNK.finditer(patch):
+        yield _rows(*hunk.group(1, 2)), _rows(*hunk.group(3, 4))
+
+
+def _rows(line: bytes, count: bytes | None) -> range:
+    """Return one side of a hunk's header as rows. An empty side names the line before it."""
+    length = 1 if count is None else int(count)
+    start = int(line) - 1 if length else int(line)
+    return range(start, start + length)
 
 
 def _find(repository: Repository, place: _Place, tree: str) -> _Place | None:
-    """The same line in another tree, even where a merge has put it elsewhere in the file."""
+    """Return the same line in another tree, even if a merge has moved it within the file."""
     if found := _follow(repository, place, tree):
         return found
     here, there = (_lines(repository, name, place.path) for name in (place.tree, tree))

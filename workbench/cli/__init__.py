@@ -75,6 +75,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         status = _complain(error)
     except (KeyboardInterrupt, click.Abort):
         status = 130
+    except MemoryError:
+        status = _complain(WorkbenchError("Memory ran out.", "Free some, or raise the limit."))
     except OSError as error:
         cause = ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
         hint = "Check the path, its permissions and the disk."

@@ -18,12 +18,10 @@ def sessions(as_json: bool) -> None:
     from workbench.cli.output import errors, print_json, say
     from workbench.errors import WorkbenchError
 
-    summaries = []
-    for session in options.project().sessions():
-        try:
-            summaries.append(session.summary())
-        except WorkbenchError as error:
-            say(errors, f"Session {session.id} cannot be read. {error}", "red")
+    def report(session: str, error: WorkbenchError) -> None:
+        say(errors, f"Session {session} cannot be read. {error}", "red")
+
+    summaries = options.project().summaries(on_error=report)
     if as_json:
         print_json(summaries)
     else:

@@ -14,8 +14,9 @@ from pydantic_core import ErrorDetails
 
 from workbench.agents.external import ExternalPrograms, HostedAgent, McpServer
 from workbench.config.options import OPTIONS, Options
+from workbench.config.toml import read_toml_text
 from workbench.config.validation import model_for
-from workbench.runbooks.source import Place, Problem, explain_typo, invalid, place_at, read_text
+from workbench.runbooks.source import Place, Problem, explain_typo, invalid, place_at
 from workbench.text import one_line, suggestion
 from workbench.workspace.folders import config_folder
 
@@ -26,6 +27,7 @@ def _checked_server(name: str) -> str:
     return name
 
 
+_MAX_PROBLEMS = 20
 _EXPECTED = {
     "string_type": "text in quotes",
     "string_pattern_mismatch": "text with no NUL",
@@ -78,16 +80,14 @@ def _read(path: Path, make_model: Callable[[], type[BaseModel]]) -> dict[str, An
     """Return the keys that a file sets. The model is built only if there is a file."""
     if not path.exists():
         return {}
-    text, kind = read_text(path), make_model()
+    text, kind = read_toml_text(path), make_model()
     try:
         config = kind.model_validate(tomllib.loads(text))
         return {name: getattr(config, name) for name in config.model_fields_set}
     except ValidationError as refusal:
-        problems = {Problem(*_place(text, e), _explained(e, kind)) for e in refusal.errors()}
+        errors = refusal.errors()[:_MAX_PROBLEMS]
+        problems = {Problem(*_place(text, e), _explained(e, kind)) for e in errors}
         raise invalid(path, sorted(problems)) from refusal
-    except RecursionError as error:
-        problem = Problem(1, 1, "The file is nested too deeply. Check its brackets.")
-        raise invalid(path, [problem]) from error
     except ValueError as error:
         raise invalid(path, [_not_toml(str(error), text)]) from error
 

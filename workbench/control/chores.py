@@ -16,6 +16,7 @@ from workbench.events import SESSION_SCOPE
 from workbench.events.plans import Chore, Task, unused_id
 from workbench.events.resources import Resource, ResourceKind
 from workbench.sessions.log.journal import Journal
+from workbench.sessions.log.lock import is_held, shell_lock
 from workbench.sessions.state.runs import TaskRun, TaskStatus
 from workbench.sessions.state.session import State
 from workbench.text import choices, listed
@@ -41,6 +42,8 @@ def drop(repository: Repository, journal: Journal, name: str) -> Dropped:
                 choices(valid),
             )
         is_revert = bool(task.commits) and name not in state.live
+        if is_revert and is_held(journal.store, shell_lock(journal.session, name)):
+            raise WorkbenchError(f"A shell is open on task '{name}'.", "Exit it first.")
         journal.append(
             _revert(repository, state, task) if is_revert else events.TaskDropped(task=name)
         )

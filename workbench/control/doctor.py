@@ -80,6 +80,8 @@ def _diagnose(folder: Path, flags: RunFlags, *, quick: bool, trusted: bool) -> I
         refuse_partial_clone(repository, head)
         sessions = counted(len(project.sessions()), "session")
         yield Diagnosis(topic=topic, message=f"{repository.root}, with {sessions}.")
+        topic = "disk"
+        project.check_writable()
         yield _disk(repository)
         topic, facts = "settings", RepositoryFacts(repository, head)
         config = load_settings(repository, facts, flags)

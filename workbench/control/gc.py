@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import os
+import secrets
 import shutil
-import time
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from workbench.control.store import ProjectStore
+from workbench.control.store import CHECKPOINTS, ProjectStore
 from workbench.errors import Busy, WorkbenchError
 from workbench.sessions.log.lock import holding
-from workbench.sessions.log.store import Store
 from workbench.sessions.state.session import State
 from workbench.workspace.files import remove
-from workbench.workspace.pool import Pool, worktrees_folder
+from workbench.workspace.pool import Pool, orphaned_states, spares_in, worktrees_folder
 from workbench.workspace.refs import PINS, Pin, branch_for, delete_branch
 from workbench.workspace.repository import Repository
+from workbench.workspace.staging import remove_leftovers
+
+_LOCK = "gc"
+"""Held while anything is removed, so that a second `gc` or `delete` waits its turn."""
 
 
 @dataclass(frozen=True)
@@ -31,50 +35,63 @@ class Collected:
 @dataclass(frozen=True)
 class Deleted:
     branch: str | None = None
-    """Its branch, if that stays."""
+    """The session's branch, if it was not removed."""
     stranded: str | None = None
-    """Its head, if that has work which neither its branch nor the user's has."""
+    """The session's head, if it has work that is on neither its branch nor the user's."""
 
 
 def collect(project: ProjectStore) -> Collected:
     """Remove worktrees, which the log can rebuild, and what deleted sessions have left."""
     if not project.has_store:
         return Collected()
-    repository, store, busy = project.repository, project.store, []
-    for session in store.sessions():
-        try:
-            with holding(store, session, wait=False):
-                pool = Pool(repository, session)
-                for worktree in pool.left_behind():
-                    pool.release(worktree)
-        except Busy:
-            busy.append(session)
-    worktrees, size = _remove_spares(repository)
-    size += _remove_checkpoints(store)
-    # A pin that the store has never heard of stays: its store may only have been moved aside.
-    pins = repository.git.run("for-each-ref", "--format=%(refname:lstrip=-1)", PINS).text.split()
-    for session in set(pins).intersection(store.sessions(deleted=True)):
-        _remove_traces(repository, session)
-    if not busy:
-        before = _size(store.folder)
-        store.compact()
-        size += max(before - _size(store.folder), 0)
+    repository, store = project.repository, project.store
+    with store.lock(_LOCK):
+        states = [repository.state_folder, *orphaned_states(repository)]
+        busy = [session for session in store.sessions() if not _release_worktrees(project, session)]
+        worktrees, size = _remove_spares(repository, states)
+        size += sum(map(_remove_checkpoints, states))
+        _finish_deletions(project)
+        remove_leftovers(repository.objects_folder)
+        if not busy:
+            before = _size(store.folder)
+            store.compact()
+            size += max(before - _size(store.folder), 0)
     return Collected(worktrees, size, tuple(busy))
 
 
 def delete(project: ProjectStore, name: str) -> Deleted:
-    """Forget a session. A branch with work that the user's lacks is not removed."""
+    """Delete a session. Its branch stays if it has work that the user's branch lacks."""
     repository, session = project.repository, project.find(name)
-    with holding(project.store, session):
+    with project.store.lock(_LOCK), holding(project.store, session):
         try:
             deleted = _drop_branch(repository, project.state(session))
         except WorkbenchError:  # a damaged session must still be removable
             branch = branch_for(repository, session)
             deleted = Deleted(branch if _tip(repository, branch) else None)
         project.store.delete(session)
-        _remove_checkpoints(project.store)  # they hold parts of its log
-        _remove_traces(repository, session)
+        _remove_checkpoints(repository.state_folder)  # they hold parts of its log
+        _remove_traces(project, session)
     return deleted
+
+
+def _release_worktrees(project: ProjectStore, session: str) -> bool:
+    """Turn a session's worktrees into spares. Return False if it is running."""
+    try:
+        with holding(project.store, session, wait=False):
+            pool = Pool(project.repository, session)
+            pool.adopt_moved()
+            for worktree in pool.left_behind():
+                pool.release(worktree)
+    except Busy:
+        return False
+    return True
+
+
+def _finish_deletions(project: ProjectStore) -> None:
+    # A pin that the store does not list stays, because its store may only have been moved aside.
+    pins = project.repository.git.run("for-each-ref", "--format=%(refname:lstrip=-1)", PINS)
+    for session in set(pins.text.split()).intersection(project.store.sessions(deleted=True)):
+        _remove_traces(project, session)
 
 
 def _drop_branch(repository: Repository, state: State) -> Deleted:
@@ -91,28 +108,31 @@ def _tip(repository: Repository, branch: str | None) -> str | None:
     return repository.find_commit(f"refs/heads/{branch}") if branch else None
 
 
-def _remove_traces(repository: Repository, session: str) -> None:
+def _remove_traces(project: ProjectStore, session: str) -> None:
+    repository = project.repository
+    Pool(repository, session).adopt_moved()
     for name in (session, f"{session}.shell"):
         remove(worktrees_folder(repository) / name)
-    Pin(repository, session).remove()  # last, since `collect` finishes the job by it
+    project.saved_summaries.remove(session)
+    Pin(repository, session).remove()  # last, since `_finish_deletions` looks for it
 
 
-def _remove_checkpoints(store: Store) -> int:
-    """Their size. The next command to read a long log makes its own again."""
-    if not store.cache:
-        return 0
-    size = _size(store.cache)
-    shutil.rmtree(store.cache, ignore_errors=True)  # an engine may be adding one
+def _remove_checkpoints(state: Path) -> int:
+    """Remove a state folder's checkpoints, and return their size."""
+    size = _size(folder := state / CHECKPOINTS)
+    shutil.rmtree(folder, ignore_errors=True)  # an engine may be adding one
     return size
 
 
-def _remove_spares(repository: Repository) -> tuple[int, int]:
-    """How many there were, and their size."""
-    # Each is taken first, so that an engine cannot pick one up while it is half removed.
-    doomed = Pool(repository, "removed")
-    for index in range(doomed.spares()):
-        doomed.take(f"{time.time_ns()}-{index}")
-    folders = [worktree.folder for worktree in doomed.left_behind()]
+def _remove_spares(repository: Repository, states: Iterable[Path]) -> tuple[int, int]:
+    """Remove the spare worktrees in these state folders, and return their number and size."""
+    trash = worktrees_folder(repository) / "removed"
+    for spare in [spare for state in states for spare in spares_in(state)]:
+        trash.mkdir(parents=True, exist_ok=True)
+        # It is renamed first, so that an engine cannot take it while it is half removed.
+        with suppress(FileNotFoundError):
+            spare.rename(trash / secrets.token_hex(8))
+    folders = list(trash.glob("*"))
     size = sum(map(_size, folders))
     for folder in folders:
         remove(folder)

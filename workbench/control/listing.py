@@ -37,6 +37,10 @@ class Listing:
         is_settled = known and known.status is not Status.RUNNING
         if known and is_settled and not any(project.store.lines(session, after=known.seq)):
             return known
+        if saved := project.saved_summaries.load(session):
+            self._running.pop(session, None)
+            self._known[session] = saved.summary
+            return saved.summary
         journal = self._running.pop(session, None) or project.open(session)
         if has_engine := project.catch_up(journal):
             self._running[session] = journal

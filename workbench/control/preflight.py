@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from workbench.config.detect import RepositoryFacts
 from workbench.config.options import RunFlags
 from workbench.config.resolve import load_settings, models_of, validate
+from workbench.control.store import ProjectStore
 from workbench.errors import WorkbenchError
 from workbench.events.settings import Settings
 from workbench.workspace.repository import Repository
@@ -30,6 +31,7 @@ def preflight(repository: Repository, flags: RunFlags) -> Preflight:
     branch = repository.current_branch() or "detached HEAD"
     result = Preflight(branch, len(repository.uncommitted()), sandbox_problem())
     try:
+        ProjectStore(repository).check_writable()
         facts = RepositoryFacts(repository, repository.head())
         result.paths = sorted(facts.paths)
         config = load_settings(repository, facts, flags)

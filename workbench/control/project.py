@@ -6,6 +6,7 @@ Methods import their operation when they are called, so that commands which only
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
@@ -14,6 +15,7 @@ from workbench.config.validation import validate_flags
 from workbench.control.listing import Listing
 from workbench.control.session import Session
 from workbench.control.store import ProjectStore
+from workbench.errors import WorkbenchError
 from workbench.sessions.summary import Summary
 from workbench.workspace.repository import Repository
 
@@ -85,6 +87,10 @@ class Project:
         from workbench.control.preflight import preflight
 
         return preflight(self.repository, flags)
+
+    def summaries(self, on_error: Callable[[str, WorkbenchError], object]) -> list[Summary]:
+        """Return every session's summary, the newest first. Unreadable ones go to `on_error`."""
+        return self._store.summaries(on_error)
 
     def recent_summaries(self, known: Summary | None = None) -> list[Summary]:
         """Return the latest sessions' summaries. Repeated calls read only what is new."""

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal
 
@@ -140,7 +141,7 @@ class Recording(ABC):
 class Bundle(Recording):
     """A session in a zip file, from `export`. It can be read and verified with no repository."""
 
-    def __init__(self, repository: Repository, manifest: Manifest, log: bytes) -> None:
+    def __init__(self, repository: Repository, manifest: Manifest, log: Path) -> None:
         self.repository, self._manifest, self._log = repository, manifest, log
 
     @classmethod
@@ -165,7 +166,9 @@ class Bundle(Recording):
         raise WorkbenchError(f"The bundle has no event {at or 1}.", f"Choose from 1 to {last}.")
 
     def _lines(self, after: int = 0) -> Iterable[str]:
-        return (line.decode(errors="replace") for line in self._log.splitlines()[after:])
+        with self._log.open("rb") as file:
+            for line in islice(file, after, None):
+                yield line.rstrip(b"\r\n").decode(errors="replace")
 
     def _log_of(self, landing: Trailers) -> tuple[str, Iterable[str]]:
         return landing.session, self._lines()

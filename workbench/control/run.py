@@ -25,6 +25,7 @@ from workbench.sessions.log.lock import holding
 from workbench.sessions.state.session import Status
 from workbench.text import listed
 from workbench.workspace.editable import installed_from_checkout
+from workbench.workspace.pool import Pool
 from workbench.workspace.refs import move_branch
 from workbench.workspace.repository import Repository
 from workbench.workspace.sandbox import Bubblewrap, Sandbox, choose_sandbox, why_unconfined
@@ -49,6 +50,8 @@ def run_session(
                 move_branch(project.repository, state.branch, state.head, state.plane.heads)
             return
         check_runnable(settings, state.runbook)
+        project.check_writable()
+        Pool(project.repository, journal.session).adopt_moved()
         if settings != state.settings:
             journal.append(events.SettingsChanged(settings=settings))
         run_coroutine(_run_engines(project, journal, options, observer, interrupt), interrupt.set)
@@ -72,18 +75,18 @@ async def _run_engines(
     interrupt: threading.Event,
 ) -> None:
     """Run an engine, and then another each time that the sandbox or the executor is changed."""
-    repository, state = project.repository.reopened(), journal.state
     journal.listeners.append(observer.on_event)
     try:
-        is_restart = False
-        while context := _resume(repository, journal, options, is_restart=is_restart):
-            await Engine(journal, context, observer, interrupt).run()
-            is_restart = True
-            if state.status is not Status.RUNNING:
-                break
+        with project.repository.staged() as repository:
+            is_restart = False
+            while context := _resume(repository, journal, options, is_restart=is_restart):
+                await Engine(journal, context, observer, interrupt).run()
+                is_restart = True
+                if journal.state.status is not Status.RUNNING:
+                    break
     finally:
         journal.listeners.remove(observer.on_event)
-        repository.objects.close()
+        project.repository.objects.close()
         project.store.close()
 
 

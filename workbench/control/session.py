@@ -42,6 +42,8 @@ class Session(Recording):
 
     def __init__(self, project: ProjectStore, id: str, journal: Journal | None = None) -> None:
         self.id, self.repository, self._project = id, project.repository, project
+        if journal:
+            project.save_summary(journal)
         self._idle = deque([journal] if journal else [], maxlen=1)
         """A journal that no call is using, kept so that the log is not read again."""
         self._past: State | None = None
@@ -183,8 +185,8 @@ class Session(Recording):
         """Cancel a live task, or queue a tested revert of a landed one."""
         from workbench.control.chores import drop
 
-        with self._journal() as journal:
-            return drop(self.repository, journal, task)
+        with self._journal() as journal, self.repository.staged() as repository:
+            return drop(repository, journal, task)
 
     def sync(self, onto: str | None = None) -> int:
         """Queue a merge of what the user's branch has gained, and return how many commits it is."""
@@ -199,8 +201,8 @@ class Session(Recording):
         """Run the user's shell on a task's files, or at the head, until it exits."""
         from workbench.control.shell import shell
 
-        with self._journal() as journal:
-            shell(self._project, journal, task, on_message)
+        with self._journal() as journal, self.repository.staged() as repository:
+            shell(ProjectStore(repository), journal, task, on_message)
 
     # New sessions from this one
 
@@ -226,7 +228,9 @@ class Session(Recording):
         from workbench.control.deliver.apply import apply
 
         with self._journal() as journal:
-            return apply(self.repository, journal, squash=squash, commit=commit)
+            applied = apply(self.repository, journal, squash=squash, commit=commit)
+            self._project.save_summary(journal)
+            return applied
 
     def learn(self, **flags: Unpack[RunFlags]) -> LearnResult:
         """Ask a model for a change to the runbook that would have prevented what went wrong."""

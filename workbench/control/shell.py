@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from workbench import events
-from workbench.control.steer import find_task
+from workbench.control.steer import find_task, refuse_if_being_reverted
 from workbench.control.store import ProjectStore
 from workbench.engine.runtime.commands import values_for
 from workbench.errors import WorkbenchError
@@ -74,6 +74,7 @@ def _files(state: State, name: str | None) -> tuple[str, str]:
     if name is None:
         return state.head, state.head_tree
     task = find_task(state, name)
+    refuse_if_being_reverted(state, name)
     valid = [
         t.id for t in state.tasks.values() if t.started_at and t.status is not TaskStatus.DROPPED
     ]

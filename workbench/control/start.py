@@ -29,7 +29,14 @@ MAX_GOAL = 100_000
 
 
 def start_session(project: ProjectStore, goal: str | None, flags: RunFlags) -> Journal:
-    repository = project.repository
+    project.check_writable()
+    with project.repository.staged() as repository:
+        return _start(project, repository, goal, flags)
+
+
+def _start(
+    project: ProjectStore, repository: Repository, goal: str | None, flags: RunFlags
+) -> Journal:
     head = base = repository.head()
     refuse_partial_clone(repository, head)
     if (uncommitted := repository.uncommitted()) and flags.get("include_uncommitted"):

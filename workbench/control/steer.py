@@ -51,8 +51,19 @@ def say(journal: Journal, name: str, text: str, *, now: bool = False) -> None:
     with journal.locked() as state:
         if name not in (valid := state.addressees()):
             raise WorkbenchError(f"There is no agent '{name}' to speak to.", choices(valid))
+        refuse_if_being_reverted(state, task_of(name))
         told = events.AgentTold(task=task_of(name), agent=name, text=text, by="user")
         journal.append(told, *([events.InterruptRequested(agent=name)] if now else []))
+
+
+def refuse_if_being_reverted(state: State, task: str | None) -> None:
+    """Raise if a revert of `task` is queued. Reopened, it would land again without its change."""
+    for run in state.live.values():
+        if task and run.task.chore and run.task.chore.reverts == task:
+            raise WorkbenchError(
+                f"Task '{task}' is being reverted, so it cannot be changed.",
+                f"To keep it, cancel the revert with `workbench drop {state.session} {run.id}`.",
+            )
 
 
 def find_task(state: State, name: str) -> TaskRun:

@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from workbench.errors import Failed
+from workbench.errors import Failed, WorkbenchError
 from workbench.events.trailers import Trailers
 from workbench.sessions.log.journal import Journal, state_at
 from workbench.sessions.log.lock import is_held
 from workbench.sessions.log.store import Store, no_such_session
-from workbench.sessions.state.session import State
+from workbench.sessions.log.summaries import SavedSummaries, SavedSummary, comparison_for
+from workbench.sessions.state.session import State, Status
 from workbench.sessions.summary import Summary, summarise
+from workbench.workspace.folders import require_writable
+from workbench.workspace.history import count_ahead, count_all_ahead
+from workbench.workspace.pool import worktrees_folder
 from workbench.workspace.repository import Repository
+
+CHECKPOINTS = "checkpoints"
 
 
 @dataclass(frozen=True)
@@ -23,11 +29,24 @@ class ProjectStore:
     @cached_property
     def store(self) -> Store:
         """The store. This creates it, so code that only reads checks `has_store` first."""
-        return Store(self.repository.store_folder, self.repository.state_folder / "checkpoints")
+        return Store(self.repository.store_folder, self.repository.state_folder / CHECKPOINTS)
+
+    @cached_property
+    def saved_summaries(self) -> SavedSummaries:
+        return SavedSummaries(self.store, self.repository.state_folder / "summaries")
 
     @property
     def has_store(self) -> bool:
         return Store.exists_in(self.repository.store_folder)
+
+    def check_writable(self) -> None:
+        """Raise unless a session could write its worktrees, its log and its git objects."""
+        repository = self.repository
+        hint = "Worktrees are kept there. Make it writable, or point WORKBENCH_HOME elsewhere."
+        for folder in (repository.state_folder, worktrees_folder(repository)):
+            require_writable(folder, hint)
+        for folder in (repository.store_folder, repository.objects_folder):
+            require_writable(folder, "Sessions are kept there. Make it writable, or use a clone.")
 
     def sessions(self) -> list[str]:
         return self.store.sessions() if self.has_store else []
@@ -70,13 +89,33 @@ class ProjectStore:
         return had_engine or self.is_running(journal.session)
 
     def summary(self, journal: Journal) -> Summary:
-        has_engine = self.catch_up(journal)
-        summary = summarise(journal.state, has_engine=has_engine)
+        summary = self.save_summary(journal).summary
         return summary.model_copy(update={"behind": self.behind(journal.state)})
+
+    def summaries(self, on_error: Callable[[str, WorkbenchError], object]) -> list[Summary]:
+        """Return every session's summary, the newest first. Unreadable ones go to `on_error`."""
+        found = []
+        for session in self.sessions():
+            try:
+                saved = self.saved_summaries.load(session)
+                found.append(saved or self.save_summary(Journal(self.store, session)))
+            except WorkbenchError as error:
+                on_error(session, error)
+        counts = count_all_ahead(self.repository, [saved.comparison for saved in found])
+        return [
+            saved.summary.model_copy(update={"behind": count})
+            for saved, count in zip(found, counts, strict=True)
+        ]
 
     def behind(self, state: State) -> int | None:
         """Return how many commits the user's branch has that the session lacks, if git can tell."""
-        ours = [state.head, *(applied.commit for applied in state.applied)]
-        theirs = f"refs/heads/{state.onto}" if state.onto else "HEAD"
-        count = self.repository.git.ask("rev-list", "--count", theirs, "--not", *ours, "--")
-        return int(count) if count else None
+        return count_ahead(self.repository, comparison_for(state))
+
+    def save_summary(self, journal: Journal) -> SavedSummary:
+        """Summarise a session, and save the result so that `summaries` need not fold its log."""
+        has_engine = self.catch_up(journal)
+        saved = SavedSummary.of(journal.state, summarise(journal.state, has_engine=has_engine))
+        # The summary of a running session also depends on whether its engine is alive.
+        if journal.state.status is not Status.RUNNING:
+            self.saved_summaries.save(journal.session, saved)
+        return saved

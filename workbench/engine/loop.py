@@ -11,7 +11,7 @@ from workbench.cluster.client import JobLost
 from workbench.engine.dispatch import lease, perform
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
-from workbench.errors import WorkbenchError, describe_unexpected
+from workbench.errors import Moved, WorkbenchError, describe_unexpected
 from workbench.events import SESSION_SCOPE, Reason, Scope, TaskScope
 from workbench.events.records import BadRecord, Record
 from workbench.sessions.live import LiveFile, LiveStatus, Observer
@@ -67,6 +67,8 @@ class Engine:
             while self._state.status is Status.RUNNING:
                 if self._interrupt.is_set():
                     return events.SessionPaused(reason=Reason.INTERRUPTED)
+                if not (root := self._context.repository.root).is_dir():
+                    return events.SessionPaused(reason=Reason.BLOCKED, detail=str(Moved(root)))
                 if self._is_draining and not self._running:
                     break
                 self._advance()

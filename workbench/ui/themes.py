@@ -10,6 +10,7 @@ from pathlib import Path
 
 from textual.theme import Theme
 
+from workbench.config.toml import read_toml_text
 from workbench.errors import WorkbenchError
 from workbench.text import suggestion
 from workbench.workspace.folders import config_folder, state_folder
@@ -97,15 +98,12 @@ def save_choice(name: str) -> None:
 
 
 def read_toml(path: Path) -> dict[str, object]:
+    text = read_toml_text(path)
     try:
-        content = path.read_bytes()
-        is_wide = content[:2] in (b"\xff\xfe", b"\xfe\xff")
-        return tomllib.loads(text := content.decode("utf-16" if is_wide else "utf-8-sig"))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         # Its quoted form shows what cannot be seen, such as a no-break space.
         at = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(at[1]) - 1] if at else None
         quoted = f"That line is {line[:80]!r}." if line else ""
         raise WorkbenchError(f"{path} cannot be read as TOML: {error}.", quoted) from error
-    except (OSError, ValueError, RecursionError) as error:
-        raise WorkbenchError(f"{path} cannot be read as TOML: {error}.") from error

@@ -2,8 +2,11 @@
 
 import os
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import platformdirs
+
+from workbench.errors import WorkbenchError
 
 
 def config_folder() -> Path:
@@ -13,6 +16,15 @@ def config_folder() -> Path:
 def state_folder() -> Path:
     home = _home()
     return home / "state" if home else platformdirs.user_state_path("workbench")
+
+
+def require_writable(folder: Path, hint: str) -> None:
+    """Raise unless files can be made in `folder`, or the folder itself can. This leaves nothing."""
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    try:
+        TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise WorkbenchError(f"Cannot write to {nearest}: {error.strerror}.", hint) from error
 
 
 def _home() -> Path | None:

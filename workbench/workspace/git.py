@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from workbench.errors import Blocked, WorkbenchError
+from workbench.errors import Blocked, Moved, WorkbenchError
 
 try:
     import git as gitpython
@@ -23,6 +23,7 @@ _CONFIG = {
     "core.fsmonitor": "false",
     "core.fsync": "committed,reference",
     "core.quotePath": "false",
+    "core.filesRefLockTimeout": "2000",  # the user's `git gc` locks each ref for a moment
     "gc.auto": "0",
     "color.grep": "never",
     "grep.lineNumber": "false",
@@ -76,15 +77,27 @@ class _Detached(gitpython.Git):
 
 
 class Git:
-    def __init__(self, folder: Path, environment: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        environment: Mapping[str, str] | None = None,
+        config: Mapping[str, str] | None = None,
+    ) -> None:
+        self._folder, self._config = folder, {**_CONFIG, **(config or {})}
         self.layer = _Detached(folder)
         self.layer.update_environment(**_ENVIRONMENT, **(environment or {}))
         self._running: set[subprocess.Popen[bytes]] = set()
         self._is_abandoned = False
 
+    def require_folder(self) -> None:
+        """Raise if the folder is gone. GitPython would run git in the current one instead."""
+        if not self._folder.is_dir():
+            raise Moved(self._folder)
+
     def start(self, *args: str, env: Mapping[str, str] | None = None) -> Any:
         """GitPython's handle on a new process, which ends it when it is dropped."""
-        config = [word for key, value in _CONFIG.items() for word in ("-c", f"{key}={value}")]
+        self.require_folder()
+        config = [word for key, value in self._config.items() for word in ("-c", f"{key}={value}")]
         return self.layer.execute(
             ["git", *config, *args], as_process=True, istream=subprocess.PIPE, env=env
         )

@@ -41,7 +41,8 @@ def reset_private_git(repository: Repository, folder: Path, head: str) -> None:
     make_git_folder(repository, folder)
     (folder / "HEAD").write_text(f"{head}\n")
     (folder / "objects/info").mkdir(parents=True)
-    (folder / "objects/info/alternates").write_text("../../objects\n")
+    objects = repository.objects_folder.relative_to(repository.common)
+    (folder / "objects/info/alternates").write_text(f"../../{objects}\n")
     if (shallow := repository.common / "shallow").exists():
         shutil.copy(shallow, folder)
 

@@ -191,6 +191,7 @@ class Objects:
     def _cat_file(self, name: str) -> Iterator[gitpython.Git]:
         """Lock and yield GitPython's persistent `cat-file` processes, which are not thread-safe."""
         with self._read_lock:
+            self.git.require_folder()
             try:
                 yield self.git.layer
             except ValueError as error:

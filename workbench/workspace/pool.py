@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import secrets
 from collections.abc import Iterable
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
+from workbench.workspace.git import Git
+from workbench.workspace.refs import PINS
 from workbench.workspace.repository import Repository
 from workbench.workspace.worktree import Worktree
 
@@ -19,7 +22,7 @@ class Pool:
     """
 
     def __init__(self, repository: Repository, session: str) -> None:
-        self._repository = repository
+        self._repository, self._session = repository, session
         self._own = worktrees_folder(repository) / session
         self._spare = worktrees_folder(repository) / "spare"
         self._warm: dict[Path, str] = {}
@@ -40,9 +43,6 @@ class Pool:
                 return Worktree(self._repository, spare.rename(folder), holding=tree)
         return Worktree(self._repository, folder)
 
-    def spares(self) -> int:
-        return len(list(self._spare.glob("*")))
-
     @property
     def warm_spares(self) -> int:
         return len(self._warm)
@@ -59,6 +59,20 @@ class Pool:
             spare = worktree.folder.rename(self._spare / secrets.token_hex(8))
             self._warm |= {spare: holding} if holding else {}
 
+    def adopt_moved(self) -> None:
+        """Take over the session's worktrees from before the repository was moved.
+
+        They may hold work that is in no log. A copy of the repository leaves the original's alone.
+        """
+        for name in (self._session, f"{self._session}.shell"):
+            own = self._own.with_name(name)
+            for old in _other_states(self._repository, f"worktrees/{name}"):
+                if (origin := _origin(old)) and not _has_session(origin, self._session):
+                    own.mkdir(parents=True, exist_ok=True)
+                    for folder in (old / "worktrees" / name).iterdir():
+                        if not (own / folder.name).exists():
+                            folder.rename(own / folder.name)
+
     def _folder(self, name: str) -> Path:
         # The digest keeps names distinct on case-insensitive file systems.
         return self._own / f"{name[:40]}-{sha256(name.encode()).hexdigest()[:6]}"
@@ -66,3 +80,34 @@ class Pool:
 
 def worktrees_folder(repository: Repository) -> Path:
     return repository.state_folder / "worktrees"
+
+
+def spares_in(state: Path) -> list[Path]:
+    """Return the spare worktrees in a repository's state folder."""
+    return list(state.glob("worktrees/spare/*"))
+
+
+def orphaned_states(repository: Repository) -> list[Path]:
+    """Return the state folders of repositories that have been moved or deleted."""
+    origins = {state: _origin(state) for state in _other_states(repository, "worktrees")}
+    return [state for state, origin in origins.items() if origin and not os.path.lexists(origin)]
+
+
+def _other_states(repository: Repository, having: str) -> list[Path]:
+    """Return the state folders of other repositories that contain the path `having`."""
+    own = repository.state_folder
+    return [state for state in own.parent.glob("*") if state != own and (state / having).exists()]
+
+
+def _origin(state: Path) -> Path | None:
+    """Return the git directory that a state folder belongs to, as its worktrees' links name it."""
+    with suppress(OSError):  # its owner may be renaming them
+        for worktree in state.glob("worktrees/*/*"):
+            if (link := worktree / "objects").is_symlink():
+                return link.readlink().parent
+    return None
+
+
+def _has_session(git_folder: Path, session: str) -> bool:
+    git = Git(Path("/"), {"GIT_DIR": str(git_folder)})
+    return git.ask("show-ref", "--verify", f"{PINS}/{session}") is not None

@@ -4,32 +4,43 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Container
+from collections.abc import Container, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from filelock import FileLock
 
 from workbench.workspace.git import GitProcess
+from workbench.workspace.objects import FOLDER, SUBMODULE, Entry
 from workbench.workspace.repository import Repository
+from workbench.workspace.staging import Staging
 
 PINS = "refs/workbench/kept"
 """The extra level is needed because git would resolve `workbench/ID` to `refs/workbench/ID`."""
 
+_STALE_LOCK_SECONDS = 2
+
 
 class Pin:
-    """A ref from which every tree and commit named in a session's log is reachable."""
+    """A ref from which every tree and commit named in a session's log is reachable.
+
+    Keeping an object also copies it from the staging folder into the repository.
+    """
 
     def __init__(self, repository: Repository, session: str) -> None:
-        self._repository = repository
+        self._repository, self._session = repository, session
         self._ref = f"{PINS}/{session}"
         self._updates = GitProcess(repository.git, "update-ref", "--stdin")
         self._thread_lock = threading.Lock()
         self._process_lock = FileLock(repository.store_folder / "locks" / f"{session}.pin")
+        self._kept: set[str] = set()
+        """Objects that are known to be reachable from the ref, so need not be copied again."""
 
     def keep_tree(self, tree: str) -> None:
-        self._extend(tree, [])
+        self._keep(tree, None)
 
     def keep_commit(self, commit: str) -> None:
-        self._extend(self._repository.objects.commit(commit).tree, [commit])
+        self._keep(self._repository.objects.commit(commit).tree, commit)
 
     def inherit(self, session: str) -> None:
         """Pin everything that another session pins, even if that session is later deleted."""
@@ -38,18 +49,55 @@ class Pin:
     def remove(self) -> None:
         self._repository.git.run("update-ref", "-d", self._ref)
 
-    def _extend(self, tree: str, commits: list[str]) -> None:
-        repository = self._repository
-        with self._thread_lock, self._process_lock:
-            # Only the holder of our lock writes this ref, so a git lock file is a stale one left by
-            # a crash.
-            (repository.common / f"{self._ref}.lock").unlink(missing_ok=True)
-            tip = repository.objects.find(self._ref)
-            link = repository.objects.write(
-                _pin_commit(tree, [tip, *commits] if tip else commits), "commit"
-            )
-            change = f"update {self._ref} {link} {tip}" if tip else f"create {self._ref} {link}"
+    def _keep(self, tree: str, commit: str | None) -> None:
+        if staging := self._repository.staging:
+            staging.git.require_folder()  # taking the lock would make the folder again
+            with self._thread_lock, self._process_lock:
+                self._extend(staging, tree, commit)
+        else:
+            with self._repository.staged() as repository:
+                Pin(repository, self._session)._keep(tree, commit)
+
+    def _extend(self, staging: Staging, tree: str, commit: str | None) -> None:
+        objects = self._repository.objects
+        tip = objects.find(self._ref)
+        if commit:
+            unreachable = self._unreachable_from_refs(commit)
+        else:
+            reachable = [id for id in (tip, objects.find("HEAD")) if id]
+            unreachable = set(self._added(Entry(FOLDER, tree), reachable))
+        link = objects.write(_pin_commit(tree, [id for id in (tip, commit) if id]), "commit")
+        change = f"update {self._ref} {link} {tip}" if tip else f"create {self._ref} {link}"
+        with staging.publishing([link, *sorted(unreachable - self._kept)]):
+            _remove_if_stale(self._repository.common / f"{self._ref}.lock")
             self._updates.ask(["start", change, "commit"], answers=2)
+        self._kept |= unreachable
+
+    def _unreachable_from_refs(self, commit: str) -> set[str]:
+        options = ("--objects", "--no-object-names", "--missing=allow-promisor")
+        others = ("--ignore-missing", "--not", "--all")  # the user may have a broken ref
+        listing = self._repository.git.run("rev-list", *options, commit, *others, "--")
+        return set(listing.text.split())
+
+    def _added(self, entry: Entry, reachable: Sequence[str]) -> Iterator[str]:
+        """Yield the objects under `entry` that no tree in `reachable` has at the same path."""
+        if entry.id in self._kept or entry.mode == SUBMODULE:
+            return
+        yield entry.id
+        if entry.mode == FOLDER:
+            folders = [self._repository.objects.folder(id) for id in reachable]
+            for name, child in self._repository.objects.folder(entry.id).items():
+                others = [folder[name] for folder in folders if name in folder]
+                if child not in others:
+                    yield from self._added(child, [e.id for e in others if e.mode == FOLDER])
+
+
+def _remove_if_stale(lock: Path) -> None:
+    """Remove a ref's lock file if a crash has left it. `git pack-refs` holds one only briefly."""
+    with suppress(FileNotFoundError):
+        while abs(time.time() - lock.stat().st_mtime) < _STALE_LOCK_SECONDS:
+            time.sleep(0.01)
+        lock.unlink()
 
 
 def _pin_commit(tree: str, parents: list[str]) -> bytes:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -13,6 +15,7 @@ from workbench.errors import WorkbenchError
 from workbench.workspace.folders import state_folder
 from workbench.workspace.git import Git
 from workbench.workspace.objects import Objects
+from workbench.workspace.staging import Staging
 
 UNCOMMITTED = "Keep the changes that were not yet committed"
 _ENVIRONMENT_NAMES = {".venv", "venv", "node_modules"}
@@ -27,6 +30,7 @@ class Repository:
         """The git directory that all of the repository's checkouts share."""
         self.git = Git(root)
         self.objects = Objects(self.git)
+        self.staging: Staging | None = None
 
     @classmethod
     def around(cls, folder: Path) -> Repository:
@@ -48,8 +52,30 @@ class Repository:
     def reopened(self) -> Repository:
         """Return a copy that lists the checkout's ignored files afresh, and shares the objects."""
         fresh = Repository(self.root, self.common, self.folder)
-        fresh.git, fresh.objects = self.git, self.objects
+        fresh.git, fresh.objects, fresh.staging = self.git, self.objects, self.staging
         return fresh
+
+    @contextmanager
+    def staged(self) -> Iterator[Repository]:
+        """Yield a copy whose new objects go to a staging folder, where `git gc` cannot prune them.
+
+        Only those that a `Pin` keeps reach the repository. The rest last until the block ends.
+        """
+        if self.staging:
+            yield self
+            return
+        with Staging.open(self.root, self.objects_folder) as staging:
+            copy = self.reopened()
+            copy.git, copy.objects, copy.staging = staging.git, Objects(staging.git), staging
+            try:
+                yield copy
+            finally:
+                copy.objects.close()
+
+    @property
+    def objects_folder(self) -> Path:
+        """The folder in which new objects are written, and through which all can be read."""
+        return self.staging.folder if self.staging else self.common / "objects"
 
     @property
     def store_folder(self) -> Path:

@@ -231,7 +231,8 @@ class Worktree:
         objects = self.repository.common / "objects"
         remove(self.folder / "objects")
         (self.folder / "objects").symlink_to(objects)
-        places = {"DIR": self._admin, "WORK_TREE": self.files, "OBJECT_DIRECTORY": objects}
+        written = self.repository.objects_folder
+        places = {"DIR": self._admin, "WORK_TREE": self.files, "OBJECT_DIRECTORY": written}
         return Git(self.files, {f"GIT_{name}": str(path) for name, path in places.items()})
 
     def _stage_changes(self) -> list[str]:

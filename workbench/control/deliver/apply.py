@@ -15,6 +15,7 @@ from workbench.sessions.state.session import State
 from workbench.text import listed, one_line
 from workbench.workspace.git import GitError
 from workbench.workspace.objects import Commit
+from workbench.workspace.refs import Pin
 from workbench.workspace.repository import UNCOMMITTED, Repository
 
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
@@ -55,6 +56,7 @@ def apply(
         result = writer.make(merged.tree, [mine], message)
     else:
         result = writer.join(state, base, mine, merged.tree)
+    Pin(repository, state.session).keep_commit(result)  # a concurrent `git gc` could prune it
     try:
         repository.git.run(
             "merge",

@@ -64,7 +64,7 @@ def _events(folder: Path, session: str, numbers: Sequence[int]) -> Iterator[Even
 
 
 def _path(folder: Path, digest: str) -> Path:
-    return folder / _FINGERPRINT / digest
+    return folder / FINGERPRINT / digest
 
 
 def _fingerprint() -> str:
@@ -74,5 +74,5 @@ def _fingerprint() -> str:
     return sha256(repr(facts).encode()).hexdigest()[:12]
 
 
-_FINGERPRINT = _fingerprint()
+FINGERPRINT = _fingerprint()
 """It is computed on import, since the package may be upgraded while an engine runs."""

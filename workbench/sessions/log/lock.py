@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from workbench.errors import Busy
 from workbench.sessions.log.store import Store
@@ -18,7 +18,7 @@ _PROBE_SECONDS = 0.02
 @contextmanager
 def holding(store: Store, name: str, *, wait: bool = True) -> Iterator[None]:
     """Hold a lock, or raise `Busy`. The system releases it however this process ends."""
-    lock = _lock(store, name)
+    lock = store.lock(name)
     try:
         lock.acquire(timeout=_ACQUIRE_SECONDS if wait else 0)
     except Timeout:
@@ -34,7 +34,7 @@ def holding(store: Store, name: str, *, wait: bool = True) -> Iterator[None]:
 
 def is_held(store: Store, name: str) -> bool:
     try:
-        with _lock(store, name).acquire(timeout=_PROBE_SECONDS, poll_interval=0.004):
+        with store.lock(name).acquire(timeout=_PROBE_SECONDS, poll_interval=0.004):
             return False
     except Timeout:
         return True
@@ -43,7 +43,3 @@ def is_held(store: Store, name: str) -> bool:
 def shell_lock(session: str, task: str | None) -> str:
     """Return the name of the lock that the user's shell on a task holds."""
     return f"{session}.shell.{task or ''}"
-
-
-def _lock(store: Store, name: str) -> FileLock:
-    return FileLock(store.folder / "locks" / name)

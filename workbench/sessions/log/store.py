@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import FileLock
 from sqlite_utils import Database
 
-from workbench.errors import Blocked, WorkbenchError
+from workbench.errors import Blocked, Moved, WorkbenchError
 from workbench.events.records import BadRecord
 from workbench.text import listed
 
@@ -66,7 +66,8 @@ class Store:
         self.folder, self.cache = folder, cache
         self.path = folder / _FILE
         self._lineages: dict[str, list[_Span]] = {}
-        (folder / "locks").mkdir(parents=True, exist_ok=True)
+        for path in (folder, folder / "locks"):
+            path.mkdir(exist_ok=True)
         self._thread = threading.local()
         with self._reading():
             self._migrate()
@@ -74,6 +75,7 @@ class Store:
     @property
     def _db(self) -> Database:
         if not hasattr(self._thread, "db"):
+            self._require_folder()
             connection = sqlite3.connect(self.path, timeout=30, isolation_level=None)
             connection.execute("pragma synchronous = full")
             self._thread.db = Database(connection, execute_plugins=False)
@@ -83,6 +85,11 @@ class Store:
     @staticmethod
     def exists_in(folder: Path) -> bool:
         return (folder / _FILE).exists()
+
+    def lock(self, name: str) -> FileLock:
+        """Return the lock of this name, which all processes that use the store share."""
+        self._require_folder()  # taking the lock would make the folder again
+        return FileLock(self.folder / "locks" / name)
 
     def close(self) -> None:
         """Close this thread's connection. Its next use of the store opens another."""
@@ -189,6 +196,10 @@ class Store:
                 f"Could not compact {self.path}: {error}.", "It is as it was. Check the disk."
             ) from error
 
+    def _require_folder(self) -> None:
+        if not self.folder.is_dir():
+            raise Moved(self.folder)
+
     def _page(self, number: int, after: int, last: int) -> list[tuple[int, bytes]]:
         """Return the next events. In a damaged file, those before the damage are still read."""
         query = """
@@ -229,7 +240,7 @@ class Store:
     def _migrate(self) -> None:
         if self._format() == len(MIGRATIONS):
             return
-        with FileLock(self.folder / "locks" / "migration"):
+        with self.lock("migration"):
             self._db.enable_wal()
             with self.writing():
                 for migration in MIGRATIONS[self._format() :]:

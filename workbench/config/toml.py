@@ -1,0 +1,56 @@
+"""Reading a TOML file within limits, so that no file can take long or use much memory."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from workbench.errors import WorkbenchError
+from workbench.runbooks.source import Problem, invalid, place_at, read_text
+
+MAX_DEPTH = 20
+"""The limit on the parts of a dotted key, and on nested brackets."""
+MAX_NUMBER_LENGTH = 100
+
+_TOKEN = re.compile(
+    r"""
+      "{3} (?: \\. | [^\\] )*? (?: "{3,5} | \\?\Z )
+    | '{3} .*? (?: '{3,5} | \Z )
+    | " (?: \\. | [^"\\\n] )* "?
+    | ' [^'\n]* '?
+    | \# [^\n]*
+    | [.,=\n\[\]{}]
+    | [\w-]+
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+"""A string, a comment, a punctuation mark or a word. An unclosed string is left to the parser."""
+
+
+def read_toml_text(path: Path) -> str:
+    """Return the text of a file that is safe to give to `tomllib`."""
+    if path.exists() and not path.is_file():  # reading a pipe or a terminal would never end
+        raise WorkbenchError(f"Could not read {path}: it is not a file.", "Replace it with one.")
+    text = read_text(path)
+    if problem := _exceeded_limit(text):
+        raise invalid(path, [problem])
+    return text
+
+
+def _exceeded_limit(text: str) -> Problem | None:
+    """Return the first problem. `tomllib` takes time and memory in the square of a key's parts."""
+    parts, depth = 1, 0
+    for token in _TOKEN.finditer(text):
+        word = token[0]
+        parts = 1 if word in ",=\n" else parts + (word == ".")
+        depth += (word in "[{") - (word in "]}")
+        if parts > MAX_DEPTH:
+            message = f"This has over {MAX_DEPTH} parts with dots between. Text needs quotes."
+        elif depth > MAX_DEPTH:
+            message = f"The file is nested too deeply, over {MAX_DEPTH} levels. Check its brackets."
+        elif len(word) > MAX_NUMBER_LENGTH and word[0].isdigit():
+            message = f"This number has over {MAX_NUMBER_LENGTH} digits. Make it smaller."
+        else:
+            continue
+        return Problem(*place_at(text, token.start()), message)
+    return None
