@@ -148,6 +148,8 @@ def test_a_newer_format_is_named_whatever_else_has_changed(bundle):
         ("MAX_MEMBERS", "it has over 10 files"),
         ("MAX_MEMBER_BYTES", "one of its files is over"),
         ("MAX_TOTAL_BYTES", "it unpacks to over"),
+        ("MAX_TREE_BYTES", "its trees are over"),
+        ("MAX_EVENTS", "its log has over 10 lines"),
     ],
 )
 def test_an_oversized_one_is_neither_written_nor_opened(recorded, monkeypatch, limit, fault):
@@ -157,6 +159,11 @@ def test_an_oversized_one_is_neither_written_nor_opened(recorded, monkeypatch, l
     assert fault in recorded.cli("replay", "audit.zip", status=2).err
     assert fault in recorded.cli("export", "last", "-o", "audit.zip", status=2).err
     assert (recorded.root / "audit.zip").read_bytes() == written
+
+
+def test_a_long_list_of_files_is_refused_before_it_is_parsed(bundle, monkeypatch):
+    monkeypatch.setattr(bundles, "MAX_DIRECTORY_BYTES", 500)
+    assert "its list of files is over" in bundle.refusal()
 
 
 def test_a_file_that_is_larger_than_it_declares_is_refused(bundle):

@@ -56,6 +56,21 @@ def test_each_line_belongs_to_the_last_step_that_changed_it(bench, model):
     assert "No session wrote that line" in why(bench, "renamed.py", "Mine", status=1)
 
 
+def test_a_line_is_followed_through_a_long_file_of_repeated_lines(bench, model):
+    bench.commit({"long.txt": "first\nsecond\n" + "same\n\n" * 20_000})
+    model.script = {
+        "planner": [plan(task("a", "long.txt"))],
+        "coder:a": [
+            run("printf unended >> long.txt")
+            + run("sed -i 1d long.txt; printf '\\nlast\\n' >> long.txt")
+            + run("sed -i 's/second/one\\ntwo/' long.txt")
+        ],
+    }
+    bench.run()
+    found = [why(bench, "long.txt", text, "last")["seq"] for text in ("unended", "last", "two")]
+    assert found == writes(bench, "coder:a")
+
+
 def test_lines_are_found_through_a_merge_by_region(bench, model):
     def adding(name, module):
         imports = edit("shapes.py", '"""Areas."""\n', f'"""Areas."""\n\nimport {module}\n')

@@ -34,7 +34,8 @@ def refusal(bench, *arguments):
         pytest.param("'=' . \"#\" . " * 10_000 + "a = 1", "over 20 parts", id="quoted"),
         pytest.param(f'x = """a""""\n{LONG_KEY} = 1', "over 20 parts", id="after-a-string"),
         pytest.param("x = " + "[" * 100_000, "nested too deeply", id="brackets"),
-        pytest.param("x = 0x" + "f" * 100_000, "over 100 digits", id="number"),
+        pytest.param("x = 0x" + "f" * 100_000, "over 200 characters", id="number"),
+        pytest.param("x = -" + "9" * 5000, "over 200 characters", id="negative"),
         pytest.param("#" * 300_000, "over 256 KB", id="size"),
     ],
 )
@@ -63,6 +64,9 @@ def test_a_pipe_is_not_waited_for(tmp_path):
         pytest.param(CONFIG, f"{LONG_KEY} = 1", "over 20 parts", id="dotted"),
         pytest.param(CONFIG, "".join(f"k{n}=1\n" for n in range(25_000)), "no setting", id="many"),
         pytest.param(RUNBOOK, "stages: " + "[" * 200_000, "levels deep", id="deep"),
+        pytest.param(
+            RUNBOOK, "".join(f"k{n}: 1\n" for n in range(999)), "more problems", id="keys"
+        ),
     ],
 )
 def test_run_refuses_under_a_cap(bench, path, text, fault):

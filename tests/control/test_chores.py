@@ -3,6 +3,8 @@
 from tests.support.bench import FILES, statuses
 from tests.support.model import edit, finish, plan, task, write
 from tests.support.scripts import LOUDER, ONE_TASK, POWER, TWO_TASKS
+from workbench.sessions.log.lock import holding, shell_lock
+from workbench.sessions.log.store import Store
 
 
 def test_drop_cancels_one_live_task_and_names_its_dependents(bench, model, day):
@@ -31,6 +33,27 @@ def test_drop_lands_a_tested_revert_of_a_landed_task(bench, model, day):
     assert bench.git("diff", "--name-only", "main", summary["head"]) == "words.py"
     assert summary["chores"][0]["tested"]
     bench.verify()
+
+
+def test_a_task_cannot_be_reopened_until_its_revert_is_cancelled(bench, model):
+    model.script = ONE_TASK
+    session = bench.run()["session"]
+    bench.cli("drop", "last", "a")
+    say = ("say", "last", "Keep it after all.", "--agent", "coder:a")
+    for command in (say, ("shell", "last", "a")):
+        assert f"workbench drop {session} revert-a" in bench.cli(*command, status=2).err
+
+    bench.cli("drop", "last", "revert-a")
+    bench.cli(*say)
+    assert statuses(bench.resume()) == {"a": "landed"}
+    assert "side**2" in bench.landed("shapes.py")
+
+
+def test_a_task_is_not_reverted_while_a_shell_is_open_on_it(bench, model):
+    model.script = ONE_TASK
+    session = bench.run()["session"]
+    with holding(Store(bench.root / ".git/workbench"), shell_lock(session, "a")):
+        assert "A shell is open" in bench.cli("drop", "last", "a", status=2).err
 
 
 def test_a_revert_that_fails_its_tests_lands_nothing(bench, model):

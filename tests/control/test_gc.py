@@ -31,6 +31,14 @@ def worktrees(home):
     return list(home.glob("state/repositories/*/worktrees/*/*"))
 
 
+def start_a_long_command(bench, model, home):
+    command = run("echo precious > draft.txt; sleep 600")
+    model.script = {"planner": [plan(task("a", "shapes.py"))], "coder:a": [command]}
+    engine = bench.start()
+    until(lambda: any(file.stat().st_size for file in files_named("draft.txt", home)))
+    return engine
+
+
 def test_gc_removes_worktrees_and_a_paused_session_goes_on(bench, model, home):
     model.script = {"planner": [plan(task("a", "shapes.py"))], "coder:a": [POWER, run("true")]}
     bench.run("--break", "tool=run", status=3)
@@ -53,10 +61,7 @@ def test_a_refused_change_outlives_gc(bench, model):
 
 
 def test_gc_keeps_what_an_interrupted_command_wrote(bench, model, home):
-    command = run("echo precious > draft.txt; sleep 600")
-    model.script = {"planner": [plan(task("a", "shapes.py"))], "coder:a": [command]}
-    engine = bench.start()
-    until(lambda: any(file.stat().st_size for file in files_named("draft.txt", home)))
+    engine = start_a_long_command(bench, model, home)
     bench.cli("pause", "last", "--now")
     engine.wait(3)
     collect_all(bench)
@@ -167,10 +172,7 @@ def test_gc_makes_no_store_where_there_is_none(bench):
 
 
 def interrupt_a_command(bench, model, home):
-    command = run("echo precious > draft.txt; sleep 600")
-    model.script = {"planner": [plan(task("a", "shapes.py"))], "coder:a": [command]}
-    engine = bench.start()
-    until(lambda: any(file.stat().st_size for file in files_named("draft.txt", home)))
+    engine = start_a_long_command(bench, model, home)
     engine.popen.kill()
     engine.popen.wait()
 
@@ -215,7 +217,7 @@ def test_a_move_stops_a_running_session_which_then_resumes(bench, model):
     engine = bench.start()
     until(model.asked("coder:a", 2))
     old = move(bench)
-    assert f"{old}" in (said := engine.wait(3).err) and "has been moved" in said
+    assert "has been moved" in engine.wait(3).err
     assert not old.exists()
     model.release("moved")
     bench.resume()

@@ -22,10 +22,8 @@ def staged(bench):
 
 
 def with_file(repository, path, text):
-    objects = repository.objects
-    return objects.with_entries(
-        repository.head(), {path: Entry(FILE, objects.write(text.encode()))}
-    )
+    entry = Entry(FILE, repository.objects.write(text.encode()))
+    return repository.objects.with_entries(repository.head(), {path: entry})
 
 
 def packs(bench, ending="pack"):

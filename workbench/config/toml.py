@@ -10,7 +10,8 @@ from workbench.runbooks.source import Problem, invalid, place_at, read_text
 
 MAX_DEPTH = 20
 """The limit on the parts of a dotted key, and on nested brackets."""
-MAX_NUMBER_LENGTH = 100
+MAX_WORD_LENGTH = 200
+"""The limit on a key or a number that is not in quotes."""
 
 _TOKEN = re.compile(
     r"""
@@ -20,7 +21,7 @@ _TOKEN = re.compile(
     | ' [^'\n]* '?
     | \# [^\n]*
     | [.,=\n\[\]{}]
-    | [\w-]+
+    | (?P<word> [\w-]+ )
     """,
     re.VERBOSE | re.DOTALL,
 )
@@ -41,15 +42,15 @@ def _exceeded_limit(text: str) -> Problem | None:
     """Return the first problem. `tomllib` takes time and memory in the square of a key's parts."""
     parts, depth = 1, 0
     for token in _TOKEN.finditer(text):
-        word = token[0]
-        parts = 1 if word in ",=\n" else parts + (word == ".")
-        depth += (word in "[{") - (word in "]}")
+        mark = token[0]
+        parts = 1 if mark in (",", "=", "\n") else parts + (mark == ".")
+        depth += (mark in ("[", "{")) - (mark in ("]", "}"))
         if parts > MAX_DEPTH:
             message = f"This has over {MAX_DEPTH} parts with dots between. Text needs quotes."
         elif depth > MAX_DEPTH:
             message = f"The file is nested too deeply, over {MAX_DEPTH} levels. Check its brackets."
-        elif len(word) > MAX_NUMBER_LENGTH and word[0].isdigit():
-            message = f"This number has over {MAX_NUMBER_LENGTH} digits. Make it smaller."
+        elif len(token["word"] or "") > MAX_WORD_LENGTH:
+            message = f"This key or number has over {MAX_WORD_LENGTH} characters. Shorten it."
         else:
             continue
         return Problem(*place_at(text, token.start()), message)

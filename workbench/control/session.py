@@ -42,7 +42,7 @@ class Session(Recording):
 
     def __init__(self, project: ProjectStore, id: str, journal: Journal | None = None) -> None:
         self.id, self.repository, self._project = id, project.repository, project
-        if journal:
+        if journal:  # the session is new
             project.save_summary(journal)
         self._idle = deque([journal] if journal else [], maxlen=1)
         """A journal that no call is using, kept so that the log is not read again."""

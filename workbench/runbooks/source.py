@@ -12,9 +12,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from workbench.errors import WorkbenchError
+from workbench.text import counted
 
 MAX_BYTES = 256 * 1024
 TOO_BIG = f"The file is over {MAX_BYTES // 1024} KB. Make it smaller."
+_MAX_SHOWN = 50
 
 Place = tuple[int, int]
 """A line and a column, counted from 1."""
@@ -49,7 +51,9 @@ def read_text(path: Path) -> str:
 
 
 def invalid(path: Path, problems: list[Problem]) -> WorkbenchError:
-    return WorkbenchError("\n".join(problem.at(path) for problem in problems))
+    shown, rest = problems[:_MAX_SHOWN], len(problems) - _MAX_SHOWN
+    hint = f"Fix these to see {counted(rest, 'more problem')}." if rest > 0 else ""
+    return WorkbenchError("\n".join(problem.at(path) for problem in shown), hint)
 
 
 def place_at(text: str, index: int) -> Place:

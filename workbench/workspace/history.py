@@ -38,9 +38,8 @@ def count_all_ahead(repository: Repository, comparisons: Sequence[Comparison]) -
         if not ids.keys() >= {branch, *others}:
             return None
         wanted, unwanted = bits[ids[branch]], sum({bits[ids[name]] for name in others})
-        return sum(
-            n for mask, n in commits_by_mask.items() if mask & wanted and not mask & unwanted
-        )
+        counts = commits_by_mask.items()
+        return sum(number for mask, number in counts if mask & wanted and not mask & unwanted)
 
     return [count(*comparison) for comparison in comparisons]
 
