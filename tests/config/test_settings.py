@@ -78,7 +78,7 @@ MISTAKES = [
     ("[models]\n[models]\n", "2:8", "there twice"),
     ("```toml\njobs = 1\n```\n", "1:1", "Markdown fence"),
     (TEXT.encode("latin-1"), "1:5", "Save the file as UTF-8"),
-    ("checks = " + "[" * 5000, "1:1", "nested too deeply"),
+    ("checks = " + "[" * 5000, "1:30", "nested too deeply"),
     ("#" * 300_000, "1:1", "over 256 KB"),
 ]
 

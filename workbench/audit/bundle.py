@@ -209,12 +209,13 @@ def _megabytes(size: int) -> str:
 
 
 def _extract_log(archive: ZipFile, path: Path) -> None:
-    with archive.open(_EVENTS) as member, path.open("wb") as log:
-        lines = iter(partial(io.BufferedReader(member).readline, MAX_PARSED_BYTES + 1), b"")
+    with path.open("w+b") as log:
+        log.writelines(_chunks(archive, _EVENTS))
+        log.seek(0)
+        lines = iter(partial(log.readline, MAX_PARSED_BYTES + 1), b"")
         for count, line in enumerate(lines, 1):
             if fault := _log_excess(count, len(line.removesuffix(b"\n"))):
                 raise ValueError(fault)
-            log.write(line)
 
 
 def _repository(archive: ZipFile, folder: Path) -> Repository:
