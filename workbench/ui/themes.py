@@ -10,8 +10,9 @@ from pathlib import Path
 
 from textual.theme import Theme
 
+from workbench.config.toml import read_toml_text
 from workbench.errors import WorkbenchError
-from workbench.runbooks.source import explain_typo, read_text
+from workbench.runbooks.source import explain_typo
 from workbench.text import suggestion
 from workbench.workspace.folders import config_folder, state_folder
 
@@ -98,10 +99,10 @@ def save_choice(name: str) -> None:
 
 
 def read_toml(path: Path) -> dict[str, object]:
-    text = read_text(path)
+    text = read_toml_text(path)
     try:
         return tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
+    except tomllib.TOMLDecodeError as error:
         at = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(at[1]) - 1] if at else ""
         # The line's `repr` shows invisible characters.

@@ -16,6 +16,7 @@ from workbench.sessions.state.session import State
 from workbench.sessions.state.wording import describe_flag
 from workbench.text import counted, listed, one_line
 from workbench.workspace.git import GitError
+from workbench.workspace.refs import Pin
 from workbench.workspace.repository import UNCOMMITTED, Repository
 from workbench.workspace.storage_rules import violation
 
@@ -57,6 +58,7 @@ def apply(
         elif not (result := writer.rebase(provenance.pending, mine, tree)):
             warnings.append("The session's commits do not apply one by one, so they are squashed.")
     result = result or writer.make(tree, [mine], message)
+    Pin(repository, state.session).keep_commit(result)  # a concurrent `git gc` could prune it
     try:
         repository.git.run(
             "merge",
