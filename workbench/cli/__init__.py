@@ -76,7 +76,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (KeyboardInterrupt, click.Abort):
         status = 130
     except MemoryError:
-        status = _complain(WorkbenchError("Memory ran out.", "Free some, or raise the limit."))
+        status = _print_error(WorkbenchError("Memory ran out.", "Free some, or raise the limit."))
     except OSError as error:
         cause = ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
         hint = "Check the path, its permissions and the disk."
