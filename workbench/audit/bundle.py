@@ -37,8 +37,8 @@ from workbench.workspace.repository import Repository
 
 MAX_TOTAL_BYTES = 2 * 1024**3
 MAX_MEMBER_BYTES = 512 * 1024**2
-MAX_MEMBERS = 250_000
-MAX_DIRECTORY_BYTES = 32 * 1024**2
+MAX_MEMBERS = 1_000_000
+MAX_DIRECTORY_BYTES = 128 * 1024**2
 """The limit on the zip file's list of its members."""
 MAX_EVENTS = 1_000_000
 MAX_PARSED_BYTES = 16 * 1024**2

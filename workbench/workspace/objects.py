@@ -80,13 +80,17 @@ class Objects:
             return os.fsdecode(layer.get_object_header(name)[0])
         return None
 
-    def size(self, name: str) -> int:
+    def header(self, name: str) -> tuple[str, int]:
+        """Return an object's kind and size."""
         with self._cat_file(name) as layer:
-            return layer.get_object_header(name)[2]
+            _, kind, size = layer.get_object_header(name)
+        return os.fsdecode(kind), size
+
+    def size(self, name: str) -> int:
+        return self.header(name)[1]
 
     def kind(self, name: str) -> str:
-        with self._cat_file(name) as layer:
-            return os.fsdecode(layer.get_object_header(name)[1])
+        return self.header(name)[0]
 
     def commit(self, name: str) -> Commit:
         head, _, message = self.read(name).decode(errors="replace").partition("\n\n")

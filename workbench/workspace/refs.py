@@ -68,7 +68,7 @@ class Pin:
             unreachable = set(self._added(Entry(FOLDER, tree), reachable))
         link = objects.write(_pin_commit(tree, [id for id in (tip, commit) if id]), "commit")
         change = f"update {self._ref} {link} {tip}" if tip else f"create {self._ref} {link}"
-        with staging.publishing([link, *sorted(unreachable - self._kept)]):
+        with staging.publishing({link, *(unreachable - self._kept)}):
             _remove_if_stale(self._repository.common / f"{self._ref}.lock")
             self._updates.ask(["start", change, "commit"], answers=2)
         self._kept |= unreachable

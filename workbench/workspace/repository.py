@@ -66,11 +66,8 @@ class Repository:
             return
         with Staging.open(self.root, self.objects_folder) as staging:
             copy = self.reopened()
-            copy.git, copy.objects, copy.staging = staging.git, Objects(staging.git), staging
-            try:
-                yield copy
-            finally:
-                copy.objects.close()
+            copy.git, copy.objects, copy.staging = staging.git, staging.objects, staging
+            yield copy
 
     @property
     def objects_folder(self) -> Path:

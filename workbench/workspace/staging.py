@@ -9,13 +9,16 @@ not collect. They enter the repository as a pack, which has a `.keep` file until
 from __future__ import annotations
 
 import fcntl
+import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from workbench.workspace.git import Git, GitError
+from workbench.workspace.objects import Objects
+from workbench.workspace.small_pack import SmallPack, small_pack
 
 MAX_PACKS = 16
 """Our packs are combined at this number, well before git starts an automatic gc at 50."""
@@ -34,6 +37,7 @@ class Staging:
         # Loose objects are not synced, because only their pack has to outlast a crash.
         config = {"core.fsync": "pack,pack-metadata,reference", "pack.packSizeLimit": "0"}
         self.git = Git(root, {"GIT_OBJECT_DIRECTORY": str(self.folder)}, config)
+        self.objects = Objects(self.git)
 
     @classmethod
     @contextmanager
@@ -49,12 +53,14 @@ class Staging:
                 (staging.folder / "info/alternates").write_text("../..\n")
                 yield staging
             finally:
+                staging.objects.close()
                 shutil.rmtree(staging.folder, ignore_errors=True)
 
     @contextmanager
-    def publishing(self, ids: Iterable[str]) -> Iterator[None]:
+    def publishing(self, ids: Collection[str]) -> Iterator[None]:
         """Copy objects into the repository. The block must make them reachable from a ref."""
-        pack = self._pack(ids, "--window=0")
+        small = small_pack(self.objects, ids)
+        pack = self._write(small) if small else self._pack(ids, "--window=0")
         keep = self._packs / f"{pack}.keep"
         keep.touch()
         try:
@@ -71,6 +77,16 @@ class Staging:
         feed = "".join(f"{line}\n" for line in lines).encode()
         reply = self.git.run("pack-objects", "-q", *options, str(self.folder / _NAME), feed=feed)
         return f"{_NAME}-{reply.text}"
+
+    def _write(self, pack: SmallPack) -> str:
+        """Store a pack in the staging folder, and return its name."""
+        name = f"{_NAME}-{pack.checksum}"
+        for ending, content in ((".pack", pack.data), (".idx", pack.listing)):
+            with (self.folder / (name + ending)).open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+        return name
 
     def _install(self, pack: str) -> None:
         for name in (pack + ending for ending in _PACK_FILES):

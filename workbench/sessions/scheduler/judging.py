@@ -75,7 +75,7 @@ def lost_tests(before: Report, after: Report) -> list[str]:
 
 
 def _without_parameters(test: str) -> str:
-    return re.sub(r"(?<=\w)\[.*\]$", "", test)
+    return re.sub(r"(?<=\w)\[.*\]( #\d+)?$", "", test)
 
 
 def _rewriting(state: State, check: CheckFinished) -> str | None:
