@@ -257,3 +257,15 @@ def test_a_failure_that_a_bugfix_does_not_name_reproduces_nothing(bench, model, 
     model.script = one_task(POWER, test=f"{UNITTEST} test_shapes")
     assert outcome(go("--runbook", "bugfix", status=1)) == FAILED
     assert "the task names none of them" in model.saw("tester:a")
+
+
+def test_a_known_secret_that_a_task_adds_to_a_file_is_flagged_even_after_a_revert(bench, model):
+    bench.commit({".worktreeinclude": ".env\n"})
+    bench.write({".env": "DB_PASSWORD=Zq9f8e7d6c5b4a39281706\n"})
+    model.script = one_task(run("cp .env example.env"))
+    (flag,) = bench.run()["flags"]
+    assert flag["message"].endswith("a secret: DB_PASSWORD in example.env.")
+
+    bench.cli("drop", "last", "a")
+    assert bench.resume()["flags"] == [flag]
+    bench.verify()

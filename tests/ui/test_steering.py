@@ -3,9 +3,9 @@
 import pytest
 
 from tests.support.bench import needs_sandbox, statuses
-from tests.support.model import call, finish, plan, run, task
+from tests.support.model import call, edit, finish, plan, run, task
 from tests.support.screen import SMALL
-from tests.support.scripts import LOUDER, ONE_TASK, POWER, TWO_TASKS
+from tests.support.scripts import LOUDER, ONE_TASK, POWER, TWO_TASKS, WRONG
 
 
 @needs_sandbox
@@ -124,3 +124,12 @@ def test_a_new_goal_starts_a_finished_session_again(bench, model, screens):
     screen = screens.session().sees("It has two files.", "New goal")
     screen.enter("gAnd functions?").sees("Four functions.", "✓ done")
     assert bench.json("show", "last")["goals"] == ["How many files?", "And functions?"]
+
+
+@needs_sandbox
+def test_changed_tests_are_asked_about_and_their_flag_stays_in_sight(bench, model, screens):
+    bench.commit({".workbench/config.toml": 'changed_tests = "ask"\n'})
+    model.script = ONE_TASK | {"coder:a": [WRONG + edit("tests/test_basics.py", "== 9", "== 6")]}
+    bench.run(status=3)
+    screen = screens.session().sees("Task a changed the tests", "Land it?").press("y")
+    screen.sees("✓ done", "! a", "Flag: Task a changed the tests")

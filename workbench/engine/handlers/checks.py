@@ -65,7 +65,7 @@ async def _judged_run(context: Context, effect: RunCheck) -> CheckFinished:
     if effect.purpose in (Purpose.STAGE, Purpose.LANDING) and rewritten_by_task(state, done):
         await _reference(context, effect)
         diff = "".join(patches.get(path, "") for path in rewritten_by_task(state, done))
-        output = f"{done.output}\n\n{clip(printable(diff), MAX_OUTPUT)}".strip()
+        output = f"{done.output}\n\n{context.secrets.clip(printable(diff), MAX_OUTPUT)}".strip()
         done = done.model_copy(update={"output": output})
     done = judge(state, done)
     if context.sandbox.confines and not done.passed and effect.command == state.settings.test:
