@@ -9,7 +9,9 @@ from tests.support.model import call, edit, finish, plan, run, task, write
 from tests.support.scripts import FLIPPED, LOUDER, POWER
 from workbench.agents.tools.edit_file import EditFile
 from workbench.engine import dispatch
+from workbench.engine.handlers.tools import call_tool
 from workbench.events import TaskScope
+from workbench.sessions.scheduler.effects import CallTool
 
 SQUARE, RECTANGLE = task("a", "shapes.py::square"), task("b", "shapes.py::rectangle")
 BOTH = {"a": "landed", "b": "landed"}
@@ -201,14 +203,12 @@ def test_a_step_that_hangs_loses_its_lease_and_the_waiter_is_served(bench, model
 
 
 def test_a_write_that_ends_after_its_grant_is_withdrawn_is_refused(bench, model, monkeypatch):
-    write_file = EditFile.run
-
-    async def dropped_meanwhile(*arguments):
-        written = await write_file(*arguments)
+    async def dropped_meanwhile(context, effect):
+        outcome = await call_tool(context, effect)
         bench.spawn("drop", "last", "a").wait()
-        return written
+        return outcome
 
-    monkeypatch.setattr(EditFile, "run", dropped_meanwhile)
+    monkeypatch.setitem(dispatch._HANDLERS, CallTool, dropped_meanwhile)
     model.script = {"planner": [plan(SQUARE)], "coder:a": [POWER]}
     assert statuses(bench.run()) == {"a": "dropped"}
 

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+from contextlib import suppress
 
 from tests.support.waiting import PATIENCE
 from workbench.cli import main
@@ -25,7 +26,8 @@ class Forked:
 
     def send_signal(self, number):
         if self._process.exitcode is None:
-            os.kill(self._process.pid, number)
+            with suppress(ProcessLookupError):  # it may have just ended
+                os.kill(self._process.pid, number)
 
     def kill(self):
         self.send_signal(signal.SIGKILL)

@@ -43,7 +43,7 @@ class JobResult:
     failed_setup: Exit | None = None
     report: Report | None = None
     rewrote: Mapping[str, str] = field(default_factory=dict)
-    """A diff of each tracked file that a check changed."""
+    """A diff of each tracked file that a check of a commit changed."""
     snapshot: Snapshot | None = None
     unstorable: str | None = None
     """The reason why the command's changes could not be snapshotted."""
@@ -127,8 +127,6 @@ class JobRunner:
         return replace(command, values=port | dict(command.values))
 
     def _lend(self, job: Job, *, keep_changes: bool) -> None:
-        if job.is_check:
-            self.worktree.index(job.tree)
         self.worktree.lend(job.commit, keep_changes=keep_changes)
         if job.as_commit:
             self.worktree.show_as_commit(job.commit, job.tree)
@@ -139,8 +137,8 @@ class JobRunner:
         values = dict(job.command.values) | await to_thread(collector.prepare)
         command = replace(job.command, text=collector.adapt(job.command.text), values=values)
         ended = await self._execute(job, command, collector)
-        report, rewrote = await to_thread(collector.report), await to_thread(worktree.rewritten)
-        return JobResult(ended, report=report, rewrote=rewrote)
+        rewrote = await to_thread(worktree.rewritten) if job.as_commit else {}
+        return JobResult(ended, report=await to_thread(collector.report), rewrote=rewrote)
 
     async def _execute(
         self, job: Job, command: Command, collector: Collector | None = None

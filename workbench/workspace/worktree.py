@@ -126,22 +126,17 @@ class Worktree:
                 self._unrecorded.touch()
             self._tree = None
 
-    def index(self, tree: str) -> None:
-        """Bring our index up to date with the files, which must be those of `tree`."""
+    def show_as_commit(self, parent: str, tree: str) -> None:
+        """After `lend`, make the command's git see `tree` as a clean commit.
+
+        The commit exists only in the command's own git directory.
+        """
         with self._lock:
             if self._indexed != tree:
                 self._indexed = None
                 self.git.run("read-tree", "--reset", tree)
             self.git.attempt("update-index", "-q", "--refresh")
-            self._indexed = tree
-
-    def show_as_commit(self, parent: str, tree: str) -> None:
-        """After `index` and `lend`, make the command's git see `tree` as a clean commit.
-
-        The commit exists only in the command's own git directory.
-        """
-        with self._lock:
-            self._shows_commit = True
+            self._indexed, self._shows_commit = tree, True
             copy_refs(self.repository, self.private_git)
             shutil.copy2(self._admin / "index", self.private_git)
             if self.repository.objects.commit(parent).tree != tree:
@@ -151,7 +146,7 @@ class Worktree:
                 (self.private_git / "HEAD").write_text(f"{commit}\n")
 
     def rewritten(self) -> dict[str, str]:
-        """Return each tracked file that has changed since `index`, the first few with a diff."""
+        """Return each tracked file that has changed since `show_as_commit`, with some diffs."""
         with self._lock:
             paths = self.git.names("ls-files", "-z", "--modified")
             diffs = dict.fromkeys(paths, "")

@@ -56,7 +56,7 @@ def varies_by_task(command: str | None) -> bool:
 
 def rewritten_by_task(state: State, check: CheckFinished) -> list[str]:
     """Return the files that a check rewrote, except those that it rewrites without the task too."""
-    if check.must_fail or check.tree == state.trees.get(check.commit):
+    if check.must_fail or not check.clean or check.tree == state.trees.get(check.commit):
         return []
     reference = state.result_at(check.commit, check.command)
     return [path for path in check.rewrote if not reference or path not in reference.rewrote]
