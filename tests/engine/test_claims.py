@@ -205,7 +205,8 @@ def test_a_step_that_hangs_loses_its_lease_and_the_waiter_is_served(bench, model
 def test_a_write_that_ends_after_its_grant_is_withdrawn_is_refused(bench, model, monkeypatch):
     async def dropped_meanwhile(context, effect):
         outcome = await call_tool(context, effect)
-        bench.spawn("drop", "last", "a").wait()
+        if effect.call.name == "edit_file":
+            bench.spawn("drop", "last", "a").wait()
         return outcome
 
     monkeypatch.setitem(dispatch._HANDLERS, CallTool, dropped_meanwhile)
