@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import re
@@ -59,6 +60,8 @@ def workbench(context: click.Context, /, flags: RunFlags, yes: bool, trust: bool
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Imports make many objects that last, and by default Python scans them again and again.
+    gc.set_threshold(50_000)
     _prepare_streams()
     if "_WORKBENCH_COMPLETE" in os.environ:
         from workbench.cli import completion  # noqa: F401 (it registers our bash completer)
