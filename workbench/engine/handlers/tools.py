@@ -14,6 +14,7 @@ from workbench import events
 from workbench.agents.planning import PlanReader
 from workbench.agents.tools.base import Attachment, ToolDefinition, ToolError, ToolResult
 from workbench.agents.tools.output import MAX_RESULT
+from workbench.cluster.client import JobLost
 from workbench.engine.handlers.writes import objection_to, pin_change, run_command
 from workbench.engine.runtime.commands import MAX_OUTPUT
 from workbench.engine.runtime.context import Context
@@ -47,7 +48,7 @@ async def call_tool(context: Context, effect: CallTool) -> Outcome:
     except UnicodeEncodeError as error:  # JSON can hold half of a surrogate pair
         character = error.object[error.start]
         result = ToolResult(f"An argument holds {character!a}, which is not a character.", ok=False)
-    except (WorkbenchError, OSError) as error:
+    except (WorkbenchError, OSError, JobLost) as error:  # the engine handles most of these
         if not (message := describe_path_error(error)):
             raise
         result = ToolResult(message, ok=False)
