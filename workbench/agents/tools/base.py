@@ -53,6 +53,8 @@ class ToolResult:
     plan: tuple[Task, ...] | None = None
     seconds: float | None = None
     peak_mb: int | None = None
+    has_warning: bool = False
+    """Whether the text warns of a likely mistake, which the agent should see before it finishes."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,10 @@ class ToolContext(Protocol):
     @property
     def secrets(self) -> Secrets:
         """The engine masks every result. A tool needs these only to mask text before cutting it."""
+
+    @property
+    def runs_commands_locally(self) -> bool:
+        """Whether commands run in `worktree`, and not on a cluster."""
 
     async def worktree(self) -> Worktree:
         """Return a checkout of `tree`. Only `run_command` may write to it."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from workbench.workspace.storage_rules import RuleViolation, composed, conformed
 from workbench.workspace.worktree import Worktree
 
 MAX_FILE_BYTES = 10 * 1024 * 1024
+TMPDIR = re.compile(r"\$(?:TMPDIR|\{TMPDIR\})(?:/+|\Z)")
+"""The start of a scratch file's path."""
 
 
 def relative(worktree: Worktree, path: str) -> str:
@@ -21,11 +24,25 @@ def relative(worktree: Worktree, path: str) -> str:
     for root in (worktree.repository.root, worktree.files):
         if Path(path).is_relative_to(root):
             path = str(Path(path).relative_to(root))
+    _refuse_temporary(worktree, path)
     try:
         os.fsencode(path)
         return _as_stored(worktree.files, inside_repository(path))
     except ValueError as error:
         raise ToolError(f"{error}.") from error
+
+
+def _refuse_temporary(worktree: Worktree, path: str) -> None:
+    if path.startswith("/tmp/"):
+        raise ToolError(
+            f"'{path}' is outside the repository. For a scratch file, give "
+            f"$TMPDIR/{path.removeprefix('/tmp/')}: commands have the same $TMPDIR."
+        )
+    if (prefix := TMPDIR.match(path)) and not (worktree.files / prefix[0]).exists():
+        raise ToolError(
+            "Only read_file, write_file and edit_file take a path that starts with $TMPDIR. "
+            "Use one of them, or a command."
+        )
 
 
 def _as_stored(root: Path, path: str) -> str:
@@ -75,7 +92,9 @@ def writable(worktree: Worktree, tree: str, path: str) -> str:
     if entry and not entry.is_file:
         raise ToolError(f"{name or 'The root'} is not a regular file.")
     if not entry and worktree.is_ignored(name):
-        raise ToolError(f"git ignores {name}, so it could never land. Use /tmp for scratch files.")
+        raise ToolError(
+            f"git ignores {name}, so it could never land. For a scratch file, give $TMPDIR/NAME."
+        )
     return name
 
 

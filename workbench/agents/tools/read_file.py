@@ -2,40 +2,55 @@
 
 from __future__ import annotations
 
+import re
+from asyncio import to_thread
+from contextlib import suppress
+
 from pydantic import Field
 
-from workbench.agents.tools.base import ReadOnlyTool
-from workbench.agents.tools.output import bounded
-from workbench.agents.tools.paths import read_start
-from workbench.text import counted
-from workbench.workspace.file_text import FileText, has_unknown_encoding
-from workbench.workspace.secrets import Secrets
+from workbench.agents.tools.base import Tool, ToolContext, ToolError, ToolResult
+from workbench.agents.tools.excerpts import Excerpt, excerpt
+from workbench.agents.tools.paths import read_start, readable
+from workbench.agents.tools.scratch import ScratchFolder
 from workbench.workspace.worktree import Worktree
 
 
-class ReadFile(ReadOnlyTool):
+class ReadFile(Tool):
     """Read a file. Each line is shown after its number and a tab, which are not part of it."""
 
     tool_name = "read_file"
-    path: str = Field(description="From the repository's root.")
+    path: str = Field(
+        description="From the repository's root. `calc.py::Stack.push` reads one symbol."
+    )
     start: int | None = Field(default=None, description="The first line, counted from 1.")
     end: int | None = Field(default=None, description="The last line.")
 
-    def read(self, worktree: Worktree, secrets: Secrets) -> str:
-        data, size = read_start(worktree, self.path)
-        if not (text := FileText.decode(data)):
-            return f"{self.path} is a binary file of {size:,} bytes."
-        lines, first = text.lines, max(self.start or 1, 1)
-        wanted = lines[first - 1 : self.end if self.end and self.end > 0 else None]
-        rows = [f"{n}\t" + line.rstrip("\r\n") for n, line in enumerate(wanted, first)]
-        answer = (
-            bounded(rows, secrets, "Give `start` to read on")
-            or f"It has {counted(len(lines), 'line')}."
+    async def run(self, context: ToolContext) -> ToolResult:
+        worktree = await context.worktree()
+        found = await to_thread(self._read, worktree, context)
+        return ToolResult(found.text)
+
+    def _read(self, worktree: Worktree, context: ToolContext) -> Excerpt:
+        scratch = ScratchFolder(worktree, context.runs_commands_locally)
+        path, symbol = split_symbol(worktree, scratch, self.path)
+        file = scratch.file(path)
+        data, size = file.read_start() if file else read_start(worktree, path)
+        return excerpt(
+            path, data, context.secrets, symbol=symbol, start=self.start, end=self.end, size=size
         )
-        if size > len(data):
-            answer += (
-                f"\n[Only the first {len(data):,} of its {size:,} bytes can be read this way.]"
-            )
-        elif has_unknown_encoding(data):
-            answer += "\n[The file is not UTF-8, so only its ASCII is sure to be shown correctly.]"
-        return answer
+
+
+def split_symbol(worktree: Worktree, scratch: ScratchFolder, given: str) -> tuple[str, str | None]:
+    """Return the file and the symbol, if any, that `given` names. A file's name can hold `::`."""
+
+    def is_file(path: str) -> bool:
+        with suppress(ToolError, OSError):
+            file = scratch.file(path)
+            return file.exists() if file else readable(worktree, path).is_file()
+        return False
+
+    splits = [(given[: found.start()], given[found.end() :]) for found in re.finditer("::", given)]
+    if not splits or is_file(given):
+        return given, None
+    path, symbol = next((split for split in splits if is_file(split[0])), splits[0])
+    return path, symbol or None

@@ -77,7 +77,7 @@ class Turn:
             await self._gate_disk_changes()
             tool = WriteFile(path=self._named(path), content=content)
             if change := await self._change_by(tool):
-                call = self.recorder.new_call(tool.tool_name, tool.model_dump())
+                call = self.recorder.new_call(tool.tool_name, tool.model_dump(exclude_none=True))
                 result = self.recorder.result(call, f"Changed {tool.path}.")
                 await self.recorder.propose(
                     call, result.model_copy(update={"change": change}), change
@@ -171,7 +171,7 @@ class Turn:
             await self._permit_path(edit.path)
             return
         if change:
-            call = self.recorder.new_call(tool.tool_name, tool.model_dump())
+            call = self.recorder.new_call(tool.tool_name, tool.model_dump(exclude_none=True))
             await self.recorder.propose(call, self.recorder.result(call, "Allowed."), change)
 
     async def _permit_path(self, path: str) -> None:

@@ -18,6 +18,7 @@ from workbench.cluster.client import JobLost
 from workbench.engine.handlers.writes import objection_to, pin_change, run_command
 from workbench.engine.runtime.commands import MAX_OUTPUT
 from workbench.engine.runtime.context import Context
+from workbench.engine.runtime.executors import LocalExecutor
 from workbench.engine.runtime.gate import Outcome, Proposal
 from workbench.errors import WorkbenchError, describe_unexpected
 from workbench.events import GoalScope, TaskScope, Topic
@@ -126,6 +127,10 @@ class _CallContext:
     @property
     def secrets(self) -> Secrets:
         return self._context.secrets
+
+    @property
+    def runs_commands_locally(self) -> bool:
+        return isinstance(self._context.executor, LocalExecutor)
 
     async def worktree(self) -> Worktree:
         return await self._context.worktrees.of(self.scope)

@@ -1,0 +1,141 @@
+"""Showing the numbered lines of a file or a symbol, and knowing which lines were shown."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+
+from workbench.agents.tools.base import ToolError
+from workbench.agents.tools.output import MAX_LINE, MAX_RESULT
+from workbench.regions.parse.outline import IMPORTS, Outline, RegionKind
+from workbench.regions.parse.reader import outline
+from workbench.text import clip, counted, listed, one_line
+from workbench.workspace.file_text import FileText, has_unknown_encoding
+from workbench.workspace.secrets import Secrets
+
+Span = tuple[int, int]
+"""The first and the last of a run of lines, counted from 1."""
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """The text that a model is given for a file, and the part of the file that it covers."""
+
+    text: str
+    shown: tuple[Span, ...] = ()
+    shortened: tuple[int, ...] = ()
+    """The lines among `shown` that were too long, so that their middle was left out."""
+    stopped_early: bool = False
+    """Whether the text ends before the last line that was asked for."""
+
+
+def excerpt(
+    path: str,
+    data: bytes,
+    secrets: Secrets,
+    *,
+    symbol: str | None = None,
+    start: int | None = None,
+    end: int | None = None,
+    size: int | None = None,
+    limit: int = MAX_RESULT,
+) -> Excerpt:
+    """Return about `limit` characters of numbered lines from `data`, the content of `path`.
+
+    `symbol`, `start` and `end` each narrow the lines. Give the file's `size` if `data` may be only
+    its beginning. Raise `ToolError` if `symbol` does not name one symbol of the file.
+    """
+    size = size or len(data)
+    if not (text := FileText.decode(data)):
+        return Excerpt(f"{path} is a binary file of {size:,} bytes.")
+    lines = text.lines
+    whole = [(1, len(lines))] if symbol is None else _symbol_spans(path, data, symbol)
+    first, last = max(start or 1, 1), end if end and end > 0 else len(lines)
+    if wanted := _merged([(max(low, first), min(high, last)) for low, high in whole]):
+        line_limit = limit if start and start == end else MAX_LINE
+        found = _numbered(lines, wanted, secrets, limit, line_limit)
+    elif symbol is None:
+        found = Excerpt(f"It has {counted(len(lines), 'line')}.")
+    else:
+        found = Excerpt(f"It is on lines {listed(f'{low}-{high}' for low, high in whole)}.")
+    if size > len(data):
+        note = f"[Only the first {len(data):,} of its {size:,} bytes can be read this way.]"
+        stopped_early = found.stopped_early or last >= len(lines)
+        return replace(found, text=f"{found.text}\n{note}", stopped_early=stopped_early)
+    if has_unknown_encoding(data):
+        note = "[The file is not UTF-8, so only its ASCII is sure to be shown correctly.]"
+        return replace(found, text=f"{found.text}\n{note}")
+    return found
+
+
+def _numbered(
+    lines: Sequence[str], wanted: Sequence[Span], secrets: Secrets, limit: int, line_limit: int
+) -> Excerpt:
+    rows: list[str] = []
+    shortened: list[int] = []
+    for number in (number for low, high in wanted for number in range(low, high + 1)):
+        if limit < 0:
+            rest = counted(sum(high - low + 1 for low, high in wanted) - len(rows), "more line")
+            rows.append(f"[{rest} left out. Give start={number} to read on.]")
+            shown = _merged([(low, min(high, number - 1)) for low, high in wanted])
+            return Excerpt("\n".join(rows), shown, tuple(shortened), stopped_early=True)
+        line = secrets.mask(lines[number - 1].rstrip("\r\n"))
+        if len(line) > line_limit:
+            line = clip(line, line_limit).replace("\n", " ")
+            shortened.append(number)
+        rows.append(f"{number}\t{line}")
+        limit -= len(rows[-1]) + 1
+    return Excerpt("\n".join(rows), tuple(wanted), tuple(shortened))
+
+
+def _merged(spans: Sequence[Span]) -> tuple[Span, ...]:
+    """Return `spans` in order, without empty ones, and with those that touch joined."""
+    merged: list[Span] = []
+    for low, high in sorted(span for span in spans if span[0] <= span[1]):
+        if merged and low <= merged[-1][1] + 1:
+            merged[-1] = merged[-1][0], max(merged[-1][1], high)
+        else:
+            merged.append((low, high))
+    return tuple(merged)
+
+
+def _symbol_spans(path: str, data: bytes, symbol: str) -> Sequence[Span]:
+    """Return the lines of every definition of `symbol`, which may be the end of a dotted name."""
+    spans: dict[str, list[Span]] = {}
+    if found := outline(path, data):
+        for name, span in _named_spans(found):
+            spans.setdefault(name, []).append(span)
+    if not found or not spans:
+        raise ToolError(f"{path} has no symbols. Read it by its path alone.")
+    dotted = symbol if symbol in spans else symbol.replace("::", ".")
+    names = [dotted] if dotted in spans else [name for name in spans if name.endswith(f".{dotted}")]
+    if len(names) == 1:
+        return _merged(spans[names[0]])
+    if names:
+        raise ToolError(f"{path} has several symbols of that name. Give one of: {listed(names)}.")
+    missing = f"{path} has no symbol '{one_line(symbol)}'."
+    if close := _close_names(dotted, list(spans)):
+        raise ToolError(f"{missing} The closest are: {listed(close)}.")
+    known = listed(dict.fromkeys(region.name for region in found.symbols()), 20)
+    raise ToolError(f"{missing} It has: {known or listed(spans)}.")
+
+
+def _named_spans(found: Outline) -> Iterator[tuple[str, Span]]:
+    """Yield the lines of each region that a claim can name, such as `Stack.push` or `(top)`."""
+    for region in found.root.walk():
+        if region.is_symbol:
+            yield from ((name, (region.start + 1, region.end)) for name in region.names)
+        for member in region.members:
+            if member.kind is RegionKind.IMPORT:
+                yield region.member(IMPORTS), (member.start + 1, member.end)
+            elif member.kind is RegionKind.LINE:
+                yield region.own, (member.start + 1, member.end)
+
+
+def _close_names(wrong: str, names: Sequence[str]) -> list[str]:
+    """Return the names that resemble `wrong`, as a whole or in their last part."""
+    last_parts = {name: name.rpartition(".")[2] for name in names}
+    close_parts = get_close_matches(wrong.rpartition(".")[2], set(last_parts.values()))
+    by_last_part = [name for name in names if last_parts[name] in close_parts]
+    return list(dict.fromkeys([*get_close_matches(wrong, names), *by_last_part]))
