@@ -5,6 +5,7 @@ import re
 import pytest
 
 from tests.support.model import call, edit, finish, plan, run, task, write
+from tests.support.runbooks import run_book
 from workbench.agents.tools.base import ToolError
 from workbench.agents.tools.edit_file import WriteFile
 from workbench.agents.tools.scratch import ScratchFolder
@@ -119,6 +120,12 @@ def test_a_task_does_not_see_the_scratch_files_of_another(bench, model):
     }
     bench.run()
     assert model.results("coder:b")[0].startswith("There is no file $TMPDIR/note.")
+
+
+def test_an_agent_of_the_goal_reads_what_its_command_left(bench, model):
+    model.script = {"debugger": [run('echo kept > "$TMPDIR/log"'), read("$TMPDIR/log"), finish()]}
+    run_book(bench, "stages:\n  look: {agent: debugger}")
+    assert model.results("debugger")[1] == "1\tkept"
 
 
 def test_a_scratch_file_lasts_until_a_paused_task_resumes(bench, model):
