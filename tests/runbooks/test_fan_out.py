@@ -41,6 +41,13 @@ def test_a_folder_stands_for_its_files(bench, folder):
     assert changed(bench, run_book(bench, for_each(folder), STAMP)) == {"tests/test_basics.py"}
 
 
+def test_braces_list_alternatives_and_name_only_their_own_protected_paths(bench):
+    config = {".workbench/config.toml": "protected = ['vendor/', '/b.txt']\n"}
+    bench.commit(config | dict.fromkeys(["a.txt", "b.txt", "vendor/c.txt", "other/d.txt"], ""))
+    summary = run_book(bench, for_each("{vendor/,}*.txt"), STAMP)
+    assert changed(bench, summary) == {"a.txt", "vendor/c.txt"}
+
+
 def test_a_glob_that_matches_nothing_says_so(bench):
     summary = run_book(bench, for_each("*.rs"), STAMP)
     assert summary["tasks"] == []

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from pydantic import ConfigDict, Field
 
+from workbench.events.globs import expand_braces
 from workbench.events.plans import Task, plan_problems
 from workbench.events.resources import Resource, ResourceKind, inside_repository
 from workbench.events.settings import Settings
@@ -95,7 +96,9 @@ class PlanReader:
 
     def _meant(self, text: str) -> list[Resource]:
         """Return the resources that `text` can mean. A path that exists is taken literally."""
-        resource = self._existing(text) or Resource.parse(text)
+        if not (existing := self._existing(text)) and (texts := expand_braces(text)) != [text]:
+            return list(self.resources(texts))
+        resource = existing or Resource.parse(text)
         if not resource.symbol:
             return [resource]
         if not grammar_for(resource.path):

@@ -99,9 +99,7 @@ class Resource:
         if self == other or ResourceKind.LOCK in (self.kind, other.kind):
             return self == other
         if self.kind is ResourceKind.GLOB:
-            return other.kind is ResourceKind.FILE and globs.intersect(
-                self._pattern, other._pattern
-            )
+            return other.kind is ResourceKind.FILE and globs.matches(self.path, other.path)
         if self.kind is ResourceKind.FILE and (other.kind, other.path) != (
             ResourceKind.FILE,
             self.path,

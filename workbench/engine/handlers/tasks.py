@@ -49,16 +49,17 @@ async def list_tasks(context: Context, effect: ListTasks) -> Outcome:
 
 def _for_each(reader: PlanReader, glob: Resource, state: State) -> tuple[list[Task], list[str]]:
     """Return a task for each file, and notices about the files that get none."""
-    (meant,) = reader.resources([str(glob)])
+    meant = reader.resources([str(glob)])
     files = (path for path, entry in reader.objects.walk(reader.tree) if entry.is_file)
-    matched = [path for path in files if meant.contains(Resource(path))]
+    matched = [path for path in files if any(each.contains(Resource(path)) for each in meant)]
     if not matched:
         return [], [f"No committed file matches {glob}, so there are no tasks."]
     # As in an intent, a glob that merely takes in a protected path does not name it.
     protects = reader.settings.is_protected
-    is_named = protects(meant.as_path)
+    named = [each for each in meant if protects(each.as_path)]
     tasks, barred = [], []
     for path in matched:
+        is_named = any(each.contains(Resource(path)) for each in named)
         if path == state.runbook_copy.path or (protects(path) and not is_named):
             barred.append(path)
         else:
