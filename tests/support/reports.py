@@ -7,6 +7,7 @@ import textwrap
 
 import pytest
 
+from workbench.workspace.environments import ProjectEnvironment
 from workbench.workspace.reports.collector import Collector
 
 
@@ -30,7 +31,7 @@ class Suite:
     def run(self, command, status=None):
         """Return the report of `command`, and keep what it printed in `output`."""
         collector = Collector(self.temp, self.temp, self.root)
-        done = self.run_plainly(collector.adapt(command), collector.prepare())
+        done = self.run_plainly(collector.adapt(command), collector.prepare(ProjectEnvironment()))
         assert status in (None, done.returncode), self.output
         for start in range(0, len(done.stdout), 50):
             collector.feed(done.stdout[start : start + 50])

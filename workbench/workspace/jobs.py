@@ -13,7 +13,7 @@ from workbench.events.reports import Report
 from workbench.workspace import process
 from workbench.workspace.process import Exit
 from workbench.workspace.reports.collector import Collector
-from workbench.workspace.sandbox import Command, Sandbox
+from workbench.workspace.sandbox import Command, Sandbox, project_environment
 from workbench.workspace.setup import forget_setup, made_by_setup, remember_setup, setup_key
 from workbench.workspace.worktree import CannotSnapshot, Snapshot, Worktree
 
@@ -134,7 +134,8 @@ class JobRunner:
     async def _check(self, job: Job) -> JobResult:
         worktree, sandbox = self.worktree, self.sandbox
         collector = Collector(worktree.temp, sandbox.temp(worktree), sandbox.files(worktree))
-        values = dict(job.command.values) | await to_thread(collector.prepare)
+        project = await to_thread(project_environment, sandbox, worktree, job.command)
+        values = dict(job.command.values) | await to_thread(collector.prepare, project)
         command = replace(job.command, text=collector.adapt(job.command.text), values=values)
         ended = await self._execute(job, command, collector)
         rewrote = await to_thread(worktree.rewritten) if job.as_commit else {}

@@ -17,6 +17,7 @@ from workbench.errors import WorkbenchError
 from workbench.workspace import seatbelt
 from workbench.workspace.credentials import credential_paths
 from workbench.workspace.editable import installed_from_checkout
+from workbench.workspace.environments import ProjectEnvironment, borrowed
 from workbench.workspace.folders import config_folder, state_folder
 from workbench.workspace.git import environment_without_repository
 from workbench.workspace.large_files import MAX_POINTER_BYTES, large_files
@@ -57,17 +58,17 @@ class Command:
     borrow_environments: bool = True
     """Whether the checkout's `.venv` and `node_modules` stand in where the worktree has none."""
     guest: Guest | None = None
-    """What is run, in place of `text`."""
+    """The hosted agent to run in place of `text`."""
 
 
 class Sandbox(Protocol):
     confines: bool
 
     def temp(self, worktree: Worktree) -> Path:
-        """The worktree's temporary folder, as a command sees it."""
+        """Return the path at which a command sees the worktree's temporary folder."""
 
     def files(self, worktree: Worktree) -> Path:
-        """Its files, as a command sees them."""
+        """Return the path at which a command sees the worktree's files."""
 
     def launch(self, worktree: Worktree, command: Command) -> Launch: ...
 
@@ -83,7 +84,7 @@ class Unconfined:
 
     def launch(self, worktree: Worktree, command: Command) -> Launch:
         link_environments(worktree, command)
-        environment = _environment(command, worktree.temp)
+        environment = _environment(self, worktree, command)
         if folders := installed_from_checkout(worktree.repository):
             # Python looks here before it follows an editable install to the user's checkout.
             ours = [str(worktree.files / name) for name in folders]
@@ -108,10 +109,10 @@ class Bubblewrap:
         root = worktree.repository.root
         mounts = [str(word) for mount in self._mounts(worktree, command) for word in mount]
         network = ["--share-net"] if command.network else []
-        environment = _environment(command, self.temp(worktree))
+        environment = _environment(self, worktree, command)
         if not _has_overlays():
             environment["XDG_CACHE_HOME"] = "/tmp/cache"
-        argv = ["bwrap", *_ISOLATED, *network, *mounts, "--chdir", str(root), "--"]
+        argv = [_located("bwrap"), *_ISOLATED, *network, *mounts, "--chdir", str(root), "--"]
         return Launch([*argv, *_shell(command)], worktree.folder, environment)
 
     def _mounts(self, worktree: Worktree, command: Command) -> Iterator[tuple[str | Path, ...]]:
@@ -151,7 +152,7 @@ class Bubblewrap:
 
 
 class Seatbelt(Unconfined):
-    """macOS can forbid, but cannot mount, so the worktree stays at its own path."""
+    """The macOS sandbox. It cannot mount folders, so the worktree stays at its own path."""
 
     confines = True
 
@@ -160,13 +161,15 @@ class Seatbelt(Unconfined):
         writable = (worktree.files, worktree.temp, worktree.private_git, *_own_folders(command))
         own = [folder.resolve() for folder in writable]
         hidden = [p for p in _secrets(worktree, command) if not any(map(p.is_relative_to, own))]
-        confining = seatbelt.arguments(hidden, worktree.folder, writable, network=command.network)
+        program, *rules = seatbelt.arguments(
+            hidden, worktree.folder, writable, network=command.network
+        )
         environment = {**plain.environment, "XDG_CACHE_HOME": str(worktree.temp / "cache")}
-        return Launch([*confining, *plain.argv], plain.folder, environment)
+        return Launch([_located(program), *rules, *plain.argv], plain.folder, environment)
 
 
 def _own_folders(command: Command) -> list[Path]:
-    """One that is not there yet is made, unless its name says that it is a file."""
+    """Return a hosted agent's writable paths, creating any missing one that has no suffix."""
     folders = command.guest.folders if command.guest else ()
     for folder in (folder for folder in folders if not folder.suffix and not folder.exists()):
         folder.mkdir(parents=True)
@@ -174,7 +177,7 @@ def _own_folders(command: Command) -> list[Path]:
 
 
 def _programs_in_temp(command: Command) -> list[Path]:
-    """Commands get a /tmp of their own, which must not hide a guest that is installed in ours."""
+    """Return the paths of a hosted agent's program that the command's own /tmp would hide."""
     named = (
         [Path(word) for word in command.guest.argv if word.startswith("/")] if command.guest else []
     )
@@ -200,7 +203,7 @@ def _stand_in(worktree: Worktree, secret: Path) -> Path:
 
 
 def link_environments(worktree: Worktree, command: Command) -> None:
-    """With no sandbox to mount them in, the checkout's environments are linked."""
+    """Link the checkout's environments into the worktree, for when they cannot be mounted."""
     for name in _borrowed(worktree, command):
         link = worktree.files / name
         if link.parent.is_dir() and not os.path.lexists(link):
@@ -221,13 +224,13 @@ def choose_sandbox(setting: str) -> Sandbox:
 
 
 def why_unconfined(setting: str) -> str | None:
-    """Why commands get no sandbox under this setting, if they get none."""
+    """Return why commands get no sandbox under this setting, or None if they get one."""
     return "it is turned off" if setting == "off" else sandbox_problem()
 
 
 @cache
 def sandbox_problem() -> str | None:
-    """Why commands cannot be sandboxed on this machine, if they cannot."""
+    """Return why commands cannot be sandboxed on this machine, or None if they can."""
     if sys.platform == "darwin":
         return None if shutil.which("sandbox-exec") else "sandbox-exec is missing"
     if not shutil.which("bwrap"):
@@ -253,12 +256,13 @@ def _throwaway(source: Path, target: Path) -> tuple[str | Path, ...]:
     return "--ro-bind", source.resolve(), target
 
 
-def _borrowed(worktree: Worktree, command: Command) -> Iterator[str]:
-    for name in worktree.repository.environments if command.borrow_environments else ():
-        own = worktree.files / name
-        absent = not os.path.lexists(own) or (own.is_dir() and not any(own.iterdir()))
-        if absent and worktree.holds(own):
-            yield name
+def _borrowed(worktree: Worktree, command: Command) -> list[str]:
+    return borrowed(worktree) if command.borrow_environments else []
+
+
+def _located(program: str) -> str:
+    """Return the path of a sandbox's program. The command's `PATH` must not choose it."""
+    return shutil.which(program) or f"/usr/bin/{program}"
 
 
 def _shell(command: Command) -> list[str]:
@@ -267,8 +271,22 @@ def _shell(command: Command) -> list[str]:
     return [shutil.which("bash") or "/bin/sh", "-c", command.text]
 
 
-def _environment(command: Command, temp: Path) -> dict[str, str]:
+def project_environment(
+    sandbox: Sandbox, worktree: Worktree, command: Command
+) -> ProjectEnvironment:
+    """Return the environment to activate for `command`.
+
+    Setup gets none because it creates the environment. A hosted agent gets none because its own
+    program must start with the interpreter that it was installed for.
+    """
+    if command.guest or not command.borrow_environments:
+        return ProjectEnvironment()
+    return ProjectEnvironment.find(worktree, sandbox.files(worktree))
+
+
+def _environment(sandbox: Sandbox, worktree: Worktree, command: Command) -> dict[str, str]:
     inherited = environment_without_repository() if command.guest else environment_without_keys()
     for name in ("SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "TMUX", "PWD"):
         inherited.pop(name, None)
-    return inherited | _UNATTENDED | {"TMPDIR": str(temp), **command.values}
+    activated = project_environment(sandbox, worktree, command).activate(inherited)
+    return activated | _UNATTENDED | {"TMPDIR": str(sandbox.temp(worktree)), **command.values}

@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.bench import needs_sandbox
 from tests.support.reports import needs
+from workbench.workspace.environments import ProjectEnvironment
 from workbench.workspace.jobs import Job, JobRunner
 from workbench.workspace.reports.collector import Collector
 from workbench.workspace.repository import Repository
@@ -66,5 +67,7 @@ def test_the_root_is_removed_from_an_id_only_where_a_path_starts_with_it(tmp_pat
     collector = Collector(tmp_path, tmp_path, Path("/app"))
     names = ("/app/a.js", "src/app/b.js", "GET /apples", "<Cart at 0x7f12345678>")
     cases = "".join(f"<testcase name={quoteattr(name)}/>" for name in names)
-    Path(collector.prepare()["WORKBENCH_JUNIT"]).write_text(f"<testsuite>{cases}</testsuite>")
+    Path(collector.prepare(ProjectEnvironment())["WORKBENCH_JUNIT"]).write_text(
+        f"<testsuite>{cases}</testsuite>"
+    )
     assert collector.report().ids == {"a.js", "src/app/b.js", "GET /apples", "<Cart at 0x>"}

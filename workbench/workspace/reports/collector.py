@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from workbench.events.reports import Report
+from workbench.workspace.environments import ProjectEnvironment
 from workbench.workspace.reports import cargo, go, journal, junit, node, python, shims
 from workbench.workspace.reports.folder import ReportFolder
 from workbench.workspace.reports.run import Run, combine
@@ -25,7 +26,7 @@ class Collector:
         self._readers = (python.PytestFallback(), go.GoReader(), cargo.CargoReader())
         self._partial_line = b""
 
-    def prepare(self) -> dict[str, str]:
+    def prepare(self, project: ProjectEnvironment) -> dict[str, str]:
         """Remove any earlier report, and return the variables to add to the command's."""
         folder = self._folder
         folder.reset()
@@ -38,7 +39,7 @@ class Collector:
             **node.variables(folder),
             **go.variables(folder),
             **cargo.variables(folder),
-            **shims.variables(folder),
+            **shims.variables(folder, project),
         }
 
     def adapt(self, command: str) -> str:
