@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from workbench.agents.tools.base import ReadOnlyTool
-from workbench.agents.tools.paths import pathspec
+from workbench.agents.tools.output import file_name, noted
+from workbench.agents.tools.selection import Selection
 from workbench.text import counted
 from workbench.workspace.secrets import Secrets
 from workbench.workspace.worktree import Worktree
@@ -23,22 +24,27 @@ class ListFiles(ReadOnlyTool):
     path: str | None = Field(default=None, description="A folder or glob. By default, all.")
 
     def read(self, worktree: Worktree, secrets: Secrets) -> str:
-        paths = worktree.git.names("ls-files", "-z", "--", *pathspec(worktree, self.path))
-        return "\n".join(_folded(paths, _MAX_LISTED)) or "No files."
+        selection = Selection(worktree, self.path)
+        rows = _folded(sorted(selection.files), _MAX_LISTED)
+        return noted("\n".join(rows) or "No files.", selection.notes)
 
 
 def _folded(paths: Sequence[str], limit: int) -> list[str]:
     """Return `paths`, with deep folders shown as counts so that at most `limit` rows remain."""
-    deepest = max((path.count("/") for path in paths), default=0) + 1
-    for depth in range(deepest, 0, -1):
-        groups = Counter(
-            "/".join(names[:depth]) + ("/" if len(names) > depth else "")
-            for names in (path.split("/") for path in paths)
+    split = [path.split("/") for path in paths]
+    groups: Counter[str] = Counter()
+    for depth in range(1, max(map(len, split), default=0) + 1):
+        deeper = Counter(
+            "/".join(names[:depth]) + ("/" if len(names) > depth else "") for names in split
         )
-        if len(groups) <= limit:
+        # A single folder with a count would say nothing, so some of its entries are shown instead.
+        if len(deeper) > limit and len(groups) > 1:
             break
+        groups = deeper
     rows = [
-        f"{name} ({counted(n, 'file')})" if name.endswith("/") else name
+        file_name(name) + (f" ({counted(n, 'file')})" if name.endswith("/") else "")
         for name, n in groups.items()
     ]
-    return rows if len(rows) <= limit else [*rows[:limit], f"[and {len(rows) - limit:,} more]"]
+    if len(rows) <= limit:
+        return rows
+    return [*rows[:limit], f"[{len(rows) - limit:,} more are left out. Narrow `path` with a glob.]"]

@@ -106,13 +106,6 @@ def storable(worktree: Worktree, before: str, after: str) -> str:
         raise ToolError(f"Nothing changed. {error}") from error
 
 
-def pathspec(worktree: Worktree, path: str | None) -> list[str]:
-    """Return git's pathspec for `path`. A path that exists is literal, and any other is a glob."""
-    if not (path and (name := relative(worktree, path))):
-        return []
-    return [f":(literal){name}" if (worktree.files / name).exists() else f"./{name}"]
-
-
 def read_start(worktree: Worktree, path: str) -> tuple[bytes, int]:
     """Return the start of a file, up to `MAX_FILE_BYTES`, and the size of the whole."""
     file = readable(worktree, path)

@@ -45,6 +45,8 @@ GRAMMARS = (
     Grammar("tree_sitter_typescript", _TYPESCRIPT, (".tsx",), "language_tsx"),
 )
 
+CODE_SUFFIXES = tuple(s for grammar in GRAMMARS if not grammar.is_prose for s in grammar.suffixes)
+
 _BY_SUFFIX = {suffix: grammar for grammar in GRAMMARS for suffix in grammar.suffixes}
 
 
