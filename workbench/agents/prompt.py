@@ -17,7 +17,6 @@ from workbench.workspace.repository import Repository
 from workbench.workspace.secrets import Secrets
 
 _FILES_TOKENS = 1500
-_SYMBOLS_TOKENS = 5000
 _MAX_DIFF = 30_000
 _ESSENTIAL = ("The user's goal", "Your task")
 _POLICIES = {
@@ -73,7 +72,7 @@ class Briefing:
             yield "The repository's AGENTS.md", _agents_file(objects, secrets, self.tree)
             yield "Files", list_of_files(objects, self.tree, _FILES_TOKENS)
         if self.is_first and self.plans:
-            yield "Symbols", map_of_symbols(repository, self.tree, self.goal or "", _SYMBOLS_TOKENS)
+            yield "Symbols", map_of_symbols(repository, self.tree, self.goal or "")
             subjects = objects.git.run("log", "-8", "--no-merges", "--format=%s", self.commit)
             yield "Recent commit subjects", subjects.text
         yield "The user's goal", self.goal
