@@ -22,7 +22,13 @@ if TYPE_CHECKING:
     from workbench.control.session import Session
     from workbench.errors import Blocked, Busy, Failed, WorkbenchError
     from workbench.sessions.state.questions import Question
-    from workbench.sessions.summary import AgentSummary, FlagSummary, Summary, TaskSummary
+    from workbench.sessions.summary import (
+        AgentSummary,
+        FlagSummary,
+        NoteSummary,
+        Summary,
+        TaskSummary,
+    )
 
 __all__ = [
     "AgentSummary",
@@ -40,6 +46,7 @@ __all__ = [
     "FlagSummary",
     "LearnResult",
     "LogEntry",
+    "NoteSummary",
     "Origin",
     "Overlap",
     "Project",
@@ -69,7 +76,7 @@ _MODULES = {
     "control.session": ("Session",),
     "errors": ("WorkbenchError", "Failed", "Blocked", "Busy"),
     "sessions.state.questions": ("Question",),
-    "sessions.summary": ("Summary", "TaskSummary", "AgentSummary", "FlagSummary"),
+    "sessions.summary": ("Summary", "TaskSummary", "AgentSummary", "FlagSummary", "NoteSummary"),
 }
 
 

@@ -36,8 +36,8 @@ def prose(text):
     return Turn(text=text)
 
 
-def finish(summary="Done.", passed=True):
-    return call("finish", summary=summary, passed=passed)
+def finish(summary="Done.", passed=True, **more):
+    return call("finish", summary=summary, passed=passed, **more)
 
 
 def edit(path, old, new):
@@ -63,7 +63,7 @@ def plan(*tasks):
 class Model:
     """`script` maps an agent's name to its turns. Past their end, an agent calls `finish`.
 
-    The turn is chosen by how many replies the request holds, so a fork gets the same ones. In
+    The turn is chosen by how many of its own replies the request holds, so a fork gets the same ones. In
     place of a list there may be a function from the request to a turn.
     """
 
@@ -100,19 +100,23 @@ class Model:
         return "\n".join(m.get("content") or "" for m in self.requests[agent][request]["messages"])
 
     def results(self, agent):
-        """The tool results in an agent's latest request."""
-        return [m["content"] for m in self.requests[agent][-1]["messages"] if m["role"] == "tool"]
+        """The results of an agent's own calls in its latest request."""
+        messages = own_messages(agent, self.requests[agent][-1])
+        return [message["content"] for message in messages if message["role"] == "tool"]
 
     def reply(self, agent, request):
-        position = sum(message["role"] == "assistant" for message in request["messages"])
+        position, serial = (
+            sum(message["role"] == "assistant" for message in messages)
+            for messages in (own_messages(agent, request), request["messages"])
+        )
         turns = self.script.get(agent, [])
         if callable(turns):
-            position, turn = len(self.requests[agent]), turns(request)
+            serial, turn = len(self.requests[agent]), turns(request)
         else:
             turn = turns[position] if position < len(turns) else finish()
         until(lambda: self._is_closed or all(map(self._holds, turn.awaits)), seconds=2 * PATIENCE)
         calls = [
-            {"index": n, "id": f"call_{position}_{n}", "function": {"name": t, "arguments": a}}
+            {"index": n, "id": f"call_{serial}_{n}", "function": {"name": t, "arguments": a}}
             for n, (t, a) in enumerate(turn.calls)
         ]
         delta = {"role": "assistant", "content": turn.text, "tool_calls": calls or None}
@@ -129,6 +133,19 @@ class Model:
 
     def _holds(self, condition):
         return condition() if callable(condition) else condition in self._released
+
+
+def own_messages(agent, request):
+    """The messages of a request, without those that a task's agent has from the planner."""
+    messages = request["messages"]
+    plans = [
+        index + 2
+        for index, message in enumerate(messages)
+        for made in message.get("tool_calls") or ()
+        if made["function"]["name"] == "submit_plan"
+    ]
+    is_heir = ":" in agent and any("The plan is valid" in str(m["content"]) for m in messages)
+    return messages[plans[-1] :] if is_heir and plans else messages
 
 
 def tokens_in(request):

@@ -10,12 +10,15 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from workbench import events
+from workbench.agents.seen import SeenFiles
 from workbench.events import SESSION_SCOPE, Scope
+from workbench.events.agents import Parent
 from workbench.events.messages import Message, ToolCall, Usage
 from workbench.events.roles import Writes
 from workbench.text import clip
 
 _STUB = "[This output was dropped to make room. Make the call again if you need it.]"
+_DECLINED = "Not run: it came after the plan, and was not handed to a task."
 _USER_MESSAGES_KEPT = 10
 
 
@@ -24,6 +27,25 @@ class CompactionLevel(Enum):
 
     PRUNED = auto()
     SUMMARISED = auto()
+
+
+class Problem(Enum):
+    """Something in the result of a call that its model has to see before it finishes."""
+
+    FAILED_COMMAND = auto()
+    FAILED_CALL = auto()
+    WARNING = auto()
+
+
+@dataclass(frozen=True)
+class Inherited:
+    """The start of a conversation that was another agent's."""
+
+    agent: str
+    length: int
+    """How many messages."""
+    cached: int
+    """How many of them were in that agent's last request, and so in the provider's cache."""
 
 
 @dataclass
@@ -69,6 +91,7 @@ class AgentSnapshot:
     length: int
     unsent: tuple[QueuedMessage, ...]
     pending: ToolCall | None
+    inherited: Inherited | None
 
     @property
     def messages(self) -> list[Message]:
@@ -87,6 +110,7 @@ class Conversation:
     """How many requests in a row the provider has refused as too long."""
     measured: tuple[int, int] = (0, 0)
     """The size of the latest request, in tokens as the provider counted them and in characters."""
+    inherited: Inherited | None = None
 
     def add(self, *messages: Message) -> None:
         self.messages += messages
@@ -117,14 +141,21 @@ class Agent:
 
     scope: Scope = SESSION_SCOPE
     stage: str | None = None
+    started_at: int = 0
+    """The event from which it knows the files: its first briefing, or its parent's plan."""
     briefed_at: int = 0
     tools: tuple[str, ...] = ()
+    offered: tuple[str, ...] | None = None
+    """The tool list of its requests, if it shares its conversation with other roles."""
     writes: Writes = "nothing"
     model: str | None = None
 
     idle_replies: int = 0
     """How many replies in a row have called no tool."""
     was_truncated: bool = False
+    problems: frozenset[Problem] = frozenset()
+    """What has gone wrong in the calls of its latest reply."""
+    seen: SeenFiles = field(default_factory=SeenFiles)
     repeats: int = 0
     """How many results of its latest call it can see, since its files last changed."""
     turns: int = 0
@@ -154,9 +185,32 @@ class Agent:
         return self.snapshot().messages
 
     def snapshot(self) -> AgentSnapshot:
-        if self.pending:
-            return AgentSnapshot(self.history, len(self.history), (), self.pending[0])
-        return AgentSnapshot(self.history, len(self.history), tuple(self.inbox), None)
+        unsent, call = ((), self.pending[0]) if self.pending else (tuple(self.inbox), None)
+        inherited = self.conversation.inherited
+        return AgentSnapshot(self.history, len(self.history), unsent, call, inherited)
+
+    def copy(self) -> Agent:
+        """Return the agent as it is now, for others to continue from. The messages are shared."""
+        return replace(
+            self,
+            conversation=replace(self.conversation, messages=list(self.history)),
+            pending=list(self.pending),
+            user_messages=list(self.user_messages),
+            seen=self.seen.copy(),
+        )
+
+    def inherit(self, parent: Agent, link: Parent) -> None:
+        """Start from `parent`, which is the other agent as it was at the event in `link`."""
+        start = parent.copy()
+        self.conversation, self.seen, self.started_at = start.conversation, start.seen, link.seq
+        self.user_messages = start.user_messages
+        if link.runs_calls:
+            self.pending, self.problems = start.pending, start.problems
+        else:
+            declined = (Message(role="tool", text=_DECLINED, answers=c.id) for c in start.pending)
+            self.conversation.add(*declined)
+        last_reply = max(n for n, message in enumerate(self.history) if message.role == "assistant")
+        self.conversation.inherited = Inherited(parent.name, len(self.history), last_reply)
 
     @property
     def has_user_message(self) -> bool:
@@ -165,16 +219,7 @@ class Agent:
     def apply(self, seq: int, event: events.Event, stage: str | None) -> None:
         match event:
             case events.AgentBriefed():
-                if event.system:
-                    self.conversation.add(Message(role="system", text=event.system))
-                before_user = (i for i, queued in enumerate(self.inbox) if queued.from_user)
-                self.inbox.insert(
-                    next(before_user, len(self.inbox)), QueuedMessage(seq, event.text)
-                )
-                self.scope, self.stage, self.briefed_at = event.scope, stage, seq
-                self.tools, self.writes, self.model = event.tools, event.writes, event.model
-                self.idle_replies = self.turns = 0
-                self._reset_repeats()
+                self._add_briefing(seq, event, stage)
             case events.AgentTold():
                 self.inbox.append(QueuedMessage(seq, event.text, event.by == "user"))
             case events.ModelReplied():
@@ -185,17 +230,10 @@ class Agent:
             case events.CallEdited():
                 edited = {"arguments": event.arguments}
                 self.pending[0] = self._next_call(event.call).model_copy(update=edited)
+            case events.WriteRefused(blocked=False):
+                self.problems |= {Problem.FAILED_CALL}
             case events.ToolFinished():
-                call = self._next_call(event.call)
-                del self.pending[0]
-                self.conversation.add(Message(role="tool", text=event.result, answers=call.id))
-                if event.change:
-                    self._reset_repeats()
-                results = self._results.setdefault((call.name, call.arguments), [])
-                results.append(len(self.history) - 1)
-                self.repeats = len(results)
-                if call.name == "run":
-                    self._note_command(call, event)
+                self._add_result(seq, event)
             case events.WindowLearned(overflow=str(), tokens=window):
                 self.conversation.measured = (max(self.tokens, window + 1), self.characters)
                 self.conversation.compaction = None
@@ -203,8 +241,43 @@ class Agent:
             case events.ContextPruned():
                 self.conversation.compact(pruned(self.history, event), CompactionLevel.PRUNED)
                 self._keep_results(lambda index: self.history[index].text != _STUB)
+                self.seen.note_compaction(seq)
             case events.ContextSummarised():
                 self._apply_summary(event)
+                self.seen.note_compaction(seq)
+
+    def _add_briefing(self, seq: int, event: events.AgentBriefed, stage: str | None) -> None:
+        if event.system:
+            self.conversation.add(Message(role="system", text=event.system))
+        before_user = (i for i, queued in enumerate(self.inbox) if queued.from_user)
+        self.inbox.insert(next(before_user, len(self.inbox)), QueuedMessage(seq, event.text))
+        for excerpt in event.shown or ():
+            self.seen.add(seq, excerpt, by_call=False)
+        self.scope, self.stage, self.briefed_at = event.scope, stage, seq
+        self.started_at = self.started_at or seq
+        self.tools, self.offered = event.tools, event.offered
+        self.writes, self.model = event.writes, event.model
+        self.idle_replies = self.turns = 0
+        self._reset_repeats()
+
+    def _add_result(self, seq: int, result: events.ToolFinished) -> None:
+        call = self._next_call(result.call)
+        del self.pending[0]
+        self.conversation.add(Message(role="tool", text=result.result, answers=call.id))
+        if result.change:
+            self._reset_repeats()
+        results = self._results.setdefault((call.name, call.arguments), [])
+        results.append(len(self.history) - 1)
+        self.repeats = len(results)
+        if result.shown:
+            self.seen.add(seq, result.shown, by_call=True)
+        if call.name == "run":
+            self._note_command(call, result)
+        if not result.ok:
+            has_run = call.name == "run" and result.seconds is not None
+            self.problems |= {Problem.FAILED_COMMAND if has_run else Problem.FAILED_CALL}
+        elif result.warns:
+            self.problems |= {Problem.WARNING}
 
     def _keep_results(self, is_kept: Callable[[int], bool], shift: int = 0) -> None:
         """Forget the results that compaction removed. Asking for one again is not a loop."""
@@ -219,6 +292,10 @@ class Agent:
         messages = [self.history[0], summary, *self.history[first_kept:]]
         self.conversation.compact(messages, CompactionLevel.SUMMARISED)
         self._keep_results(lambda index: index >= first_kept, shift=2 - first_kept)
+        if inherited := self.conversation.inherited:
+            kept = inherited.length - first_kept
+            still = replace(inherited, length=2 + kept, cached=0) if kept > 0 else None
+            self.conversation.inherited = still
         unsent = (queued for queued in self.inbox if queued.seq != self.briefed_at)
         self.inbox = [replace(queued, text=clip(queued.text, event.limit)) for queued in unsent]
         if event.usage:
@@ -250,7 +327,7 @@ class Agent:
                 model=reply.model,
             )
         )
-        self.pending = list(reply.calls)
+        self.pending, self.problems = list(reply.calls), frozenset()
         if reply.spent:
             self.usage.add(reply.spent)
         self.idle_replies = 0 if reply.calls else self.idle_replies + 1

@@ -15,6 +15,7 @@ from workbench.events.settings import Settings
 from workbench.events.value import Value
 from workbench.regions.parse.grammars import grammar_for
 from workbench.regions.parse.reader import outline
+from workbench.text import listed, one_line
 from workbench.workspace.objects import FOLDER, Objects
 
 
@@ -25,14 +26,15 @@ class InvalidPlan(ValueError):
 class PlannedTask(Value):
     model_config = ConfigDict(extra="forbid")
 
-    id: str = Field(description="Short and unique, such as `parse-dates`.")
-    title: str = Field(min_length=1, description="The subject of the task's commit.")
-    instructions: str = Field(description="All that a coder needs, who has seen nothing else.")
-    writes: tuple[str, ...] = Field(description="The resources that it will change.")
+    id: str = Field(description="Such as `parse-dates`.")
+    title: str = Field(min_length=1, description="Its commit's subject.")
+    instructions: str
+    writes: tuple[str, ...] = Field(description="Resources that it will change.")
     may_write: tuple[str, ...] | None = Field(default=None, description="Those that it might.")
     reads: tuple[str, ...] | None = Field(default=None, description="Those that it relies on.")
-    after: tuple[str, ...] | None = Field(default=None, description="Tasks that must land first.")
-    test: str | None = Field(default=None, description="A quick command that shows it done.")
+    after: tuple[str, ...] | None = Field(default=None, description="Tasks whose code it needs.")
+    test: str | None = Field(default=None, description="A quick check, if the suite is slow.")
+    skip: tuple[str, ...] | None = Field(default=None, description="Optional stages to leave out.")
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class PlanReader:
     """The ids that a plan may not use."""
     started: Collection[str] = ()
     """The ids of the session's tasks that a plan may depend on."""
+    optional: Sequence[str] = ()
+    """The stages that a task may skip."""
 
     def plan(self, proposed: Sequence[PlannedTask]) -> tuple[Task, ...]:
         """Return the plan as tasks, or raise `InvalidPlan`."""
@@ -81,6 +85,9 @@ class PlanReader:
     def _task(self, task: PlannedTask) -> Task:
         if "\0" in (task.test or ""):
             raise ValueError("the test command holds a NUL")
+        if required := [stage for stage in task.skip or () if stage not in self.optional]:
+            optional = f"Only these can: {listed(self.optional)}" if self.optional else "None can"
+            raise ValueError(f"the stage '{one_line(required[0])}' cannot be skipped. {optional}")
         return self.fitted(
             Task(
                 id=task.id,
@@ -91,6 +98,7 @@ class PlanReader:
                 reads=self.resources(task.reads),
                 after=task.after or (),
                 test=(task.test or "").strip() or None,
+                skip=tuple(dict.fromkeys(task.skip or ())),
             )
         )
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import resources
 
 from workbench.agents.repository_map import list_of_files, map_of_symbols
 from workbench.agents.roles import Role
-from workbench.events.intents import Intent, Undeclared
+from workbench.agents.source import Source
+from workbench.events.intents import Intent, Undeclared, in_words
 from workbench.events.plans import Task
 from workbench.text import listed
 from workbench.workspace.file_text import FileText
@@ -18,42 +19,57 @@ from workbench.workspace.secrets import Secrets
 
 _FILES_TOKENS = 1500
 _MAX_DIFF = 30_000
-_ESSENTIAL = ("The user's goal", "Your task")
+_ESSENTIAL = ("Your role", "The user's goal", "Your task")
 _POLICIES = {
-    Undeclared.GROW: "A write outside your intent is added to it, once nobody else holds it.",
-    Undeclared.ASK: "A write outside your intent waits for the user's approval.",
-    Undeclared.DENY: "A write outside your intent is refused.",
+    Undeclared.GROW: "",
+    Undeclared.ASK: "A write outside these waits for the user's approval.",
+    Undeclared.DENY: "A write outside these is refused.",
 }
 
 
 def system_prompt(name: str, role: Role) -> str:
     """Return the role's own prompt, followed by the instructions that go with its tools."""
-    parts = [role.prompt or read_prompt(name)]
-    parts += [read_prompt("plans")] if "submit_plan" in role.tools else []
-    parts += [read_prompt("claims")] if role.writes != "nothing" else []
-    return "\n\n".join([*parts, read_prompt("common")])
+    topics = ["coding"] if name == "coder" and not role.prompt else []
+    topics += ["claims"] if role.writes != "nothing" else []
+    return "\n\n".join([role_prompt(name, role), *map(read_prompt, [*topics, "common"])])
 
 
-@dataclass(frozen=True)
+def shared_system_prompt() -> str:
+    """Return the system prompt of a conversation that passes from a planner to its coders."""
+    return "\n\n".join(map(read_prompt, ["common", "coding", "claims"]))
+
+
+def role_prompt(name: str, role: Role) -> str:
+    plans = [read_prompt("plans")] if "submit_plan" in role.tools else []
+    return "\n\n".join([role.prompt or read_prompt(name), *plans])
+
+
+@dataclass(frozen=True, kw_only=True)
 class Briefing:
     """The facts for one briefing. Those that the agent already has are left empty."""
 
-    is_first: bool
-    plans: bool
     commit: str
     tree: str
     stage: str
-    goal: str | None
-    task: Task | None
-    intent: Intent | None
-    undeclared: Undeclared
-    shows_change: bool
-    others: Sequence[str]
-    notes: Sequence[str]
-    prompt: str | None
-    practices: Sequence[str]
-    inputs: Mapping[str, str]
-    test: str | None
+    role: str | None = None
+    """The role's instructions, if they are not in the system prompt."""
+    is_first: bool = False
+    """Whether the agent knows nothing of the repository yet."""
+    planning: str | None = None
+    """What a planner has to know about this runbook's tasks."""
+    goal: str | None = None
+    inputs: Mapping[str, str] = field(default_factory=dict)
+    discussion: Sequence[str] = ()
+    task: Task | None = None
+    intent: Intent | None = None
+    undeclared: Undeclared = Undeclared.GROW
+    others: Sequence[str] = ()
+    source: Source = field(default_factory=Source)
+    shows_change: bool = False
+    tests: str | None = None
+    notes: Sequence[str] = ()
+    practices: Sequence[str] = ()
+    prompt: str | None = None
 
     def write(self, repository: Repository, secrets: Secrets, limit: int | None = None) -> str:
         """Return the text. `limit` bounds each section, though the goal and task may take more."""
@@ -62,43 +78,50 @@ class Briefing:
             if text and limit:
                 text = secrets.clip(text, limit * (3 if title.startswith(_ESSENTIAL) else 1))
             sections += [f"# {title}\n\n{text.strip()}"] if text else []
-        return "\n\n".join(sections)
+        return "\n\n".join(sections) or f"You are back in the '{self.stage}' stage."
 
     def _sections(
         self, repository: Repository, secrets: Secrets
     ) -> Iterator[tuple[str, str | None]]:
+        """Yield what several agents share first, since a provider caches a common prefix."""
         objects = repository.objects
+        yield "Your role", self.role
+        yield "Planning", self.planning
         if self.is_first:
             yield "The repository's AGENTS.md", _agents_file(objects, secrets, self.tree)
             yield "Files", list_of_files(objects, self.tree, _FILES_TOKENS)
-        if self.is_first and self.plans:
+        if self.is_first and self.planning:
             yield "Symbols", map_of_symbols(repository, self.tree, self.goal or "")
-            subjects = objects.git.run("log", "-8", "--no-merges", "--format=%s", self.commit)
+            subjects = objects.git.run("log", "-5", "--no-merges", "--format=%s", self.commit)
             yield "Recent commit subjects", subjects.text
         yield "The user's goal", self.goal
-        yield "Inputs", _bullets(f"{name}: {value}" for name, value in self.inputs.items())
+        yield "Inputs", bullets(f"{name}: {value}" for name, value in self.inputs.items())
+        yield "What was discussed", secrets.clip("\n\n".join(self.discussion), _MAX_DIFF)
         if self.task:
             yield f"Your task: {self.task.id}", f"{self.task.title}\n\n{self.task.instructions}"
         if self.intent:
-            yield "Your intent", f"{_intent(self.intent)}\n\n{_POLICIES[self.undeclared]}"
-        yield "Other tasks in this session", _bullets(self.others)
-        yield "Tests", f"Run `{self.test}`." if self.test else "There is no test command."
+            yield "Your claims", _claims(self.intent, self.undeclared)
+        yield "Other tasks", bullets(self.others)
+        yield "Files that have changed since you read them", listed(self.source.outdated, 30)
+        yield "The code as it is now", self.source.text
         if self.shows_change:
             diff = secrets.clip(objects.patch(self.commit, self.tree), _MAX_DIFF)
             yield "The task's change so far", diff or "Nothing has changed."
+        yield "Tests", self.tests
         yield "What has happened", "\n\n".join(self.notes)
-        yield "Practices", _bullets(self.practices)
-        yield f"Now: the '{self.stage}' stage", self.prompt or "Do your part, as described above."
+        yield "Practices", bullets(self.practices)
+        yield f"Now: the '{self.stage}' stage", self.prompt
 
 
-def _intent(intent: Intent) -> str:
+def _claims(intent: Intent, undeclared: Undeclared) -> str:
     rows = {
-        "You hold": intent.writes,
-        "You may claim": intent.may_write,
-        "You rely on": intent.reads,
+        "You hold": in_words((claim for claim in intent.writes if not claim.incidental), 40),
+        "You may claim": listed(intent.may_write, 40),
+        "You rely on": listed(intent.reads, 40),
     }
-    held = _bullets(f"{label}: {listed(items, 40)}" for label, items in rows.items() if items)
-    return held or "You hold nothing yet."
+    held = bullets(f"{label}: {items}" for label, items in rows.items() if items)
+    policy = _POLICIES[undeclared]
+    return f"{held or 'You hold nothing yet.'}\n\n{policy}" if policy else held
 
 
 def _agents_file(objects: Objects, secrets: Secrets, tree: str) -> str | None:
@@ -109,7 +132,7 @@ def _agents_file(objects: Objects, secrets: Secrets, tree: str) -> str | None:
     return secrets.clip(text.content, 32_000) if text else None
 
 
-def _bullets(items: Iterable[str]) -> str:
+def bullets(items: Iterable[str]) -> str:
     return "\n".join(f"- {item}" for item in items)
 
 

@@ -20,7 +20,7 @@ class Role:
 
 
 BUILT_IN_ROLES = {
-    "planner": Role((*_READING, "submit_plan")),
+    "planner": Role((*_READING, "run", "submit_plan")),
     "coder": Role(_ALL, writes="anything"),
     "tester": Role(_ALL, writes="tests"),
     "debugger": Role((*_READING, "run")),

@@ -49,7 +49,7 @@ _CHUNK_BYTES = 1024**2
 _EVENTS, _MANIFEST = "events.jsonl", "manifest.json"
 _OBJECT = re.compile(r"objects/(blob|tree|commit)/([0-9a-f]{40}|[0-9a-f]{64})")
 _COMMIT = re.compile(rb"tree [0-9a-f]{40,64}\n(parent [0-9a-f]{40,64}\n)*(?!parent)")
-_ID_FIELDS = ("base", "head", "head_tree", "tree", "before", "commit", "parent", "blob")
+_ID_FIELDS = ("retry", "base", "head", "head_tree", "tree", "before", "commit", "parent", "blob")
 _DAMAGE = (BadZipFile, zlib.error, struct.error, EOFError, OSError, RuntimeError, ValueError)
 
 
@@ -124,7 +124,7 @@ def named_by(value: object) -> Iterator[str]:
         yield from (id for item in value for id in named_by(item))
     elif isinstance(value, BaseModel):
         for name, field in value:
-            yield from [field] if name in _ID_FIELDS and field else named_by(field)
+            yield from [field] if name in _ID_FIELDS and isinstance(field, str) else named_by(field)
 
 
 def reachable(

@@ -20,6 +20,7 @@ from workbench.audit.evidence import (
 from workbench.changes.footprint import footprint
 from workbench.changes.merging import Fallback, merge_trees
 from workbench.claims.ruling import may_write
+from workbench.events.agents import Parent
 from workbench.events.intents import Change, Claim
 from workbench.events.records import Record
 from workbench.events.roles import REPORTED, is_hosted
@@ -54,7 +55,10 @@ class Invariants:
                 yield f"The commit {event.head[:8]} does not hold the tree that it starts from."
             if event.head != event.base and not event.parents:
                 yield f"It starts from {event.head[:8]}, but gives {event.base[:8]} as its base."
-        elif isinstance(event, events.TasksAdded):
+        elif isinstance(event, events.TasksAdded) and state:
+            skipped = {stage for added in event.tasks for stage in added.skip}
+            if required := skipped.difference(state.runbook.optional_stages):
+                yield f"A task skips {listed(sorted(required))}, which is not optional."
             for chore in filter(None, (added.chore for added in event.tasks)):
                 if chore.parent and self._objects.commit(chore.parent).tree != chore.tree:
                     yield f"What it merges is not the tree of the commit {chore.parent[:8]}."
@@ -72,6 +76,10 @@ class Invariants:
                     yield f"The fencing token {token} is not above the one before it."
             case events.IntentAmended(added=added):
                 yield from _held_together(state, task, added)
+            case events.IntentNarrowed(removed=removed):
+                yield from self._narrowed(state, task, removed)
+            case events.AgentBriefed(parent=Parent() as link):
+                yield from _inherited(task, link)
             case events.TaskMoved():
                 yield from self._moved(state, task, event)
             case events.LandingPrepared():
@@ -143,6 +151,14 @@ class Invariants:
                 return True
         return False
 
+    def _narrowed(self, state: State, task: TaskRun, removed: tuple[Claim, ...]) -> Iterator[str]:
+        intent = state.plane.grants[task.id].intent
+        kept = intent.model_copy(update={"writes": tuple(set(intent.writes) - set(removed))})
+        needed = footprint(self._objects, state.settings, *task.work).claims
+        lost = set(kept.missing(needed)) - set(intent.missing(needed))
+        if lost and has_our_rules(state):
+            yield f"Task {task.id} gave up its claim on {listed(lost)}, which it has still changed."
+
     def _moved(self, state: State, task: TaskRun, event: events.TaskMoved) -> Iterator[str]:
         """Another task may land while this one moves, so its new base need not be the head now."""
         if event.base not in state.plane.heads:
@@ -207,6 +223,13 @@ def _continues_batch(state: State, event: events.Event) -> bool:
     if not isinstance(event, events.TaskLanded):
         return False
     return state.promised_tree in (event.tree, event.tested_as)
+
+
+def _inherited(task: TaskRun, link: Parent) -> Iterator[str]:
+    if not task.parent or (task.parent.agent, task.parent.seq) != (link.agent, link.seq):
+        yield f"Task {task.id} continues a conversation in which it was not planned."
+    elif link.runs_calls and not task.parent.runs_calls:
+        yield f"Task {task.id} runs calls that were not approved with its plan."
 
 
 def _held_together(state: State, task: TaskRun, claims: tuple[Claim, ...]) -> Iterator[str]:

@@ -32,7 +32,7 @@ class FileConflict:
     marked: bool = False
 
     def __str__(self) -> str:
-        return f"{', '.join(map(str, self.resources))}: {self.why}"
+        return f"{', '.join(r.in_words for r in self.resources)}: {self.why}"
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from graphlib import CycleError, TopologicalSorter
 
 from workbench import events
@@ -39,6 +39,11 @@ def ask_admission(plane: Plane, task: Task, head: str) -> events.Event:
 
 def amendment(plane: Plane, task: str, added: tuple[Claim, ...]) -> events.IntentAmended:
     return events.IntentAmended(task=task, version=plane.versions[task] + 1, added=added)
+
+
+def narrowing(plane: Plane, task: str, removed: Collection[Claim]) -> events.IntentNarrowed:
+    held = tuple(claim for claim in plane.grants[task].intent.writes if claim in removed)
+    return events.IntentNarrowed(task=task, version=plane.versions[task] + 1, removed=held)
 
 
 def break_deadlock(plane: Plane, order: Callable[[str], int]) -> events.IntentYielded | None:

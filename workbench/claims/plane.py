@@ -54,6 +54,12 @@ class Plane:
                 old = self.grants[task]
                 grown = {"version": version, "writes": (*old.intent.writes, *added)}
                 self._grant(task, Grant(old.intent.model_copy(update=grown), old.token), added)
+            case events.IntentNarrowed(version=version, removed=removed):
+                old = self.grants[task]
+                kept = tuple(claim for claim in old.intent.writes if claim not in removed)
+                narrowed = old.intent.model_copy(update={"version": version, "writes": kept})
+                self._held.remove(task, removed)
+                self._grant(task, Grant(narrowed, old.token), ())
             case events.IntentYielded():
                 self._enqueue(task, (*self.grants[task].intent.writes, *self._dequeue(task)))
                 self._withdraw(task)

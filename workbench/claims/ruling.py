@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from workbench.claims.plane import Plane
-from workbench.events.intents import Blocker, Claim, Undeclared
+from workbench.events.intents import Blocker, Claim, Undeclared, in_words
 from workbench.events.plans import Task
 from workbench.events.resources import Resource, ResourceKind
 from workbench.events.roles import Writes
@@ -78,10 +78,10 @@ def rule(
     missing = plane.grants[task].intent.missing(claims)
     if undeclared := tuple(claim for claim in missing if not _is_preapproved(writer, claim)):
         if declined := [claim for claim in undeclared if claim in writer.declined]:
-            return Deny(f"The user did not allow task {task} to write {listed(declined)}.")
+            return Deny(f"The user did not allow task {task} to write {in_words(declined)}.")
         if writer.undeclared is Undeclared.DENY:
             return Deny(
-                f"{listed(undeclared)} is outside the intent of task {task}, "
+                f"{in_words(undeclared)} is outside the intent of task {task}, "
                 "and this session denies undeclared writes."
             )
         if writer.undeclared is Undeclared.ASK:

@@ -17,9 +17,8 @@ from workbench.config.options import Options, RunFlags
 from workbench.errors import WorkbenchError
 from workbench.events.roles import is_hosted
 from workbench.events.settings import Settings
-from workbench.models import scripted
 from workbench.models.client import check_access
-from workbench.models.model import Model
+from workbench.models.model import SCRIPT, Model
 from workbench.runbooks import library
 from workbench.runbooks.model import Runbook, role_for
 from workbench.runbooks.source import normalize_name
@@ -198,9 +197,9 @@ def _inputs(flags: RunFlags) -> dict[str, str]:
 
 def _anchored(repository: Repository, model: str | None) -> str | None:
     """Make a script's path absolute, so that the session can be resumed from any folder."""
-    if not (model and model.startswith(scripted.PREFIX)):
+    if not (model and model.startswith(SCRIPT)):
         return model
-    return f"{scripted.PREFIX}{repository.folder / model.removeprefix(scripted.PREFIX)}"
+    return f"{SCRIPT}{repository.folder / model.removeprefix(SCRIPT)}"
 
 
 def _validate_address(address: str) -> None:

@@ -83,9 +83,13 @@ def read_plan(repository: Repository, question: Question, file: Path) -> tuple[T
         problems = (problem.at(file) for problem in sorted(document.problems))
         raise WorkbenchError("\n".join(problems), _FIX_IT)
     state = question.state
-    taken = state.taken_ids(question.asked.scope)
     reader = PlanReader(
-        repository.objects, state.head_tree, state.settings, taken, state.started_ids()
+        repository.objects,
+        state.head_tree,
+        state.settings,
+        state.taken_ids(question.asked.scope),
+        state.started_ids(),
+        state.runbook.optional_stages,
     )
     try:
         return reader.plan(submitted.tasks)

@@ -65,6 +65,7 @@ def merge(project: ProjectStore, first: str, second: str) -> Journal:
         settings=ours.settings.model_copy(update={"breakpoints": ()}),
         runbook=ours.runbook_copy,
         flags=tuple(dict.fromkeys([*ours.flags, *theirs.flags])),
+        notes=tuple(dict.fromkeys([*ours.notes, *theirs.notes])),
     )
     parent = None if base == theirs.head else theirs.head  # ours may contain their head already
     chore = Chore(kind="merge", base=base, tree=theirs.head_tree, parent=parent)

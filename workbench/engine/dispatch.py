@@ -34,6 +34,7 @@ _HANDLERS: dict[type[Effect], Callable[[Context, Any], Awaitable[Outcome]]] = {
     effects.HostTurn: host_turn,
     effects.CallTool: tools.call_tool,
     effects.RecoverCall: tools.recover_call,
+    effects.RetryChange: tools.retry_change,
     effects.ListTasks: tasks.list_tasks,
     effects.RunCommand: writes.run_stage_command,
     effects.ApplyUserEdit: writes.apply_user_edit,

@@ -26,6 +26,7 @@ from workbench.events.base import (
 from workbench.events.claims import (
     IntentAdmitted,
     IntentAmended,
+    IntentNarrowed,
     IntentQueued,
     IntentYielded,
     WriteRefused,
@@ -91,6 +92,7 @@ __all__ = [
     "GoalScope",
     "IntentAdmitted",
     "IntentAmended",
+    "IntentNarrowed",
     "IntentQueued",
     "IntentYielded",
     "InterruptRequested",

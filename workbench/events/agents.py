@@ -12,14 +12,48 @@ from workbench.events.roles import Writes, is_hosted
 from workbench.events.value import ObjectId, Value
 
 
+class Excerpt(Value):
+    """The lines of one version of a file that an agent was shown, or wrote."""
+
+    path: str
+    blob: ObjectId
+    lines: tuple[tuple[int, int], ...]
+    """The first and the last line of each range, counted from 1."""
+    total: int
+    """How many lines the file has."""
+
+
+class Parent(Value):
+    """The conversation that another agent continues: that of `agent`, just after event `seq`."""
+
+    agent: str
+    seq: int
+    runs_calls: bool = False
+    """Whether the calls that were still pending then are run. Otherwise they are declined."""
+
+
+class Caveat(Value):
+    """A note that an agent left for the user when it finished."""
+
+    task: str | None = None
+    agent: str
+    text: str
+
+
 class AgentBriefed(Event):
     """An agent starts work on a stage."""
 
     type = "agent.briefed"
     system: str | None = None
     """The system prompt. It is set only when the conversation begins."""
+    parent: Parent | None = None
+    """Set in place of `system` if the conversation begins as another agent's."""
     text: str
+    shown: tuple[Excerpt, ...] | None = None
+    """The files that `text` shows whole."""
     tools: tuple[str, ...]
+    offered: tuple[str, ...] | None = None
+    """The tool list of a conversation that several roles share. Only `tools` may be used."""
     writes: Writes
     model: str | None = None
     """The stage's model, if the stage overrides the session's."""
@@ -82,9 +116,16 @@ class ToolFinished(Event):
     ok: bool = True
     attachments: tuple[StoredAttachment, ...] | None = None
     """The parts of the result that are not text."""
+    warns: bool | None = None
+    """Set if the call succeeded with a warning."""
+    shown: Excerpt | None = None
     change: Change | None = None
     verdict: Verdict | None = None
+    notes: str | None = None
+    """The agent's caveats for the user."""
     plan: tuple[Task, ...] | None = None
+    preview: str | None = None
+    """If the calls after this plan become its task's first calls, what they would do."""
     seconds: float | None = None
     peak_mb: int | None = None
     by: Literal["user"] | None = None

@@ -27,6 +27,14 @@ class IntentAmended(Event):
     added: tuple[Claim, ...]
 
 
+class IntentNarrowed(Event):
+    """A task gives up claims that it had grown by, because it has undone the change."""
+
+    type = "intent.narrowed"
+    version: int
+    removed: tuple[Claim, ...]
+
+
 class IntentYielded(Event):
     """A live task gives up its claims and queues for them again."""
 
@@ -46,3 +54,5 @@ class WriteRefused(Event):
     """Whether the call stays pending, to be tried again once the task has been rebased."""
     output: str | None = None
     """The output of the command that made the change."""
+    succeeded: bool | None = None
+    """Whether that command succeeded."""

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 from workbench.events.resources import Resource
 from workbench.events.value import ObjectId, Value
+from workbench.text import listed
 
 ORDER = "(order)"
 """The region that stands for the order of a scope's fields, where that order has meaning."""
@@ -25,6 +27,10 @@ class Claim(Value):
         return f"{self.resource} ({self.shared})" if self.shared else str(self.resource)
 
     @property
+    def in_words(self) -> str:
+        return f"an addition to {self.resource.in_words}" if self.shared else self.resource.in_words
+
+    @property
     def incidental(self) -> bool:
         """Whether this claim is a side effect of ordinary work, which no plan has to declare."""
         return self.shared is not None or self.resource.symbol.endswith(ORDER)
@@ -35,6 +41,10 @@ class Claim(Value):
 
     def covers(self, other: Claim) -> bool:
         return self.shared in (None, other.shared) and self.resource.contains(other.resource)
+
+
+def in_words(claims: Iterable[Claim], limit: int = 8) -> str:
+    return listed(dict.fromkeys(claim.in_words for claim in claims), limit)
 
 
 class Undeclared(StrEnum):
@@ -75,7 +85,7 @@ class Blocker(Value):
 
     def __str__(self) -> str:
         verb = "is ahead in the queue for" if self.waiting else "holds"
-        return f"task {self.holder} {verb} {self.resource}"
+        return f"task {self.holder} {verb} {self.resource.in_words}"
 
 
 class Change(Value):

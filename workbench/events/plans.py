@@ -34,6 +34,8 @@ class Task(Value):
     reads: tuple[Resource, ...] = ()
     after: tuple[str, ...] = ()
     test: str | None = None
+    skip: tuple[str, ...] = ()
+    """The optional stages that it leaves out."""
     item: str | None = None
     """The file that a `for_each` made this task for."""
     chore: Annotated[Chore | None, stored_as("graft")] = None

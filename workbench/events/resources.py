@@ -15,6 +15,13 @@ from workbench.events import globs
 
 _PLAIN_PATH = re.compile(r"((?:\\.|(?!::)[^\\])*)(?:::(.*))?", re.DOTALL)
 _WILDCARD = re.compile(r"[*?]")
+_UNNAMED = {
+    "(top)": "the top-level statements of",
+    "(body)": "the lines between the members of",
+    "(imports)": "the imports of",
+    "(order)": "the order of the fields of",
+    "(spacing)": "the blank lines of",
+}
 
 
 class ResourceKind(StrEnum):
@@ -65,6 +72,14 @@ class Resource:
         if self.kind is ResourceKind.DIRECTORY:
             return f"{path or '.'}/"
         return f"{path}::{self.symbol}" if self.symbol else path
+
+    @property
+    def in_words(self) -> str:
+        """The resource for a message, in which a region that has no name is described."""
+        parent, _, last = self.symbol.rpartition(".")
+        if last not in _UNNAMED:
+            return str(self)
+        return f"{_UNNAMED[last]} {Resource(self.path, parent)}"
 
     @property
     def key(self) -> tuple[str, ...]:

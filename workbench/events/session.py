@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import JsonValue
 
+from workbench.events.agents import Caveat
 from workbench.events.base import Event
 from workbench.events.evidence import Flag
 from workbench.events.intents import Claim
@@ -12,7 +13,7 @@ from workbench.events.plans import Task
 from workbench.events.settings import Settings
 from workbench.events.value import ObjectId, Value, stored_as
 
-FORMAT = 2
+FORMAT = 3
 """The version of the log's format. Raise it when an older release would misread a new log."""
 
 
@@ -83,6 +84,8 @@ class SessionStarted(Event):
     runbook: RunbookCopy
     flags: tuple[Flag, ...] = ()
     """The flags on the work of the sessions that this one merges."""
+    notes: tuple[Caveat, ...] = ()
+    """What the agents of those sessions noted for the user."""
 
 
 class SessionForked(Event):
@@ -162,3 +165,8 @@ class QuestionAnswered(Event):
     """The consent holds for the rest of the session."""
     plan: tuple[Task, ...] | None = None
     by: Literal["user", "flag"] = "user"
+
+    @property
+    def in_words(self) -> str:
+        word = "Yes." if self.yes else "No."
+        return self.text if self.yes and self.text else f"{word} {self.text}".strip()

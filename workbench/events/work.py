@@ -54,6 +54,8 @@ class TaskMoved(Event):
     """The paths whose changes did not merge."""
     rework_reason: Annotated[str | None, stored_as("setback")] = None
     """Set where that sends the task back for repair."""
+    retry: ObjectId | None = None
+    """If the change of a command that had to wait still merges, `tree` with that change."""
 
 
 class TaskReady(Event):

@@ -26,7 +26,7 @@ IDLE_SECONDS = 900
 
 
 def transport_for(model: Model) -> Transport:
-    if model.name.startswith(scripted.PREFIX):
+    if model.is_scripted:
         return scripted.ScriptedTransport(model.name)
     if model.api_base and model.uses_chat_api:
         from workbench.models.openai_compat import OpenAICompatTransport
@@ -37,7 +37,7 @@ def transport_for(model: Model) -> Transport:
 
 def check_access(model: Model) -> None:
     """Raise a `WorkbenchError` for a model that is certain not to answer."""
-    if model.name.startswith(scripted.PREFIX):
+    if model.is_scripted:
         scripted.ScriptedTransport(model.name)
     elif model.api_base and model.uses_chat_api:
         model.read_key()

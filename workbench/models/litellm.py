@@ -19,7 +19,6 @@ from workbench.models.transport import STALL_SECONDS, ModelRequest
 
 _SENT_BACK = ("thinking_blocks", "reasoning_items", "provider_specific_fields")
 _WANT_REASONING_BACK = ("deepseek/", "moonshot/")
-_CACHE_POINTS = [{"location": "message", "role": "system"}, {"location": "message", "index": -1}]
 _OLLAMA = "ollama_chat/"
 _CLASS_NAMES = re.compile(r"^((litellm\.)?(?!ContextWindow)\w+Error: )+|\.? Handle with `litellm.*")
 
@@ -110,7 +109,7 @@ class LiteLLMTransport:
         }
         provider = litellm.get_llm_provider(model, api_base=self._model.api_base)[1]
         if "claude" in model:
-            arguments["cache_control_injection_points"] = _CACHE_POINTS
+            arguments["cache_control_injection_points"] = _cache_points(request)
         if provider in ("openai", "azure") and request.tools:
             # The Responses API is strict unless told otherwise, and then no argument is optional.
             arguments["tools"] = [
@@ -129,6 +128,16 @@ class LiteLLMTransport:
             # litellm asks the server about a model that is not listed, and blocks meanwhile.
             litellm.model_cost.setdefault(model, {"litellm_provider": provider, "mode": "chat"})
         return arguments
+
+
+def _cache_points(request: ModelRequest) -> list[dict[str, object]]:
+    """Mark the system prompt, the point where the conversation was inherited, and its end.
+
+    Anthropic looks for a cached prefix only at a marker and at the 20 blocks before it.
+    """
+    ends = [request.cached - 1, -1] if request.cached else [-1]
+    points: list[dict[str, object]] = [{"role": "system"}, *({"index": end} for end in ends)]
+    return [{"location": "message", **point} for point in points]
 
 
 def _routed(model: str) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from workbench.errors import WorkbenchError
 
+SCRIPT = "script:"
 OPENAI = "openai/"
 RESPONSES = "openai/responses/"
 
@@ -19,6 +20,10 @@ class Model:
     """The address of its server, or None for the provider's usual one."""
     context_window: int | None = field(default=None, compare=False)
     """How many tokens a request may hold, if that is known. It is learned as a session runs."""
+
+    @property
+    def is_scripted(self) -> bool:
+        return self.name.startswith(SCRIPT)
 
     @property
     def uses_chat_api(self) -> bool:

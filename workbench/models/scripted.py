@@ -12,10 +12,9 @@ from pydantic import JsonValue, TypeAdapter
 from workbench.errors import WorkbenchError
 from workbench.events.value import Value
 from workbench.models.errors import ProviderError
+from workbench.models.model import SCRIPT
 from workbench.models.transport import ModelRequest
 from workbench.text import one_line
-
-PREFIX = "script:"
 
 
 class _Turn(Value):
@@ -32,7 +31,7 @@ class ScriptedTransport:
         from ruamel.yaml import YAML
         from ruamel.yaml.error import YAMLError
 
-        path = Path(model.removeprefix(PREFIX))
+        path = Path(model.removeprefix(SCRIPT))
         try:
             content = YAML(typ="safe").load(path)
             self._script = TypeAdapter(dict[str, list[_Turn]]).validate_python(content)
@@ -43,7 +42,9 @@ class ScriptedTransport:
             ) from error
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[object]:
-        position = sum(message["role"] == "assistant" for message in request.messages)
+        own = request.messages[request.inherited :]
+        position = sum(message["role"] == "assistant" for message in own)
+        serial = sum(message["role"] == "assistant" for message in request.messages)
         turns = self._script.get(request.agent, [])
         if position >= len(turns):
             message = f"The script has no reply {position + 1} for {request.agent}."
@@ -59,7 +60,7 @@ class ScriptedTransport:
             for name, arguments in call.items()
         ]
         calls = [
-            {"id": f"call_{position}_{index}", "function": function}
+            {"id": f"call_{serial}_{index}", "function": function}
             for index, function in enumerate(functions)
         ]
         yield {"choices": [{"delta": {"tool_calls": calls}, "finish_reason": "stop"}]}

@@ -20,6 +20,10 @@ class ModelRequest:
     agent: str
     messages: list[Json]
     tools: list[dict[str, Any]]
+    inherited: int = 0
+    """How many of the messages come from another agent's conversation."""
+    cached: int = 0
+    """How many of them that agent has sent as one request, so that the provider has them cached."""
 
     @property
     def headers(self) -> dict[str, str]:

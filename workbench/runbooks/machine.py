@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from workbench.events import StageEntered, Verdict
@@ -33,10 +33,15 @@ class Position:
             self.failure, self.by_person = verdict.note, by_person
 
 
-def route(stages: Stages, position: Position) -> Part | StageEntered | Verdict:
-    """Return the next part to run, the next stage to enter, or the final verdict."""
+def route(
+    stages: Stages, position: Position, skip: Collection[str] = ()
+) -> Part | StageEntered | Verdict:
+    """Return the next part to run, the next stage to enter, or the final verdict.
+
+    The stages in `skip` are passed over, unless a failure leads to them.
+    """
     if position.stage is None:
-        return go_to(stages, position, next(iter(stages), DONE))
+        return go_to(stages, position, first_stage(stages, skip))
     stage = stages[position.stage]
     if position.failure is not None:
         if stage.on_fail is None:
@@ -46,7 +51,20 @@ def route(stages: Stages, position: Position) -> Part | StageEntered | Verdict:
         return go_to(stages, position, stage.on_fail, position.failure)
     if position.part < len(stage.parts):
         return stage.parts[position.part]
-    return go_to(stages, position, following(stages, position.stage))
+    return go_to(stages, position, _past(stages, following(stages, position.stage), skip))
+
+
+def first_stage(stages: Stages, skip: Collection[str] = ()) -> str:
+    return _past(stages, next(iter(stages), DONE), skip)
+
+
+def _past(stages: Stages, name: str, skip: Collection[str]) -> str:
+    """Return the first stage from `name` on that is not skipped."""
+    left = set(skip)
+    while name in left:
+        left.remove(name)
+        name = following(stages, name)
+    return name
 
 
 def go_to(stages: Stages, position: Position, name: str, why: str = "") -> StageEntered | Verdict:

@@ -193,6 +193,10 @@ class Stage(_Mapping):
     """The tools that the agent gets in this stage, among those of its role."""
     writes: Authority | None = None
     """What the agent may change in this stage, in place of what its role may."""
+    context: Literal["own", "planner"] = "own"
+    """The conversation that the agent starts from: a new one, or the planner's."""
+    optional: bool = False
+    """Whether a plan may skip this stage for a task. Landing is tested all the same."""
     run: Text | None = None
     """A command. Values reach it as WORKBENCH_* environment variables."""
     ask: Text | None = None
@@ -221,6 +225,11 @@ class Stage(_Mapping):
             FanOut(self.tasks) if self.tasks is not None else None,
         ]
         return (*self.requires, *filter(None, actions), *self.checks)
+
+    @property
+    def expects_failure(self) -> bool:
+        """Whether the agent's job is to make a command fail, as when it reproduces a bug."""
+        return any(isinstance(check, Fails) for check in self.checks)
 
 
 class OwnRole(_Mapping):
@@ -270,6 +279,10 @@ class Runbook(_Mapping):
     def repair_role(self) -> str | None:
         stage = self.task_stages.get(self.repair_stage)
         return stage.agent if stage else None
+
+    @property
+    def optional_stages(self) -> list[str]:
+        return [name for name, stage in self.task_stages.items() if stage.optional]
 
     @property
     def all_stages(self) -> list[Stage]:

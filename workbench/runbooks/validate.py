@@ -105,8 +105,24 @@ def _stage(book: PartialRunbook, here: KeyPath, stage: Stage) -> _Findings:
     elif book.is_sure_of(here, "agent"):
         for key in (key for key in _FOR_AGENTS if getattr(stage, key) is not None):
             yield (*here, key), f"'{key}' is for a stage with an 'agent'. Add one, or remove it."
+    yield from _task_options(book, here, stage)
     yield from _tasks((*here, "tasks"), stage)
     yield from _paths_in_checks(here, stage)
+
+
+def _task_options(book: PartialRunbook, here: KeyPath, stage: Stage) -> _Findings:
+    """Check `optional` and `context`, which mean something only for a planned task."""
+    chosen = {"optional": stage.optional, "context": stage.context == "planner"}
+    for key in (key for key, is_set in chosen.items() if is_set):
+        at = (*here, key)
+        if here[0] == "stages":
+            yield at, f"'{key}' is for a stage in 'task_stages'. Remove it here."
+        elif not _may_plan(book):
+            yield at, f"'{key}' needs a plan. Add a stage with 'agent: planner', or remove it."
+        elif key == "context" and not stage.agent and book.is_sure_of(here, "agent"):
+            yield at, "'context' is for a stage with an 'agent'. Add one, or remove it."
+        elif key == "context" and stage.agent == "tester":
+            yield at, "A tester must judge the work independently of the planner. Remove 'context'."
 
 
 def _agent(book: PartialRunbook, here: KeyPath, stage: Stage, name: str) -> _Findings:

@@ -7,6 +7,7 @@ from enum import Enum
 
 from workbench import events
 from workbench.events import Event, Purpose
+from workbench.events.agents import Parent
 from workbench.events.messages import ToolCall
 from workbench.sessions.state.wording import OUT_OF_TIME, describe_flag
 from workbench.text import counted, duration, listed, one_line
@@ -56,6 +57,8 @@ def _of_claims(event: Event) -> tuple[str, Tone] | None:
             return f"claims {listed(intent.writes, 4) or 'nothing yet'}", Tone.PLAIN
         case events.IntentAmended(added=added, version=version):
             return f"also claims {listed(added, 4)} (version {version})", Tone.DETAIL
+        case events.IntentNarrowed(removed=removed):
+            return f"gives up {listed(removed, 4)}, having undone its change", Tone.DETAIL
         case events.IntentYielded(cause="deadlock", blockers=blockers):
             return f"yields its claims to end a deadlock: {listed(blockers, 3)}", Tone.WARNING
         case events.IntentYielded(detail=detail):
@@ -135,8 +138,11 @@ def _of_check(check: events.CheckFinished) -> tuple[str, Tone]:
 
 def _of_agents(event: Event) -> tuple[str, Tone] | None:
     match event:
+        case events.AgentBriefed(parent=Parent(agent=parent, runs_calls=runs_calls)):
+            calls = ", and runs the calls that came with the plan" if runs_calls else ""
+            return f"continues the conversation of {parent}{calls}", Tone.DETAIL
         case events.AgentBriefed():
-            return "briefed", Tone.DETAIL
+            return "started", Tone.DETAIL
         case events.AgentTold(by=by, text=text):
             tone = Tone.PLAIN if by == "user" else Tone.DETAIL
             return f"told by the {by}: {one_line(text)}", tone
@@ -158,6 +164,8 @@ def _of_agents(event: Event) -> tuple[str, Tone] | None:
             return f"the user skipped its {tool}", Tone.PLAIN
         case events.ToolFinished(verdict=verdict) if verdict and not verdict.passed:
             return f"does not pass it: {one_line(verdict.note, 200)}", Tone.WARNING
+        case events.ToolFinished(notes=str(notes)):
+            return f"notes: {notes}", Tone.PLAIN
         case events.ToolFinished(change=change) if change:
             return f"changed {listed(change.paths, 4)}", Tone.PLAIN
         case events.ToolFinished(tool=tool, ok=ok, result=result):

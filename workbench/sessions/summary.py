@@ -45,6 +45,12 @@ class FlagSummary(Value):
     message: str
 
 
+class NoteSummary(Value):
+    task: str | None
+    agent: str
+    text: str
+
+
 class Summary(Value):
     session: str
     status: Status
@@ -66,6 +72,8 @@ class Summary(Value):
     usage: UsageSummary
     notices: list[str]
     flags: list[FlagSummary] = []
+    notes: list[NoteSummary] = []
+    """The caveats that agents left for the user."""
     evidence: str | None = None
     """What the suite showed on the head, once work has landed."""
     started_at: str
@@ -121,6 +129,7 @@ def summarise(state: State, *, has_engine: bool | None = None) -> Summary:
         flags=[
             FlagSummary(task=f.task, kind=f.kind, message=describe_flag(f)) for f in state.flags
         ],
+        notes=[NoteSummary(task=n.task, agent=n.agent, text=n.text) for n in state.notes],
         evidence=_evidence(state),
         started_at=state.started_at.isoformat(timespec="seconds"),
     )

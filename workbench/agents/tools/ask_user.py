@@ -17,6 +17,4 @@ class AskUser(Tool):
 
     async def run(self, context: ToolContext) -> ToolResult:
         answer = context.ask(self.question, self.options or ())
-        word = "Yes." if answer.yes else "No."
-        reply = answer.text if answer.yes and answer.text else f"{word} {answer.text}".strip()
-        return ToolResult(f"The user says: {reply}")
+        return ToolResult(f"The user says: {answer.in_words}")

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 from pydantic import ConfigDict, JsonValue, ValidationError
 
 from workbench.events import GoalScope, QuestionAnswered, TaskScope, Topic, Verdict
+from workbench.events.agents import Excerpt
 from workbench.events.intents import Change, Claim
 from workbench.events.messages import ToolCall
 from workbench.events.plans import Task
@@ -19,7 +20,9 @@ from workbench.events.value import Value
 from workbench.text import listed, one_line
 
 if TYPE_CHECKING:
+    from workbench.agents.conversation import Agent
     from workbench.agents.planning import PlanReader
+    from workbench.agents.seen import Revision
     from workbench.workspace.sandbox import Command
     from workbench.workspace.secrets import Secrets
     from workbench.workspace.worktree import Worktree
@@ -48,8 +51,11 @@ class ToolResult:
     """A change to the task's files. It takes effect only if the gate admits it."""
     claims: tuple[Claim, ...] = ()
     """Claims that the task asks for without changing a file."""
+    shown: Excerpt | None = None
+    """The lines of a file that the agent now knows, because it has read or written them."""
     verdict: Verdict | None = None
     """If set, the agent's work in this stage is over."""
+    notes: str | None = None
     plan: tuple[Task, ...] | None = None
     seconds: float | None = None
     peak_mb: int | None = None
@@ -89,6 +95,13 @@ class ToolContext(Protocol):
     @property
     def tree(self) -> str:
         """The git tree of the files that the agent works on."""
+
+    @property
+    def agent(self) -> Agent: ...
+
+    @property
+    def revisions(self) -> Sequence[Revision]:
+        """Each tree that the task has had, in order."""
 
     @property
     def secrets(self) -> Secrets:

@@ -14,11 +14,14 @@ from itertools import islice
 
 from pydantic import Field
 
+from workbench.agents.seen import joined
 from workbench.agents.tools.base import Tool, ToolContext, ToolError, ToolResult
 from workbench.agents.tools.paths import MAX_FILE_BYTES, storable, writable
+from workbench.agents.tools.rewrites import Rewrite
 from workbench.agents.tools.scratch import ScratchFile, ScratchFolder
 from workbench.agents.tools.slips import LINE_NUMBER, Edit
 from workbench.events import TaskScope
+from workbench.events.agents import Excerpt
 from workbench.text import counted, listed
 from workbench.workspace.file_text import LINE, FileText, has_unknown_encoding, mixes_encodings
 from workbench.workspace.objects import FILE, Entry
@@ -63,7 +66,12 @@ class FileEdit(Tool):
         after, result = await to_thread(self.edit_tree, worktree, before)
         if after == before:
             return _UNCHANGED
-        return replace(result, change=await context.change_to(after))
+        shown = await to_thread(self._vetted, context, worktree, after)
+        return replace(result, change=await context.change_to(after), shown=shown)
+
+    def _vetted(self, context: ToolContext, worktree: Worktree, after: str) -> Excerpt | None:
+        """Check the edit against what the agent has seen, and return the lines that it wrote."""
+        return None
 
     def edit_tree(self, worktree: Worktree, tree: str) -> tuple[str, ToolResult]:
         """Return `tree` with this edit, and the result. The worktree is updated after admission."""
@@ -181,6 +189,16 @@ class WriteFile(FileEdit):
         if last in ("", "\n") or _NEWLINE.match(self.content):
             return f"Appended to {path}."
         return f"Appended to {path}. Its last line had no newline, so the text continues that line."
+
+    def _vetted(self, context: ToolContext, worktree: Worktree, after: str) -> Excerpt | None:
+        objects = worktree.repository.objects
+        path, old, new = objects.differences(context.tree, after)[0]
+        if not new or (old and self.append):
+            return None
+        if old:
+            Rewrite(objects, context.agent, path, old.id, new.id).refuse_loss(context.revisions)
+        total = len(FileText(self.content).lines)
+        return Excerpt(path=path, blob=new.id, lines=joined([(1, total)]), total=total)
 
     def _appended(self, before: bytes) -> bytes:
         text, added = self._decode(before), self.content.removeprefix("\ufeff")

@@ -15,6 +15,10 @@ class Finish(Tool):
     for_hosted_agents = True
     summary: str = Field(description="What you did or found, for whoever comes next.")
     passed: bool = Field(default=True, description="False gives up, or rejects the work.")
+    notes: str | None = Field(
+        default=None, description="Caveats that the user should know, if any."
+    )
 
     async def run(self, context: ToolContext) -> ToolResult:
-        return ToolResult("Noted.", verdict=Verdict(passed=self.passed, note=self.summary))
+        verdict = Verdict(passed=self.passed, note=self.summary)
+        return ToolResult("Noted.", verdict=verdict, notes=(self.notes or "").strip() or None)

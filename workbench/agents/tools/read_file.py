@@ -9,9 +9,10 @@ from contextlib import suppress
 from pydantic import Field
 
 from workbench.agents.tools.base import Tool, ToolContext, ToolError, ToolResult
-from workbench.agents.tools.excerpts import Excerpt, excerpt
-from workbench.agents.tools.paths import read_start, readable
+from workbench.agents.tools.listing import Listing, numbered_lines
+from workbench.agents.tools.paths import read_start, readable, resolved
 from workbench.agents.tools.scratch import ScratchFolder
+from workbench.events.agents import Excerpt
 from workbench.workspace.worktree import Worktree
 
 
@@ -27,16 +28,18 @@ class ReadFile(Tool):
 
     async def run(self, context: ToolContext) -> ToolResult:
         worktree = await context.worktree()
-        found = await to_thread(self._read, worktree, context)
-        return ToolResult(found.text)
+        return await to_thread(self._read, worktree, context)
 
-    def _read(self, worktree: Worktree, context: ToolContext) -> Excerpt:
+    def _read(self, worktree: Worktree, context: ToolContext) -> ToolResult:
         scratch = ScratchFolder(worktree, context.runs_commands_locally)
         path, symbol = split_symbol(worktree, scratch, self.path)
         file = scratch.file(path)
         data, size = file.read_start() if file else read_start(worktree, path)
-        return excerpt(
+        found = numbered_lines(
             path, data, context.secrets, symbol=symbol, start=self.start, end=self.end, size=size
+        )
+        return ToolResult(
+            found.text, shown=None if file else _shown(worktree, context, path, found)
         )
 
 
@@ -54,3 +57,12 @@ def split_symbol(worktree: Worktree, scratch: ScratchFolder, given: str) -> tupl
         return given, None
     path, symbol = next((split for split in splits if is_file(split[0])), splits[0])
     return path, symbol or None
+
+
+def _shown(worktree: Worktree, context: ToolContext, path: str, found: Listing) -> Excerpt | None:
+    """Return the record of a read, unless the file is one that git does not track."""
+    with suppress(ToolError):
+        name = resolved(worktree, path)
+        if entry := worktree.repository.objects.leaf(context.tree, name):
+            return found.excerpt(name, entry.id)
+    return None

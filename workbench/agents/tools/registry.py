@@ -72,18 +72,32 @@ def tool_names(tools: Iterable[type[Tool]]) -> tuple[str, ...]:
     return tuple(tool.tool_name for tool in tools)
 
 
-def parse_call(call: ToolCall, allowed: Sequence[str]) -> Tool:
-    """Return `call` as a tool that can be run. `allowed` are the names of the agent's tools."""
+def parse_call(call: ToolCall, allowed: Sequence[str], offered: Sequence[str] = ()) -> Tool:
+    """Return `call` as a tool that can be run.
+
+    `allowed` are the names of the agent's tools. `offered` are those that its model is shown, if
+    it shares its conversation with other roles.
+    """
     try:
+        if call.name not in allowed:
+            raise ToolError(_why_not_allowed(call.name, allowed, offered))
         return _parse(call, allowed)
     except ToolError as error:
         return InvalidCall.model_construct(reason=str(error))
 
 
+def _why_not_allowed(name: str, allowed: Sequence[str], offered: Sequence[str]) -> str:
+    if name not in offered:
+        return f"You have no tool '{one_line(name)}'. Yours are: {listed(allowed, 40)}."
+    if SubmitPlan.tool_name in allowed:
+        return (
+            f"Only a task can use {name}. Put `submit_plan` first in the same reply: with a plan "
+            "of one task, the calls after it are that task's first calls."
+        )
+    return f"In this stage you cannot use {name}. You can use: {listed(allowed, 40)}."
+
+
 def _parse(call: ToolCall, allowed: Sequence[str]) -> Tool:
-    if call.name not in allowed:
-        name = one_line(call.name)
-        raise ToolError(f"You have no tool '{name}'. Yours are: {listed(allowed, 40)}.")
     if call.name in TOOLS:
         return TOOLS[call.name].parse(call)
     if call.name == FindTools.tool_name:

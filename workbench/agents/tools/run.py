@@ -12,10 +12,7 @@ _DEFAULT_SECONDS, MAX_COMMAND_SECONDS = 300, 3600
 
 
 class RunShell(Tool):
-    """Run a shell command in the repository's root. It has no input, and ends with its children.
-
-    The files that it changes are claimed as an edit is. If any is refused, all are put back.
-    """
+    """Run a shell command in the repository's root. It has no input, and ends with its children."""
 
     tool_name = "run"
     after_interruption = (

@@ -15,7 +15,7 @@ MAX_PLANNED_TASKS = 64
 
 
 class SubmitPlan(Tool):
-    """Propose the tasks that reach the goal. A valid plan ends your turn."""
+    """Propose the tasks that reach the goal."""
 
     tool_name = "submit_plan"
     for_hosted_agents = True

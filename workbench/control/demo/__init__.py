@@ -13,7 +13,7 @@ from ruamel.yaml import YAML
 from workbench.config.options import RunFlags
 from workbench.control.project import Project
 from workbench.errors import WorkbenchError
-from workbench.models import scripted
+from workbench.models.model import SCRIPT
 from workbench.workspace.git import Git
 
 GOAL = "Add totals by category and a CSV export, and accept refunds and thousands separators"
@@ -44,7 +44,5 @@ def make_demo(folder: Path | None, slowness: float = 1) -> tuple[Project, RunFla
         turn["seconds"] = turn.get("seconds", 0) * slowness
     YAML().dump(replies, script)
     python = shlex.quote(os.path.realpath(sys.executable))
-    flags = RunFlags(
-        model=f"{scripted.PREFIX}{script}", test=f"{python} -m unittest -q", runbook="feature"
-    )
+    flags = RunFlags(model=f"{SCRIPT}{script}", test=f"{python} -m unittest -q", runbook="feature")
     return project, flags

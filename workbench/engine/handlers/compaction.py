@@ -9,8 +9,8 @@ from workbench.agents.compaction import transcript
 from workbench.agents.prompt import read_prompt
 from workbench.agents.tools.finish import Finish
 from workbench.agents.tools.registry import parse_call
+from workbench.engine.handlers.briefing import briefing_for
 from workbench.engine.handlers.model import after_provider_error, request_reply
-from workbench.engine.handlers.prompt import briefing_for
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
 from workbench.events.messages import Message
@@ -40,7 +40,8 @@ async def summarise(context: Context, effect: Summarise) -> Outcome:
         except ProviderError as error:
             return after_provider_error(context, effect, error)
         notes, usage = _notes(reply) or transcript(older[1:], limit), reply.usage
-    facts = briefing_for(state, effect.scope, agent.name, since=0)
+    run, is_shared = state.run(effect.scope), bool(agent.offered)
+    facts = briefing_for(state, run, agent.name, since=0, is_shared=is_shared)
     sections = {
         "What the user has said to you": "\n\n".join(agent.user_messages),
         "The last command that failed, and has not passed since": agent.failure,

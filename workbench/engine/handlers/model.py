@@ -8,6 +8,7 @@ from functools import partial
 
 from workbench import events
 from workbench.agents.compaction import MAX_OVERFLOWS
+from workbench.agents.conversation import Inherited
 from workbench.agents.tools.base import ToolDefinition
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
@@ -28,12 +29,13 @@ async def call_model(context: Context, effect: CallModel) -> Outcome:
     model = effect.model.name
     if model not in state.windows and (window := await context.models.context_window(effect.model)):
         return [events.WindowLearned(model=model, tokens=window)]
-    tools = [
-        tool for toolset in context.toolsets for tool in await toolset.definitions(agent.tools)
-    ]
+    names = agent.offered or agent.tools
+    tools = [tool for toolset in context.toolsets for tool in await toolset.definitions(names)]
     seen, started = state.seq, time.monotonic()
     try:
-        reply = await request_reply(context, effect, agent.messages, tools)
+        reply = await request_reply(
+            context, effect, agent.messages, tools, agent.conversation.inherited
+        )
     except ProviderError as error:
         return after_provider_error(context, effect, error)
     replied = events.ModelReplied(
@@ -59,6 +61,7 @@ async def request_reply(
     effect: CallModel,
     messages: Iterable[Message],
     tools: Sequence[ToolDefinition],
+    inherited: Inherited | None = None,
 ) -> Reply:
     def note_wait(text: str) -> None:
         context.gate.record(
@@ -70,6 +73,8 @@ async def request_reply(
         effect.agent,
         to_chat_format(messages, effect.model.name),
         [tool.as_chat_tool() for tool in tools],
+        inherited.length if inherited else 0,
+        inherited.cached if inherited else 0,
     )
     return await context.models.reply(
         request, partial(context.streams.add, effect.scope), note_wait

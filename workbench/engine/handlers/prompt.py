@@ -1,126 +1,132 @@
-"""Gathering what an agent is told when it starts on a stage, or after compaction."""
+"""Starting an agent on a stage: its conversation, its tools and its briefing."""
 
 from __future__ import annotations
 
-import heapq
 from asyncio import to_thread
-from collections.abc import Sequence
-from operator import attrgetter
+from dataclasses import replace
 
 from workbench import events
-from workbench.agents.prompt import Briefing, system_prompt
-from workbench.agents.roles import Role
+from workbench.agents.conversation import Agent
+from workbench.agents.prompt import shared_system_prompt, system_prompt
+from workbench.agents.source import MAX_SOURCE, Source, unseen_source
+from workbench.engine.handlers.briefing import briefing_for, first_task_briefing
+from workbench.engine.handlers.inheritance import inheriting_stages, parent_for
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
-from workbench.events import GoalScope, TaskScope
+from workbench.events.agents import Parent
 from workbench.events.resources import Resource
 from workbench.events.roles import is_hosted, is_mcp, role_of
-from workbench.runbooks.model import Review
+from workbench.runbooks.model import Review, Stage
 from workbench.sessions.scheduler.effects import StartAgent
-from workbench.sessions.state.runs import Note, TaskRun, TaskStatus
+from workbench.sessions.state.runs import GoalRun, Run, TaskRun
 from workbench.sessions.state.session import State
-from workbench.text import counted, listed
-
-_MAX_NOTES = 4
-_MAX_OTHERS = 30
 
 
 async def start_agent(context: Context, effect: StartAgent) -> Outcome:
     state, name = context.state, effect.agent
-    stage, agent = state.stage(state.run(effect.scope)), state.agents.get(name)
-    role, is_review = state.runbook.role(role_of(name)), isinstance(effect.part, Review)
-    patterns = _tool_patterns(state, effect, role)
-    selections = [await toolset.select(patterns) for toolset in context.toolsets]
-    briefing = briefing_for(state, effect.scope, name, since=agent.briefed_at if agent else 0)
-    unanswered = "Not run: your turn ended before this call."
-    pending = agent.pending if agent else []
-    closed = [events.ToolFinished.of(name, call, unanswered, ok=False) for call in pending]
+    run, agent = state.run(effect.scope), state.agents.get(name) or Agent(name)
+    stage, role = state.stage(run), state.runbook.role(role_of(name))
+    is_new, is_review = not agent.briefed_at, isinstance(effect.part, Review)
+    link = parent_for(state, run, stage) if is_new and not is_review else None
+    start = state.agents.parent(link) if link else agent
+
+    tools, problems = await _select(context, stage, role_of(name), is_review=is_review)
+    offered = await _offered(context, effect, start, tools)
+    system = shared_system_prompt() if offered else system_prompt(role_of(name), role)
+    if link:
+        briefing = first_task_briefing(state, run, name, link)
+    else:
+        briefing = briefing_for(state, run, name, since=agent.briefed_at, is_shared=bool(offered))
+    briefing = replace(briefing, source=await _source(context, effect, start, link))
     briefed = events.AgentBriefed(
         agent=name,
-        system=system_prompt(role_of(name), role) if briefing.is_first else None,
+        system=system if is_new and not link else None,
+        parent=link,
         text=await to_thread(briefing.write, context.repository, context.secrets),
-        tools=tuple(tool for tools, _ in selections for tool in tools),
+        shown=briefing.source.shown or None,
+        tools=tools,
+        offered=offered,
         writes="nothing" if is_review else role.writes if stage.writes is None else stage.writes,
         model=None if is_review else stage.model,
     )
-    problems = (problem for _, found in selections for problem in found)
     noted = [events.Noted(text=problem) for problem in problems if problem not in state.notices]
-    return [*noted, *closed, briefed]
+    return [
+        *noted,
+        *_leftover_results(state, agent),
+        briefed,
+        *_said_at_approval(state, briefed, run),
+    ]
 
 
-def _tool_patterns(state: State, effect: StartAgent, role: Role) -> list[str]:
-    """Return the names of the agent's built-in tools, and the patterns for its MCP tools."""
-    stage, role_name = state.stage(state.run(effect.scope)), role_of(effect.agent)
-    chosen = role.tools if isinstance(effect.part, Review) or stage.tools is None else stage.tools
-    built_in = [t for t in role.tools if t in chosen and t != "finish" and not is_mcp(t)]
-    if is_hosted(stage.model or state.settings.model_for(role_name)):
-        return [*built_in, "finish"]
-    everything = ["*__*"] if role_name == "coder" and stage.tools is None else []
-    return [*built_in, "finish", *filter(is_mcp, chosen), *everything]
+async def _select(
+    context: Context, stage: Stage, role_name: str, *, is_review: bool = False
+) -> tuple[tuple[str, ...], list[str]]:
+    """Return the tools that a role may use in a stage, and why any are missing."""
+    state = context.state
+    role = state.runbook.role(role_name)
+    chosen = role.tools if is_review or stage.tools is None else stage.tools
+    patterns = [t for t in role.tools if t in chosen and t != "finish" and not is_mcp(t)]
+    patterns.append("finish")
+    if not is_hosted(stage.model or state.settings.model_for(role_name)):
+        patterns += filter(is_mcp, chosen)
+        patterns += ["*__*"] if role_name == "coder" and stage.tools is None else []
+    selections = [await toolset.select(patterns) for toolset in context.toolsets]
+    problems = [problem for _, found in selections for problem in found]
+    return tuple(tool for tools, _ in selections for tool in tools), problems
 
 
-def briefing_for(state: State, scope: GoalScope | TaskScope, name: str, *, since: int) -> Briefing:
-    """Return what is new to an agent that knows everything up to event `since`."""
-    run, role = state.run(scope), state.runbook.role(role_of(name))
-    agent, stage = state.agents.get(name), state.stage(run)
-    part = stage.parts[run.position.part]
-    is_new_here = since < run.added_at or (agent is not None and agent.scope != run.scope)
-    task, goal = run if isinstance(run, TaskRun) else None, state.goal_of(run)
-    commit, tree = state.files(run.scope)
-    notes = [n for n in run.notes if n.seq > since and n.author != name]
-    return Briefing(
-        is_first=not since,
-        plans="submit_plan" in role.tools,
-        commit=commit,
-        tree=tree,
-        stage=run.position.stage or "",
-        goal=goal.text if goal and is_new_here else None,
-        task=task.task if task and is_new_here else None,
-        intent=state.plane.grants[task.id].intent if task else None,
-        undeclared=state.undeclared,
-        shows_change=task is not None
-        and (role.writes != "anything" or (is_new_here and tree != state.head_tree)),
-        others=_other_tasks(state, task),
-        notes=[_attributed(note) for note in notes[-_MAX_NOTES:]],
-        prompt=part.review if isinstance(part, Review) else stage.prompt,
-        practices=(*state.runbook.practices, *stage.practices),
-        inputs=state.settings.inputs if is_new_here else {},
-        test=state.test_for(run),
+async def _offered(
+    context: Context, effect: StartAgent, start: Agent, tools: tuple[str, ...]
+) -> tuple[str, ...] | None:
+    """Return the tool list of the agent's requests, if several roles share its conversation.
+
+    A planner is shown its coders' tools, so that their requests can begin exactly as its own do.
+    """
+    state, shown = context.state, start.offered
+    run = state.run(effect.scope)
+    if not start.briefed_at and isinstance(run, GoalRun) and "submit_plan" in tools:
+        model = state.stage(run).model or state.settings.model_for(role_of(effect.agent))
+        for stage in [] if is_hosted(model) else inheriting_stages(state):
+            shown = (*(shown or ()), *(await _select(context, stage, stage.agent or ""))[0])
+    return tuple(dict.fromkeys([*shown, *tools])) if shown else None
+
+
+async def _source(
+    context: Context, effect: StartAgent, start: Agent, link: Parent | None
+) -> Source:
+    """Return the code that the agent would otherwise have to read, or has seen out of date."""
+    state = context.state
+    run, stage = state.run(effect.scope), state.stage(state.run(effect.scope))
+    resources: tuple[Resource, ...] = ()
+    if isinstance(run, TaskRun):
+        is_new = link is not None or not start.briefed_at
+        has_written = link is not None and link.runs_calls
+        if not is_new or has_written or stage.context != "planner":
+            return Source()
+        resources = (*run.task.writes, *run.task.reads)
+    model = state.model_named(stage.model or state.settings.model_for(role_of(effect.agent)) or "")
+    # A token is about four characters, so this is about an eighth of the window.
+    limit = min(MAX_SOURCE, model.context_window // 2) if model.context_window else MAX_SOURCE
+    tree = state.files(run.scope)[1]
+    return await to_thread(
+        unseen_source, context.objects, context.secrets, tree, resources, start.seen, limit
     )
 
 
-def _other_tasks(state: State, own: TaskRun | None) -> list[str]:
-    """Describe the tasks that matter most to an agent. A goal's agent hears of ended ones too."""
-    others = [task for task in (state.live if own else state.tasks).values() if task is not own]
-    files = (
-        {r.path for r in (*own.task.writes, *own.task.may_write, *own.task.reads)} if own else set()
-    )
-
-    def writes(task: TaskRun) -> Sequence[Resource]:
-        grant = state.plane.grants.get(task.id)
-        return [claim.resource for claim in grant.intent.writes] if grant else task.task.writes
-
-    def priority(task: TaskRun) -> tuple[int, ...]:
-        is_related = own is not None and (
-            own.id in task.task.after or any(resource.path in files for resource in writes(task))
-        )
-        has_failed, holds = task.status is TaskStatus.FAILED, task.id in state.plane.grants
-        nearest_first = -task.order if task.status.has_ended else task.order
-        return not has_failed, not holds, not is_related, task.status.has_ended, nearest_first
-
-    chosen = sorted(heapq.nsmallest(_MAX_OTHERS, others, key=priority), key=attrgetter("order"))
-    rest = len(others) - len(chosen)
-    rows = [_describe_task(state, task) for task in chosen]
-    return [*rows, f"and {counted(rest, 'more task')}"] if rest else rows
+def _leftover_results(state: State, agent: Agent) -> list[events.Event]:
+    """Return a result for each call that came after the one that ended the agent's last turn."""
+    if not agent.pending:
+        return []
+    text, goal = "Not run: your turn ended before this call.", state.run(agent.scope)
+    if isinstance(goal, GoalRun) and goal.parent and goal.parent.runs_calls:
+        text = "This call was passed on to the plan's task, as its coder's."
+    return [events.ToolFinished.of(agent.name, call, text, ok=False) for call in agent.pending]
 
 
-def _describe_task(state: State, task: TaskRun) -> str:
-    grant = state.plane.grants.get(task.id)
-    verb, writes = ("holds", grant.intent.writes) if grant else ("declared", task.task.writes)
-    return f"{task.id} ({task.status}): {task.task.title}; {verb} {listed(writes) or 'nothing'}"
-
-
-def _attributed(note: Note) -> str:
-    if not note.author:
-        return note.verdict.note
-    return f"{note.author} {'finished' if note.verdict.passed else 'objects'}: {note.verdict.note}"
+def _said_at_approval(state: State, briefed: events.AgentBriefed, run: Run) -> list[events.Event]:
+    """Return the user's words since the plan as messages, which first calls cannot finish past."""
+    link, goal = briefed.parent, state.goal_of(run)
+    if not (link and link.runs_calls and goal):
+        return []
+    said = (remark for remark in goal.discussion if remark.seq > link.seq and not remark.speaker)
+    return [events.AgentTold(agent=briefed.agent, text=remark.text, by="user") for remark in said]

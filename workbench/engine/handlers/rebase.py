@@ -9,7 +9,9 @@ from workbench import events
 from workbench.changes.merging import Fallback, FileConflict, merge_trees
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
+from workbench.events.intents import in_words
 from workbench.events.resources import Resource
+from workbench.events.roles import is_hosted
 from workbench.sessions.scheduler.effects import Rebase
 from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State
@@ -36,15 +38,35 @@ async def rebase(context: Context, effect: Rebase) -> Outcome:
     conflicts = await to_thread(_describe_conflicts, objects, secrets, base, tree, merged.conflicts)
     coder = state.repair_agent(task)
     rework_reason = conflicts if conflicts and (task.agent is None or task.agent != coder) else None
+    retry = None if merged.conflicts else await _retry(context, task, head_tree)
     moved = events.TaskMoved(
         base=head,
         tree=merged.tree,
         displaced=tuple(conflict.path for conflict in merged.conflicts),
         rework_reason=rework_reason,
+        retry=retry,
     )
     text = landed if rework_reason else f"{landed}\n\n{conflicts}".strip()
     # The rebase is recorded last, so a fork from between these events repeats it and its message.
+    if retry:
+        return [*([events.AgentTold(agent=task.agent, text=text)] if base != head else []), moved]
     return [*_notify_agent(state, task, task.agent or coder, text), moved]
+
+
+async def _retry(context: Context, task: TaskRun, onto: str) -> str | None:
+    """Return the tree with the change of a command that had to wait, if that still merges."""
+    state, refused = context.state, task.unapplied
+    if not (refused and refused.change and refused.agent and refused.succeeded is not None):
+        return None
+    is_declined = any(claim in task.declined for claim in refused.change.claims)
+    if is_declined or is_hosted(state.model_name(state.agents[refused.agent])):
+        return None
+    tree = task.retry.tree if task.retry else refused.change.tree
+    merged = await to_thread(merge_trees, context.objects, state.settings, task.work[0], onto, tree)
+    if merged.conflicts:
+        return None
+    await to_thread(context.pin.keep_tree, merged.tree)
+    return merged.tree
 
 
 def _fallback(task: TaskRun) -> Fallback:
@@ -56,9 +78,7 @@ def _fallback(task: TaskRun) -> Fallback:
 
 def _watched(state: State, task: TaskRun) -> list[Resource]:
     intent = state.plane.grants[task.id].intent
-    wanted = (
-        task.blocked_write.change.claims if task.blocked_write and task.blocked_write.change else ()
-    )
+    wanted = task.unapplied.change.claims if task.unapplied and task.unapplied.change else ()
     return [*intent.reads, *(claim.resource for claim in (*intent.writes, *wanted))]
 
 
@@ -102,22 +122,16 @@ def _notify_agent(state: State, task: TaskRun, name: str | None, text: str) -> l
     """Deliver `text` as the result of the blocked call, or else as a message."""
     if name is None:
         return []
-    if not (
-        task.blocked_write
-        and task.blocked_write.agent == name
-        and (pending := state.agents[name].pending)
-    ):
+    refused = task.unapplied
+    if not (refused and refused.agent == name and (pending := state.agents[name].pending)):
         return [events.AgentTold(agent=name, text=text)]
-    claims = task.blocked_write.change.claims if task.blocked_write.change else ()
-    declined = [claim for claim in claims if claim in task.declined]
-    advice = (
-        f"The user did not allow {listed(declined)}." if declined else "You can make it again now."
-    )
-    parts = [
-        task.blocked_write.output,
-        f"This change was not applied. {task.blocked_write.reason} {advice}",
-        text,
-    ]
+    claims, paths = (refused.change.claims, refused.change.paths) if refused.change else ((), ())
+    declined = in_words(claim for claim in claims if claim in task.declined)
+    advice = f"The user did not allow {declined}." if declined else "You can make it again now."
+    parts = [f"This change was not applied. {refused.reason} {advice}", text]
+    if refused.output is not None:
+        parts[0] += f" All that the command changed is undone: {listed(paths, 30)}."
+        parts.append(f"The command's output, from before that:\n\n{refused.output}")
     skipped = "Not run, because an earlier call in this reply was not applied."
     results = ["\n\n".join(filter(None, parts)), *[skipped] * (len(pending) - 1)]
     return [

@@ -11,10 +11,13 @@ from dataclasses import dataclass, replace
 from pydantic import JsonValue
 
 from workbench import events
+from workbench.agents.conversation import Agent
 from workbench.agents.planning import PlanReader
+from workbench.agents.seen import Revision
 from workbench.agents.tools.base import Attachment, ToolDefinition, ToolError, ToolResult
 from workbench.agents.tools.output import MAX_RESULT
 from workbench.cluster.client import JobLost
+from workbench.engine.handlers.inheritance import preview_first_calls
 from workbench.engine.handlers.writes import objection_to, pin_change, run_command
 from workbench.engine.runtime.commands import MAX_OUTPUT
 from workbench.engine.runtime.context import Context
@@ -24,7 +27,8 @@ from workbench.errors import WorkbenchError, describe_unexpected
 from workbench.events import GoalScope, TaskScope, Topic
 from workbench.events.agents import StoredAttachment
 from workbench.events.intents import Change
-from workbench.sessions.scheduler.effects import CallTool, RecoverCall
+from workbench.sessions.scheduler.effects import CallTool, RecoverCall, RetryChange
+from workbench.sessions.state.runs import TaskRun
 from workbench.workspace.objects import FILE, Entry
 from workbench.workspace.sandbox import Command
 from workbench.workspace.secrets import Secrets
@@ -64,6 +68,23 @@ async def recover_call(context: Context, effect: RecoverCall) -> Outcome:
     return [events.ToolFinished.of(effect.agent, effect.call, text, ok=False)]
 
 
+async def retry_change(context: Context, effect: RetryChange) -> Outcome:
+    refused = effect.retry.refused
+    change = await pin_change(context, effect.scope, effect.retry.tree)
+    finished = events.ToolFinished.of(
+        effect.agent, effect.call, refused.output or "", ok=bool(refused.succeeded)
+    )
+    if not change.paths:  # what has landed makes the same change
+        return [finished]
+    return Proposal(
+        finished.model_copy(update={"change": change}),
+        change.claims,
+        change,
+        writes=context.state.agents[effect.agent].writes,
+        output=finished.result,
+    )
+
+
 def describe_path_error(error: Exception) -> str | None:
     if isinstance(error, OSError) and error.errno in _PATH_ERRORS:
         return f"That path cannot be used: {error.strerror}."
@@ -79,9 +100,13 @@ async def _outcome(context: Context, effect: CallTool, result: ToolResult) -> Ou
         result=result.text,
         ok=result.ok,
         attachments=stored,
+        warns=result.has_warning or None,
+        shown=result.shown,
         change=result.change,
         verdict=result.verdict,
+        notes=result.notes,
         plan=result.plan,
+        preview=await preview_first_calls(context, effect, result.plan) if result.plan else None,
         seconds=result.seconds,
         peak_mb=result.peak_mb,
     )
@@ -125,6 +150,15 @@ class _CallContext:
         return self._context.state.files(self.scope)[1]
 
     @property
+    def agent(self) -> Agent:
+        return self._context.state.agents[self._effect.agent]
+
+    @property
+    def revisions(self) -> Sequence[Revision]:
+        run = self._context.state.run(self.scope)
+        return run.revisions if isinstance(run, TaskRun) else ()
+
+    @property
     def secrets(self) -> Secrets:
         return self._context.secrets
 
@@ -154,13 +188,18 @@ class _CallContext:
         )
 
     def plan_reader(self) -> PlanReader:
-        state, objects = self._context.state, self._context.objects
-        taken = state.taken_ids(self.scope)
-        return PlanReader(objects, self.tree, state.settings, taken, state.started_ids())
+        state = self._context.state
+        return PlanReader(
+            self._context.objects,
+            self.tree,
+            state.settings,
+            state.taken_ids(self.scope),
+            state.started_ids(),
+            state.runbook.optional_stages,
+        )
 
     async def external_tools(self) -> list[ToolDefinition]:
-        allowed = self._context.state.agents[self._effect.agent].tools
-        return (await self._context.mcp.matching(allowed))[0]
+        return (await self._context.mcp.matching(self.agent.tools))[0]
 
     async def call_external(self, name: str, arguments: dict[str, JsonValue]) -> ToolResult:
         # Like a command, it gets a start event, so that it is not repeated after a crash.

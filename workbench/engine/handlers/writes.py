@@ -38,10 +38,12 @@ async def run_command(
         lines.append("The worktree was rebuilt, so ignored files from earlier commands are gone.")
     lines += _remarks(done)
     if done.snapshot and done.snapshot.tree != job.tree:
-        if isinstance(scope, TaskScope):
-            change = await pin_change(context, scope, done.snapshot.tree)
-        else:
+        if not isinstance(scope, TaskScope):
             lines.append("Only a task can change files, so the command's changes are undone.")
+        elif agent and state.agents[agent].writes == "nothing":
+            lines.append("In this stage you change no files, so the command's changes are undone.")
+        else:
+            change = await pin_change(context, scope, done.snapshot.tree)
     context.worktrees.mark_recorded(scope)
     return ToolResult(
         "\n".join(filter(None, lines)),

@@ -8,14 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import assert_never
+from typing import TypeGuard, assert_never
 
 from workbench import events
 from workbench.claims import ruling
 from workbench.claims.admission import amendment
 from workbench.engine.runtime.masking import mask_event
 from workbench.events import Event, Scope, TaskScope, Topic, Verdict
-from workbench.events.intents import Change, Claim, Undeclared
+from workbench.events.intents import Change, Claim, Undeclared, in_words
 from workbench.events.roles import Writes
 from workbench.sessions.log.journal import Log
 from workbench.sessions.scheduler.merge_queue import is_current, refusal
@@ -109,18 +109,20 @@ def _rule_on(state: State, task: TaskRun, proposal: Proposal) -> list[Event]:
     match ruled := ruling.rule(state.plane, state.settings, writer, proposal.claims, paths):
         case ruling.Admit(growth):
             amended = [amendment(state.plane, task.id, growth)] if growth else []
-            return [*amended, proposal.result, *proposal.then]
+            return [*amended, _admitted(task, proposal, growth), *proposal.then]
         case ruling.Deny(reason):
             return [_refused(proposal, reason), _failure(task, proposal, reason)]
         case ruling.Ask(claims):
-            text = f"Task {task.id} wants to write {listed(claims)}, outside its intent. Allow it?"
+            text = (
+                f"Task {task.id} wants to write {in_words(claims)}, outside its intent. Allow it?"
+            )
             question = events.QuestionAsked(
                 agent=proposal.result.agent, topic=Topic.SCOPE, text=text, claims=claims
             )
             if isinstance(proposal.result, events.ToolFinished) and proposal.output is None:
                 return [question]  # the call is simply made again, once there is an answer
             return [
-                _refused(proposal, f"{listed(claims)} needed the user's approval.", blocked=True),
+                _refused(proposal, f"{in_words(claims)} needed the user's approval.", blocked=True),
                 question,
             ]
         case ruling.Wait(claims, blockers):
@@ -130,10 +132,33 @@ def _rule_on(state: State, task: TaskRun, proposal: Proposal) -> list[Event]:
                 queued,
             ]
         case ruling.Stale(landed):
-            changes = listed(f"task {b.holder} has landed a change to {b.resource}" for b in landed)
+            changes = listed(
+                f"task {b.holder} has landed a change to {b.resource.in_words}" for b in landed
+            )
             return [_refused(proposal, f"It was out of date: {changes}.", blocked=True)]
         case _:
             assert_never(ruled)
+
+
+def _is_command(result: Result, proposal: Proposal) -> TypeGuard[events.ToolFinished]:
+    return isinstance(result, events.ToolFinished) and proposal.output is not None
+
+
+def _admitted(task: TaskRun, proposal: Proposal, growth: tuple[Claim, ...]) -> Event:
+    """Return the result, saying what a command has changed beyond what was planned."""
+    result, declared = proposal.result, (*task.task.writes, *task.task.may_write)
+    unplanned = [
+        claim.in_words
+        for claim in growth
+        if not claim.incidental and not any(r.contains(claim.resource) for r in declared)
+    ]
+    if not (declared and unplanned and _is_command(result, proposal)):
+        return result
+    notice = (
+        f"The command changed more than your task was planned to: {listed(unplanned, 20)}. The "
+        "task now holds that too. If you did not mean to change it, put it back."
+    )
+    return result.model_copy(update={"result": f"{result.result}\n{notice}"})
 
 
 def _fenced(outcome: Outcome) -> list[Event]:
@@ -146,12 +171,14 @@ def _fenced(outcome: Outcome) -> list[Event]:
 
 
 def _refused(proposal: Proposal, reason: str, *, blocked: bool = False) -> Event:
+    result = proposal.result
     return events.WriteRefused(
-        agent=proposal.result.agent,
+        agent=result.agent,
         reason=reason,
         change=proposal.change,
         blocked=blocked,
         output=proposal.output if blocked else None,
+        succeeded=result.ok if blocked and _is_command(result, proposal) else None,
     )
 
 
@@ -159,10 +186,11 @@ def _failure(task: TaskRun, proposal: Proposal, reason: str) -> Event:
     text = f"Refused. {reason}"
     if proposal.output is not None:
         paths = listed(proposal.change.paths if proposal.change else ())
-        text = f"{proposal.output}\n\n{text} All that the command changed is undone: {paths}."
+        text = f"{text} All that the command changed is undone: {paths}.\n\n{proposal.output}"
     match result := proposal.result:
         case events.ToolFinished():
-            return result.model_copy(update={"result": text, "ok": False, "change": None})
+            undone = dict.fromkeys(["change", "shown", "warns"])
+            return result.model_copy(update={"result": text, "ok": False} | undone)
         case events.CommandFinished():
             failed = Verdict(passed=False, note=text)
             return result.model_copy(update={"verdict": failed, "change": None})

@@ -22,6 +22,7 @@ task_stages:
     on_fail: reproduce
   fix:
     agent: coder
+    context: planner
     prompt: A test now reproduces the bug. Make it pass by removing the cause.
     writes: non-tests  # so the test that failed is the test that passes
     checks: [tests]

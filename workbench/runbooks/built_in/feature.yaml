@@ -5,5 +5,5 @@ stages:
   approve: {ask: "Run this plan?", on_fail: plan}
   build: {tasks: planned, on_fail: plan}
 task_stages:
-  code: {agent: coder}
-  test: {requires: [tests], agent: tester, checks: [tests], on_fail: code}
+  code: {agent: coder, context: planner}
+  test: {requires: [tests], agent: tester, checks: [tests], on_fail: code, optional: true}

@@ -12,6 +12,7 @@ stages:
 task_stages:
   code:
     agent: coder
+    context: planner
     prompt: Keep behaviour exactly as it is. The existing tests must pass unchanged.
     writes: non-tests
     checks: [tests]

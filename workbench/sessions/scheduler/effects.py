@@ -12,6 +12,7 @@ from workbench.events import Event, GoalScope, Purpose, Scope, TaskLanded, TaskS
 from workbench.events.messages import ToolCall
 from workbench.models.model import Model
 from workbench.runbooks.model import Contains, Exists, FanOut, Review, Work
+from workbench.sessions.state.runs import Retry
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,16 @@ class RecoverCall(AgentEffect):
 
     call: ToolCall
     tool: Tool
+    is_step = False
+
+
+@dataclass(frozen=True)
+class RetryChange(AgentEffect):
+    """Propose the change of a command again, after a wait. The command itself is not repeated."""
+
+    scope: TaskScope
+    call: ToolCall
+    retry: Retry
     is_step = False
 
 

@@ -6,9 +6,11 @@ from typing import assert_never
 
 from workbench import events
 from workbench.agents.compaction import SummaryDue, next_compaction
-from workbench.agents.conversation import Agent
+from workbench.agents.conversation import Agent, Problem
 from workbench.agents.stuck import detect_stuck
+from workbench.agents.tools.finish import Finish
 from workbench.agents.tools.registry import parse_call
+from workbench.claims.admission import narrowing
 from workbench.events import Purpose, StageEntered, Topic, Verdict, VerdictReached
 from workbench.events.intents import Claim
 from workbench.events.roles import agent_name, is_hosted, role_of
@@ -23,6 +25,10 @@ from workbench.sessions.state.session import State
 from workbench.text import clip, listed
 
 MAX_LOST_LEASES = 2
+_NOT_FINISHED = (
+    "Not finished: an earlier call in this reply failed or gave a warning. Look at its result, "
+    "fix what is wrong, and call `finish` again."
+)
 
 
 def next_goal_action(state: State, goal: GoalRun, busy: InFlight) -> Action:
@@ -52,8 +58,12 @@ def next_task_action(state: State, task: TaskRun) -> Action:
         return events.TaskFailed(reason=f"It lost its lease again. {task.lost_leases[-1]}")
     if task.status is TaskStatus.WAITING:
         return _lost_dependency(state, task)
+    if task.undone:
+        return narrowing(state.plane, task.id, task.undone)
     if task.blocked_write or task.behind or _has_missed_a_change(state, task):
         return effects.Rebase(task.scope)
+    if task.retry and (name := task.retry.refused.agent):
+        return effects.RetryChange(task.scope, name, state.agents[name].pending[0], task.retry)
     if task.edits:
         return effects.ApplyUserEdit(task.scope)
     if recall := _recall(state, task):
@@ -73,7 +83,7 @@ def _task_route(state: State, task: TaskRun) -> Part | StageEntered | Verdict:
         return go_to(state.stages(task), task.position, stage, task.rework_reason)
     if task.task.chore and task.position.stage is None:
         return Verdict(passed=True)
-    return route(state.stages(task), task.position)
+    return route(state.stages(task), task.position, task.task.skip)
 
 
 def _lost_dependency(state: State, task: TaskRun) -> Action:
@@ -138,8 +148,7 @@ def _next_part_action(state: State, run: Run, part: Part) -> Action:
 
 def _next_agent_action(state: State, run: Run, agent: Agent) -> Action:
     if agent.pending:
-        effect, call = effects.RecoverCall if run.command else effects.CallTool, agent.pending[0]
-        return effect(run.scope, agent.name, call, parse_call(call, agent.tools))
+        return _next_call_action(state, run, agent)
     if stuck := detect_stuck(agent):
         if stuck.is_final:
             return VerdictReached.of(False, stuck.text)
@@ -159,6 +168,21 @@ def _next_agent_action(state: State, run: Run, agent: Agent) -> Action:
     if isinstance(compaction := next_compaction(agent, model.context_window), SummaryDue):
         return effects.Summarise(run.scope, agent.name, model, compaction)
     return compaction or effects.CallModel(run.scope, agent.name, model)
+
+
+def _next_call_action(state: State, run: Run, agent: Agent) -> Action:
+    call = agent.pending[0]
+    tool = parse_call(call, agent.tools, agent.offered or ())
+    if isinstance(tool, Finish) and tool.passed and _must_look_first(state, run, agent):
+        return events.ToolFinished.of(agent.name, call, _NOT_FINISHED, ok=False)
+    effect = effects.RecoverCall if run.command else effects.CallTool
+    return effect(run.scope, agent.name, call, tool)
+
+
+def _must_look_first(state: State, run: Run, agent: Agent) -> bool:
+    """Return whether a call earlier in this reply went wrong. A script could not react to that."""
+    expected = {Problem.FAILED_COMMAND} if state.stage(run).expects_failure else set()
+    return bool(agent.problems - expected) and not state.model_of(agent).is_scripted
 
 
 def _next_tests_action(state: State, run: Run, *, must_fail: bool) -> Action:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from workbench import events
 from workbench.agents.conversation import Agent
+from workbench.events.agents import Parent
 
 Lookup = Callable[[Sequence[int]], Iterable[events.Event]]
 """A function that reads the events with the given numbers."""
@@ -23,23 +24,38 @@ class Agents(Mapping[str, Agent]):
         self._folded: dict[str, Agent] = {}
         self._events: dict[str, array[int]] = {}
         self._stages: dict[int, str | None] = {}
+        self._parents: dict[int, Agent] = {}
+        """Each agent that submitted a plan, as it was just after that event."""
         self._seq = 0
 
     def apply(self, name: str, seq: int, event: events.Event, stage: str | None) -> None:
         if isinstance(event, events.AgentBriefed | events.AgentTold) and name not in self:
             self._folded[name], self._events[name] = Agent(name), array("q")
-        self[name].apply(seq, event, stage)
-        self._events[name].append(seq)
-        self._seq = seq
         if isinstance(event, events.AgentBriefed):
             self._stages[seq] = stage
+        self._apply(self[name], seq, event)
+        self._events[name].append(seq)
+        self._seq = seq
+        if isinstance(event, events.ToolFinished) and event.plan and self[name].offered:
+            self._parents[seq] = self[name].copy()
+
+    def parent(self, link: Parent) -> Agent:
+        """Return the agent that `link` names, as it was then, or raise `LookupError`."""
+        if (parent := self._parents[link.seq]).name != link.agent:
+            raise LookupError(f"event {link.seq} is not a plan of {link.agent}")
+        return parent
+
+    def _apply(self, agent: Agent, seq: int, event: events.Event) -> None:
+        if isinstance(event, events.AgentBriefed) and event.parent:
+            agent.inherit(self.parent(event.parent), event.parent)
+        agent.apply(seq, event, self._stages.get(seq))
 
     def __getitem__(self, name: str) -> Agent:
         if name not in self._folded:
             numbers, agent = self._events[name], Agent(name)
             assert self.lookup
             for seq, event in zip(numbers, self.lookup(numbers), strict=True):
-                agent.apply(seq, event, self._stages.get(seq))
+                self._apply(agent, seq, event)
             self._folded[name] = agent
         return self._folded[name]
 

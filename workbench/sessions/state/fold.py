@@ -7,13 +7,14 @@ reads an old log the same way.
 from __future__ import annotations
 
 from workbench import events
-from workbench.events import GoalScope, Purpose, Reason, Verdict
+from workbench.events import GoalScope, Purpose, Reason, Topic, Verdict
+from workbench.events.agents import Caveat, Parent
 from workbench.events.messages import Usage
 from workbench.events.records import BadRecord, Record
 from workbench.sessions.state.breakpoints import hit_after_event, parse
 from workbench.sessions.state.fold_tasks import add_tasks, fold_task
 from workbench.sessions.state.questions import Question
-from workbench.sessions.state.runs import Evidence, GoalRun, Run, TaskRun
+from workbench.sessions.state.runs import Evidence, GoalRun, Remark, Run, TaskRun
 from workbench.sessions.state.session import State, Status
 from workbench.sessions.state.wording import describe_check
 
@@ -106,6 +107,8 @@ def _fold_session(state: State, event: events.Event) -> None:
             _fold_answer(state, event)
         case _ if usage := _spent(event):
             state.usage.add(usage)
+        case events.ToolFinished(notes=str(text), agent=str(name)):
+            state.caveats.append(Caveat(task=event.task, agent=name, text=text))
         case events.WindowLearned():
             state.windows[event.model] = event.tokens
         case events.CheckFinished():
@@ -203,12 +206,19 @@ def _fold_run(state: State, run: Run, event: events.Event) -> None:
 def _fold_goal(state: State, goal: GoalRun, event: events.Event) -> None:
     match event:
         case events.AgentBriefed(tools=tools) if "submit_plan" in tools:
-            goal.plan = goal.reply = None
-        case events.ToolFinished(plan=tuple() as plan):
-            goal.plan, goal.is_rejected = plan, False
+            goal.plan = goal.reply = goal.parent = goal.preview = None
+        case events.ToolFinished(plan=tuple() as plan, agent=str(name)):
+            goal.plan, goal.is_rejected, goal.preview = plan, False, event.preview
+            link = Parent(agent=name, seq=state.seq, runs_calls=event.preview is not None)
+            goal.parent = link if state.agents[name].offered else None
         case events.ToolFinished(verdict=Verdict(passed=True, note=note), agent=str(name)):
             if "submit_plan" in state.agents[name].tools:
                 goal.reply = note
+                goal.discussion.append(Remark(state.seq, name, note))
+        case events.QuestionAsked(topic=Topic.AGENT):
+            goal.discussion.append(Remark(state.seq, event.agent, event.text))
+        case events.AgentTold(by="user"):
+            goal.discussion.append(Remark(state.seq, None, event.text))
         case events.VerdictReached():
             goal.awaited = None
         case events.GoalEnded():

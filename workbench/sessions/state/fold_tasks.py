@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+
 from workbench import events
+from workbench.agents.seen import Revision
 from workbench.events import Purpose, TaskScope, Verdict
 from workbench.events.base import scope_of
-from workbench.events.intents import Change
-from workbench.events.reports import Report
+from workbench.events.intents import Change, Claim
 from workbench.runbooks.machine import Position
-from workbench.sessions.state.runs import Evidence, GoalRun, NewTests, Note, TaskRun, TaskStatus
+from workbench.sessions.state.runs import (
+    Evidence,
+    GoalRun,
+    NewTests,
+    Note,
+    Retry,
+    TaskRun,
+    TaskStatus,
+)
 from workbench.sessions.state.session import State
 from workbench.sessions.state.wording import OUT_OF_TIME, describe_weak_tests
 
@@ -16,6 +26,8 @@ from workbench.sessions.state.wording import OUT_OF_TIME, describe_weak_tests
 def fold_task(state: State, task: TaskRun, event: events.Event) -> None:
     state.plane.apply(task.id, event)
     _fold_work(state, task, event)
+    if task.tree and task.tree != task.revisions[-1].tree:
+        task.revisions.append(Revision(state.seq, event.agent, task.tree))
     _fold_tests(state, task, event)
     _fold_landing(state, task, event)
     if not task.status.has_ended:
@@ -27,7 +39,8 @@ def fold_task(state: State, task: TaskRun, event: events.Event) -> None:
 
 
 def add_tasks(state: State, event: events.TasksAdded) -> None:
-    added = {}
+    added, goal = {}, state.run(event.scope)
+    parent = goal.parent if isinstance(goal, GoalRun) and goal.plan == event.tasks else None
     for planned in event.tasks:
         state.tasks.pop(planned.id, None)  # a new plan may reuse a failed task's id
         task = TaskRun(
@@ -36,6 +49,8 @@ def add_tasks(state: State, event: events.TasksAdded) -> None:
             task=planned,
             order=state.next_order,
             goal=event.goal,
+            parent=parent,
+            revisions=[Revision(state.seq, None, state.head_tree)],
         )
         state.next_order += 1
         if planned.chore:
@@ -43,7 +58,7 @@ def add_tasks(state: State, event: events.TasksAdded) -> None:
         state.tasks[task.id] = state.live[task.id] = added[task.id] = task
     for task in added.values():
         state.backlog.add(task)
-    if isinstance(goal := state.run(event.scope), GoalRun):
+    if isinstance(goal, GoalRun):
         goal.plan, goal.awaited, goal.unfinished = None, added, set(added)
 
 
@@ -62,12 +77,14 @@ def _fold_work(state: State, task: TaskRun, event: events.Event) -> None:
             task.behind = task.base != state.head
         case events.IntentYielded(cause="lease"):
             task.lost_leases.append(event.detail or OUT_OF_TIME)
+        case events.IntentNarrowed():
+            task.undone.clear()
         case events.CommandStarted():
             task.has_run_commands = True
-        case events.ToolFinished(change=Change() as change):
-            _change(task, change)
-        case events.CommandFinished(change=Change() as change):
-            _change(task, change)
+        case events.ToolFinished() | events.CommandFinished():
+            task.retry = None
+            if event.change:
+                _change(state, task, event.change)
         case events.ShellOpened():
             task.is_in_shell = True
         case events.ShellClosed():
@@ -78,11 +95,13 @@ def _fold_work(state: State, task: TaskRun, event: events.Event) -> None:
         case events.EditFinished():
             del task.edits[0]
             if event.change:
-                _change(task, event.change)
+                _change(state, task, event.change)
         case events.WriteRefused(blocked=True):
-            task.blocked_write, task.command, task.answer = event, None, None
+            task.blocked_write, task.command, task.answer, task.retry = event, None, None, None
         case events.TaskMoved():
             task.base, task.tree = event.base, event.tree
+            refused = task.unapplied
+            task.retry = Retry(refused, event.retry) if refused and event.retry else None
             if event.rework_reason:
                 _require_rework(state, task, event.rework_reason)
             task.blocked_write, task.behind, task.last_parsed = None, False, {}
@@ -95,6 +114,7 @@ def _fold_work(state: State, task: TaskRun, event: events.Event) -> None:
         case events.TaskReopened():
             if task.status is TaskStatus.LANDED:
                 task.base = task.tree = None
+                task.needed = {}
             task.reopened_for = set(task.wanted)
             task.status, task.position = TaskStatus.WAITING, Position()
             task.failure, task.ended_at, task.lost_leases = None, None, []
@@ -113,13 +133,31 @@ def _fold_work(state: State, task: TaskRun, event: events.Event) -> None:
             _end(state, task, TaskStatus.LANDED if task.commits else TaskStatus.DROPPED)
 
 
-def _change(task: TaskRun, change: Change) -> None:
+def _change(state: State, task: TaskRun, change: Change) -> None:
+    claims: dict[str, set[Claim]] = defaultdict(set)
+    for claim in change.claims:
+        claims[claim.resource.path].add(claim)
     for path in change.paths:
-        if path in change.unparsed:
+        before = task.needed.get(path, set())
+        if path in change.unparsed:  # its claims cover only this write, and not the earlier ones
             task.last_parsed.setdefault(path, task.work[1])
+            task.needed[path] = before | claims[path]
         else:
             task.last_parsed.pop(path, None)
+            task.needed[path] = claims[path]
+            task.undone |= _undone(state, task, before, claims[path])
     task.tree = change.tree
+
+
+def _undone(state: State, task: TaskRun, before: set[Claim], now: set[Claim]) -> set[Claim]:
+    """Return the claims that the task grew by for a file's earlier change, and no longer needs."""
+    if not (gone := before - now) or not (grant := state.grant(task.scope)):
+        return set()
+    return {
+        claim
+        for claim in gone.intersection(grant.intent.writes)
+        if claim.resource not in task.task.writes and not any(map(claim.covers, now))
+    }
 
 
 def _require_rework(state: State, task: TaskRun, reason: str) -> None:
@@ -142,8 +180,10 @@ def _fold_tests(state: State, task: TaskRun, event: events.Event) -> None:
                 new_tests.advice, new_tests.advised = advice, set()
         case events.AgentTold(agent=str(name), text=new_tests.advice):
             new_tests.advised.add(name)
-        case events.CheckFinished(must_fail=True, passed=True, report=Report()):
-            task.reproduced = event.failures or ()
+        case events.CheckFinished(purpose=Purpose.STAGE):
+            task.last_check = event
+            if event.must_fail and event.passed and event.report:
+                task.reproduced = event.failures or ()
         case events.TaskReopened():
             task.new_tests = NewTests()
 
@@ -198,9 +238,9 @@ def _land(state: State, task: TaskRun, event: events.TaskLanded) -> None:
 def _end(state: State, task: TaskRun, status: TaskStatus) -> None:
     task.status, task.ended_at = status, state.at
     state.questions.pop(task.question or 0, None)
-    task.agent = task.question = task.answer = task.command = task.blocked_write = (
-        task.rework_reason
-    ) = None
+    task.agent = task.question = task.answer = task.command = None
+    task.blocked_write = task.retry = task.rework_reason = task.last_check = None
+    task.undone.clear()
     _leave_queue(state, task)
     task.wanted -= task.reopened_for
     if not task.wanted and not task.edits:

@@ -10,7 +10,7 @@ from workbench import events
 from workbench.errors import WorkbenchError
 from workbench.events import SESSION_SCOPE, Reason, Topic, Verdict
 from workbench.events.plans import Task
-from workbench.sessions.state.runs import Answer, GoalRun
+from workbench.sessions.state.runs import Answer, GoalRun, Remark
 from workbench.sessions.state.session import State
 from workbench.text import one_line
 
@@ -60,6 +60,12 @@ class Question:
     def plan(self) -> tuple[Task, ...] | None:
         """The plan that awaits approval, if the question is about one."""
         return None
+
+    @property
+    def preview(self) -> str | None:
+        """What the calls that came with that plan will do once it is approved."""
+        run = self.state.run(self.asked.scope)
+        return run.preview if self.plan and isinstance(run, GoalRun) else None
 
     def answer(
         self,
@@ -118,7 +124,11 @@ class StageQuestion(Question):
         note = f"{summary} {answer.text}".strip() if answer.text or not answer.yes else ""
         run.conclude(self.state.seq, Verdict(passed=answer.yes, note=note), by_person=True)
         if isinstance(run, GoalRun):
+            if run.parent and (not answer.yes or answer.plan not in (None, run.plan)):
+                run.parent, run.preview = run.parent.model_copy(update={"runs_calls": False}), None
             run.plan, run.is_rejected = answer.plan or run.plan, not answer.yes
+            if answer.text:
+                run.discussion.append(Remark(self.state.seq, None, answer.text))
 
 
 class AgentQuestion(Question):
@@ -140,6 +150,11 @@ class AgentQuestion(Question):
             )
         by_number = {str(number): option for number, option in enumerate(self.options, 1)}
         return yes is not False, text if text in self.options else by_number.get(text, text)
+
+    def apply(self, answer: events.QuestionAnswered) -> None:
+        super().apply(answer)
+        if isinstance(run := self.state.run(self.asked.scope), GoalRun):
+            run.discussion.append(Remark(self.state.seq, None, answer.in_words))
 
 
 class PermissionQuestion(Question):

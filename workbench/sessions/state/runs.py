@@ -8,7 +8,9 @@ from enum import StrEnum
 
 from workbench import events
 from workbench.agents.conversation import UsageTotals
+from workbench.agents.seen import Revision
 from workbench.events import GoalScope, TaskScope, Topic, Verdict
+from workbench.events.agents import Parent
 from workbench.events.evidence import Flag
 from workbench.events.intents import Claim
 from workbench.events.plans import Task
@@ -22,6 +24,16 @@ class Note:
     seq: int
     author: str | None
     verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Remark:
+    """Something that the user or the planner said while they discussed a goal."""
+
+    seq: int
+    speaker: str | None
+    """The agent's name, or None for the user."""
+    text: str
 
 
 @dataclass(frozen=True)
@@ -78,6 +90,11 @@ class GoalRun(Run):
     plan: tuple[Task, ...] | None = None
     """A plan that is proposed and has not started."""
     is_rejected: bool = False
+    parent: Parent | None = None
+    """The conversation in which the latest plan was made, if its tasks can continue it."""
+    preview: str | None = None
+    """What the calls that came with the plan would do."""
+    discussion: list[Remark] = field(default_factory=list)
     awaited: dict[str, TaskRun] | None = None
     """The tasks that the current part waits for."""
     unfinished: set[str] = field(default_factory=set)
@@ -105,6 +122,14 @@ class Evidence:
     check: events.CheckFinished
 
 
+@dataclass(frozen=True)
+class Retry:
+    """The change of a command that had to wait, which is proposed again as `tree`."""
+
+    refused: events.WriteRefused
+    tree: str
+
+
 @dataclass
 class NewTests:
     """What is known of the tests that a task adds."""
@@ -124,13 +149,22 @@ class TaskRun(Run):
     task: Task
     order: int
     goal: int | None
+    parent: Parent | None = None
+    """The conversation in which the task was planned, if its agents can continue it."""
     status: TaskStatus = TaskStatus.WAITING
     base: str | None = None
     tree: str | None = None
+    revisions: list[Revision] = field(default_factory=list)
+    """The head when the task was added, and then each tree that it has had."""
+    needed: dict[str, set[Claim]] = field(default_factory=dict)
+    """For each changed file, the claims that its change needs."""
+    undone: set[Claim] = field(default_factory=set)
+    """The claims that it grew by and no longer needs. It is about to give them up."""
     last_parsed: dict[str, str] = field(default_factory=dict)
     """For each file that has a syntax error, the last tree in which it had none."""
     blocked_write: events.WriteRefused | None = None
     """A write that cannot be tried again until the task is rebased."""
+    retry: Retry | None = None
     behind: bool = False
     """Whether the task has work that is based on an earlier head, and must be rebased."""
     rework_reason: str | None = None
@@ -148,6 +182,8 @@ class TaskRun(Run):
     reproduced: tuple[str, ...] = ()
     """The failing tests that showed the task's bug. A failure of these is never excused."""
     new_tests: NewTests = field(default_factory=NewTests)
+    last_check: events.CheckFinished | None = None
+    """Its latest run of a stage's tests or checks, with the output."""
     landing: events.LandingPrepared | None = None
     landing_checks: dict[str, Evidence] = field(default_factory=dict)
     is_deferred: bool = False
@@ -163,6 +199,11 @@ class TaskRun(Run):
     @property
     def id(self) -> str:
         return self.task.id
+
+    @property
+    def unapplied(self) -> events.WriteRefused | None:
+        """The write that had to wait, until it is applied or its agent is told that it was not."""
+        return self.retry.refused if self.retry else self.blocked_write
 
     @property
     def work(self) -> tuple[str, str]:

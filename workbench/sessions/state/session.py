@@ -11,6 +11,7 @@ from workbench import events
 from workbench.agents.conversation import Agent, UsageTotals
 from workbench.claims.plane import Grant, Plane
 from workbench.events import GoalScope, Reason, RunOptions, Scope, TaskScope
+from workbench.events.agents import Caveat
 from workbench.events.evidence import Flag, FlagKind
 from workbench.events.intents import Undeclared
 from workbench.events.roles import agent_name, role_of, task_of
@@ -84,7 +85,8 @@ class State:
         """The latest result in a clean worktree, good or bad, by tree and command."""
         self.trees = {start.head: start.head_tree}
         """The tree of each commit that has been the head."""
-        self.merged_flags = start.flags
+        self.merged_flags, self.merged_notes = start.flags, start.notes
+        self.caveats: list[Caveat] = []
         self.baseline: events.CheckFinished | None = None
         """The result of the test command on the head."""
 
@@ -120,6 +122,13 @@ class State:
             if not task.is_reverted or flag.kind is FlagKind.SECRET
         )
         return [*self.merged_flags, *own]
+
+    @property
+    def notes(self) -> list[Caveat]:
+        """What the agents have noted for the user, except about work that the user discarded."""
+        discarded = {id for id, task in self.tasks.items() if task.status is TaskStatus.DROPPED}
+        own = (caveat for caveat in self.caveats if caveat.task not in discarded)
+        return list(dict.fromkeys([*self.merged_notes, *own]))
 
     @property
     def batch(self) -> list[TaskRun]:
@@ -190,8 +199,10 @@ class State:
         return agent.model or self.settings.model_for(role_of(agent.name))
 
     def model_of(self, agent: Agent) -> Model:
-        """Return an agent's model, with the smallest context window that is set or known."""
-        name = self.model_name(agent) or ""
+        return self.model_named(self.model_name(agent) or "")
+
+    def model_named(self, name: str) -> Model:
+        """Return a model with the smallest context window that is set or known."""
         limits = filter(None, [self.settings.context_window, self.windows.get(name)])
         return Model(name, self.settings.api_base, min(limits, default=None))
 

@@ -6,20 +6,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
+from workbench.agents.seen import Span, joined
 from workbench.agents.tools.base import ToolError
 from workbench.agents.tools.output import MAX_LINE, MAX_RESULT
+from workbench.events.agents import Excerpt
 from workbench.regions.parse.outline import IMPORTS, Outline, RegionKind
 from workbench.regions.parse.reader import outline
 from workbench.text import clip, counted, listed, one_line
 from workbench.workspace.file_text import FileText, has_unknown_encoding
 from workbench.workspace.secrets import Secrets
 
-Span = tuple[int, int]
-"""The first and the last of a run of lines, counted from 1."""
-
 
 @dataclass(frozen=True)
-class Excerpt:
+class Listing:
     """The text that a model is given for a file, and the part of the file that it covers."""
 
     text: str
@@ -28,9 +27,18 @@ class Excerpt:
     """The lines among `shown` that were too long, so that their middle was left out."""
     stopped_early: bool = False
     """Whether the text ends before the last line that was asked for."""
+    total: int = 0
+    """How many lines the file has."""
+
+    def excerpt(self, path: str, blob: str) -> Excerpt | None:
+        """Return the record of the lines that were shown in full, if there are any."""
+        cut = set(self.shortened)
+        numbers = (n for first, last in self.shown for n in range(first, last + 1) if n not in cut)
+        lines = joined((number, number) for number in numbers)
+        return Excerpt(path=path, blob=blob, lines=lines, total=self.total) if lines else None
 
 
-def excerpt(
+def numbered_lines(
     path: str,
     data: bytes,
     secrets: Secrets,
@@ -40,7 +48,7 @@ def excerpt(
     end: int | None = None,
     size: int | None = None,
     limit: int = MAX_RESULT,
-) -> Excerpt:
+) -> Listing:
     """Return about `limit` characters of numbered lines from `data`, the content of `path`.
 
     `symbol`, `start` and `end` each narrow the lines. Give the file's `size` if `data` may be only
@@ -48,17 +56,17 @@ def excerpt(
     """
     size = size or len(data)
     if not (text := FileText.decode(data)):
-        return Excerpt(f"{path} is a binary file of {size:,} bytes.")
+        return Listing(f"{path} is a binary file of {size:,} bytes.")
     lines = text.lines
-    whole = [(1, len(lines))] if symbol is None else _symbol_spans(path, data, symbol)
+    whole = [(1, len(lines))] if symbol is None else symbol_spans(path, data, symbol)
     first, last = max(start or 1, 1), end if end and end > 0 else len(lines)
-    if wanted := _merged([(max(low, first), min(high, last)) for low, high in whole]):
+    if wanted := joined([(max(low, first), min(high, last)) for low, high in whole]):
         line_limit = limit if start and start == end else MAX_LINE
-        found = _numbered(lines, wanted, secrets, limit, line_limit)
+        found = replace(_numbered(lines, wanted, secrets, limit, line_limit), total=len(lines))
     elif symbol is None:
-        found = Excerpt(f"It has {counted(len(lines), 'line')}.")
+        found = Listing(f"It has {counted(len(lines), 'line')}.")
     else:
-        found = Excerpt(f"It is on lines {listed(f'{low}-{high}' for low, high in whole)}.")
+        found = Listing(f"It is on lines {listed(f'{low}-{high}' for low, high in whole)}.")
     if size > len(data):
         note = f"[Only the first {len(data):,} of its {size:,} bytes can be read this way.]"
         stopped_early = found.stopped_early or last >= len(lines)
@@ -71,36 +79,25 @@ def excerpt(
 
 def _numbered(
     lines: Sequence[str], wanted: Sequence[Span], secrets: Secrets, limit: int, line_limit: int
-) -> Excerpt:
+) -> Listing:
     rows: list[str] = []
     shortened: list[int] = []
     for number in (number for low, high in wanted for number in range(low, high + 1)):
         if limit < 0:
             rest = counted(sum(high - low + 1 for low, high in wanted) - len(rows), "more line")
             rows.append(f"[{rest} left out. Give start={number} to read on.]")
-            shown = _merged([(low, min(high, number - 1)) for low, high in wanted])
-            return Excerpt("\n".join(rows), shown, tuple(shortened), stopped_early=True)
+            shown = joined([(low, min(high, number - 1)) for low, high in wanted])
+            return Listing("\n".join(rows), shown, tuple(shortened), stopped_early=True)
         line = secrets.mask(lines[number - 1].rstrip("\r\n"))
         if len(line) > line_limit:
             line = clip(line, line_limit).replace("\n", " ")
             shortened.append(number)
         rows.append(f"{number}\t{line}")
         limit -= len(rows[-1]) + 1
-    return Excerpt("\n".join(rows), tuple(wanted), tuple(shortened))
+    return Listing("\n".join(rows), tuple(wanted), tuple(shortened))
 
 
-def _merged(spans: Sequence[Span]) -> tuple[Span, ...]:
-    """Return `spans` in order, without empty ones, and with those that touch joined."""
-    merged: list[Span] = []
-    for low, high in sorted(span for span in spans if span[0] <= span[1]):
-        if merged and low <= merged[-1][1] + 1:
-            merged[-1] = merged[-1][0], max(merged[-1][1], high)
-        else:
-            merged.append((low, high))
-    return tuple(merged)
-
-
-def _symbol_spans(path: str, data: bytes, symbol: str) -> Sequence[Span]:
+def symbol_spans(path: str, data: bytes, symbol: str) -> Sequence[Span]:
     """Return the lines of every definition of `symbol`, which may be the end of a dotted name."""
     spans: dict[str, list[Span]] = {}
     if found := outline(path, data):
@@ -111,7 +108,7 @@ def _symbol_spans(path: str, data: bytes, symbol: str) -> Sequence[Span]:
     dotted = symbol if symbol in spans else symbol.replace("::", ".")
     names = [dotted] if dotted in spans else [name for name in spans if name.endswith(f".{dotted}")]
     if len(names) == 1:
-        return _merged(spans[names[0]])
+        return joined(spans[names[0]])
     if names:
         raise ToolError(f"{path} has several symbols of that name. Give one of: {listed(names)}.")
     missing = f"{path} has no symbol '{one_line(symbol)}'."

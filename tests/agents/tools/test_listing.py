@@ -5,7 +5,7 @@ import re
 import pytest
 
 from workbench.agents.tools.base import ToolError
-from workbench.agents.tools.excerpts import excerpt
+from workbench.agents.tools.listing import numbered_lines
 from workbench.workspace.repository import Repository
 from workbench.workspace.secrets import Secrets
 
@@ -76,7 +76,7 @@ def covered(found):
     ],
 )
 def test_a_symbol_is_read_under_the_name_of_its_claim(secrets, symbol, shown):
-    found = excerpt("calc.py", CALC, secrets, symbol=symbol)
+    found = numbered_lines("calc.py", CALC, secrets, symbol=symbol)
     assert found.shown == shown and numbers(found) == covered(found)
     assert not found.stopped_early
 
@@ -92,18 +92,18 @@ def test_a_symbol_is_read_under_the_name_of_its_claim(secrets, symbol, shown):
 )
 def test_a_name_that_is_not_one_symbol_is_refused_with_choices(secrets, path, symbol, said):
     with pytest.raises(ToolError, match=said):
-        excerpt(path, CALC, secrets, symbol=symbol)
+        numbered_lines(path, CALC, secrets, symbol=symbol)
 
 
 @pytest.mark.parametrize("symbol", [None, "Stack", "size"])
 def test_following_each_start_reads_every_line_once(secrets, symbol):
-    pages = [excerpt("calc.py", CALC, secrets, symbol=symbol, limit=30)]
+    pages = [numbered_lines("calc.py", CALC, secrets, symbol=symbol, limit=30)]
     while start := re.search(r"Give start=(\d+) ", pages[-1].text):
         pages.append(
-            excerpt("calc.py", CALC, secrets, symbol=symbol, start=int(start[1]), limit=30)
+            numbered_lines("calc.py", CALC, secrets, symbol=symbol, start=int(start[1]), limit=30)
         )
 
-    whole = excerpt("calc.py", CALC, secrets, symbol=symbol)
+    whole = numbered_lines("calc.py", CALC, secrets, symbol=symbol)
     assert [number for page in pages for number in numbers(page)] == numbers(whole)
     assert all(numbers(page) == covered(page) for page in pages)
     assert len(pages) > 1 and [page for page in pages if not page.stopped_early] == pages[-1:]
@@ -111,18 +111,18 @@ def test_following_each_start_reads_every_line_once(secrets, symbol):
 
 def test_a_long_line_is_shortened_unless_it_is_read_alone(secrets):
     data = b"a\n" + b"x" * 5000 + b"\n"
-    assert excerpt("f", data, secrets).shortened == (2,)
-    alone = excerpt("f", data, secrets, start=2, end=2)
+    assert numbered_lines("f", data, secrets).shortened == (2,)
+    alone = numbered_lines("f", data, secrets, start=2, end=2)
     assert alone.text == "2\t" + "x" * 5000 and not alone.shortened
 
 
 def test_a_range_outside_the_lines_shows_none(secrets):
-    past = excerpt("calc.py", CALC, secrets, start=99)
-    beside = excerpt("calc.py", CALC, secrets, symbol="push", end=3)
+    past = numbered_lines("calc.py", CALC, secrets, start=99)
+    beside = numbered_lines("calc.py", CALC, secrets, symbol="push", end=3)
     assert (past.text, beside.text) == ("It has 35 lines.", "It is on lines 9-12.")
     assert past.shown == beside.shown == ()
 
 
 def test_the_beginning_of_a_large_file_has_stopped_early(secrets):
-    assert excerpt("f", b"a\nb", secrets, size=99).stopped_early
-    assert not excerpt("f", b"a\nb", secrets, size=99, end=1).stopped_early
+    assert numbered_lines("f", b"a\nb", secrets, size=99).stopped_early
+    assert not numbered_lines("f", b"a\nb", secrets, size=99, end=1).stopped_early

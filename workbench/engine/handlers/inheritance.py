@@ -1,0 +1,103 @@
+"""Passing a planner's conversation, and the calls that came with its plan, on to a task's agent."""
+
+from __future__ import annotations
+
+from asyncio import to_thread
+from collections.abc import Sequence
+
+from workbench.agents.conversation import Agent
+from workbench.agents.tools.base import ToolError
+from workbench.agents.tools.edit_file import FileEdit
+from workbench.agents.tools.finish import Finish
+from workbench.agents.tools.registry import WRITING_TOOLS, InvalidCall, parse_call
+from workbench.engine.runtime.commands import MAX_OUTPUT
+from workbench.engine.runtime.context import Context
+from workbench.events.agents import Parent
+from workbench.events.messages import ToolCall
+from workbench.events.plans import Task
+from workbench.events.roles import agent_name, is_hosted
+from workbench.runbooks.machine import first_stage
+from workbench.runbooks.model import Stage
+from workbench.sessions.scheduler.effects import CallTool
+from workbench.sessions.state.runs import Run, TaskRun
+from workbench.sessions.state.session import State
+from workbench.text import one_line
+from workbench.workspace.worktree import Worktree
+
+_MAX_PREVIEW = 4 * MAX_OUTPUT
+
+
+def inheriting_stages(state: State) -> list[Stage]:
+    """Return the task stages whose agents are meant to continue a planner's conversation."""
+    return [
+        stage
+        for stage in state.runbook.task_stages.values()
+        if stage.context == "planner" and not is_hosted(_model_name(state, stage))
+    ]
+
+
+def opening_stage(state: State, skip: Sequence[str] = ()) -> Stage | None:
+    """Return a task's first stage, if its agent could run the calls that come with a plan."""
+    stages = state.runbook.task_stages
+    stage = stages.get(first_stage(stages, skip))
+    return stage if stage in inheriting_stages(state) else None
+
+
+def parent_for(state: State, run: Run, stage: Stage) -> Parent | None:
+    """Return the conversation that a new agent of `stage` continues, if it can continue one."""
+    if not (isinstance(run, TaskRun) and run.parent and stage in inheriting_stages(state)):
+        return None
+    if not _fits(state, state.agents.parent(run.parent), stage):
+        return None
+    is_opening = stage is opening_stage(state, run.task.skip)
+    return run.parent.model_copy(update={"runs_calls": run.parent.runs_calls and is_opening})
+
+
+async def preview_first_calls(
+    context: Context, effect: CallTool, plan: Sequence[Task]
+) -> str | None:
+    """Describe the calls that follow a plan, or return None if its task will not run them."""
+    state, planner = context.state, context.state.agents[effect.agent]
+    stage = opening_stage(state, plan[0].skip)
+    if not (len(plan) == 1 and planner.offered and stage and _fits(state, planner, stage)):
+        return None
+    calls = planner.pending[1:]
+    # A lone `finish` is the planner ending its own turn. As the coder's it would end the task.
+    has_work = any(call.name == tool.tool_name for call in calls for tool in WRITING_TOOLS)
+    earlier = state.agents.get(agent_name(stage.agent or "", plan[0].id))
+    if not has_work or (earlier and earlier.briefed_at):
+        return None
+    worktree = await context.worktrees.of(effect.scope)
+    text = await to_thread(_preview, worktree, state.head_tree, calls, planner.offered)
+    return context.secrets.clip(text, _MAX_PREVIEW)
+
+
+def _preview(worktree: Worktree, tree: str, calls: Sequence[ToolCall], tools: Sequence[str]) -> str:
+    """Return a line for each call that is not an edit, and then the diff of the edits."""
+    lines, edited = [], tree
+    for call in calls:
+        match tool := parse_call(call, tools):
+            case FileEdit():
+                try:
+                    edited, _ = tool.edit_tree(worktree, edited)
+                except (ToolError, OSError, UnicodeEncodeError) as error:
+                    lines.append(f"{call.name} {one_line(tool.path)}: {one_line(str(error))}")
+            case InvalidCall():
+                lines.append(f"{one_line(call.name)}: {one_line(tool.reason)}")
+            case Finish():
+                pass
+            case _ if command := tool.shell_command:
+                lines.append(f"$ {command.text}")
+            case _:
+                lines.append(f"{call.name} {one_line(call.arguments)}")
+    return "\n".join([*lines, worktree.repository.objects.patch(tree, edited)]).strip()
+
+
+def _fits(state: State, parent: Agent, stage: Stage) -> bool:
+    """Return whether a conversation leaves the stage's agent at least half of its window."""
+    window = state.model_named(_model_name(state, stage)).context_window
+    return window is None or parent.tokens <= window // 2
+
+
+def _model_name(state: State, stage: Stage) -> str:
+    return stage.model or state.settings.model_for(stage.agent or "") or ""
