@@ -63,8 +63,8 @@ def plan(*tasks):
 class Model:
     """`script` maps an agent's name to its turns. Past their end, an agent calls `finish`.
 
-    The turn is chosen by how many of its own replies the request holds, so a fork gets the same ones. In
-    place of a list there may be a function from the request to a turn.
+    The turn is chosen by how many of its own replies the request holds, so a fork gets the same
+    ones. In place of a list there may be a function from the request to a turn.
     """
 
     def __init__(self):
@@ -144,7 +144,7 @@ def own_messages(agent, request):
         for made in message.get("tool_calls") or ()
         if made["function"]["name"] == "submit_plan"
     ]
-    is_heir = ":" in agent and any("The plan is valid" in str(m["content"]) for m in messages)
+    is_heir = ":" in agent and any("The plan is valid" in str(m.get("content")) for m in messages)
     return messages[plans[-1] :] if is_heir and plans else messages
 
 

@@ -226,7 +226,7 @@ class Sessions(RuleBasedStateMachine):
     def the_backlog_hides_no_work(self):
         active = self.state.backlog.active
         idle = (task for task in self.state.live.values() if task not in active)
-        assert all(next_task_action(self.state, task) is None for task in idle)
+        assert all(next_task_action(self.state, task, {}) is None for task in idle)
 
     def advance(self):
         """Run the scheduler. A conflict may last only a step, so each step is checked."""

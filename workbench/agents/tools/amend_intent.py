@@ -17,7 +17,7 @@ class AmendIntent(Tool):
 
     tool_name = "amend_intent"
     for_hosted_agents = True
-    writes: tuple[str, ...] = Field(min_length=1, description="Resources, as in your intent.")
+    writes: tuple[str, ...] = Field(min_length=1, description="Files, folders or `FILE::SYMBOL`.")
     reason: str
 
     async def run(self, context: ToolContext) -> ToolResult:

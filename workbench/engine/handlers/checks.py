@@ -32,9 +32,19 @@ from workbench.workspace.sandbox_failures import likely_cause
 from workbench.workspace.worktree import Worktree
 
 
+class _NoBaseline(Exception):
+    """The run on the head was cancelled, so an early check cannot be judged."""
+
+
 async def run_check(context: Context, effect: RunCheck) -> Outcome:
-    finished = await check(context, effect)
-    notice = _baseline_notice(finished) if effect.purpose is Purpose.BASELINE else None
+    if effect.purpose is not Purpose.BASELINE:
+        try:
+            return [await check(context, effect)]
+        except _NoBaseline:
+            return []
+    async with context.baseline_run:
+        finished = await check(context, effect)
+    notice = _baseline_notice(finished)
     if notice and notice not in context.state.notices:
         return [finished, events.Noted(text=notice)]
     return [finished]
@@ -57,6 +67,10 @@ async def check(context: Context, effect: RunCheck) -> CheckFinished:
 async def _judged_run(context: Context, effect: RunCheck) -> CheckFinished:
     state = context.state
     done, patches = await _run(context, effect)
+    if effect.is_early:
+        async with context.baseline_run:
+            if not state.knows_baseline:
+                raise _NoBaseline
     if done.status in COULD_NOT_START and await _is_set_up_problem(context, effect):
         raise Blocked(
             f"`{effect.command}` could not start: {clip(done.output, 1000)}",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from workbench.agents.external import ExternalPrograms
 from workbench.agents.mcp.toolset import McpToolset
@@ -45,6 +45,8 @@ class Context:
     environment: tuple[str, str, float]
     """The value of `Settings.environment` that the sandbox and the executor were made for."""
     setup_has_network: bool = True
+    baseline_run: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Held while the suite runs on the head."""
 
     @classmethod
     def open(

@@ -93,7 +93,7 @@ def _background_check(state: State) -> Effect | None:
 def _task_actions(state: State, tasks: Iterable[TaskRun], busy: InFlight) -> Iterator[Action]:
     for task in tasks:
         if task.scope not in busy and not task.question and not task.is_in_shell:
-            yield _stamped(task.scope, next_task_action(state, task))
+            yield _stamped(task.scope, next_task_action(state, task, busy))
 
 
 def _stamped(scope: Scope, action: Action) -> Action:

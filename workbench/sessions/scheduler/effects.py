@@ -121,6 +121,8 @@ class RunCheck(Effect):
     tree: str
     clean: bool = True
     must_fail: bool = False
+    is_early: bool = False
+    """Whether it starts while the suite still runs on the head. It is judged after that."""
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from workbench.events import CheckFinished
+from workbench.events import SESSION_SCOPE, CheckFinished
 from workbench.events.evidence import Flag, FlagKind
+from workbench.sessions.scheduler.effects import InFlight, RunCheck
 from workbench.sessions.scheduler.judging import lost_tests, varies_by_task
 from workbench.sessions.state.runs import Evidence, Run, TaskRun
 from workbench.sessions.state.session import State
@@ -13,6 +14,16 @@ from workbench.sessions.state.session import State
 
 def is_head_passing(state: State) -> bool:
     return bool(state.settings.test and state.baseline and state.baseline.passed)
+
+
+def may_test_early(state: State, busy: InFlight) -> bool:
+    """Return whether a task's tests may start while the suite is still running on the head.
+
+    A lone task would otherwise wait for two runs in a row. Several tasks wait, to share one run.
+    """
+    running = busy.get(SESSION_SCOPE)
+    is_running = isinstance(running, RunCheck) and running.command == state.settings.test
+    return is_running and len(state.live) == 1
 
 
 def earlier_pass(state: State, run: Run, tree: str, command: str) -> Evidence | None:

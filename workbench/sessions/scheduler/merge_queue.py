@@ -6,16 +6,17 @@ If that fails, bisection finds the first task that breaks it, and the tasks befo
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from itertools import takewhile
 
 from workbench import events
-from workbench.events import Purpose, Scope, Topic
-from workbench.sessions.scheduler.effects import Action, Land, PrepareLanding, RunCheck
+from workbench.events import Purpose, Topic
+from workbench.sessions.scheduler.effects import Action, InFlight, Land, PrepareLanding, RunCheck
 from workbench.sessions.scheduler.evidence import (
     is_head_passing,
     is_tested,
     landing_flags,
+    may_test_early,
     old_tests_result,
     old_tests_to_run,
     required_checks,
@@ -29,13 +30,15 @@ from workbench.sessions.state.wording import describe_check, describe_flag
 _NOTHING_TO_COMPARE = "the suite fails on the head too, with no report of single tests to compare"
 
 
-def next_landing_action(state: State, busy: Container[Scope]) -> Action:
-    if not state.landing_queue or not state.knows_baseline:
+def next_landing_action(state: State, busy: InFlight) -> Action:
+    if not state.landing_queue or not (state.knows_baseline or may_test_early(state, busy)):
         return None
     if joining := _joining(state):
         return None if joining.scope in busy else PrepareLanding(joining.scope)
     if any(task.scope in busy or task.question for task in state.batch):
         return None
+    if not state.knows_baseline:
+        return _early_check(state, state.batch[0])
     batch = _tested_together(state)
     failed = next((task for task in batch if _failure(state, task)), None)
     suspects = batch[: batch.index(failed)] if failed else batch
@@ -69,6 +72,12 @@ def refusal(task: TaskRun, reason: str) -> events.Event:
     if task.task.chore and task.position.stage is None:
         return events.TaskFailed(reason=reason)
     return events.LandingRefused(reason=reason)
+
+
+def _early_check(state: State, task: TaskRun) -> RunCheck | None:
+    if not (suite := state.settings.test) or suite not in _unchecked(state, task):
+        return None
+    return RunCheck(task.scope, Purpose.LANDING, suite, state.head, task.merged_tree, is_early=True)
 
 
 def _joining(state: State) -> TaskRun | None:

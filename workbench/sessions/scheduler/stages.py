@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import assert_never
 
 from workbench import events
@@ -19,7 +20,7 @@ from workbench.runbooks.machine import go_back, go_to, route
 from workbench.runbooks.model import DONE, TESTS, Part, role_for
 from workbench.sessions.scheduler import effects
 from workbench.sessions.scheduler.effects import Action, InFlight, agent_of
-from workbench.sessions.scheduler.evidence import earlier_pass
+from workbench.sessions.scheduler.evidence import earlier_pass, may_test_early
 from workbench.sessions.state.runs import GoalRun, Run, TaskRun, TaskStatus
 from workbench.sessions.state.session import State
 from workbench.text import clip, listed
@@ -48,10 +49,10 @@ def next_goal_action(state: State, goal: GoalRun, busy: InFlight) -> Action:
         engaged = {*(other.agent for other in state.open_goals), *map(agent_of, busy.values())}
         if role in engaged:
             return None
-    return _next_part_action(state, goal, step)
+    return _next_part_action(state, goal, step, busy)
 
 
-def next_task_action(state: State, task: TaskRun) -> Action:
+def next_task_action(state: State, task: TaskRun, busy: InFlight) -> Action:
     if task.status.has_ended:
         return events.TaskReopened()
     if len(task.lost_leases) >= MAX_LOST_LEASES:
@@ -73,7 +74,7 @@ def next_task_action(state: State, task: TaskRun) -> Action:
     step = _task_route(state, task)
     if isinstance(step, Verdict):
         return events.TaskReady() if step.passed else events.TaskFailed(reason=step.note)
-    return step if isinstance(step, StageEntered) else _next_part_action(state, task, step)
+    return step if isinstance(step, StageEntered) else _next_part_action(state, task, step, busy)
 
 
 def _task_route(state: State, task: TaskRun) -> Part | StageEntered | Verdict:
@@ -120,7 +121,7 @@ def _recall(state: State, run: Run) -> StageEntered | None:
     return None
 
 
-def _next_part_action(state: State, run: Run, part: Part) -> Action:
+def _next_part_action(state: State, run: Run, part: Part, busy: InFlight) -> Action:
     commit, tree = state.files(run.scope)
     match part:
         case parts.Work() | parts.Review():
@@ -136,7 +137,7 @@ def _next_part_action(state: State, run: Run, part: Part) -> Action:
             assert isinstance(run, GoalRun)
             return _fan_out(run, part)
         case "tests" | parts.Fails(fails="tests"):
-            return _next_tests_action(state, run, must_fail=part != TESTS)
+            return _next_tests_action(state, run, busy, must_fail=part != TESTS)
         case parts.Succeeds(run=command) | parts.Fails(fails=command):
             fails = isinstance(part, parts.Fails)
             return effects.RunCheck(run.scope, Purpose.STAGE, command, commit, tree, False, fails)
@@ -185,18 +186,19 @@ def _must_look_first(state: State, run: Run, agent: Agent) -> bool:
     return bool(agent.problems - expected) and not state.model_of(agent).is_scripted
 
 
-def _next_tests_action(state: State, run: Run, *, must_fail: bool) -> Action:
+def _next_tests_action(state: State, run: Run, busy: InFlight, *, must_fail: bool) -> Action:
     commit, tree = state.files(run.scope)
     command = state.test_for(run)
     if command is None:
         return VerdictReached.of(not must_fail, "There is no test command." if must_fail else "")
     if not must_fail and earlier_pass(state, run, tree, command):
         return VerdictReached.of(True)
-    if isinstance(run, TaskRun) and not state.knows_baseline:
-        is_compared = command == state.settings.test or must_fail or run.reproduced
-        if is_compared:
-            return None
-    return effects.RunCheck(run.scope, Purpose.STAGE, command, commit, tree, must_fail=must_fail)
+    check = effects.RunCheck(run.scope, Purpose.STAGE, command, commit, tree, must_fail=must_fail)
+    if not isinstance(run, TaskRun) or state.knows_baseline:
+        return check
+    if command == state.settings.test or must_fail or run.reproduced:  # compared with the head
+        return replace(check, is_early=True) if may_test_early(state, busy) else None
+    return check
 
 
 def _fan_out(goal: GoalRun, part: parts.FanOut) -> Action:
