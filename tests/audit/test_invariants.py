@@ -320,3 +320,23 @@ def test_a_run_with_no_sandbox_is_named_among_the_limits(forgery):
         forgery.find("session.resumed")["data"]["drive"]["sandboxed"] = sandboxed
         limits = forgery.replay().report.unproven
         assert any("no sandbox" in limit for limit in limits) != sandboxed
+
+
+def test_a_claim_cannot_be_given_up_while_its_change_stands(forgery):
+    edit = the_edit(forgery)
+    removed = {"version": 2, "removed": [{"resource": "shapes.py::square"}]}
+    following = forgery.events[edit["seq"]]
+    following |= {"type": "intent.narrowed", "task": "a", "agent": None, "data": removed}
+    assert_says(forgery.problems(following), "gave up its claim on shapes.py::square")
+
+
+def test_a_task_cannot_skip_a_stage_that_is_not_optional(forgery):
+    added = forgery.find("tasks.added")
+    added["data"]["tasks"][0]["skip"] = ["code"]
+    assert_says(forgery.problems(added), "skips code")
+
+
+def test_a_task_cannot_run_calls_that_were_not_approved(forgery):
+    briefed = forgery.find("agent.briefed", agent="coder:a")
+    briefed["data"]["parent"]["runs_calls"] = True
+    assert_says(forgery.problems(briefed), "not approved with its plan")

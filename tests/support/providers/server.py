@@ -91,8 +91,15 @@ class Providers:
     def frames(self, request):
         position = request.format.position(request.body)
         turns = self.script.get(request.agent, [])
-        turn = turns[position] if position < len(turns) else finish()
+        own = position - self._inherited(request)
+        turn = turns[own] if own < len(turns) else finish()
         return request.format.frames(turn, position, request.body)
+
+    def _inherited(self, request):
+        """How many of a request's replies are the planner's."""
+        if ":" not in request.agent or "The plan is valid" not in request.text:
+            return 0
+        return len(self.script["planner"])
 
 
 class _Handler(BaseHTTPRequestHandler):
