@@ -1,11 +1,13 @@
-"""Each moment of a chronicle is what folding the log as far as that would give."""
+"""Each moment of a timeline is what folding the log as far as that would give."""
 
 import pytest
 
+from tests.support.first_calls import SMALL_JOB
 from tests.support.scripts import EVENTFUL
+from tests.support.traces import CODER, briefed_coder, extended, reply, result
 from workbench.audit.timeline import Timeline
 from workbench.control.project import Project
-from workbench.events import ToolFinished
+from workbench.events import ContextSummarised, ToolFinished
 from workbench.events.records import BadRecord
 from workbench.sessions.state.fold import fold
 
@@ -45,3 +47,29 @@ def test_it_agrees_with_the_fold_and_with_git(bench, model):
 def test_an_empty_log_is_refused():
     with pytest.raises(BadRecord, match="missing"):
         Timeline([])
+
+
+def test_first_calls_are_pending_for_the_coder_and_never_for_the_planner(bench, model):
+    model.script = SMALL_JOB
+    bench.run()
+    lanes = Timeline(Project.open(bench.root).session("last").records()).lanes
+
+    def pending(lane):
+        return list(dict.fromkeys(moment.pending.name for moment in lanes[lane] if moment.pending))
+
+    assert pending("planner") == ["read_file", "submit_plan"]
+    assert pending("coder:a") == ["edit_file", "finish"]
+    assert [m.call.name for m in lanes["coder:a"] if m.call] == ["edit_file", "finish"]
+    assert str(lanes["planner"][-1].leftover) == "2 calls passed on to task a"
+
+
+def test_a_summary_that_keeps_inherited_messages_moves_their_end(bench):
+    records = briefed_coder(bench)
+    turn = reply(records, ("list_files", "{}")), result("c0", "list_files", "None.")
+    summary = ContextSummarised(text="So far.", kept=5, limit=9999, **CODER)
+    *_, before, after = Timeline(extended(records, *turn, summary)).moments
+
+    assert after.agent.messages[1].text == "So far."
+    for agent in (before.agent, after.agent):
+        last, first_own = agent.messages[agent.inherited.length - 1 :][:2]
+        assert "The plan is valid" in last.text and "# Your task: a" in first_own.text

@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 
+from tests.support.first_calls import with_plan
 from tests.support.model import edit, finish, plan, run, task, write
 from tests.support.scripts import ONE_TASK, POWER
 
@@ -175,3 +176,23 @@ def test_a_runbooks_own_command_has_no_agent(bench):
 def test_a_place_with_no_answer(bench, place, status, message):
     bench.write({"words.py": "# A draft.\n"})
     assert message in bench.cli("why", place, status=status).err
+
+
+def test_a_first_call_is_the_coders_step_in_the_planners_reply(bench, model):
+    rejected = with_plan(edit("shapes.py", "side * side", "pow(side, 2)"))
+    model.script = {
+        "planner": [rejected, with_plan(POWER)],
+        "coder:a": [edit("shapes.py", "width * height", "height * width")],
+    }
+    bench.cli("run", "Improve it", "--test", "true", status=3)
+    bench.cli("answer", "last", "--no")
+    bench.resume()
+
+    found = why(bench, "shapes.py", "side**2", "last")
+    reply = bench.events("model.replied", agent="planner")[1]["seq"]
+    assert (found["agent"], found["seq"]) == ("coder:a", writes(bench, "coder:a")[0])
+    assert (found["reply_agent"], found["reply_seq"], found["edited"]) == ("planner", reply, False)
+    assert found["fork"].endswith(f"--at {reply - 1}")
+    shown = bench.cli("why", "shapes.py:5", "--session", "last").out
+    assert f"event {reply}, by planner: One edit will do." in shown
+    assert why(bench, "shapes.py", "height * width", "last")["reply_agent"] == "coder:a"

@@ -5,8 +5,10 @@ import io
 import pytest
 
 from tests.support.bench import TEST
+from tests.support.first_calls import with_plan
 from tests.support.model import call, edit, finish, prose, write
 from tests.support.runbooks import BOOK, FLAGS, run_book
+from tests.support.scripts import MENDED, WRONG
 from workbench.control.project import Project
 from workbench.errors import WorkbenchError
 from workbench.runbooks import library
@@ -185,3 +187,15 @@ def test_the_users_own_runbook_is_changed_where_it_is(bench, model, home):
 
     assert (home / "runbooks/mine.yml").read_text("utf-8") == LEARNED
     assert bench.git("status", "--porcelain") == ""
+
+
+def test_the_model_is_told_what_the_planner_wrote_and_skipped(bench, model):
+    model.script = {
+        "planner": [with_plan(WRONG, finish(), skip=["test"])],
+        "coder:a": [MENDED + finish()],
+        "learner": [lessons()],
+    }
+    bench.run()
+    bench.cli("runbook", "learn", "last")
+    assert "The plan had this task skip: test." in model.saw("learner")
+    assert "The planner wrote this work with its plan." in model.saw("learner")

@@ -14,7 +14,7 @@ def palette(screens):
 
 
 def runbook_editor(screens):
-    return screens.home().choose("runbook").sees("✓ valid")
+    return screens.home().choose("runbook").sees("name: feature", "✓ valid")
 
 
 def name_dialog(screens):

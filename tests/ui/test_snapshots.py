@@ -5,7 +5,7 @@ import re
 import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
-from tests.support.model import call, finish, plan, task
+from tests.support.model import call, finish, own_messages, plan, task
 from tests.support.model import prose as says
 from tests.support.screen import LARGE, SMALL
 from tests.support.scripts import FLIPPED, LOUDER, POWER
@@ -45,7 +45,8 @@ def stopped(bench, model, monkeypatch):
 
         So the race is out of the timeline's sight, and what is in sight has the same numbers.
         """
-        if not (replies := sum(m["role"] == "assistant" for m in request["messages"])):
+        own = own_messages("coder:loud", request)
+        if not (replies := sum(message["role"] == "assistant" for message in own)):
             bench.wait_for("check.finished")
             ends = range(
                 1, _RACE_ENDS - ProjectStore(Repository.around(bench.root)).state("last").seq

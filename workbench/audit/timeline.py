@@ -19,6 +19,7 @@ from workbench.events.intents import Intent
 from workbench.events.messages import ToolCall
 from workbench.events.records import BadRecord, Record
 from workbench.events.roles import agent_name
+from workbench.sessions.first_calls import Leftover, leftover_calls
 from workbench.sessions.state.fold import fold
 from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State
@@ -43,6 +44,13 @@ class Moment:
     agent: AgentSnapshot | None
     call: ToolCall | None
     """The tool call whose result this event is, if any."""
+    leftover: Leftover | None
+    """The agent's calls that came after the end of its turn."""
+
+    @property
+    def pending(self) -> ToolCall | None:
+        """The call that the agent runs next."""
+        return self.agent.pending if self.agent and not self.leftover else None
 
 
 class Timeline:
@@ -109,6 +117,7 @@ class Timeline:
             cost=state.usage.cost,
             agent=agent.snapshot() if agent else None,
             call=call,
+            leftover=leftover_calls(state, lane),
         )
         self.moments.append(moment)
         self.lanes[lane].append(moment)

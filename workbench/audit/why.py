@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from workbench import events
 from workbench.audit.invariants import Writing
 from workbench.errors import Failed, WorkbenchError
+from workbench.events.agents import Parent
 from workbench.events.intents import Intent
 from workbench.events.messages import ToolCall
 from workbench.events.records import Record
@@ -42,6 +43,8 @@ class Origin(Value):
     """The user changed the call's arguments, and `step` has theirs."""
     reply_seq: int | None
     reply: str | None
+    reply_agent: str | None = None
+    """Whose reply it is. For a call that came with the plan, this is the planner."""
     fork: str
     """The command that starts a new session just before the model chose this step."""
 
@@ -71,8 +74,20 @@ class _Trail:
     steps: list[_Step] = field(default_factory=list)
     """Each change to its tree, since it was admitted."""
     replies: dict[str, Record] = field(default_factory=dict)
+    """The reply that holds each agent's latest calls."""
+    plans: dict[int, Record] = field(default_factory=dict)
+    """The reply that holds each plan, by the event that accepted the plan."""
     calls: dict[str, ToolCall] = field(default_factory=dict)
     """Each agent's next call, as of the event before."""
+
+    def see_reply(self, record: Record) -> None:
+        match record.event:
+            case events.ModelReplied(agent=str(name)):
+                self.replies[name] = record
+            case events.ToolFinished(agent=str(name), preview=str()):
+                self.plans[record.seq] = self.replies[name]
+            case events.AgentBriefed(agent=str(name), parent=Parent(runs_calls=True, seq=seq)):
+                self.replies[name] = self.plans[seq]
 
     def see(self, session: str, state: State, record: Record, task: TaskRun) -> None:
         event = record.event
@@ -82,8 +97,6 @@ class _Trail:
             origin = _origin(session, state, record, self) if isinstance(event, Writing) else None
             self.steps.append(_Step(self.tree, origin))
         self.task, self.tree = task, task.tree
-        if event.agent and isinstance(event, events.ModelReplied):
-            self.replies[event.agent] = record
         if (agent := state.agents.get(event.agent or "")) and agent.pending:
             self.calls[agent.name] = agent.pending[0]
 
@@ -160,6 +173,7 @@ def _blame(repository: Repository, path: str, line: int, at: str | None) -> _Pla
 def _trail(session: str, lines: Iterable[str], landing: Trailers) -> tuple[State, _Trail]:
     trail = _Trail()
     for record, state in history(lines):
+        trail.see_reply(record)
         if task := state.tasks.get(landing.task):
             trail.see(session, state, record, task)
         if record.seq == landing.seq:
@@ -188,6 +202,7 @@ def _origin(session: str, state: State, record: Record, trail: _Trail) -> Origin
         edited=bool(said and call not in said.calls),
         reply_seq=reply.seq if reply else None,
         reply=said.text if said else None,
+        reply_agent=said.agent if said else None,
         fork=f"workbench fork {session} --at {(reply or record).seq - 1}",
     )
 

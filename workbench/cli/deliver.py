@@ -35,6 +35,8 @@ def apply(session: str, squash: bool, no_commit: bool) -> None:
         say(out, f"Staged changes to {files}. `git commit` has a message ready.")
     for warning in applied.warnings:
         say(errors, warning, "yellow")
+    for note in applied.notes:
+        say(errors, note, "cyan")
 
 
 @command("export last -o audit.zip", "export last --format pr -o -")

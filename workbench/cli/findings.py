@@ -59,13 +59,14 @@ def _section(title: str, style: str, rows: Sequence[tuple[str, str]]) -> None:
 def print_origin(origin: Origin) -> None:
     said = clip(origin.reply or "(no text)", 1000)
     edited = ", as the user edited it" if origin.edited else ""
+    author = f", by {origin.reply_agent}" if origin.reply_agent != origin.agent else ""
     facts = {
         "line": origin.line,
         "goal": origin.goal and clip(origin.goal, 600),
         "task": f"{origin.task}: {origin.title}",
         "intent": origin.intent and listed(origin.intent.writes),
         "agent": origin.agent,
-        "reply": origin.reply_seq and f"event {origin.reply_seq}: {said}",
+        "reply": origin.reply_seq and f"event {origin.reply_seq}{author}: {said}",
         "step": f"event {origin.seq}{edited}: {clip(origin.step, 600)}",
         "landed": f"{origin.commit[:8]}, in session {origin.session}",
         "fork": origin.fork,

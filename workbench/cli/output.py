@@ -42,6 +42,7 @@ _DIFF_STYLES = {
     "@@": "cyan",
     "+": "green",
     "-": "red",
+    "[…": "bold yellow",
 }
 
 
@@ -133,6 +134,10 @@ def print_patch(patch: bytes) -> None:
     if not out.is_terminal:
         print_bytes(patch)
         return
-    for line in printable(patch.decode(errors="replace")).splitlines():
+    print_diff(out, patch.decode(errors="replace"))
+
+
+def print_diff(console: Console, diff: str) -> None:
+    for line in printable(diff).splitlines():
         style = next((style for start, style in _DIFF_STYLES.items() if line.startswith(start)), "")
-        out.print(Text(line, style), soft_wrap=True)
+        console.print(Text(line, style), soft_wrap=True)

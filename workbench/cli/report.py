@@ -8,11 +8,12 @@ from rich.console import Console
 from rich.text import Text
 
 from workbench import Session
-from workbench.cli.output import errors, out, plain, print_table, say
+from workbench.cli.output import errors, out, plain, print_diff, print_table, say
 from workbench.events import Reason
 from workbench.events.plans import Task
 from workbench.events.roles import task_of
-from workbench.sessions.narration import describe_call
+from workbench.sessions.first_calls import Preview
+from workbench.sessions.narration import describe_call, describe_note
 from workbench.sessions.state.questions import AnswerKind, Question, open_questions
 from workbench.sessions.state.runs import TaskStatus
 from workbench.sessions.state.session import State, Status
@@ -60,6 +61,7 @@ def print_summary(
     paragraphs += [(summary.evidence or "", "dim")]
     paragraphs += [(notice, "yellow") for notice in summary.notices]
     paragraphs += [(f"Flag: {flag.message}", "bold yellow") for flag in summary.flags]
+    paragraphs += [(describe_note(note), "cyan") for note in state.notes]
     if summary.behind and summary.head != summary.base:
         moved = f"Your branch has {counted(summary.behind, 'commit')} that the session lacks."
         paragraphs.append((moved, "yellow"))
@@ -82,6 +84,8 @@ def print_summary(
 def print_question(console: Console, session: Session, question: Question) -> None:
     if question.plan:
         _print_plan(console, question.plan)
+        if question.preview is not None:
+            _print_preview(console, Preview.of(question.preview))
         for warning in session.plan_warnings(question.plan):
             say(console, f"\n{warning}", "yellow")
     say(console, f"\n{question.text}", "bold")
@@ -100,11 +104,24 @@ def _print_plan(console: Console, plan: Sequence[Task]) -> None:
             "may write": task.may_write,
             "reads": task.reads,
             "after": task.after,
+            "skips": task.skip,
         }
         rows = [(label, listed(items, len(items))) for label, items in facts.items() if items]
         rows += [("test", task.test)] if task.test else []
         print_table(console, [[task.instructions]], indent=2)
         print_table(console, [(plain(label, "dim"), text) for label, text in rows], indent=2)
+
+
+def _print_preview(console: Console, preview: Preview) -> None:
+    """Print the diff before the commands, so that a long diff cannot push them off the screen."""
+    if preview.patch:
+        say(console, "\nFirst calls: edits", "bold")
+        print_diff(console, preview.patch)
+    if preview.calls:
+        say(console, "\nFirst calls: commands and other calls", "bold")
+        print_table(console, [[plain(call, "cyan")] for call in preview.calls], indent=2)
+    say(console, f"\n{preview.consequence}", "yellow")
+    say(console, "If you edit or reject the plan, they are not run.", "dim")
 
 
 def _row(task: TaskSummary) -> tuple[Text | str, ...]:

@@ -15,7 +15,7 @@ from workbench.sessions.lineage import origin, session_tree
 from workbench.sessions.narration import narrate
 from workbench.sessions.state.runs import TaskStatus
 from workbench.sessions.summary import AgentSummary, Summary, spending, status_of
-from workbench.text import dollars, listed
+from workbench.text import counted, dollars, listed
 
 _MAX_INDENT = 10
 """The maximum width of the tree's indentation, so that an id is never truncated."""
@@ -66,7 +66,8 @@ def print_divergence(first: Session, second: Session) -> None:
 
 
 def print_agent(agent: AgentSummary) -> None:
-    for message in agent.messages:
+    inherited = agent.inherited
+    for number, message in enumerate(agent.messages, 1):
         say(out, f"── {message['role']}", "bold cyan")
         calls = message.get("tool_calls")
         texts = [str(message.get("content", ""))]
@@ -74,6 +75,8 @@ def print_agent(agent: AgentSummary) -> None:
             if isinstance(call, dict) and isinstance(function := call["function"], dict):
                 texts.append(f"{function['name']} {function['arguments']}")
         print_table(out, [["\n".join(filter(None, texts))]], indent=3)
+        if inherited and number == inherited.messages:
+            say(out, f"══ The messages above are inherited from {inherited.agent}", "bold yellow")
     pending = (
         agent.pending
         and f"{agent.pending.tool} {json.dumps(agent.pending.arguments, ensure_ascii=False)}"
@@ -82,10 +85,12 @@ def print_agent(agent: AgentSummary) -> None:
         "agent": agent.name,
         "stage": agent.stage,
         "model": agent.model,
+        "inherits": inherited and f"{counted(inherited.messages, 'message')} of {inherited.agent}",
         "tree": agent.tree,
         "holds": agent.intent and listed(agent.intent.writes, 50),
         "usage": spending(agent.usage),
         "pending": pending,
+        "leftover": agent.leftover,
     }
     say(out)
     print_facts(facts)

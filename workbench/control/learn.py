@@ -34,9 +34,10 @@ from workbench.runbooks.model import Runbook, Stage, Succeeds
 from workbench.runbooks.source import normalize_name, read_text
 from workbench.runbooks.validate import check
 from workbench.sessions.log.journal import history
+from workbench.sessions.state.runs import Run, TaskRun
 from workbench.sessions.state.session import State
 from workbench.sessions.state.wording import describe_check
-from workbench.text import choices, clip, printable
+from workbench.text import choices, clip, listed, printable
 
 _TRIES = 3
 _MAX_PROBLEMS = 40
@@ -97,7 +98,19 @@ def _problems(project: ProjectStore, session: str) -> Iterator[str]:
         if (run := state.run(event.scope)) and (what := _problem(event)):
             where = f"Task {event.task}" if event.task else "The goal"
             stage = f", stage {run.position.stage}" if run.position.stage else ""
-            yield f"## {where}{stage}\n{clip(what, 1500)}"
+            yield "\n".join([f"## {where}{stage}", *_planners_part(state, run), clip(what, 1500)])
+
+
+def _planners_part(state: State, run: Run) -> Iterator[str]:
+    """Yield what the planner decided for a task, since a lesson may then belong to its stage."""
+    if not isinstance(run, TaskRun):
+        return
+    if run.task.skip:
+        yield f"The plan had this task skip: {listed(run.task.skip)}."
+    has_first_calls = run.parent and run.parent.runs_calls
+    coder = state.agents.get(state.repair_agent(run) or "")
+    if has_first_calls and coder and coder.conversation.inherited and not coder.usage.calls:
+        yield f"The planner wrote this work with its plan. {coder.name} had only run those calls."
 
 
 def _problem(event: events.Event) -> str | None:

@@ -126,6 +126,8 @@ class ToolFinished(Event):
     plan: tuple[Task, ...] | None = None
     preview: str | None = None
     """If the calls after this plan become its task's first calls, what they would do."""
+    passed_on: bool | None = None
+    """Set on the planner's result for one of those calls, which was its task's to run."""
     seconds: float | None = None
     peak_mb: int | None = None
     by: Literal["user"] | None = None

@@ -70,8 +70,10 @@ def _text_level(stages: Stages, end: str, present: Mapping[str, str]) -> Iterato
 def _stage_lines(stage: Stage) -> list[str]:
     action = stage.parts[len(stage.requires) : len(stage.parts) - len(stage.checks)]
     return [
+        *(["optional"] if stage.optional else []),
         *(f"requires: {describe(check)}" for check in stage.requires),
         *map(describe, action),
+        *(["context: planner"] if stage.context == "planner" else []),
         *(f"checks: {describe(check)}" for check in stage.checks),
     ]
 

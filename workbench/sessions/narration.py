@@ -7,7 +7,7 @@ from enum import Enum
 
 from workbench import events
 from workbench.events import Event, Purpose
-from workbench.events.agents import Parent
+from workbench.events.agents import Caveat, Parent
 from workbench.events.messages import ToolCall
 from workbench.sessions.state.wording import OUT_OF_TIME, describe_flag
 from workbench.text import counted, duration, listed, one_line
@@ -47,6 +47,11 @@ def describe_call(call: ToolCall) -> str:
     subject = next((arguments[key] for key in keys if arguments.get(key)), "")
     text = listed(subject) if isinstance(subject, list) else str(subject)
     return f"{one_line(call.name, 70)} {one_line(text, 70)}".strip()
+
+
+def describe_note(note: Caveat) -> str:
+    """Return a note with its author. Further lines are indented, to show whose they are."""
+    return f"Note from {note.agent}: " + "\n  ".join(note.text.splitlines())
 
 
 def _of_claims(event: Event) -> tuple[str, Tone] | None:
@@ -162,6 +167,8 @@ def _of_agents(event: Event) -> tuple[str, Tone] | None:
             return f"the user changed its call to {one_line(arguments)}", Tone.PLAIN
         case events.ToolFinished(by="user", tool=tool):
             return f"the user skipped its {tool}", Tone.PLAIN
+        case events.ToolFinished(passed_on=True, tool=tool):
+            return f"its {tool} was passed on to the plan's task", Tone.DETAIL
         case events.ToolFinished(verdict=verdict) if verdict and not verdict.passed:
             return f"does not pass it: {one_line(verdict.note, 200)}", Tone.WARNING
         case events.ToolFinished(notes=str(notes)):

@@ -14,6 +14,8 @@ from workbench.events.intents import Intent
 from workbench.events.plans import Task
 from workbench.events.value import Value
 from workbench.models.chat_format import to_chat_format
+from workbench.sessions.first_calls import leftover_calls, pending_call
+from workbench.sessions.state.questions import open_questions
 from workbench.sessions.state.runs import TaskRun, TaskStatus
 from workbench.sessions.state.session import State, Status
 from workbench.sessions.state.wording import describe_evidence, describe_flag
@@ -57,6 +59,8 @@ class Summary(Value):
     reason: Reason | None
     detail: str | None
     question: str | None
+    preview: str | None = None
+    """If `question` is about a plan with first calls, their commands and then their diff."""
     answer: str | None
     seq: int
     parents: list[str]
@@ -86,6 +90,12 @@ class PendingCall(Value):
     arguments: JsonValue
 
 
+class InheritedSummary(Value):
+    agent: str
+    messages: int
+    """How many of the first messages come from that agent's conversation."""
+
+
 class AgentSummary(Value):
     name: str
     stage: str | None
@@ -95,7 +105,10 @@ class AgentSummary(Value):
     model: str | None
     tools: list[str]
     messages: list[dict[str, JsonValue]]
+    inherited: InheritedSummary | None = None
     pending: PendingCall | None
+    leftover: str | None = None
+    """What has become of the calls that came after the end of its turn."""
 
 
 def summarise(state: State, *, has_engine: bool | None = None) -> Summary:
@@ -107,12 +120,14 @@ def summarise(state: State, *, has_engine: bool | None = None) -> Summary:
     known = {id: _task(state, task) for id, task in state.tasks.items()}
     chores = [known.pop(id) for id, task in state.tasks.items() if task.task.chore]
     failed = [goal.verdict for goal in state.goals if goal.verdict and goal.scope in state.failures]
+    question = next(iter(open_questions(state)), None)
     return Summary(
         session=state.session,
         status=status,
         reason=reason,
         detail=state.detail or None,
-        question=next((asked.text for asked in state.questions.values()), None),
+        question=question.asked.text if question else None,
+        preview=question.preview if question else None,
         answer=_answer(state),
         seq=state.seq,
         parents=list(state.parents),
@@ -139,9 +154,9 @@ def summarise_agent(state: State, name: str) -> AgentSummary:
     agent, run = find_agent(state, name), state.run_of(name)
     task = run if isinstance(run, TaskRun) else None
     grant = state.plane.grants.get(task.id) if task else None
-    call = agent.pending[0] if agent.pending and run and run.agent == name else None
+    start, leftover = agent.conversation.inherited, leftover_calls(state, name)
     pending = None
-    if call:
+    if call := pending_call(state, name):
         arguments = call.parsed()
         pending = PendingCall(
             tool=call.name, arguments=call.arguments if arguments is None else arguments
@@ -155,7 +170,9 @@ def summarise_agent(state: State, name: str) -> AgentSummary:
         model=state.model_name(agent),
         tools=list(agent.tools),
         messages=to_chat_format(agent.messages, state.model_name(agent)),
+        inherited=InheritedSummary(agent=start.agent, messages=start.length) if start else None,
         pending=pending,
+        leftover=str(leftover) if leftover else None,
     )
 
 

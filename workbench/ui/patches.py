@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from difflib import unified_diff
@@ -10,9 +11,10 @@ from functools import cached_property, partial
 
 from rich.text import Text
 
+from workbench.sessions.first_calls import Preview
 from workbench.text import printable
-from workbench.ui.prose import highlighted
-from workbench.ui.render import Drawable, labelled, line
+from workbench.ui.prose import highlighted, pieces
+from workbench.ui.render import Drawable, labelled, line, plain
 from workbench.ui.widgets.rows import Row
 from workbench.workspace.objects import Objects
 
@@ -47,16 +49,30 @@ class _Passage:
 
 def patch_rows(objects: Objects, before: str, after: str) -> list[Row]:
     """Return the rows of the diff between two trees. This runs git, so call it on a thread."""
+    return _file_rows(objects.patch(before, after), _MAX_WIDTH)
+
+
+def preview_rows(preview: Preview) -> list[Row]:
+    """Return the rows of a plan's first calls. The user approves these, so no line is truncated."""
+    calls = [
+        Row(plain(piece, "code.keyword"), words=piece)
+        for call in preview.calls
+        for piece in pieces(call)
+    ]
+    return [*calls, *_file_rows(preview.patch, sys.maxsize)]
+
+
+def _file_rows(patch: str, width: int) -> list[Row]:
     rows: list[Row] = []
     left = _MAX_LINES
-    for section in objects.patch(before, after).split("\ndiff --git "):
+    for section in patch.split("\ndiff --git "):
         header, mark, hunks = section.partition("\n@@")
         if not header:
             continue
         path, lines = _path(header), f"{mark.lstrip()}{hunks}".removesuffix("\n").split("\n")
         note = re.search(r"^(new file|deleted file|new mode|Binary)", header, re.MULTILINE)
         head = line((path, "bold"), "  ", tally(lines), (f"  {note[1]}" if note else "", "muted"))
-        body = partial(hunk_rows, path, lines) if hunks else None
+        body = partial(hunk_rows, path, lines, width) if hunks else None
         left -= len(lines)
         highlighted("", path)  # load the lexer on this thread, since that is slow
         rows.append(Row(head, body, key=path, is_open=left > 0, gap=bool(rows)))
@@ -91,6 +107,9 @@ def _rows(path: str, lines: Iterable[str], width: int) -> Iterator[Row]:
             is_first, number, passage = not number, int(hunk[1]), _Passage(path)
             if hunk[2] or not is_first:
                 yield Row(line((f"   ⋯ {hunk[2]}", "muted")))
+        elif text.startswith("[… "):  # part of the diff is left out, so line numbers are unknown
+            number, passage = 0, _Passage(path)
+            yield Row(line((text, "warning")))
         elif text[:1] in _STYLES:
             if len(passage.lines) >= _PASSAGE_LINES:
                 passage = _Passage(path)

@@ -12,10 +12,11 @@ from rich.text import Text
 from workbench import events
 from workbench.audit.timeline import Moment, Timeline
 from workbench.events.messages import ToolCall
+from workbench.sessions.first_calls import Preview
 from workbench.sessions.live import Activity
 from workbench.sessions.narration import Tone, describe_call, narrate
 from workbench.text import counted, duration, listed
-from workbench.ui.patches import between, hunk_rows, tally
+from workbench.ui.patches import between, hunk_rows, preview_rows, tally
 from workbench.ui.prose import LONG, pieces, prose
 from workbench.ui.render import Drawable, labelled, line, plain
 from workbench.ui.widgets.rows import Row
@@ -63,12 +64,20 @@ def rows_of(moment: Moment) -> list[Row]:
             return [Row(lead, gap=True), *text_rows(text, style="raised")]
         case events.AgentBriefed(text=text):
             head = line((moment.lane, "title"), (f"  {moment.stage}", "muted"))
-            return [Row(head, partial(text_rows, text), key, gap=True, words=text)]
+            briefing = Row(head, partial(text_rows, text), key, gap=True, words=text)
+            return [briefing, *_inheritance_rows(moment, event)]
         case events.ModelReplied(text=text):
             return _prose_rows(text)
         case events.ToolFinished(tool="finish", verdict=events.Verdict() as verdict):
             head = line(("✓ finished", "good") if verdict.passed else ("✗ objects", "bad"))
             return [Row(head), *_prose_rows(verdict.note)]
+        case events.ToolFinished(preview=str(preview)) if moment.call and moment.leftover:
+            calls = counted(len(moment.leftover.calls), "call")
+            head = line((f"with {calls} for its task to run first", "muted"))
+            body = partial(preview_rows, Preview.of(preview))
+            return [_call_row(key, moment.call, event), Row(head, body, (key, "first calls"))]
+        case events.ToolFinished(passed_on=True):
+            return []
         case events.ToolFinished() if moment.call:
             return [_call_row(key, moment.call, event)]
         case events.StageEntered() | events.QuestionAsked(topic=events.Topic.AGENT):
@@ -116,6 +125,16 @@ def argument_rows(call: ToolCall) -> list[Row]:
     arguments = (call.parsed() or {}).items()
     shown = (f"{name}: {v if isinstance(v, str) else _as_json(v)}" for name, v in arguments)
     return text_rows("\n".join(shown) or call.arguments)
+
+
+def _inheritance_rows(moment: Moment, briefed: events.AgentBriefed) -> list[Row]:
+    """Return the row that marks the start of an agent's own part of an inherited conversation."""
+    if not (briefed.parent and moment.agent and (start := moment.agent.inherited)):
+        return []
+    text = f"inherits {counted(start.length, 'message')} from {start.agent}"
+    if briefed.parent.runs_calls:
+        text += ", and runs the calls that came with the plan"
+    return [Row(partial(_remark, "↳", text, "muted"), words=text)]
 
 
 def _call_row(key: int, call: ToolCall, result: events.ToolFinished) -> Row:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from tests.support.first_calls import replanned
 from tests.support.model import call, finish, run
 from tests.support.scripts import ONE_TASK, POWER
 from tests.support.traces import CODER, briefed_coder, exported, extended, reply, result
@@ -28,6 +29,10 @@ def trajectory(bench, session="last"):
 
 def agents(root):
     return {embedded.trajectory_id: embedded for embedded in root.subagent_trajectories}
+
+
+def own_steps(agent):
+    return [step for step in agent.steps if "inherited_from" not in step.extra]
 
 
 def results(step):
@@ -64,7 +69,7 @@ def test_every_agent_is_embedded_and_the_root_refers_to_it(recorded):
     assert [step.message for step in root.steps if step.source == "user"] == ["Improve it"]
     assert (root.session_id, root.extra["head"]) == (summary["session"], summary["head"])
 
-    edit = next(step for step in agents(root)["coder:a"].steps if step.source == "agent")
+    edit = next(step for step in own_steps(agents(root)["coder:a"]) if step.source == "agent")
     assert edit.tool_calls[0].arguments["new"] == "side**2"
     assert results(edit)[0].extra["changed"] == ["shapes.py"]
 
@@ -90,7 +95,7 @@ def test_a_log_that_ends_at_any_event_is_valid_and_loses_no_result(recorded):
     records = list(read(recorded.cli("log", "last", "--json").out.splitlines()))
     for end in range(1, len(records) + 1):
         root = validated(atif(records[:end]))
-        steps = [step for agent in agents(root).values() for step in agent.steps]
+        steps = [step for agent in agents(root).values() for step in own_steps(agent)]
         finished = [r.seq for r in records[:end] if isinstance(r.event, events.ToolFinished)]
         assert sorted(part.extra["seq"] for step in steps for part in results(step)) == finished
         assert root.steps and all(agent.steps for agent in agents(root).values())
@@ -107,8 +112,8 @@ def test_steps_are_in_the_order_in_which_the_model_got_them(bench, model):
 
     for name, agent in agents(root).items():
         assert contexts(agent) == [sent(request) for request in model.requests[name]]
-    authors = [step.extra.get("by", step.source) for step in agents(root)["coder:a"].steps]
-    assert authors[:5] == ["system", "workbench", "agent", "user", "agent"]
+    authors = [step.extra.get("by", step.source) for step in own_steps(agents(root)["coder:a"])]
+    assert authors[:4] == ["workbench", "agent", "user", "agent"]
     assert "Keep the name." in [step.message for step in root.steps if step.source == "user"]
 
 
@@ -145,9 +150,9 @@ def test_a_fork_holds_its_parents_steps_as_copies(recorded):
 
     assert (root.session_id, root.extra["parents"]) == (fork, [parent.session_id])
     assert set(agents(root)) == set(agents(parent))
-    steps = agents(root)["coder:a"].steps
-    assert [step.is_copied_context for step in steps] == [True, True, True, None]
-    assert context(steps[:3]) == context(agents(parent)["coder:a"].steps[:3])
+    steps = own_steps(agents(root)["coder:a"])
+    assert [step.is_copied_context for step in steps] == [True, True, None]
+    assert context(steps[:2]) == context(own_steps(agents(parent)["coder:a"])[:2])
 
 
 def test_a_session_paused_before_a_call_has_the_call_and_no_result(bench, model):
@@ -197,3 +202,24 @@ def test_any_tool_and_any_arguments_make_a_valid_document(bench):
     assert (edited["ok"], edited["edited_arguments"]) == (False, "{}")
     assert skipped["by"] == "user" and "edited_arguments" not in skipped
     assert (step.model_name, step.reasoning_content) == ("other/model", "Hm.")
+
+
+def test_first_calls_have_their_results_in_the_coders_copy_of_the_reply(bench, model):
+    model.cost = 0.25
+    replanned(bench)
+    root = trajectory(bench)
+    planner, coder = agents(root)["planner"], agents(root)["coder:a"]
+    original, copy = (
+        next(step for step in agent.steps if step.message == "One edit will do.")
+        for agent in (planner, coder)
+    )
+
+    assert original.extra["calls_passed_to"] == "coder:a"
+    assert [part.extra.get("passed_on") for part in results(original)] == [None, True, True]
+    assert copy.is_copied_context and copy.extra["inherited_from"] == "planner"
+    assert [r.source_call_id for r in results(copy)] == [c.tool_call_id for c in copy.tool_calls]
+    assert results(copy)[1].extra["changed"] == ["shapes.py"]
+    assert not any(step.metrics for step in coder.steps)
+    assert root.final_metrics.total_cost_usd == planner.final_metrics.total_cost_usd == 0.75
+    records = list(read(bench.cli("log", "last", "--json").out.splitlines()))
+    assert all(validated(atif(records[:end])).steps for end in range(1, len(records)))

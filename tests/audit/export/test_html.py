@@ -4,8 +4,9 @@ from html.parser import HTMLParser
 
 import pytest
 
-from tests.support.model import Turn, edit, finish, plan, task, write
-from tests.support.scripts import POWER
+from tests.support.first_calls import NOTE, SMALL_JOB
+from tests.support.model import Turn, edit, finish, plan, run, task, write
+from tests.support.scripts import ONE_TASK, POWER
 from workbench.audit.export.html import page
 
 HOSTILE = "\"'></pre><script>alert(1)</script><img src=x onerror=alert(1)>"
@@ -87,3 +88,18 @@ def test_a_log_that_does_not_verify_says_so_first(forgery):
 def test_an_empty_log_still_has_a_page(forgery):
     forgery.events = []
     assert "the log is empty" in Page(page(forgery.replay())).text
+
+
+def test_a_note_is_shown_as_text(bench, model):
+    model.script = SMALL_JOB
+    bench.run()
+    shown = written(bench)
+    assert f"Note from coder:a: {NOTE}" in shown.text
+    assert "script" not in {tag for tag, _ in shown.tags}
+
+
+def test_a_claim_that_is_given_up_ends_before_the_landing(bench, model):
+    model.script = ONE_TASK | {"coder:a": [run("rm words.py"), run("git checkout words.py"), POWER]}
+    bench.run()
+    (_, shapes), (_, words) = written(bench).bars("hold")
+    assert words < shapes

@@ -9,6 +9,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
 from tests.support.bench import PYTHON
+from tests.support.first_calls import replanned
 from tests.support.model import call, finish, run
 from tests.support.scripts import LOUDER, ONE_TASK, POWER, WRONG
 from tests.support.traces import CODER, briefed_coder, exported, extended, reply, result
@@ -243,3 +244,16 @@ def test_a_clock_that_was_set_back_makes_no_span_end_before_it_starts(bench):
     more = reply(records, ("Bash", "{}")), result("c0", "Bash", "Fine.")
     trace = Trace(otlp(extended(records, *more, seconds_apart=-3600)))
     assert [lasted(span) for span in trace.spans[-2:]] == [0, 0]
+
+
+def test_a_first_call_has_one_span_which_is_the_coders(bench):
+    replanned(bench)
+    trace = trace_of(bench)
+
+    (edit,) = trace.named("execute_tool edit_file")
+    assert trace.path(edit)[1:3] == ("task a", "invoke_agent coder:a") and lasted(edit) > 0
+    assert trace.having("workbench.continues") == [("invoke_agent coder:a", "planner")]
+    assert [attributes(span)["gen_ai.agent.name"] for span in trace.named("chat")] == [
+        "planner"
+    ] * 3
+    assert trace.having("error.type") == trace.having("workbench.unfinished") == []

@@ -3,6 +3,7 @@
 from markdown_it import MarkdownIt
 
 from tests.support.bench import TEST
+from tests.support.first_calls import SMALL_JOB
 from tests.support.model import finish, plan, task
 from tests.support.scripts import POWER
 from workbench.audit.export.pull_request import pull_request
@@ -65,3 +66,12 @@ def test_outside_text_stays_text(bench, model):
     assert sum(hostile in inline.content for inline in inlines) == 3
     assert "true '`[h](i)`'" in [inline.content for inline in inlines]
     assert not any(mark in text for mark in ("@everyone", "https://", "www.g"))
+
+
+def test_notes_and_skipped_stages_are_given_as_text(bench, model):
+    model.script = SMALL_JOB
+    bench.run()
+    text = bench.cli("export", "last", "--format", "pr", "-o", "-").out
+    assert "## Notes from the agents\n\n- `coder:a`: Floats were \\[b\\]not" in text
+    assert "<script>" not in text and "@everyone" not in text
+    assert "Squared." in text and "Its plan skipped the stage `test`." in text

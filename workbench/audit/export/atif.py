@@ -14,6 +14,7 @@ from typing import Literal
 from workbench import events
 from workbench.agents.conversation import Agent, QueuedMessage, UsageTotals
 from workbench.audit.export.json_values import Json, cost_of, encoded, known, tokens_of
+from workbench.events.agents import Parent
 from workbench.events.messages import Message, ToolCall, Usage
 from workbench.events.records import BadRecord, Record
 from workbench.events.roles import role_of, task_of
@@ -96,6 +97,8 @@ class _Conversation:
         match record.event:
             case events.AgentBriefed(system=system) if system:
                 self.steps.append(_Step(record, "system", system))
+            case events.AgentBriefed(parent=Parent(agent=parent)):
+                self.steps += _copies(record, agent.history, {"inherited_from": parent})
             case events.TurnEnded(usage=usage):  # a hosted agent reports usage per turn
                 self.steps.append(_Step(record, "system", "Its turn ended.", usage=usage))
             case events.ModelReplied(spent=usage, truncated=truncated):
@@ -117,6 +120,11 @@ class _Conversation:
                 self.steps += self.user_steps(dequeued, were_sent=False)
                 self.steps += _compaction(record, agent.history, usage)
 
+    def pass_on(self, link: Parent, heir: str) -> None:
+        """Record that `heir` runs the calls that came after the plan in `link`."""
+        planned = (s for s in reversed(self.steps) if s.reply and s.record.seq < link.seq)
+        next(planned).extra["calls_passed_to"] = heir
+
     def user_steps(self, messages: Iterable[QueuedMessage], *, were_sent: bool) -> Iterator[_Step]:
         for queued in messages:
             record = self._queued_records[queued.seq]
@@ -136,6 +144,9 @@ class _RootTrajectory:
     def note(self, record: Record, state: State, unsent: Sequence[QueuedMessage]) -> None:
         if agent := state.agents.get(record.event.agent or ""):
             self._conversations[agent.name].note(record, agent, unsent)
+        match record.event:
+            case events.AgentBriefed(agent=str(heir), parent=Parent(runs_calls=True) as link):
+                self._conversations[link.agent].pass_on(link, heir)
         if step := _session_step(record):
             self._steps.append(step)
 
@@ -205,14 +216,19 @@ def _compaction(record: Record, history: Sequence[Message], usage: Usage | None)
     ]
     extra = {"context_management": {"type": "compaction", "boundary": "replace"}}
     text = "The conversation was summarised."
-    steps = [_Step(record, "system", text, extra, opening, usage=usage)]
-    for message in kept:
+    return [_Step(record, "system", text, extra, opening, usage=usage), *_copies(record, kept, {})]
+
+
+def _copies(record: Record, messages: Sequence[Message], extra: Json) -> list[_Step]:
+    """Return the steps that repeat earlier messages. They have no usage, so none counts twice."""
+    steps: list[_Step] = []
+    for message in messages:
         if message.role == "tool":
             steps[-1].results.append({"source_call_id": message.answers, "content": message.text})
         elif message.role == "assistant":
-            steps.append(_Step(record, "agent", message.text, reply=message, is_copy=True))
+            steps.append(_Step(record, "agent", message.text, extra, reply=message, is_copy=True))
         else:
-            steps.append(_Step(record, message.role, message.text, is_copy=True))
+            steps.append(_Step(record, message.role, message.text, extra, is_copy=True))
     return steps
 
 
@@ -273,6 +289,7 @@ def _result(seq: int, finished: events.ToolFinished, edited: str | None) -> Json
         "seq": seq,
         "ok": finished.ok,
         "by": finished.by,
+        "passed_on": finished.passed_on,
         "edited_arguments": edited,
         "changed": finished.change and finished.change.paths,
         "tree": finished.change and finished.change.tree,

@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from workbench import events
 from workbench.audit.replay import Replay
-from workbench.events.intents import Intent
+from workbench.events.intents import Claim, Intent
 from workbench.events.records import Record
 from workbench.sessions.narration import narrate
 from workbench.sessions.summary import summarise
@@ -23,6 +23,7 @@ _MAX_DIFF = 200_000
 _MAX_DETAIL = 4000
 _RUN_ENDS = (events.SessionPaused, events.SessionEnded)
 _CLAIMS_END = (events.TaskLanded, events.TaskFailed, events.TaskDropped, events.IntentYielded)
+_CHANGES_CLAIMS = (events.IntentAdmitted, events.IntentAmended, events.IntentNarrowed, *_CLAIMS_END)
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ def _lanes(records: Sequence[Record], clock: Sequence[float]) -> list[tuple[str,
         match event:
             case events.ModelReplied():
                 kind = "model"
-            case events.ToolFinished() | events.CommandFinished():
+            case events.ToolFinished(passed_on=None) | events.CommandFinished():
                 kind = "write" if event.change else "tool"
             case events.CheckFinished():
                 kind = "pass" if event.accepted else "fail"
@@ -134,17 +135,27 @@ def _claims(records: Sequence[Record], clock: Sequence[float]) -> list[_Span]:
     open_: dict[str, list[_Span]] = defaultdict(list)
     for record, at in zip(records, clock, strict=True):
         event, task = record.event, record.event.task or ""
-        is_grant = isinstance(event, events.IntentAdmitted | events.IntentAmended)
-        if is_grant or isinstance(event, _CLAIMS_END):
+        if isinstance(event, _CHANGES_CLAIMS):
             for span in open_.pop(task, []):
-                if is_grant and span.bar.kind != "wait":
-                    open_[task].append(span)
-                else:
+                if _ends(event, span):
                     spans.append(replace(span, bar=replace(span.bar, end=at)))
+                else:
+                    open_[task].append(span)
         for kind, resource, label in _spans_started(event):
             open_[task].append(_Span(task, resource, _Bar(record.seq, kind, label, at, clock[-1])))
     spans += [span for unended in open_.values() for span in unended]
     return sorted(spans, key=lambda span: (span.resource, span.bar.seq))
+
+
+def _ends(event: events.Event, span: _Span) -> bool:
+    """Return whether an event that changes a task's claims ends one of that task's spans."""
+    if isinstance(event, events.IntentNarrowed):
+        return (span.bar.kind, span.resource) in map(_held, event.removed)
+    return isinstance(event, _CLAIMS_END) or span.bar.kind == "wait"
+
+
+def _held(claim: Claim) -> tuple[str, str]:
+    return "share" if claim.shared else "hold", str(claim.resource)
 
 
 def _spans_started(event: events.Event) -> Iterator[tuple[str, str, str]]:
@@ -154,8 +165,7 @@ def _spans_started(event: events.Event) -> Iterator[tuple[str, str, str]]:
             events.IntentAdmitted(intent=Intent(writes=claims)) | events.IntentAmended(added=claims)
         ):
             for claim in claims:
-                kind = "share" if claim.shared else "hold"
-                yield kind, str(claim.resource), f"{event.task} holds {claim}"
+                yield *_held(claim), f"{event.task} holds {claim}"
         case events.IntentQueued(blockers=blockers) | events.IntentYielded(blockers=blockers):
             for resource in dict.fromkeys(str(blocker.resource) for blocker in blockers):
                 yield "wait", resource, narrate(event).text

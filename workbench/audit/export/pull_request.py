@@ -15,13 +15,20 @@ from workbench.sessions.summary import activity
 from workbench.text import counted, dollars, listed, one_line, printable
 
 _MAX_TITLE = 72
+_MAX_NOTE = 4000
 _MARKUP = re.compile(r"[\\`*\[\]<>|#!~&$]|\b_+|_+\b|:(?=//)|(?<=www)\.", re.IGNORECASE)
 
 
 def pull_request(replay: Replay) -> str:
     if not (state := replay.state):
         return "The log cannot be read.\n"
-    parts = (_goal(state), _tasks(replay, state), _concerns(replay, state), _cost(replay, state))
+    parts = (
+        _goal(state),
+        _tasks(replay, state),
+        _notes(state),
+        _concerns(replay, state),
+        _cost(replay, state),
+    )
     return "\n\n".join(paragraph for part in parts for paragraph in part if paragraph) + "\n"
 
 
@@ -44,7 +51,8 @@ def _tasks(replay: Replay, state: State) -> Iterator[str]:
         yield f"### {_text(one_line(task.task.title, 200))}"
         yield _text(one_line(task.failure or state.account_of(task) or "", 1000))
         outcome = f"Task {_code(task.id)}: {_text(activity(state, task))}{commits}."
-        yield _bullets([outcome, *_evidence(replay.records, task)])
+        skipped = [f"Its plan skipped the stage {_code(stage)}." for stage in task.task.skip]
+        yield _bullets([outcome, *skipped, *_evidence(replay.records, task)])
 
 
 def _evidence(records: Sequence[Record], task: TaskRun) -> Iterator[str]:
@@ -58,6 +66,12 @@ def _evidence(records: Sequence[Record], task: TaskRun) -> Iterator[str]:
             outcome = "passed" if check.passed else "failed, as it did before,"
             tests = f" It reported {describe_counts(check.report)}." if check.report else ""
             yield f"{_code(check.command)} {outcome} on {tree} (event {seq}).{tests}"
+
+
+def _notes(state: State) -> Iterator[str]:
+    if notes := state.notes:
+        yield "## Notes from the agents"
+        yield _bullets([f"{_code(n.agent)}: {_text(one_line(n.text, _MAX_NOTE))}" for n in notes])
 
 
 def _concerns(replay: Replay, state: State) -> Iterator[str]:

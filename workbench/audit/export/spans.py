@@ -140,10 +140,11 @@ class Trace:
     def _note_agent(self, event: events.Event) -> bool:
         scope, run = event.scope, self.state.run(event.scope)
         match event:
-            case events.AgentBriefed(agent=str(name)):
+            case events.AgentBriefed(agent=str(name), parent=parent):
                 attributes = _agent_attributes("invoke_agent", name, self._model_of(name))
                 attributes |= {"workbench.role": role_of(name)}
                 attributes |= {"workbench.stage": self.state.agents[name].stage}
+                attributes |= {"workbench.continues": parent.agent if parent else None}
                 self._begin(scope, "agent", f"invoke_agent {name}", attributes)
             case events.TurnEnded(agent=str(name), usage=usage):
                 self._chat(name, self._model_of(name), usage, event.seconds)
@@ -158,7 +159,7 @@ class Trace:
             case events.PauseRequested(reason=Reason.PROVIDER) if run and run.agent:
                 span = self._chat(run.agent, self._model_of(run.agent))
                 span.fail("provider_error", event.detail)
-            case events.ToolFinished():
+            case events.ToolFinished(passed_on=None):  # otherwise its span is the coder's
                 self._note_result(event)
             case events.VerdictReached(verdict=verdict):
                 return bool(self._end(scope, "agent", _fault("not_passed", verdict)))
@@ -212,7 +213,7 @@ class Trace:
         span.end = record.at
 
     def _open_next_call(self, event: events.Event) -> None:
-        is_step = isinstance(event, events.ModelReplied | events.ToolFinished)
+        is_step = isinstance(event, events.AgentBriefed | events.ModelReplied | events.ToolFinished)
         if is_step and "agent" in self._open.get(event.scope, {}):
             for call in self.state.agents[event.agent or ""].pending[:1]:
                 attributes = _call_attributes(event.agent, call.id, call.name)

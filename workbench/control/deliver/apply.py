@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from workbench import events
 from workbench.changes.commit_message import recent_subjects, styled
@@ -12,6 +12,7 @@ from workbench.control.deliver.provenance import Provenance
 from workbench.errors import Failed
 from workbench.events.trailers import Squash
 from workbench.sessions.log.journal import Journal
+from workbench.sessions.narration import describe_note
 from workbench.sessions.state.session import State
 from workbench.sessions.state.wording import describe_flag
 from workbench.text import counted, listed, one_line
@@ -33,6 +34,8 @@ class Applied:
     commit: str | None
     """None where nothing was committed."""
     warnings: list[str]
+    notes: list[str] = field(default_factory=list)
+    """The caveats that agents left for the user, each with its author."""
 
 
 def apply(
@@ -73,7 +76,8 @@ def apply(
         journal.append(events.SessionApplied(head=state.head, commit=result))
     else:
         repository.git_path("SQUASH_MSG").write_text(message, "utf-8", errors="replace")
-    return Applied(paths, result if commit else None, warnings + _warnings(state, tree))
+    notes = [describe_note(note) for note in state.notes]
+    return Applied(paths, result if commit else None, warnings + _warnings(state, tree), notes)
 
 
 def _merged_tree(repository: Repository, state: State, provenance: Provenance, mine: str) -> str:

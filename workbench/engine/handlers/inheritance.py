@@ -87,7 +87,7 @@ def _preview(worktree: Worktree, tree: str, calls: Sequence[ToolCall], tools: Se
             case Finish():
                 pass
             case _ if command := tool.shell_command:
-                lines.append(f"$ {command.text}")
+                lines.append(f"$ {command.text}".replace("\n", "\n> "))
             case _:
                 lines.append(f"{call.name} {one_line(call.arguments)}")
     return "\n".join([*lines, worktree.repository.objects.patch(tree, edited)]).strip()

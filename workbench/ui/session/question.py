@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from workbench.events import Reason
+from workbench.sessions.first_calls import Preview
+from workbench.sessions.narration import describe_note
 from workbench.sessions.state.questions import AnswerKind, Question
-from workbench.sessions.state.session import Status
+from workbench.sessions.state.session import State, Status
 from workbench.sessions.state.wording import describe_flag
 from workbench.text import clip
 from workbench.ui.feed import Feed
@@ -74,12 +76,19 @@ def _notice(feed: Feed) -> str:
     failed = [goal.verdict for goal in state.goals if goal.verdict and goal.scope in state.failures]
     lines = [f"Failed. {failed[-1].note}"] if failed and state.status is Status.FAILED else []
     if state.status in (Status.DONE, Status.FAILED):
-        lines += (f"Flag: {describe_flag(flag)}" for flag in state.flags)
+        lines += flags_and_notes(state)
     return "\n".join(lines)
+
+
+def flags_and_notes(state: State) -> list[str]:
+    flags = (f"Flag: {describe_flag(flag)}" for flag in state.flags)
+    return [*flags, *map(describe_note, state.notes)]
 
 
 def _question_rows(asked: Question) -> list[Row]:
     rows = [Row(plain(piece, "bold"), words=piece) for piece in pieces(asked.text)]
+    if asked.preview is not None:
+        rows.append(Row(plain(Preview.of(asked.preview).consequence, "warning")))
     for number, option in enumerate(asked.options, 1):
         rows.append(Row(button(line((f"{number}. ", "key"), option), "option", str(number))))
     return rows

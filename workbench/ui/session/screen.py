@@ -9,6 +9,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.dom import DOMNode
 
+from workbench.sessions.first_calls import pending_call
 from workbench.sessions.state.questions import AnswerKind
 from workbench.sessions.state.session import Status
 from workbench.sessions.summary import summarise
@@ -21,7 +22,7 @@ from workbench.ui.render import line
 from workbench.ui.session import chrome
 from workbench.ui.session.demo_hints import hint
 from workbench.ui.session.message_input import MessageInput
-from workbench.ui.session.question import QuestionStrip
+from workbench.ui.session.question import QuestionStrip, flags_and_notes
 from workbench.ui.session.session_actions import SessionActions
 from workbench.ui.session.steering_actions import SteeringActions
 from workbench.ui.view_state import ViewState
@@ -129,7 +130,6 @@ class SessionScreen(SteeringActions, SessionActions):
     def met_needs(self) -> Set[Need]:
         view_state, state, feed = self.view_state, self.view_state.state, self.view_state.feed
         choices = view_state.question.choices if view_state.question else ()
-        agent = state.agents.get(name) if (name := view_state.agent) else None
         holds = {
             Need.REPOSITORY: not feed.is_bundle,
             Need.TASK: view_state.task,
@@ -139,7 +139,7 @@ class SessionScreen(SteeringActions, SessionActions):
             Need.RUNNING: feed.is_running,
             Need.STOPPED: not feed.is_running,
             Need.UNFINISHED: state.status in (Status.RUNNING, Status.PAUSED),
-            Need.CALL: agent and agent.pending,
+            Need.CALL: pending_call(state, view_state.agent),
             Need.PRESENT: view_state.seq is None,
             Need.PAST: view_state.seq is not None,
             Need.WORK: state.head != state.base,
@@ -333,7 +333,7 @@ class SessionScreen(SteeringActions, SessionActions):
 
     def action_detach(self) -> None:
         feed, state = self.view_state.feed, self.view_state.state
-        lines = []
+        lines = flags_and_notes(state)
         if feed.is_running:
             left = listed(state.live) or "its goal"
             waits = " It pauses when only your answer is missing." * bool(state.questions)

@@ -74,6 +74,8 @@ class SessionActions(BaseScreen):
         self.toast(changed if done.paths else "Your branch has all that has landed.")
         for warning in done.warnings:
             self.toast(warning, is_error=True)
+        for note in done.notes:
+            self.toast(note)
 
     @background
     async def action_sessions(self) -> None:

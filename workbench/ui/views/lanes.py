@@ -13,7 +13,7 @@ from workbench.ui.render import button, line
 from workbench.ui.transcript import TONES
 from workbench.ui.widgets.rows import Row
 
-LEGEND = "● reply  ■ edit  ▸ call  ◆ claim  ✓ passed  ! trouble  ‖ break"
+LEGEND = "● reply  ■ edit  ▸ call  ◆ claim  ✓ passed  ! problem  ‖ break"
 _NAME_WIDTH = 18
 _CELL = 2
 
@@ -61,9 +61,9 @@ def _glyph(event: events.Event) -> tuple[str, str]:
             return "●", "accent"
         case events.ToolFinished(ok=False):
             return "!", "warning"
-        case events.ToolFinished(change=change):
+        case events.ToolFinished(change=change, passed_on=None):
             return ("■", "code.keyword") if change else ("▸", "")
-        case events.IntentAdmitted() | events.IntentAmended():
+        case events.IntentAdmitted() | events.IntentAmended() | events.IntentNarrowed():
             return "◆", "muted"
         case events.CheckFinished(passed=True):
             return TONES[Tone.GOOD]

@@ -10,12 +10,17 @@ from typing import NamedTuple
 
 from textual.app import ComposeResult
 
+from workbench.events.agents import Caveat
 from workbench.events.plans import Task
+from workbench.sessions.first_calls import Preview
+from workbench.sessions.narration import describe_note
+from workbench.sessions.state.questions import open_questions
 from workbench.sessions.state.session import State
 from workbench.sessions.state.wording import describe_flag
 from workbench.sessions.summary import activity, proposed_tasks
-from workbench.text import listed
+from workbench.text import clip, listed
 from workbench.ui.marks import mark_of
+from workbench.ui.patches import preview_rows
 from workbench.ui.prose import LONG
 from workbench.ui.render import Drawable, facts, line, plain
 from workbench.ui.view_state import ViewState
@@ -57,11 +62,15 @@ class PlanView(View):
                 self.run_background(self._find_overlaps(proposed))
         warnings = [*self._warnings, *map(describe_flag, state.flags)]
         rows = [Row(plain(f"! {warning}", "warning")) for warning in warnings]
+        rows += map(_note_row, state.notes)
+        previews = {q.plan[0].id: q.preview for q in open_questions(state) if q.plan}
         started = [task.task for task in state.tasks.values()]
         for tasks, is_started in ((proposed, False), (started, True)):
             for depth, task in _as_tree(tasks):
                 progress = _progress(state, task) if is_started else _PROPOSED
                 rows.append(_row(task, depth, progress, has_gap=bool(rows) and not depth))
+                if not is_started and (preview := previews.get(task.id)) is not None:
+                    rows.append(_first_calls_row(preview))
         self.rows.show(rows or [Row(line(("There is no plan yet.", "muted")))])
 
     async def _find_overlaps(self, plan: list[Task]) -> None:
@@ -105,6 +114,19 @@ def _row(task: Task, depth: int, progress: _Progress, *, has_gap: bool) -> Row:
     )
 
 
+@lru_cache(maxsize=256)
+def _note_row(note: Caveat) -> Row:
+    text = describe_note(note)
+    return Row(plain(clip(text, LONG), "accent"), words=text)
+
+
+@lru_cache(maxsize=4)
+def _first_calls_row(preview: str) -> Row:
+    head = line(("First calls", "bold"), ("  not run if you edit or reject the plan", "muted"))
+    body = partial(preview_rows, Preview.of(preview))
+    return Row(head, body, key=("first calls", preview), is_open=True, gap=True)
+
+
 def _intent(task: Task, depth: int, grown: str) -> Drawable:
     return facts(
         9,
@@ -116,4 +138,5 @@ def _intent(task: Task, depth: int, grown: str) -> Drawable:
         reads=listed(task.reads, 200),
         after=listed(task.after, 200),
         test=task.test,
+        skips=listed(task.skip, 200),
     )

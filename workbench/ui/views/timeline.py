@@ -12,6 +12,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.cache import LRUCache
 
+from workbench.agents.conversation import AgentSnapshot
 from workbench.audit.timeline import Moment
 from workbench.errors import WorkbenchError
 from workbench.events.messages import Message, ToolCall
@@ -126,13 +127,16 @@ class TimelineView(View):
         text = details_of(moment.event)
         yield Row(head, partial(text_rows, text) if text else None, key="event")
         yield Row(_state_table(moment, before))
-        if moment.agent and (call := moment.agent.pending):
+        if call := moment.pending:
             head = line(("Pending call  ", "bold"), (describe_call(call), "code.keyword"))
             yield Row(head, partial(argument_rows, call), key="call", is_open=True)
+        if leftover := moment.leftover:
+            head = line((str(leftover), "muted"))
+            yield Row(head, partial(_call_rows, leftover.calls), key="leftover")
         if self._patch and self._patch[0] is moment:
             yield from self._patch[1]
         if moment.agent:
-            yield from _message_rows(moment.agent.messages, before)
+            yield from _message_rows(moment.agent, before)
 
     def _go_to(self, seq: int | None) -> None:
         self.view_state.go_to(seq)
@@ -246,7 +250,8 @@ def _state_table(moment: Moment, before: Moment) -> Drawable:
         return plain(text) + plain(f"  {change}", "warning") if text else None
 
     held, had = (m.intent.writes if m.intent else () for m in (moment, before))
-    gained = len(set(held) - set(had))
+    gained, lost = len(set(held) - set(had)), len(set(had) - set(held))
+    claims = " ".join(f"{s}{counted(n, 'claim')}" for s, n in (("+", gained), ("−", lost)) if n)
     usage = getattr(moment.event, "usage", None)
     step = f"+{dollars(usage.cost_usd)}" if usage and usage.cost_usd is not None else ""
     has_tokens = usage and usage.input_tokens
@@ -256,26 +261,42 @@ def _state_table(moment: Moment, before: Moment) -> Drawable:
     return facts(
         7,
         stage=marked(moment.stage, was),
-        intent=marked(listed(held, 6), f"+{counted(gained, 'claim')}" if gained else ""),
+        intent=marked(listed(held, 6), claims),
         files=marked(tree, "changed" * (moment.tree != before.tree)),
         cost=marked(dollars(moment.cost).removeprefix("cost "), step),
         tokens=tokens or None,
     )
 
 
-def _message_rows(messages: Sequence[Message], before: Moment) -> Iterator[Row]:
+def _call_rows(calls: Sequence[ToolCall]) -> list[Row]:
+    return [
+        Row(line((describe_call(call), "code.keyword")), partial(argument_rows, call))
+        for call in calls
+    ]
+
+
+def _message_rows(agent: AgentSnapshot, before: Moment) -> Iterator[Row]:
+    """Yield the agent's own messages, the latest first, and then a fold of the inherited ones."""
+    messages, inherited = agent.messages, agent.inherited
+    own = inherited.length if inherited else 0
     known = before.agent.length + len(before.agent.unsent) if before.agent else 0
 
     def rows(indices: range) -> list[Row]:
-        return [_message_row(n, messages[n], is_new=n >= known) for n in reversed(indices)]
+        return [
+            _message_row(n, messages[n], is_new=n >= max(known, own)) for n in reversed(indices)
+        ]
 
-    folded = max(len(messages) - _LATEST_MESSAGES, 0)
+    folded = max(len(messages) - _LATEST_MESSAGES, own)
     count = (f"{len(messages):,}, the latest first", "muted")
-    yield Row(line(("Messages  ", "bold"), count), gap=True)
+    origin = (f"; the first {own:,} are from {inherited.agent}" if inherited else "", "muted")
+    yield Row(line(("Messages  ", "bold"), count, origin), gap=True)
     yield from rows(range(folded, len(messages)))
-    if folded:
-        head = line((counted(folded, "earlier message"), "muted"))
-        yield Row(head, partial(rows, range(folded)), key="earlier")
+    if folded > own:
+        head = line((counted(folded - own, "earlier message"), "muted"))
+        yield Row(head, partial(rows, range(own, folded)), key="earlier")
+    if inherited:
+        head = line((f"{counted(own, 'message')} inherited from {inherited.agent}", "accent"))
+        yield Row(head, partial(rows, range(own)), key="inherited")
 
 
 def _message_row(index: int, message: Message, *, is_new: bool) -> Row:
