@@ -12,11 +12,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import workbench
-from benchmarks import batch, long_logs, many_sessions, side_by_side, start_up, steps, worktrees
+from benchmarks import (
+    batch,
+    long_logs,
+    many_sessions,
+    one_agent,
+    side_by_side,
+    start_up,
+    steps,
+    worktrees,
+)
 from benchmarks.rig import Broken
 from benchmarks.table import Row, machine, table
 
 BENCHMARKS = {
+    "one_agent": one_agent.measure,
     "side_by_side": side_by_side.measure,
     "start_up": start_up.measure,
     "steps": steps.measure,

@@ -9,8 +9,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 UNNAMED = ""
@@ -19,12 +21,39 @@ UNNAMED = ""
 _USAGE = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
 
 
-@dataclass(frozen=True)
-class Reply:
-    """One tool call. It is held back until `wait` returns."""
-
+class Call(NamedTuple):
     tool: str
     arguments: Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class Request:
+    """What an agent sent, with its tools and messages in the Chat Completions format."""
+
+    agent: str
+    tools: Sequence[Mapping[str, Any]]
+    messages: Sequence[Mapping[str, Any]]
+
+    @cached_property
+    def text(self) -> str:
+        """The text of all the messages."""
+        return "\n".join(message.get("content") or "" for message in self.messages)
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        """The calls made so far in the conversation, including any that it inherited."""
+        made = (one["function"] for m in self.messages for one in m.get("tool_calls") or ())
+        return [Call(function["name"], json.loads(function["arguments"])) for function in made]
+
+    def offers(self, tool: str) -> bool:
+        return any(offered["function"]["name"] == tool for offered in self.tools)
+
+
+@dataclass(frozen=True)
+class Reply:
+    """The tool calls of one reply. It is held back until `wait` returns."""
+
+    calls: Sequence[Call]
     wait: Callable[[], object] = field(default=lambda: None)
 
     def taking(self, seconds: float) -> Reply:
@@ -32,10 +61,13 @@ class Reply:
 
 
 Script = Mapping[str, Sequence[Reply]]
+"""Each agent's own replies, in order."""
+Responder = Callable[[Request], Reply | None]
+"""A script that chooses each reply from the request. It returns None if it has no reply."""
 
 
 def call(tool: str, **arguments: object) -> Reply:
-    return Reply(tool, arguments)
+    return Reply([Call(tool, arguments)])
 
 
 def finish() -> Reply:
@@ -57,13 +89,19 @@ class Exchange:
 class Model(ThreadingHTTPServer):
     request_queue_size = 256  # the default of 5 makes a crowd of agents wait a second to connect
 
-    def __init__(self, script: Script) -> None:
+    def __init__(self, script: Script | Responder) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.script = script
         self.exchanges: defaultdict[str, list[Exchange]] = defaultdict(list)
         self.results: defaultdict[str, list[str]] = defaultdict(list)
         """The last message of each request but the first: what the call before it gave."""
+
+    def reply_to(self, request: Request) -> Reply | None:
+        if callable(self.script):
+            return self.script(request)
+        replies, position = self.script.get(request.agent, ()), len(self.exchanges[request.agent])
+        return replies[position] if position < len(replies) else None
 
     def own_time(self, *agents: str) -> float:
         return sum(one.answered - one.asked for agent in agents for one in self.exchanges[agent])
@@ -73,11 +111,12 @@ class Model(ThreadingHTTPServer):
 
     @property
     def is_played_out(self) -> bool:
-        return all(len(self.exchanges[agent]) == len(said) for agent, said in self.script.items())
+        listed = {} if callable(self.script) else self.script
+        return all(len(self.exchanges[agent]) == len(said) for agent, said in listed.items())
 
 
 @contextmanager
-def serving(script: Script) -> Iterator[Model]:
+def serving(script: Script | Responder) -> Iterator[Model]:
     with Model(script) as model:
         threading.Thread(target=model.serve_forever, daemon=True).start()
         try:
@@ -98,14 +137,15 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         body, asked = self.rfile.read(int(self.headers["Content-Length"])), time.time()
         agent, request = unquote(self.headers.get("X-Workbench-Agent", UNNAMED)), json.loads(body)
-        exchanges = self.server.exchanges[agent]
-        replies, position = self.server.script.get(agent, ()), len(exchanges)
-        if position >= len(replies):
+        exchanges, messages = self.server.exchanges[agent], request["messages"]
+        if not (reply := self.server.reply_to(Request(agent, request.get("tools", ()), messages))):
             self.send_error(400, "The script has no such reply")
             return
-        if position:
-            self.server.results[agent].append(str(request["messages"][-1]["content"]))
-        reply, is_streamed = replies[position], bool(request.get("stream"))
+        if exchanges:
+            self.server.results[agent].append(str(messages[-1]["content"]))
+        # Inherited replies count too, so that no two calls in a conversation have the same id.
+        position = sum(message["role"] == "assistant" for message in messages)
+        is_streamed = bool(request.get("stream"))
         content = _encoded(reply, position, request["model"], is_streamed).encode()
         reply.wait()
         self.send_response(200)
@@ -120,9 +160,12 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _encoded(reply: Reply, position: int, model: str, is_streamed: bool) -> str:
-    function = {"name": reply.tool, "arguments": json.dumps(reply.arguments)}
-    made = {"index": 0, "id": f"call_{position}", "type": "function", "function": function}
-    message = {"role": "assistant", "content": "On to the next step.", "tool_calls": [made]}
+    functions = ({"name": tool, "arguments": json.dumps(given)} for tool, given in reply.calls)
+    made = [
+        {"index": index, "id": f"call_{position}_{index}", "type": "function", "function": function}
+        for index, function in enumerate(functions)
+    ]
+    message = {"role": "assistant", "content": "On to the next step.", "tool_calls": made}
     choice = {"index": 0, "delta" if is_streamed else "message": message}
     text = json.dumps(
         {

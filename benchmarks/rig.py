@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 from pydantic import AwareDatetime, BaseModel, JsonValue
 
-from benchmarks.model import Model, Script, serving
+from benchmarks.model import Model, Responder, Script, serving
 
 WORKBENCH = Path(sys.executable).with_name("workbench")
 DIRECT, THROUGH_LITELLM = "openai/scripted", "hosted_vllm/scripted"
@@ -24,6 +24,7 @@ FILES, FUNCTIONS = 200, 20
 PATIENCE = 900
 
 _INHERITED = ("PATH", "HOME", "LANG", "TMPDIR", "PYTHONPATH")
+_GOAL = "Move the steps along."
 _CODERS_ONLY = """\
 name: coders
 stages: {plan: {agent: planner}, build: {tasks: planned}}
@@ -96,11 +97,17 @@ class Rig:
 
     @classmethod
     def with_files(cls, folder: Path, files: int = FILES, functions: int = FUNCTIONS) -> Rig:
+        modules = {module_path(number): module(number, [0] * functions) for number in range(files)}
+        return cls.with_project(folder, modules)
+
+    @classmethod
+    def with_project(cls, folder: Path, files: Mapping[str, str]) -> Rig:
+        """Return a rig whose repository has one commit, with these texts at these paths."""
         rig = cls(folder)
-        for number in range(files):
-            path = rig.repository / module_path(number)
+        for name, text in files.items():
+            path = rig.repository / name
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(module(number, [0] * functions))
+            path.write_text(text)
         rig.execute("git", "init", "-q")
         rig.execute("git", "config", "user.name", "Benchmark")
         rig.execute("git", "config", "user.email", "benchmark@example.invalid")
@@ -138,11 +145,13 @@ class Rig:
             raise Broken(f"`{name}` exited with status {process.returncode}:\n{said}")
         return Finished(started, seconds, output, max(samples) / 1e6)
 
-    def run(self, script: Script, *flags: str, model: str = DIRECT) -> Session:
+    def run(
+        self, script: Script | Responder, *flags: str, model: str = DIRECT, goal: str = _GOAL
+    ) -> Session:
         """A whole sandboxed session, in which every reply is used and every call succeeds."""
         with serving(script) as server:
             given = ("--model", model, "--api-base", server.url, "--sandbox=require", "--yes")
-            process = self.execute(WORKBENCH, "run", "Move the steps along.", *given, *flags)
+            process = self.execute(WORKBENCH, "run", goal, *given, *flags)
         lines = self.execute(WORKBENCH, "log", "last", "--json").output.splitlines()
         session = Session(process, server, [Logged.model_validate_json(line) for line in lines])
         for event in session.events("tool.finished"):
