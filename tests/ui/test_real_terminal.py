@@ -114,3 +114,15 @@ def test_with_no_model_the_first_screen_leads_to_the_demo(tmux, monkeypatch, tmp
     tmux.open()
     tmux.click("Watch the demo")
     tmux.sees("Press y to approve the plan")
+
+
+@pytest.mark.thorough
+def test_the_demo_offers_a_small_goal_when_its_first_is_done(tmux, tmp_path):
+    tmux.open("demo", "--dir", str(tmp_path / "demo"))
+    tmux.sees("Press y to approve the plan")
+    tmux("send-keys", "y")
+    tmux.sees("press g and then Enter")
+    tmux("send-keys", "g", "Enter")
+    tmux.sees("comes with its edit")
+    tmux("send-keys", "y")
+    tmux.sees("5 landed")

@@ -23,9 +23,24 @@ def run_here(
     flags: RunFlags | None = None,
     is_new: bool = False,
 ) -> int:
-    """Run a session and return the exit status. A new session's first events are shown too."""
+    """Run a session, report how it ended, and return the exit status."""
+    summary = run_with_progress(session, options, flags=flags, is_new=is_new)
+    return report(session, summary, as_json=as_json)
+
+
+def run_with_progress(
+    session: Session,
+    options: RunOptions,
+    *,
+    flags: RunFlags | None = None,
+    is_new: bool = False,
+    shows_questions: bool = False,
+) -> Summary:
+    """Run a session until it ends or pauses. A new session's first events are shown too."""
     attended = sys.stdin.isatty() and sys.stderr.isatty() and not options.step
-    progress = Progress(session, attended=attended, verbose=options.step)
+    progress = Progress(
+        session, attended=attended, verbose=options.step, shows_questions=shows_questions
+    )
     for record in session.records() if is_new else ():
         progress.on_event(record, session.state())
     try:
@@ -37,7 +52,7 @@ def run_here(
     except KeyboardInterrupt:
         if (summary := session.summary()).reason is not Reason.INTERRUPTED:
             raise
-    return report(session, summary, as_json=as_json)
+    return summary
 
 
 def report(session: Session, summary: Summary, *, as_json: bool) -> int:

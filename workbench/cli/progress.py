@@ -22,7 +22,11 @@ _FRAME_SECONDS = 0.1
 
 
 class Progress(Observer):
-    def __init__(self, session: Session, *, attended: bool, verbose: bool) -> None:
+    def __init__(
+        self, session: Session, *, attended: bool, verbose: bool, shows_questions: bool = False
+    ) -> None:
+        """With `shows_questions`, a question is printed in full even if a flag answers it."""
+        self._session, self._shows_questions = session, shows_questions
         self._verbose = verbose
         self._display: Live | None = None
         self._prompt: Prompt | None = None
@@ -41,7 +45,14 @@ class Progress(Observer):
         self._flush()
 
     def on_event(self, record: Record, state: State) -> None:
-        self._unshown.append(record)
+        if self._shows_questions and record.seq in state.questions:
+            from workbench.cli.report import print_question
+
+            self._clear()
+            self._flush()
+            print_question(errors, self._session, find_question(state, record.seq))
+        else:
+            self._unshown.append(record)
 
     def on_tick(self, state: State, live: LiveStatus, *, is_idle: bool) -> None:
         prompt = self._prompt

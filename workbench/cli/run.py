@@ -190,10 +190,11 @@ def demo(headless: bool, folder: Path | None, as_json: bool) -> int:
     """
     import shlex
 
-    from workbench.cli.foreground import run_here
+    from workbench.cli.foreground import report, run_with_progress
     from workbench.cli.output import errors, plain, say
-    from workbench.control.demo import GOAL, make_demo
+    from workbench.control.demo import GOAL, SMALL_GOAL, make_demo
     from workbench.events import RunOptions
+    from workbench.sessions.state.session import Status
 
     if not (headless or as_json) and options.has_terminal():
         from workbench.ui.launch import open_demo
@@ -207,8 +208,15 @@ def demo(headless: bool, folder: Path | None, as_json: bool) -> int:
         "The model's replies are scripted. Claims, worktrees, tests and merges are real.",
         "bold",
     )
-    started = project.start(GOAL, **flags)
-    status = run_here(started, RunOptions(yes=True), as_json=as_json, is_new=True)
+    session, how = project.start(GOAL, **flags), RunOptions(yes=True)
+    summary = run_with_progress(session, how, is_new=True)
+    if summary.status is Status.DONE:
+        say(
+            errors, f"\nA small goal takes one reply, with both plan and edit: {SMALL_GOAL}", "bold"
+        )
+        session.add_goal(SMALL_GOAL)
+        summary = run_with_progress(session, how, shows_questions=True)
+    status = report(session, summary, as_json=as_json)
     say(errors, "\nThe sample repository is yours to explore. First:")
     errors.print(plain(where, "bold"), soft_wrap=True)  # whole, so that it can be copied
     return status

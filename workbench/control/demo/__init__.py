@@ -17,11 +17,16 @@ from workbench.models.model import SCRIPT
 from workbench.workspace.git import Git
 
 GOAL = "Add totals by category and a CSV export, and accept refunds and thousands separators"
+SMALL_GOAL = 'Correct "expences" in the README'
+"""The session's second goal. The planner's one reply to it holds both the plan and the work."""
 _HERE = Path(__file__).parent
 
 
 def make_demo(folder: Path | None, slowness: float = 1) -> tuple[Project, RunFlags]:
-    """`slowness` stretches the time that each reply takes."""
+    """Make the sample repository, and return it with the flags that run the script in it.
+
+    `slowness` multiplies the time that each reply takes.
+    """
     folder = folder or Path(tempfile.mkdtemp(prefix="workbench-demo-"))
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise WorkbenchError(f"{folder} is not an empty folder.", "Give --dir a new one.")

@@ -3,7 +3,7 @@
 README.md: |
   # ledger
 
-  Reads expenses from plain text, one to a line, and adds them up.
+  Reads expences from plain text, one to a line, and adds them up.
 
       2024-03-01 food 12.50
 AGENTS.md: |

@@ -26,6 +26,19 @@ planner:
               title: Accept thousands separators
               instructions: parse_amount must read "1,200.50" as 120050 cents.
               writes: ["ledger/money.py::parse_amount"]
+  # The reply to the second goal. Its task needs no replies, since these calls become its coder's.
+  - text: The README's typo is one small task that needs no tester, so I will send the edit with the plan.
+    seconds: 0.7
+    calls:
+      - submit_plan:
+          tasks:
+            - id: typo
+              title: Correct a typo in the README
+              instructions: Spell "expenses" correctly.
+              writes: [README.md]
+              skip: [test]
+      - edit_file: {path: README.md, old: expences, new: expenses}
+      - finish: {summary: The README now spells "expenses" correctly.}
 
 coder:totals:
   - text: A Counter keeps the sums in cents.

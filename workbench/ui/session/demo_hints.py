@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from workbench.sessions.state.session import Status
+from workbench.control.demo import SMALL_GOAL
+from workbench.sessions.state.session import State, Status
 from workbench.ui.keys import Keymap
 from workbench.ui.view_state import ViewState
 
@@ -12,8 +13,18 @@ def hint(view_state: ViewState, view: str, keymap: Keymap) -> str:
     return f" Demo: {_suggestion(view_state, view).format_map(keys)}"
 
 
+def next_goal(state: State) -> str:
+    """Return the goal that the script can answer next, or an empty string if there is none."""
+    is_used = any(goal.preview for goal in state.goals)
+    return SMALL_GOAL if state.status is Status.DONE and not is_used else ""
+
+
 def _suggestion(view_state: ViewState, view: str) -> str:
     state = view_state.state
+    if state.questions and state.goals[0].preview:
+        return "a script cannot revise a plan, so this is its next one. {yes} approves it."
+    if state.questions and state.goals[-1].preview:
+        return "this plan comes with its edit and skips the tester. {yes} approves both."
     if state.questions:
         return "each task says what it will write. Press {yes} to approve the plan."
     if view == "timeline" and state.status is Status.PAUSED and view_state.seq is None:
@@ -24,6 +35,8 @@ def _suggestion(view_state: ViewState, view: str) -> str:
         return "it is paused. {timeline} opens the debugger, and {pause} resumes."
     if state.status is Status.DONE and view == "diff":
         return "on an added line, {why} finds the step that wrote it. {apply} applies it all."
+    if next_goal(state):
+        return "all has landed. {diff} shows it. For a small goal, press {goal} and then Enter."
     if state.status is Status.DONE:
         return "all has landed, tested. {diff} shows it, and {verify} audits the run."
     if state.plane.queue:

@@ -20,7 +20,7 @@ from workbench.ui.keys import BACK, DETACH, GOAL, MESSAGE, SHOW_VIEW, Need, Sect
 from workbench.ui.navigation import open_session
 from workbench.ui.render import line
 from workbench.ui.session import chrome
-from workbench.ui.session.demo_hints import hint
+from workbench.ui.session.demo_hints import hint, next_goal
 from workbench.ui.session.message_input import MessageInput
 from workbench.ui.session.question import QuestionStrip, flags_and_notes
 from workbench.ui.session.session_actions import SessionActions
@@ -309,6 +309,8 @@ class SessionScreen(SteeringActions, SessionActions):
 
     def action_goal(self) -> None:
         self.message_input.address(None)
+        if self.workbench.is_demo and not self.message_input.text:
+            self.message_input.insert(next_goal(self.view_state.state))
         self.set_focus(self.message_input)
 
     def on_diff_view_line_traced(self, message: DiffView.LineTraced) -> None:
