@@ -104,6 +104,12 @@ def test_a_bundle_with_reports_and_flags_verifies(bench):
     assert report["ok"] and "Shapes.test_square" in report["flags"][0]["message"]
 
 
+def test_a_bundle_with_first_calls_and_a_note_verifies(bench):
+    bundle = FIXTURES / "format-3/small-job.zip"
+    assert bench.json("replay", bundle, "--html", "audit.html")["ok"]
+    assert "Floats were not tried." in (bench.root / "audit.html").read_text("utf-8")
+
+
 @pytest.fixture(params=["finished", "paused", "killed"])
 def stopped(request, bench, states):
     """What the release said of a session that it left in this state. `bench` holds its store."""
