@@ -41,6 +41,21 @@ def test_a_path_names_a_symbol_unless_it_is_a_file(bench, model):
     assert missing.startswith("gone.py is not a file")
 
 
+def test_an_edit_of_a_symbol_does_not_create_a_file_of_that_name(bench, model):
+    bench.commit({"shapes.py::rectangle": "literal\n"})
+    turns = (
+        edit("shapes.py::square", "side * side", "side**2"),
+        write("shapes.py::square", "def square(side):\n    return side**2\n"),
+        edit("shapes.py::rectangle", "literal", "changed"),
+    )
+    edited, written, literal = results(bench, model, *turns)
+
+    assert (
+        edited == written == "`path` cannot be a symbol here. Use edit_file on its file, shapes.py."
+    )
+    assert literal == "Changed shapes.py::rectangle."
+
+
 def test_appending_and_replacing_every_match_land_and_replay(bench, model):
     appends = [call("write_file", path="log.txt", content="a a\n", append=True)] * 2
     replace = call("edit_file", path="log.txt", old="a", new="b", all=True)
@@ -55,7 +70,7 @@ def test_a_shortened_line_is_not_written_back(bench, model):
     bench.commit({"terms.md": "word " * 400})
 
     def coder(request):
-        told = [m["content"] for m in request["messages"] if m["role"] == "tool"]
+        told = model.results("coder:a")
         if len(told) == 1:
             return write("terms.md", told[0].removeprefix("1\t"))
         return finish() if told else read("terms.md")
@@ -71,7 +86,7 @@ def test_the_command_in_a_warning_restores_the_tasks_own_text(bench, model):
     turns = [write("a b.txt", text), edit("a b.txt", "two\nthree", "# ... unchanged ...")]
 
     def coder(request):
-        told = [m["content"] for m in request["messages"] if m["role"] == "tool"]
+        told = model.results("coder:a")
         if len(told) == 2:
             return run(re.search("`(git [^`]*)`", told[1])[1])
         return turns[len(told)] if len(told) < 2 else finish()

@@ -91,6 +91,9 @@ def writable(worktree: Worktree, tree: str, path: str) -> str:
     entry = objects.entry(tree, name)
     if entry and not entry.is_file:
         raise ToolError(f"{name or 'The root'} is not a regular file.")
+    file, _, symbol = name.partition("::")
+    if not entry and symbol and objects.leaf(tree, file):
+        raise ToolError(f"`path` cannot be a symbol here. Use edit_file on its file, {file}.")
     if not entry and worktree.is_ignored(name):
         raise ToolError(
             f"git ignores {name}, so it could never land. For a scratch file, give $TMPDIR/NAME."
