@@ -41,6 +41,47 @@ def test_a_rewrite_does_not_undo_what_has_landed_since(bench, model, change, fir
     assert bench.landed("shapes.py") != SHAPES and "width * height" in bench.landed("shapes.py")
 
 
+LOOP = (
+    "def total(xs):\n    start()\n    check()\n    for x in xs:\n        add(x)\n        return 1\n"
+)
+
+
+def after_a_dependency(bench, model, change, *turns):
+    """The planner reads loop.py, task a lands `change`, and then task b takes `turns`."""
+    bench.commit({"loop.py": LOOP})
+    tasks = task("a", "loop.py"), task("b", "b.txt", after=["a"])
+    planner = [call("read_file", path="loop.py"), plan(*tasks)]
+    model.script = {"planner": planner, "coder:a": [change], "coder:b": list(turns)}
+    bench.run()
+    return model.results("coder:b")[-len(turns) :]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("    return 1", "return 1"), ("start()\n    check()", "check()\n    start()")],
+    ids=["dedented", "reordered"],
+)
+def test_a_rewrite_does_not_move_back_lines_that_have_moved(bench, model, old, new):
+    current = LOOP.replace(old, new) + "END = 1\n"
+    turns = write("loop.py", LOOP + "END = 1\n"), write("loop.py", current)
+    refused, made = after_a_dependency(bench, model, edit("loop.py", old, new), *turns)
+    assert "undo that by moving back" in refused and made == "Changed loop.py."
+    assert bench.landed("loop.py") == current
+
+
+def test_a_rewrite_does_not_bring_back_a_file_that_has_moved(bench, model):
+    turns = write("loop.py", LOOP + "END = 1\n"), write("loop.py", "from sums import total\n")
+    refused, made = after_a_dependency(bench, model, run("mv loop.py sums.py"), *turns)
+    assert "deleted or moved since you read it" in refused and made == "Created loop.py."
+
+
+def test_an_agent_may_bring_back_a_file_that_it_deleted(bench, model):
+    turns = [READ, run("rm shapes.py"), STALE]
+    model.script = {"planner": [plan(task("a", "shapes.py"))], "coder:a": turns}
+    bench.run()
+    assert "height * width" in bench.landed("shapes.py")
+
+
 def test_a_rewrite_that_keeps_what_has_landed_is_made(bench, model):
     both = SHAPES.replace("width * height", "height * width").replace("side * side", "side**2")
     after_a_landing(bench, model, POWER, write("shapes.py", both))
@@ -78,8 +119,8 @@ def test_an_agent_may_undo_its_own_change(bench, model):
     )
 
 
-def long_file(bench, model, *turns):
-    bench.commit({"long.txt": LONG})
+def long_file(bench, model, *turns, content=LONG):
+    bench.commit({"long.txt": content})
     model.script = {"planner": [plan(task("a", "long.txt"))], "coder:a": list(turns)}
     bench.run()
     return model.results("coder:a")[-1]
@@ -90,6 +131,15 @@ def test_a_rewrite_does_not_drop_what_a_cut_off_read_left_out(bench, model):
     result = long_file(bench, model, call("read_file", path="long.txt"), write("long.txt", start))
     assert "seen only part of long.txt" in result and "-2000)" in result
     assert bench.landed("long.txt") == LONG
+
+
+@pytest.mark.parametrize(
+    "content", ["state: on\nsize: 1\n" * 6000, "word " * 10_000], ids=["repeated lines", "one line"]
+)
+def test_the_part_that_was_left_out_is_kept_although_it_is_like_the_rest(bench, model, content):
+    turns = call("read_file", path="long.txt"), write("long.txt", content[: len(content) // 4])
+    assert "seen only part of long.txt" in long_file(bench, model, *turns, content=content)
+    assert bench.landed("long.txt") == content
 
 
 def test_a_file_that_was_read_in_parts_can_be_replaced(bench, model):

@@ -195,8 +195,8 @@ class WriteFile(FileEdit):
         path, old, new = objects.differences(context.tree, after)[0]
         if not new or (old and self.append):
             return None
-        if old:
-            Rewrite(objects, context.agent, path, old.id, new.id).refuse_loss(context.revisions)
+        rewrite = Rewrite(objects, context.agent, path, old.id if old else None, new.id)
+        rewrite.refuse_loss(context.revisions)
         total = len(FileText(self.content).lines)
         return Excerpt(path=path, blob=new.id, lines=joined([(1, total)]), total=total)
 

@@ -31,11 +31,13 @@ class Listing:
     """How many lines the file has."""
 
     def excerpt(self, path: str, blob: str) -> Excerpt | None:
-        """Return the record of the lines that were shown in full, if there are any."""
+        """Return the record of the lines that were shown in full, or None if none were listed."""
+        if not self.shown:
+            return None
         cut = set(self.shortened)
         numbers = (n for first, last in self.shown for n in range(first, last + 1) if n not in cut)
         lines = joined((number, number) for number in numbers)
-        return Excerpt(path=path, blob=blob, lines=lines, total=self.total) if lines else None
+        return Excerpt(path=path, blob=blob, lines=lines, total=self.total)
 
 
 def numbered_lines(

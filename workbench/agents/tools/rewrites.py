@@ -21,22 +21,26 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Rewrite:
-    """An agent's replacement of the blob `before` with the blob `after`."""
+    """An agent's replacement of the blob `before`, if the file exists, with the blob `after`."""
 
     objects: Objects
     agent: Agent
     path: str
-    before: str
+    before: str | None
     after: str
 
     def refuse_loss(self, revisions: Sequence[Revision]) -> None:
         """Raise `ToolError` if the rewrite undoes another's change, or drops unread lines."""
         views = self.agent.seen.views(self.path)
+        if self.before is None:
+            self._refuse_restoring(views, revisions)
+            return
         if any(view.is_whole and view.blob == self.before for view in views):
             return
         oldest = views[0] if views else None
         for old, new in self._changes_by_others(oldest, revisions):
             self._refuse_undoing(old, new, is_from_a_read=bool(oldest and oldest.by_call))
+            self._refuse_moving_back(old, new)
         if oldest and not oldest.is_whole:
             self._refuse_dropping_unread(views)
 
@@ -70,28 +74,51 @@ class Rewrite:
             )
             # An agent that never read the old lines may well mean to replace the new ones.
             if is_back or (is_lost and (is_from_a_read or not any(removed))):
-                line = one_line(next(filter(None, added if is_lost else removed)))
-                raise ToolError(
-                    f"Nothing changed: {self.path} has changed since you read it, and this would "
-                    f"undo that by {'removing' if is_lost else 'bringing back'} `{line}`. Use "
-                    "edit_file for your own change, or read the file again before you replace it."
-                )
+                action = "removing" if is_lost else "bringing back"
+                raise self._undoes(action, added if is_lost else removed)
+
+    def _refuse_moving_back(self, old_blob: str, new_blob: str) -> None:
+        """Refuse to undo a change of order or indentation, which neither adds nor loses a line."""
+        old, new = self._exact_lines(old_blob), self._exact_lines(new_blob)
+        before, after = ("".join(["\n", *self._exact_lines(b)]) for b in (self.before, self.after))
+        for kind, start, end, _, _ in SequenceMatcher(None, old, new).get_opcodes():
+            if kind == "equal" or not (moved := "".join(old[start:end]).strip()):
+                continue
+            passage = "".join(["\n", *old[max(start - 1, 0) : end + 1]])
+            if after.count(passage) > before.count(passage):
+                raise self._undoes("moving back", moved.splitlines())
+
+    def _undoes(self, action: str, lines: Sequence[str]) -> ToolError:
+        return ToolError(
+            f"Nothing changed: {self.path} has changed since you read it, and this would undo that "
+            f"by {action} `{one_line(next(filter(None, lines)))}`. Use edit_file for your own "
+            "change, or read the file again before you replace it."
+        )
+
+    def _refuse_restoring(self, views: Sequence[View], revisions: Sequence[Revision]) -> None:
+        """Refuse to bring back a file that another has removed since the task was added."""
+        if not views:
+            return
+        is_there = [self.objects.leaf(each.tree, self.path) is not None for each in revisions]
+        if not is_there[0] or revisions[is_there.index(False)].author == self.agent.name:
+            return
+        if _is_mostly_in(self._lines(views[-1].blob), self._gained):
+            raise ToolError(
+                f"Nothing changed: {self.path} has been deleted or moved since you read it, and "
+                "this would bring it back. Search for where its code is now, and use edit_file "
+                "there. If you do mean to bring it back, use a command."
+            )
 
     def _refuse_dropping_unread(self, views: Sequence[View]) -> None:
-        read = {
-            line
-            for view in views
-            for first, last in view.lines
-            for line in self._lines(view.blob)[first - 1 : last]
-        }
-        as_read, current = set(self._lines(views[-1].blob)), self._lines(self.before)
-        unread = {
-            number: line
-            for number, line in enumerate(current, 1)
-            if line and line in as_read and line not in read
-        }
-        if _is_mostly_in(list(unread.values()), self._lost):
-            dropped = [number for number, line in unread.items() if line in self._lost]
+        current, unread = self._lines(self.before), self._unread(views)
+        # Lines can repeat. Of several that are alike, the last ones count as those that were lost.
+        lost, dropped = self._lost.copy(), []
+        for number in reversed(unread):
+            lost[current[number - 1]] -= 1
+            if lost[current[number - 1]] >= 0:
+                dropped.append(number)
+        dropped.reverse()
+        if 2 * len(dropped) > len(unread):
             blank = (number for number, line in enumerate(current, 1) if not line)
             spans = joined((n, n) for n in (*dropped, *blank) if dropped[0] <= n <= dropped[-1])
             ranges = (f"{first}-{last}" for first, last in spans if any(current[first - 1 : last]))
@@ -101,6 +128,21 @@ class Rewrite:
                 "Use edit_file, or read the rest before you replace the file."
             )
 
+    def _unread(self, views: Sequence[View]) -> list[int]:
+        """Return the numbers of the lines that the agent's reads left out, except blank ones."""
+        numbers: set[int] = set()
+        texts: set[str] = set()
+        for view in views:
+            lines = self._lines(view.blob)
+            for first, last in view.lines:
+                if view.blob == self.before:
+                    numbers.update(range(first, last + 1))
+                else:  # the lines of another version may have moved
+                    texts.update(lines[first - 1 : last])
+        left_out = set(self._lines(views[-1].blob)) - texts - {""}
+        current = enumerate(self._lines(self.before), 1)
+        return [number for number, line in current if line in left_out and number not in numbers]
+
     @cached_property
     def _lost(self) -> Counter[str]:
         return Counter(self._lines(self.before)) - Counter(self._lines(self.after))
@@ -109,10 +151,14 @@ class Rewrite:
     def _gained(self) -> Counter[str]:
         return Counter(self._lines(self.after)) - Counter(self._lines(self.before))
 
-    def _lines(self, blob: str) -> list[str]:
+    def _lines(self, blob: str | None) -> list[str]:
         """Return the lines without their indentation, since to indent a line is not to lose it."""
-        text = FileText.decode(self.objects.read(blob))
-        return [line.strip() for line in text.lines] if text else []
+        return [line.strip() for line in self._exact_lines(blob)]
+
+    def _exact_lines(self, blob: str | None) -> list[str]:
+        """Return the lines with their indentation, each ending in one newline."""
+        text = FileText.decode(self.objects.read(blob)) if blob else None
+        return [f"{line.rstrip()}\n" for line in text.lines] if text else []
 
 
 def _is_mostly_in(lines: Sequence[str], found: Counter[str]) -> bool:
