@@ -213,6 +213,13 @@ class Agent:
         self.conversation.inherited = Inherited(parent.name, len(self.history), last_reply)
 
     @property
+    def is_running_inherited_calls(self) -> bool:
+        """Whether its pending calls came with its parent's plan, and not in a reply of its own."""
+        if not (self.pending and (inherited := self.conversation.inherited)):
+            return False
+        return not any(m.role == "assistant" for m in self.history[inherited.length :])
+
+    @property
     def has_user_message(self) -> bool:
         return any(queued.from_user for queued in self.inbox)
 

@@ -277,3 +277,39 @@ def test_a_small_job_can_be_forked_at_every_event(bench, model):
         assert bench.git("rev-parse", bench.resume()["head"] + "^{tree}") == tree, seq
         bench.verify()
     assert "coder:a" not in model.requests
+
+
+def test_a_new_plan_that_reuses_a_failed_id_passes_on_its_first_calls(bench, model):
+    model.script = {
+        "planner": [plan(task("a", "shapes.py")), SMALL_PLAN + POWER + finish()],
+        "coder:a": [finish("I cannot.", passed=False)],
+    }
+    assert statuses(bench.run()) == {"a": "landed"}
+    assert "side * side" not in bench.landed("shapes.py")
+    assert len(model.requests["coder:a"]) == 1
+    bench.verify()
+
+
+@pytest.mark.parametrize("first", [READ, run("true")], ids=["a read", "a command"])
+def test_first_calls_that_change_nothing_do_not_finish_the_task(bench, model, first):
+    model.script = {"planner": [SMALL_PLAN + first + finish()], "coder:a": [POWER]}
+    bench.run()
+
+    assert bench.events("tool.finished", task="a")[0]["data"]["ok"]
+    assert "changed nothing" in model.saw("coder:a", 0)
+    assert "side * side" not in bench.landed("shapes.py")
+
+
+def test_a_message_to_the_planner_before_approval_reaches_the_coder(bench, model):
+    model.script = SMALL_JOB
+    bench.json("run", "Improve it", "--test", TEST, status=3)
+    bench.cli("say", "last", "Keep the multiplication.", "--agent", "planner")
+    bench.json("resume", "last", "--yes")
+
+    assert "Keep the multiplication." in model.saw("coder:a", 0)
+
+
+def test_the_notes_that_come_with_a_plan_reach_the_user(bench, model):
+    submitted = TWO_TASKS["planner"][0] + finish(notes="I assumed metres.")
+    model.script = TWO_TASKS | {"planner": [submitted]}
+    assert [note["text"] for note in bench.run()["notes"]] == ["I assumed metres."]

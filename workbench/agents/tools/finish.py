@@ -19,6 +19,10 @@ class Finish(Tool):
         default=None, description="Caveats that the user should know, if any."
     )
 
+    @property
+    def caveats(self) -> str | None:
+        return (self.notes or "").strip() or None
+
     async def run(self, context: ToolContext) -> ToolResult:
         verdict = Verdict(passed=self.passed, note=self.summary)
-        return ToolResult("Noted.", verdict=verdict, notes=(self.notes or "").strip() or None)
+        return ToolResult("Noted.", verdict=verdict, notes=self.caveats)

@@ -25,6 +25,7 @@ _MAX_NOTES = 4
 _MAX_OTHERS = 30
 _MAX_EARLIER_GOALS = 5
 _MAX_TEST_OUTPUT = 400
+_EDITED = "The user has edited the plan. The tasks are now as described below."
 
 
 def briefing_for(state: State, run: Run, name: str, *, since: int, is_shared: bool) -> Briefing:
@@ -76,8 +77,10 @@ def first_task_briefing(state: State, run: Run, name: str, link: Parent) -> Brie
         is_first=False,
         goal=None,
         inputs={},
-        discussion=_quoted(since_plan),
-        others=_other_tasks(state, run, with_claims=True, known=run.parent),
+        discussion=[*_quoted(since_plan), *([_EDITED] if goal.is_edited else [])],
+        others=_other_tasks(
+            state, run, with_claims=True, known=None if goal.is_edited else run.parent
+        ),
         practices=state.stage(run).practices,
     )
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from asyncio import to_thread
 from collections.abc import Sequence
 
+from workbench import events
 from workbench.agents.conversation import Agent
 from workbench.agents.tools.base import ToolError
 from workbench.agents.tools.edit_file import FileEdit
 from workbench.agents.tools.finish import Finish
-from workbench.agents.tools.registry import WRITING_TOOLS, InvalidCall, parse_call
+from workbench.agents.tools.registry import InvalidCall, parse_call
 from workbench.engine.runtime.commands import MAX_OUTPUT
 from workbench.engine.runtime.context import Context
 from workbench.events.agents import Parent
@@ -43,9 +44,11 @@ def opening_stage(state: State, skip: Sequence[str] = ()) -> Stage | None:
     return stage if stage in inheriting_stages(state) else None
 
 
-def parent_for(state: State, run: Run, stage: Stage) -> Parent | None:
-    """Return the conversation that a new agent of `stage` continues, if it can continue one."""
+def parent_for(state: State, run: Run, stage: Stage, agent: Agent) -> Parent | None:
+    """Return the conversation that `agent` continues in `stage`, if it is to continue one."""
     if not (isinstance(run, TaskRun) and run.parent and stage in inheriting_stages(state)):
+        return None
+    if agent.briefed_at > run.added_at or _keeps_its_place(state, agent):
         return None
     if not _fits(state, state.agents.parent(run.parent), stage):
         return None
@@ -63,9 +66,9 @@ async def preview_first_calls(
         return None
     calls = planner.pending[1:]
     # A lone `finish` is the planner ending its own turn. As the coder's it would end the task.
-    has_work = any(call.name == tool.tool_name for call in calls for tool in WRITING_TOOLS)
+    has_work = any(call.name != Finish.tool_name for call in calls)
     earlier = state.agents.get(agent_name(stage.agent or "", plan[0].id))
-    if not has_work or (earlier and earlier.briefed_at):
+    if not has_work or (earlier and _keeps_its_place(state, earlier)):
         return None
     worktree = await context.worktrees.of(effect.scope)
     text = await to_thread(_preview, worktree, state.head_tree, calls, planner.offered)
@@ -91,6 +94,22 @@ def _preview(worktree: Worktree, tree: str, calls: Sequence[ToolCall], tools: Se
             case _:
                 lines.append(f"{call.name} {one_line(call.arguments)}")
     return "\n".join([*lines, worktree.repository.objects.patch(tree, edited)]).strip()
+
+
+async def unknown_windows(context: Context) -> list[events.Event]:
+    """Learn the context windows of the models that may continue a planner's conversation."""
+    state = context.state
+    names = {_model_name(state, stage) for stage in inheriting_stages(state)} - state.windows.keys()
+    return [
+        events.WindowLearned(model=name, tokens=window)
+        for name in sorted(names)
+        if name and (window := await context.models.context_window(state.model_named(name)))
+    ]
+
+
+def _keeps_its_place(state: State, agent: Agent) -> bool:
+    """Return whether an agent goes on with its script when a new plan reuses its task's id."""
+    return bool(agent.briefed_at) and state.model_of(agent).is_scripted
 
 
 def _fits(state: State, parent: Agent, stage: Stage) -> bool:

@@ -10,7 +10,7 @@ from workbench.agents.conversation import Agent
 from workbench.agents.prompt import shared_system_prompt, system_prompt
 from workbench.agents.source import MAX_SOURCE, Source, unseen_source
 from workbench.engine.handlers.briefing import briefing_for, first_task_briefing
-from workbench.engine.handlers.inheritance import inheriting_stages, parent_for
+from workbench.engine.handlers.inheritance import inheriting_stages, parent_for, unknown_windows
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
 from workbench.events.agents import Parent
@@ -27,7 +27,7 @@ async def start_agent(context: Context, effect: StartAgent) -> Outcome:
     run, agent = state.run(effect.scope), state.agents.get(name) or Agent(name)
     stage, role = state.stage(run), state.runbook.role(role_of(name))
     is_new, is_review = not agent.briefed_at, isinstance(effect.part, Review)
-    link = parent_for(state, run, stage) if is_new and not is_review else None
+    link = None if is_review else parent_for(state, run, stage, agent)
     start = state.agents.parent(link) if link else agent
 
     tools, problems = await _select(context, stage, role_of(name), is_review=is_review)
@@ -52,6 +52,7 @@ async def start_agent(context: Context, effect: StartAgent) -> Outcome:
     noted = [events.Noted(text=problem) for problem in problems if problem not in state.notices]
     return [
         *noted,
+        *(await unknown_windows(context) if offered and isinstance(run, GoalRun) else ()),
         *_leftover_results(state, agent),
         briefed,
         *_said_at_approval(state, briefed, run),

@@ -15,7 +15,9 @@ from workbench.agents.conversation import Agent
 from workbench.agents.planning import PlanReader
 from workbench.agents.seen import Revision
 from workbench.agents.tools.base import Attachment, ToolDefinition, ToolError, ToolResult
+from workbench.agents.tools.finish import Finish
 from workbench.agents.tools.output import MAX_RESULT
+from workbench.agents.tools.registry import parse_call
 from workbench.cluster.client import JobLost
 from workbench.engine.handlers.inheritance import preview_first_calls
 from workbench.engine.handlers.writes import objection_to, pin_change, run_command
@@ -93,6 +95,8 @@ def describe_path_error(error: Exception) -> str | None:
 
 async def _outcome(context: Context, effect: CallTool, result: ToolResult) -> Outcome:
     stored = await to_thread(_store, context, result.attachments) if result.attachments else None
+    preview = await preview_first_calls(context, effect, result.plan) if result.plan else None
+    is_last = result.plan and not preview
     finished = events.ToolFinished(
         agent=effect.agent,
         call=effect.call.id,
@@ -104,9 +108,9 @@ async def _outcome(context: Context, effect: CallTool, result: ToolResult) -> Ou
         shown=result.shown,
         change=result.change,
         verdict=result.verdict,
-        notes=result.notes,
+        notes=_notes_after_plan(context.state.agents[effect.agent]) if is_last else result.notes,
         plan=result.plan,
-        preview=await preview_first_calls(context, effect, result.plan) if result.plan else None,
+        preview=preview,
         seconds=result.seconds,
         peak_mb=result.peak_mb,
     )
@@ -120,6 +124,12 @@ async def _outcome(context: Context, effect: CallTool, result: ToolResult) -> Ou
         output=result.text if effect.tool.shell_command else None,
         objection=await objection_to(context, effect.scope, result.change),
     )
+
+
+def _notes_after_plan(planner: Agent) -> str | None:
+    """Return the notes of a `finish` that follows a plan, since that call is never run."""
+    later = (parse_call(call, planner.tools) for call in planner.pending[1:])
+    return next((tool.caveats for tool in later if isinstance(tool, Finish)), None)
 
 
 def _store(context: Context, attachments: Sequence[Attachment]) -> tuple[StoredAttachment, ...]:

@@ -32,6 +32,9 @@ _NOT_FINISHED = (
 )
 
 
+_NOTHING_DONE = "Not finished: the calls that came with the plan changed nothing. Do the task now."
+
+
 def next_goal_action(state: State, goal: GoalRun, busy: InFlight) -> Action:
     if recall := _recall(state, goal):
         return recall
@@ -174,16 +177,21 @@ def _next_agent_action(state: State, run: Run, agent: Agent) -> Action:
 def _next_call_action(state: State, run: Run, agent: Agent) -> Action:
     call = agent.pending[0]
     tool = parse_call(call, agent.tools, agent.offered or ())
-    if isinstance(tool, Finish) and tool.passed and _must_look_first(state, run, agent):
-        return events.ToolFinished.of(agent.name, call, _NOT_FINISHED, ok=False)
+    if isinstance(tool, Finish) and tool.passed and (why := _why_not_finish(state, run, agent)):
+        return events.ToolFinished.of(agent.name, call, why, ok=False)
     effect = effects.RecoverCall if run.command else effects.CallTool
     return effect(run.scope, agent.name, call, tool)
 
 
-def _must_look_first(state: State, run: Run, agent: Agent) -> bool:
-    """Return whether a call earlier in this reply went wrong. A script could not react to that."""
+def _why_not_finish(state: State, run: Run, agent: Agent) -> str | None:
+    """Return why a passing `finish` is not carried out, if it is not."""
+    commit, tree = state.files(run.scope)
+    is_unchanged = agent.is_running_inherited_calls and tree == state.trees.get(commit)
     expected = {Problem.FAILED_COMMAND} if state.stage(run).expects_failure else set()
-    return bool(agent.problems - expected) and not state.model_of(agent).is_scripted
+    # A script could not react to a call that went wrong.
+    if agent.problems - expected and not state.model_of(agent).is_scripted:
+        return _NOT_FINISHED
+    return _NOTHING_DONE if is_unchanged else None
 
 
 def _next_tests_action(state: State, run: Run, busy: InFlight, *, must_fail: bool) -> Action:

@@ -48,6 +48,8 @@ def fold(state: State | None, record: Record) -> State:
             _fold_run(state, run, event)
         if isinstance(run, GoalRun):
             _fold_goal(state, run, event)
+        elif isinstance(event, events.AgentTold) and not run:
+            _fold_message(state, event)
         if isinstance(event, events.TasksAdded):
             add_tasks(state, event)
         elif isinstance(run, TaskRun):
@@ -203,12 +205,19 @@ def _fold_run(state: State, run: Run, event: events.Event) -> None:
             run.conclude(state.seq, Verdict(passed=event.accepted, note=note))
 
 
+def _fold_message(state: State, told: events.AgentTold) -> None:
+    """Add what the user says to a goal's agent to the discussion of that goal."""
+    if told.by == "user" and isinstance(goal := state.run_of(told.agent or ""), GoalRun):
+        goal.discussion.append(Remark(state.seq, None, told.text))
+
+
 def _fold_goal(state: State, goal: GoalRun, event: events.Event) -> None:
     match event:
         case events.AgentBriefed(tools=tools) if "submit_plan" in tools:
             goal.plan = goal.reply = goal.parent = goal.preview = None
         case events.ToolFinished(plan=tuple() as plan, agent=str(name)):
             goal.plan, goal.is_rejected, goal.preview = plan, False, event.preview
+            goal.is_edited = False
             link = Parent(agent=name, seq=state.seq, runs_calls=event.preview is not None)
             goal.parent = link if state.agents[name].offered else None
         case events.ToolFinished(verdict=Verdict(passed=True, note=note), agent=str(name)):
@@ -217,8 +226,6 @@ def _fold_goal(state: State, goal: GoalRun, event: events.Event) -> None:
                 goal.discussion.append(Remark(state.seq, name, note))
         case events.QuestionAsked(topic=Topic.AGENT):
             goal.discussion.append(Remark(state.seq, event.agent, event.text))
-        case events.AgentTold(by="user"):
-            goal.discussion.append(Remark(state.seq, None, event.text))
         case events.VerdictReached():
             goal.awaited = None
         case events.GoalEnded():

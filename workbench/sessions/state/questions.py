@@ -124,7 +124,8 @@ class StageQuestion(Question):
         note = f"{summary} {answer.text}".strip() if answer.text or not answer.yes else ""
         run.conclude(self.state.seq, Verdict(passed=answer.yes, note=note), by_person=True)
         if isinstance(run, GoalRun):
-            if run.parent and (not answer.yes or answer.plan not in (None, run.plan)):
+            run.is_edited |= answer.plan not in (None, run.plan)
+            if run.parent and (not answer.yes or run.is_edited):
                 run.parent, run.preview = run.parent.model_copy(update={"runs_calls": False}), None
             run.plan, run.is_rejected = answer.plan or run.plan, not answer.yes
             if answer.text:

@@ -90,6 +90,8 @@ class GoalRun(Run):
     plan: tuple[Task, ...] | None = None
     """A plan that is proposed and has not started."""
     is_rejected: bool = False
+    is_edited: bool = False
+    """Whether the user has changed the latest plan."""
     parent: Parent | None = None
     """The conversation in which the latest plan was made, if its tasks can continue it."""
     preview: str | None = None
