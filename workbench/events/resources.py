@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import takewhile
@@ -15,6 +16,7 @@ from workbench.events import globs
 
 _PLAIN_PATH = re.compile(r"((?:\\.|(?!::)[^\\])*)(?:::(.*))?", re.DOTALL)
 _WILDCARD = re.compile(r"[*?]")
+_DATA_FORMATS = {"json": "json", "jsonc": "json", "toml": "toml", "yaml": "yaml", "yml": "yaml"}
 _UNNAMED = {
     "(top)": "the top-level statements of",
     "(body)": "the lines between the members of",
@@ -33,7 +35,11 @@ class ResourceKind(StrEnum):
 
 @dataclass(frozen=True, order=True)
 class Resource:
-    """A directory, a glob, a named lock, a file, or a symbol (a dotted name) within a file."""
+    """A directory, a glob, a named lock, a file, or a symbol (a dotted name) within a file.
+
+    In a data file the symbol is a path of keys, with a backslash before a key's own dots and
+    backslashes.
+    """
 
     path: str
     symbol: str = ""
@@ -48,8 +54,9 @@ class Resource:
             return cls(name, kind=ResourceKind.LOCK)
         if not (parts := _PLAIN_PATH.fullmatch(text)):
             raise ValueError(f"'{text}' ends in a backslash")
-        written, symbol = parts[1], (parts[2] or "").replace("::", ".")
+        written = parts[1]
         path = inside_repository(re.sub(r"\\(.)", r"\1", written, flags=re.DOTALL))
+        symbol = read_symbol(path, parts[2] or "")
         is_folder = written.endswith("/") or not path
         is_glob = _WILDCARD.search(re.sub(r"\\.", "", written))
         if parts[2] is not None and (is_folder or is_glob or not symbol):
@@ -71,13 +78,21 @@ class Resource:
         path = re.sub(r"[\\*?]|:(?=:|$)|(?<=^lock):", r"\\\g<0>", self.path)
         if self.kind is ResourceKind.DIRECTORY:
             return f"{path or '.'}/"
-        return f"{path}::{self.symbol}" if self.symbol else path
+        symbol = re.sub(r":(?=:)", r"\\:", self.symbol) if data_format(self.path) else self.symbol
+        return f"{path}::{symbol}" if symbol else path
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The parts of the symbol, outermost first, with no escapes."""
+        if not self.symbol:
+            return ()
+        return _split_keys(self.symbol) if data_format(self.path) else tuple(self.symbol.split("."))
 
     @property
     def in_words(self) -> str:
         """The resource for a message, in which a region that has no name is described."""
         parent, _, last = self.symbol.rpartition(".")
-        if last not in _UNNAMED:
+        if last not in _UNNAMED or last != self.names[-1]:
             return str(self)
         return f"{_UNNAMED[last]} {Resource(self.path, parent)}"
 
@@ -93,8 +108,7 @@ class Resource:
         names = [name for name in self.path.split("/") if name]
         if self.kind is ResourceKind.GLOB:
             return tuple(takewhile(lambda name: not _WILDCARD.search(name), names))
-        members = self.symbol.split(".") if self.symbol else []
-        return (*names, *(f"/{member}" for member in members))
+        return (*names, *(f"/{member}" for member in self.names))
 
     def overlaps(self, other: Resource) -> bool:
         """Return whether the two resources could have anything in common."""
@@ -143,6 +157,35 @@ class Resource:
             json_schema_input_schema=core_schema.str_schema(),
             serialization=core_schema.plain_serializer_function_ser_schema(str),
         )
+
+
+def data_format(path: str) -> str | None:
+    """Return "json", "toml" or "yaml" for a file whose symbols are keys, and None for any other."""
+    _, dot, suffix = path.rpartition(".")
+    return _DATA_FORMATS.get(suffix.lower()) if dot else None
+
+
+def read_symbol(path: str, written: str) -> str:
+    """Return the symbol that is written after `path::`, in which `::` may stand for a dot."""
+    return (
+        join_keys(_split_keys(written, "::")) if data_format(path) else written.replace("::", ".")
+    )
+
+
+def join_keys(keys: Iterable[str]) -> str:
+    """Return the symbol for a path of keys in a data file."""
+    return ".".join(key.replace("\\", "\\\\").replace(".", "\\.") for key in keys)
+
+
+def _split_keys(symbol: str, separator: str = ".") -> tuple[str, ...]:
+    """Split a symbol at each dot or `separator` that is not escaped, and remove the escapes."""
+    keys = [""]
+    for token in re.findall(rf"\\.|{re.escape(separator)}|.", symbol, re.DOTALL):
+        if token in (".", separator):
+            keys.append("")
+        else:
+            keys[-1] += token[-1]
+    return tuple(keys)
 
 
 def inside_repository(path: str) -> str:
