@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from workbench.events.intents import Claim
-from workbench.events.resources import Resource, ResourceKind
+from workbench.events.resources import Resource, ResourceKind, join_keys
 
 parse = Resource.parse
 
@@ -141,3 +141,19 @@ def test_overlap_is_symmetric_and_never_misses_a_shared_path(texts):
             assert first.overlaps(second)
         if first.contains(second):
             assert meanings[second] <= meanings[first]
+
+
+def test_a_backslash_escapes_a_dot_in_a_key_only():
+    assert parse(r"a.json::deps.lodash\.get").names == ("deps", "lodash.get")
+    assert parse(r"a.json::a\\.b").names == ("a\\", "b")
+    assert parse(r"a.yml::a::b\::c").names == ("a", "b::c")
+    assert parse(r"a.md::a\.b").names == ("a\\", "b")
+    assert not parse(r"a.json::a\.b").overlaps(parse("a.json::a"))
+    assert parse(r"a.json::a\.(top)").in_words == r"a.json::a\.(top)"
+
+
+@given(st.lists(st.text("a.:\\ @/*\n", min_size=1), min_size=1))
+def test_a_key_of_any_text_survives_the_log(keys):
+    resource = Resource("a.toml", join_keys(keys))
+    assert parse(str(resource)) == resource
+    assert resource.names == tuple(keys)

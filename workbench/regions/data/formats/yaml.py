@@ -59,7 +59,7 @@ def _value(yaml: YAML, node: object, counter: Iterator[int]) -> Value:
         for parent in inherited if isinstance(inherited, list) else [inherited]:
             if not isinstance(parent, dict):
                 raise ValueError("a merge key needs a mapping")
-            mapping = parent | mapping
+            mapping |= {key: value for key, value in parent.items() if key not in mapping}
     return mapping
 
 
