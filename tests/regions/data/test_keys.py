@@ -143,7 +143,7 @@ def test_a_file_that_is_no_readable_mapping_has_no_keys(path, source):
         (JSON, ("2}\n}\n", "2}\n}"), {"(top)": "edited"}),
         (TOML, ("the file", "it"), {"(top)": "edited"}),
         (TOML, ("About ruff", "Ruff"), {"tool.ruff": "edited"}),
-        (TOML, ("# off = true\n", "…on = true\n"), {"tool.ruff.on": "added"}),
+        (TOML, ("off = true", "off = 1"), {r"tool.ruff.x\.y": "edited"}),
         (TOML, ("# About ruff", "[a]\nb = 1\n[a.c]\n\n…"), {"a": "added"}),
         (TOML, ("# About ruff", "[tool]\n\n…"), {"tool": "edited"}),
         (TOML, ("[bin.extra]", "…\nx = 1"), {"bin": "edited"}),

@@ -75,6 +75,10 @@ MERGES = {
         *("toml", "z = 1\na = 1\n…", ""),
         *("[u]\nx = 1\n", "y = 2\n", "y = 2\n[u]\nx = 1\n"),
     ),
+    "a key that becomes a table": (
+        *("toml", "…", "z = 1\na = 1\n"),
+        *("z = 1\ny = 2\na = 1\n", "a = 1\n[z]\n", "y = 2\na = 1\n[z]\n"),
+    ),
     "dotted keys": ("toml", "a.x = 1\n…", "", "a.z = 2\n", "a.y = 3\n", "a.y = 3\na.z = 2\n"),
     "an inline table": ("toml", "a = { v = 1… }\n", "", ", b = 2", ", c = 3", ", b = 2, c = 3"),
     "an array of tables and a table": (

@@ -8,17 +8,48 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple
 
-from workbench.regions.data.formats.syntax import Span, Syntax
 from workbench.regions.data.values import KeyPath
-
-Identity = tuple[KeyPath, int]
-"""A key and the number of its occurrence. Only an array of tables in TOML can occur again."""
 
 _MAX_DEPTH = 50
 _COMMENT = b"\0"
 _FILLER = b" \t\r\n" + _COMMENT
 _BLANK_LINES = re.compile(rb"(?:[ \t\r]*+\n)*+")
+
+
+@dataclass(frozen=True)
+class Span:
+    """A key with its value, as a reader finds it. `start` and `end` are byte offsets."""
+
+    key: KeyPath
+    """The path from the enclosing mapping, which has several parts for a dotted key in TOML."""
+    start: int
+    end: int
+    members: Sequence[Span] | None = None
+    """None unless the value is a mapping."""
+    has_braces: bool = False
+    is_section: bool = False
+    """Whether this is a TOML table, which takes in every key that is written after it."""
+
+
+@dataclass(frozen=True)
+class Syntax:
+    """The positions of the keys and comments of a file."""
+
+    root: Span
+    comments: Sequence[tuple[int, int]]
+    is_strict: bool = False
+    """Whether this is JSON with no comments and no trailing commas."""
+
+
+class Identity(NamedTuple):
+    """What makes entries in two versions of a mapping the same member."""
+
+    path: KeyPath
+    is_section: bool
+    occurrence: int
+    """Above 0 only for an array of tables that TOML continues after another table."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +108,7 @@ class Entry:
         seen: Counter[KeyPath] = Counter()
         members = {}
         for member in self.members or ():
-            members[member.path, seen[member.path]] = member
+            members[Identity(member.path, member.is_section, seen[member.path])] = member
             seen[member.path] += 1
         return members
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -78,11 +77,11 @@ class _Merger:
         return Entry(ours.path, body, tail=tail, is_section=ours.is_section)
 
     def _mapping(self, base: Entry | None, ours: Entry, theirs: Entry) -> Entry:
-        if ours.members and theirs.members and _layout(ours) != _layout(theirs):
-            raise _conflict("the two sides lay it out differently", ours.path)
         members = self._members(base, ours, theirs)
         if members:
             ours, theirs = _reopened(ours, base, theirs), _reopened(theirs, base, ours)
+            if not _can_mix(ours, theirs):
+                raise _conflict("the two sides lay it out differently", ours.path)
         head, foot, tail = (self._part(n, base, ours, theirs) for n in ("head", "foot", "tail"))
         if not members and head.rstrip().endswith(b"{") and foot.strip() == b"}":
             head, foot = head.rstrip(), b"}"
@@ -138,9 +137,9 @@ class _Merger:
         else:  # One side may have a comment where the other has none.
             shorter, longer = sorted((mine, other), key=len)
             merged = longer if shorter.strip() in longer else None
-        if merged is None:
+        if merged is None and mine.split() != other.split():
             raise _conflict("both sides changed its comments or layout", ours.path)
-        return merged
+        return mine if merged is None else merged
 
     def _lines(self, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
         if theirs in (base, ours) or ours == base:
@@ -160,10 +159,12 @@ def _conflict(why: str, path: KeyPath) -> MergeConflict:
     return MergeConflict(why, name_of(path))
 
 
-def _layout(mapping: Entry) -> tuple[bool, bool, list[bytes]]:
-    """Return what two mappings must have in common for their members to be mixed."""
-    indent = re.findall(rb"^[ \t]*", mapping.members[0].head) if mapping.members else []
-    return mapping.has_braces, mapping.is_inline, indent
+def _can_mix(*mappings: Entry) -> bool:
+    """Return whether the members of the mappings have the same style and indentation."""
+    firsts = [mapping.members[0].head for mapping in mappings if mapping.members]
+    indents = {head.removesuffix(head.lstrip()) for head in firsts}
+    styles = {(mapping.has_braces, mapping.is_inline) for mapping in mappings}
+    return len(indents) <= 1 and len(styles) == 1
 
 
 def _reopened(side: Entry, base: Entry | None, other: Entry) -> Entry:
@@ -197,7 +198,7 @@ def _refuse_scattered(*versions: Members) -> None:
     Its pieces have no names, so nothing says which piece of one version is which of another.
     """
     pieces: dict[KeyPath, list[list[bytes]]] = {
-        path: [[], [], []] for members in versions for path, occurrence in members if occurrence
+        key.path: [[], [], []] for members in versions for key in members if key.occurrence
     }
     for number, members in enumerate(versions):
         for member in members.values():

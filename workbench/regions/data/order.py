@@ -20,9 +20,8 @@ _COLLATIONS: tuple[Callable[[str], str], ...] = (
 
 def merged_order(base: Members, ours: Members, theirs: Members) -> list[Identity] | None:
     """Return the keys of both sides in order, or None if they reordered them differently."""
-    members = {**theirs, **ours}
     for collate in _COLLATIONS:
-        rank = {key: (e.is_section, *map(collate, e.path)) for key, e in members.items()}
+        rank = {key: (key.is_section, *map(collate, key.path)) for key in (*ours, *theirs)}
         if all(rank[a] <= rank[b] for side in (ours, theirs) for a, b in pairwise(side)):
             return sorted(rank, key=rank.__getitem__)
     kept = [key for key in base if key in ours and key in theirs]
@@ -36,7 +35,7 @@ def merged_order(base: Members, ours: Members, theirs: Members) -> list[Identity
         order = _interleave(theirs, ours)
     else:
         return None
-    return sorted(order, key=lambda key: members[key].is_section)
+    return sorted(order, key=lambda key: key.is_section)
 
 
 def _interleave(first: Members, second: Members) -> list[Identity]:

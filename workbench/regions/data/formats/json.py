@@ -9,7 +9,8 @@ from functools import partial
 import tree_sitter_json
 from tree_sitter import Node
 
-from workbench.regions.data.formats.syntax import Span, Syntax, parse
+from workbench.regions.data.entries import Span, Syntax
+from workbench.regions.data.formats.syntax import parse
 from workbench.regions.data.values import KeyPath, Scalar, Value, from_python, without_duplicates
 
 MAX_BYTES = 1024 * 1024

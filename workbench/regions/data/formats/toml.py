@@ -8,7 +8,8 @@ import tomllib
 import tree_sitter_toml
 from tree_sitter import Node
 
-from workbench.regions.data.formats.syntax import Span, Syntax, comments_in, parse, parts
+from workbench.regions.data.entries import Span, Syntax
+from workbench.regions.data.formats.syntax import comments_in, parse, parts
 from workbench.regions.data.values import KeyPath, Value, from_python
 from workbench.regions.parse.nodes import text_of
 

@@ -10,13 +10,15 @@ from ruamel.yaml import YAML, MappingNode, ScalarNode, SequenceNode
 from ruamel.yaml.error import YAMLError
 from tree_sitter import Node
 
-from workbench.regions.data.formats.syntax import Span, Syntax, comments_in, parse, parts
+from workbench.regions.data.entries import Span, Syntax
+from workbench.regions.data.formats.syntax import comments_in, parse, parts
 from workbench.regions.data.values import BLANK, KeyPath, Scalar, Value, without_duplicates
 from workbench.regions.parse.nodes import text_of
 
-MAX_BYTES = 256 * 1024
+MAX_BYTES = 128 * 1024
+"""The parser is written in Python, and takes about two seconds for a dense file of this size."""
 
-_MAX_VALUES = 500_000
+_MAX_VALUES = 200_000
 """The limit on values with every alias expanded, which can be far more than the file has bytes."""
 _STANDARD = "tag:yaml.org,2002:"
 _TAG_KEY = "\0tag"
