@@ -127,7 +127,7 @@ REFUSALS = {
         *("toml", "…", "[[a]]\nx = 1\n[b]\n"),
         *("[[a]]\nx = 1\n[c]\n[[a]]\nx = 1\n[b]\n", "[[a]]\nx = 2\n[b]\n", {"a"}),
     ),
-    "a table written in two ways": ("toml", "z = 1\n…", "", "a = {x = 1}\n", "[a]\ny = 1\n", {"a"}),
+    "a table written in two ways": ("toml", "z = 1\n…", "", "a = {x = 1}\n", "[a]\ny = 1\n", set()),
     "an alias of a removed anchor": (
         *("yaml", "…", "a: &a 1\nb: 2\n"),
         *("b: 2\n", "a: &a 1\nb: 2\nc: *a\n", set()),

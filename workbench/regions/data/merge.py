@@ -67,12 +67,14 @@ class _Merger:
         return replace(merged, lead=self._part("lead", base, ours, theirs))
 
     def _single_value(self, base: Entry | None, ours: Entry, theirs: Entry) -> Entry:
-        body = self._lines(base.body, ours.body, theirs.body) if base else None
+        body = None
+        if base:
+            body = self._lines(base.body, ours.body, theirs.body)
+        elif lookup(self.ours.data, ours.path) == lookup(self.theirs.data, ours.path):
+            # Of two spellings of one value, the longer is more likely to have all the comments.
+            body = max(ours.body, theirs.body, key=lambda text: (len(text), text))
         if body is None:
-            mine, other = (lookup(side.data, ours.path) for side in (self.ours, self.theirs))
-            if mine is None or mine != other:
-                raise _conflict("both sides changed it", ours.path)
-            body = ours.body
+            raise _conflict("both sides changed it", ours.path)
         tail = self._part("tail", base, ours, theirs)
         return Entry(ours.path, body, tail=tail, is_section=ours.is_section)
 
