@@ -6,7 +6,7 @@ BASE = "# Changes\n\n## 1.0\n\n- Old.\n"
 
 
 def shared(ours, theirs, path="CHANGES.md", base=BASE):
-    return merged(path, base, ours, theirs, shared=True)
+    return merged(path, base, ours, theirs, is_list=True)
 
 
 def test_entries_at_one_spot_are_both_kept_and_the_same_one_once():

@@ -9,8 +9,8 @@ from workbench.events.resources import Resource
 HEAD = "0" * 40
 
 
-def claim(text, shared=None):
-    return Claim(resource=Resource.parse(text), shared=shared)
+def claim(text, commutes=None):
+    return Claim(resource=Resource.parse(text), commutes=commutes)
 
 
 def task(name, *writes, **fields):

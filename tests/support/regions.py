@@ -6,9 +6,10 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from workbench.events.intents import exclusive
 from workbench.regions.diff import touches
 from workbench.regions.merge.conflict import MergeConflict
-from workbench.regions.merge.file import merge_file
+from workbench.regions.merge.file import FileMerge
 from workbench.regions.parse.reader import outline
 
 
@@ -21,8 +22,8 @@ def symbols(path, source):
 
 def touched(path, before, after):
     """The regions that a change claims. A `+` marks a claim that commutes."""
-    claims = touches(path, before.encode(), after.encode())
-    return {claim.resource.symbol + "+" * bool(claim.shared) for claim in claims}
+    claims = exclusive(touches(path, before.encode(), after.encode()))
+    return {claim.resource.symbol + "+" * bool(claim.commutes) for claim in claims}
 
 
 def by_git(base, ours, theirs):
@@ -38,7 +39,7 @@ def merged(path, base, ours, theirs, **options):
     """The merged text, or the set of regions that stand in the way."""
     try:
         sources = (text.encode() for text in (base, ours, theirs))
-        return merge_file(path, *sources, by_git, **options).decode()
+        return FileMerge(path, by_git, **options).merge(*sources).decode()
     except MergeConflict as doubt:
         return set(doubt.regions)
 

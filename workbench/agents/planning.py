@@ -10,9 +10,11 @@ from pydantic import ConfigDict, Field
 
 from workbench.events.globs import expand_braces
 from workbench.events.plans import Task, plan_problems
-from workbench.events.resources import Resource, ResourceKind, inside_repository
+from workbench.events.resources import Resource, ResourceKind, inside_repository, read_symbol
 from workbench.events.settings import Settings
 from workbench.events.value import Value
+from workbench.regions.data import is_data
+from workbench.regions.lockfiles import is_shareable
 from workbench.regions.parse.grammars import grammar_for
 from workbench.regions.parse.reader import outline
 from workbench.text import listed, one_line
@@ -30,6 +32,9 @@ class PlannedTask(Value):
     title: str = Field(min_length=1, description="Its commit's subject.")
     instructions: str
     writes: tuple[str, ...] = Field(description="Resources that it will change.")
+    shares: tuple[str, ...] | None = Field(
+        default=None, description="Those that others extend too."
+    )
     may_write: tuple[str, ...] | None = Field(default=None, description="Those that it might.")
     reads: tuple[str, ...] | None = Field(default=None, description="Those that it relies on.")
     after: tuple[str, ...] | None = Field(default=None, description="Tasks whose code it needs.")
@@ -66,21 +71,31 @@ class PlanReader:
         return tuple(dict.fromkeys(found for text in texts or () for found in self._meant(text)))
 
     def fitted(self, task: Task) -> Task:
-        """Return `task` with as few up-front claims as it needs."""
-        shared = [
+        """Return `task` with as few up-front claims as it needs, and no share that cannot work."""
+        lists = [
             r
-            for r in task.writes
+            for r in task.changes
             if r.kind is ResourceKind.FILE and self.settings.is_shared(r.path)
         ]
         # Writing a symbol of a file that is not there yet means creating the whole file.
         created = [
             Resource(resource.path)
-            for resource in (*task.writes, *task.may_write)
+            for resource in (*task.changes, *task.may_write)
             if resource.symbol and not self.objects.entry(self.tree, resource.path)
         ]
-        writes = tuple(resource for resource in task.writes if resource not in shared)
-        may_write = tuple(dict.fromkeys([*task.may_write, *shared, *created]))
-        return task.model_copy(update={"writes": writes, "may_write": may_write})
+        claimed = [resource for resource in dict.fromkeys(task.changes) if resource not in lists]
+        shares = [r for r in claimed if r not in task.writes and self._is_shareable(r)]
+        fields = {
+            "writes": tuple(resource for resource in claimed if resource not in shares),
+            "shares": tuple(shares),
+            "may_write": tuple(dict.fromkeys([*task.may_write, *lists, *created])),
+        }
+        return task.model_copy(update=fields)
+
+    def _is_shareable(self, resource: Resource) -> bool:
+        if resource.kind is not ResourceKind.FILE:
+            return resource.kind is not ResourceKind.LOCK
+        return is_shareable(resource.path, self.objects.file(self.tree, resource.path) or b"")
 
     def _task(self, task: PlannedTask) -> Task:
         if "\0" in (task.test or ""):
@@ -94,6 +109,7 @@ class PlanReader:
                 title=" ".join(task.title.split()),
                 instructions=task.instructions,
                 writes=self.resources(task.writes),
+                shares=self.resources(task.shares),
                 may_write=self.resources(task.may_write),
                 reads=self.resources(task.reads),
                 after=task.after or (),
@@ -108,6 +124,8 @@ class PlanReader:
             return list(self.resources(texts))
         resource = existing or Resource.parse(text)
         if not resource.symbol:
+            return [resource]
+        if is_data(resource.path):
             return [resource]
         if not grammar_for(resource.path):
             return [Resource(resource.path)]
@@ -125,5 +143,5 @@ class PlanReader:
             kind = ResourceKind.DIRECTORY if entry.mode == FOLDER else ResourceKind.FILE
             return Resource(inside_repository(text), kind=kind)
         if symbol and self.objects.leaf(self.tree, posixpath.normpath(path)):
-            return Resource(inside_repository(path), symbol.replace("::", "."))
+            return Resource(inside_repository(path), read_symbol(path, symbol))
         return None

@@ -114,8 +114,12 @@ class Briefing:
 
 
 def _claims(intent: Intent, undeclared: Undeclared) -> str:
+    claims = [claim for claim in intent.writes if not claim.incidental]
     rows = {
-        "You hold": in_words((claim for claim in intent.writes if not claim.incidental), 40),
+        "You hold": in_words((claim for claim in claims if not claim.is_shared), 40),
+        "You share with other tasks, so add to it and rewrite little": in_words(
+            (claim for claim in claims if claim.is_shared), 40
+        ),
         "You may claim": listed(intent.may_write, 40),
         "You rely on": listed(intent.reads, 40),
     }

@@ -4,11 +4,17 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from workbench.agents.tools.registry import READING_TOOLS, WRITING_TOOLS, tool_names
+from workbench.agents.tools.registry import (
+    READING_TOOLS,
+    REPAIRING_TOOLS,
+    WRITING_TOOLS,
+    tool_names,
+)
 from workbench.events.roles import Writes
 
 _READING = tool_names(READING_TOOLS)
 _ALL = _READING + tool_names(WRITING_TOOLS)
+_REPAIRING = _ALL + tool_names(REPAIRING_TOOLS)
 
 
 @dataclass(frozen=True)
@@ -21,7 +27,7 @@ class Role:
 
 BUILT_IN_ROLES = {
     "planner": Role((*_READING, "run", "submit_plan")),
-    "coder": Role(_ALL, writes="anything"),
+    "coder": Role(_REPAIRING, writes="anything"),
     "tester": Role(_ALL, writes="tests"),
     "debugger": Role((*_READING, "run")),
     "critic": Role(_READING),
@@ -30,5 +36,5 @@ BUILT_IN_ROLES = {
 
 def custom_role(prompt: str, tools: tuple[str, ...] | None, writes: Writes) -> Role:
     """Return a runbook's own role. By default it gets the tools that match its `writes`."""
-    usual = _READING if writes == "nothing" else _ALL
+    usual = _READING if writes == "nothing" else _REPAIRING
     return Role(usual if tools is None else tools, writes, prompt)

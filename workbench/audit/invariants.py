@@ -18,7 +18,7 @@ from workbench.audit.evidence import (
     old_tests_problems,
 )
 from workbench.changes.footprint import footprint
-from workbench.changes.merging import Fallback, merge_trees
+from workbench.changes.merging import Fallback, marked_files, merge_trees
 from workbench.claims.ruling import may_write
 from workbench.events.agents import Parent
 from workbench.events.intents import Change, Claim
@@ -85,6 +85,10 @@ class Invariants:
             case events.LandingPrepared():
                 self._prepared_at[task.id] = record.seq
                 yield from self._prepared(state, task, event)
+            case events.ReviewStarted(base=base):
+                onto = task.landing and (task.landing.onto or state.head_tree)
+                if self._objects.commit(base).tree != onto:
+                    yield f"Task {task.id} is reviewed on a tree that it was not merged onto."
             case events.TaskLanded():
                 yield from self._landed(state, task, event)
                 named = [self._checks[seq] for seq in event.checks if seq in self._checks]
@@ -174,6 +178,10 @@ class Invariants:
         if not is_current(state, task, event) or not (event.onto or event.head == state.head):
             onto = (event.onto or event.head)[:8]
             yield f"Task {task.id} was merged onto {onto}, which is not the head or the task ahead."
+        if has_our_rules(state) and (
+            marked := marked_files(self._objects, *task.work, task.sharing.marked)
+        ):
+            yield f"Task {task.id} has left conflict markers in {listed(marked)}."
         real = footprint(self._objects, state.settings, *task.work)
         yield from _outside_intent(state, task, real, event.claims)
         if not self._is_merged(state, task, event.onto or state.head_tree, event.tree):
@@ -195,6 +203,8 @@ class Invariants:
     def _landed(self, state: State, task: TaskRun, event: events.TaskLanded) -> Iterator[str]:
         if state.batch[:1] != [task] or task.merged_tree != event.tree:
             yield f"Task {task.id} landed a tree that was not prepared on the head."
+        if task.sharing.unreviewed or task.sharing.review:
+            yield f"Task {task.id} landed code that several tasks changed, with no review of it."
         if event.commit is None:
             if event.tree != state.head_tree:
                 yield f"Task {task.id} changed the tree, but landed no commit."
@@ -235,6 +245,8 @@ def _inherited(task: TaskRun, link: Parent) -> Iterator[str]:
 def _held_together(state: State, task: TaskRun, claims: tuple[Claim, ...]) -> Iterator[str]:
     if holders := state.plane.holders(task.id, claims):
         yield f"Task {task.id} was granted a conflicting claim while {listed(holders)}."
+    if unshareable := [c for c in claims if c.is_shared and not state.can_share(c.resource)]:
+        yield f"Task {task.id} was granted {listed(unshareable)}, which it has no agent to repair."
 
 
 def _outside_intent(

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from workbench.changes.footprint import has_regions
+from workbench.changes.footprint import are_alike
 from workbench.events.resources import Resource
 from workbench.events.settings import Settings
+from workbench.regions import markers
+from workbench.regions.data import is_data, keys, merge_keys
+from workbench.regions.inside.parameters import FileChange, NewCalls
 from workbench.regions.merge.conflict import MergeConflict
-from workbench.regions.merge.file import merge_file
+from workbench.regions.merge.file import FileMerge
 from workbench.regions.merge.verify import defines_twice
+from workbench.regions.parse.grammars import CODE_SUFFIXES, is_prose
 from workbench.workspace.objects import Entry, Objects
 
 
@@ -22,6 +27,8 @@ class Fallback(Enum):
     """Accept git's line merge if it is clean. Used for work that an agent is about to look at."""
     MARKERS = auto()
     """Like `LINES`, but if that fails, keep git's conflict markers for a coder to resolve."""
+    REPAIR = auto()
+    """Like `MARKERS`, but a clean line merge counts as a conflict too, so a coder checks it."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +64,7 @@ def merge_trees(
         return Merged(theirs, ())
     our_files = {path for path, entry in our_changes.items() if entry}
     our_folders = {folder for path in our_files for folder in _folders(path)}
+    calls = NewCalls(lambda: _changed_code(objects, base, ours, theirs))
     for path, old, new in objects.differences(base, theirs):
         mine = our_changes.get(path, old)
         if mine == new:
@@ -68,10 +76,21 @@ def merge_trees(
         elif mine == old:
             entries[path] = new
         else:
-            merge = _FileMerge(objects, settings, path, (old, mine, new))
+            merge = _FileMerge(objects, settings, path, (old, mine, new), calls)
             entries[path], conflict = merge.outcome(fallback)
             conflicts += [conflict] if conflict else []
     return Merged(objects.with_entries(ours, entries), tuple(conflicts))
+
+
+def marked_files(objects: Objects, base: str, tree: str, conflicted: Collection[str]) -> list[str]:
+    """Return the files with more conflict markers than in `base`, once some have `conflicted`."""
+
+    def count(tree: str, path: str) -> int:
+        is_plain = is_prose(path) or path not in conflicted
+        return markers.count_markers(objects.file(tree, path) or b"", is_prose=is_plain)
+
+    changed = objects.differences(base, tree) if conflicted else ()
+    return [path for path, _, _ in changed if count(tree, path) > count(base, path)]
 
 
 @dataclass(frozen=True)
@@ -80,6 +99,7 @@ class _FileMerge:
     settings: Settings
     path: str
     versions: tuple[Entry | None, Entry | None, Entry | None]
+    calls: NewCalls
 
     def outcome(self, fallback: Fallback) -> tuple[Entry | None, FileConflict | None]:
         old, mine, other = self.versions
@@ -95,20 +115,28 @@ class _FileMerge:
         except MergeConflict as conflict:
             resources = tuple(Resource(self.path, name) for name in conflict.regions) or whole
             why = conflict.why
-        lines = None if fallback is Fallback.NONE else self.objects.merge_lines(base, ours, theirs)
-        if lines:
-            if lines.clean and not defines_twice(self.path, lines.content, ours, theirs):
-                return self._stored(mode, lines.content), None
-            if fallback is Fallback.MARKERS:
-                marked = FileConflict(self.path, resources, why, marked=True)
-                return self._stored(mode, lines.content), marked
+        if fallback in (Fallback.LINES, Fallback.MARKERS):
+            lines = self._by_lines(base, ours, theirs)
+            if lines is not None and not defines_twice(self.path, lines, ours, theirs):
+                return self._stored(mode, lines), None
+        if fallback in (Fallback.MARKERS, Fallback.REPAIR):
+            narrowed = self._text_merge.conflicts_only(base, ours, theirs)
+            if marked := self.objects.merge_lines(*narrowed, *markers.GIT_OPTIONS):
+                content = self._stored(mode, markers.numbered(marked.content))
+                return content, FileConflict(self.path, resources, why, marked=True)
         return mine, FileConflict(self.path, resources, why)
 
+    @property
+    def _text_merge(self) -> FileMerge:
+        return FileMerge(self.path, self._by_lines, self.settings.is_shared(self.path), self.calls)
+
     def _by_region(self, base: bytes, ours: bytes, theirs: bytes) -> bytes:
-        if not has_regions(self.settings, self.path, *self.versions):
+        if not are_alike(*self.versions):
             raise MergeConflict("both sides changed it")
-        shared = self.settings.is_shared(self.path)
-        return merge_file(self.path, base, ours, theirs, self._by_lines, shared=shared)
+        has_keys = is_data(self.path) and not self.settings.is_shared(self.path)
+        if has_keys and all(keys(self.path, source) is not None for source in (base, ours, theirs)):
+            return merge_keys(self.path, base, ours, theirs, self._by_lines)
+        return self._text_merge.merge(base, ours, theirs)
 
     def _by_lines(self, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
         lines = self.objects.merge_lines(base, ours, theirs)
@@ -116,6 +144,12 @@ class _FileMerge:
 
     def _stored(self, mode: str, content: bytes) -> Entry:
         return Entry(mode, self.objects.write(content))
+
+
+def _changed_code(objects: Objects, base: str, *sides: str) -> Iterator[FileChange]:
+    for path, old, new in (found for side in sides for found in objects.differences(base, side)):
+        if path.endswith(CODE_SUFFIXES) and new and new.is_file:
+            yield path, objects.read(old.id) if old and old.is_file else b"", objects.read(new.id)
 
 
 def _folders(path: str) -> list[str]:

@@ -7,12 +7,17 @@ from graphlib import CycleError, TopologicalSorter
 
 from workbench import events
 from workbench.claims.plane import Plane
-from workbench.events.intents import Claim, Intent
+from workbench.claims.ruling import CanShare, shares_nothing
+from workbench.events.intents import Blocker, Claim, Intent, Mode
 from workbench.events.plans import Task
 
 
 def next_grant(
-    plane: Plane, find: Callable[[str], Task], unadmitted: Iterable[Task], head: str
+    plane: Plane,
+    find: Callable[[str], Task],
+    unadmitted: Iterable[Task],
+    head: str,
+    can_share: CanShare = shares_nothing,
 ) -> events.Event | None:
     """Return the event that grants or queues the next request for claims, if there is one.
 
@@ -25,13 +30,18 @@ def next_grant(
                 return amendment(plane, task, claims)
             return _admission(plane, find(task), claims, head)
     for new_task in unadmitted:
-        return ask_admission(plane, new_task, head)
+        return ask_admission(plane, new_task, head, can_share)
     return None
 
 
-def ask_admission(plane: Plane, task: Task, head: str) -> events.Event:
-    """Admit a task with all the writes that it declared, or queue it if any is blocked."""
-    claims = tuple(Claim(resource=resource) for resource in task.writes)
+def ask_admission(
+    plane: Plane, task: Task, head: str, can_share: CanShare = shares_nothing
+) -> events.Event:
+    """Admit a task with all the claims that it declared, or queue it if any is blocked."""
+    claims = (
+        *(Claim(resource=resource) for resource in task.writes),
+        *(Claim(resource=r, mode=Mode.SHARED if can_share(r) else None) for r in task.shares),
+    )
     if blockers := plane.blockers(task.id, claims):
         return events.IntentQueued(task=task.id, claims=claims, blockers=blockers)
     return _admission(plane, task, claims, head)
@@ -47,12 +57,17 @@ def narrowing(plane: Plane, task: str, removed: Collection[Claim]) -> events.Int
 
 
 def break_deadlock(plane: Plane, order: Callable[[str], int]) -> events.IntentYielded | None:
-    """If tasks wait for each other in a cycle, make the one that is latest in the plan yield."""
-    waits = {task: plane.waits_for(task) for task in plane.queue if task in plane.grants}
+    """If tasks wait for each other in a cycle, make the holder that is latest in the plan yield."""
+    waits: dict[str, tuple[Blocker, ...]] = {}
+    todo = [task for task in plane.queue if task in plane.grants]
+    while todo:
+        if (task := todo.pop()) not in waits:
+            waits[task] = plane.waits_for(task)
+            todo += (blocker.holder for blocker in waits[task])
     try:
         TopologicalSorter({task: [b.holder for b in waits[task]] for task in waits}).prepare()
     except CycleError as cycle:
-        last: str = max(cycle.args[1], key=order)
+        last: str = max((task for task in cycle.args[1] if task in plane.grants), key=order)
         return events.IntentYielded(task=last, cause="deadlock", blockers=waits[last])
     return None
 

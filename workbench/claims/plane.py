@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from workbench import events
@@ -20,6 +20,8 @@ class Grant:
 class QueueEntry:
     claims: tuple[Claim, ...]
     place: int
+    last_token: int
+    """The token of the latest admission before this request."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Plane:
         self.last_token = 0
         self.heads = {head: 0}
         """For each commit that has been the head, the number of landings up to that commit."""
+        self._previews: dict[str, int] = {}
+        """The same for each commit that stands for unlanded work during a review."""
         self._landings: list[Landing] = []
         self._held, self._wanted = ClaimIndex(), ClaimIndex()
         self._requests = 0
@@ -60,16 +64,22 @@ class Plane:
                 narrowed = old.intent.model_copy(update={"version": version, "writes": kept})
                 self._held.remove(task, removed)
                 self._grant(task, Grant(narrowed, old.token), ())
-            case events.IntentYielded():
-                self._enqueue(task, (*self.grants[task].intent.writes, *self._dequeue(task)))
+            case events.IntentYielded(wants=wants):
+                held = (*self.grants[task].intent.writes, *self._dequeue(task))
+                self._enqueue(task, (*(c for c in held if c.exclusive not in wants), *wants))
                 self._withdraw(task)
+            case events.ReviewStarted(base=base) if base not in self.heads:
+                self._previews[base] = len(self._landings)
             case events.TaskLanded() | events.TaskFailed() | events.TaskDropped():
                 self._dequeue(task)
                 self._withdraw(task)
 
     def note_landing(self, task: str, commit: str, claims: tuple[Claim, ...]) -> None:
-        self._landings.append(Landing(task, claims))
+        self._landings.append(Landing(task, tuple(claim.exclusive for claim in claims)))
         self.heads[commit] = len(self._landings)
+
+    def landed_by(self, task: str) -> list[Claim]:
+        return [claim for found in self._landings if found.task == task for claim in found.claims]
 
     def is_working(self, task: str) -> bool:
         return task in self.grants and task not in self.queue
@@ -82,34 +92,48 @@ class Plane:
     def holders(self, task: str, claims: Iterable[Claim]) -> tuple[Blocker, ...]:
         """Return the other tasks that hold a claim in conflict with `claims`."""
         found = (entry for claim in claims for entry in self._held.conflicts(claim))
-        return _unique(Blocker(holder=o, resource=held.resource) for o, held in found if o != task)
+        return _unique(
+            Blocker(holder=other, resource=held.resource, shares=held.is_shared or None)
+            for other, held in found
+            if other != task
+        )
 
     def blockers(self, task: str, claims: tuple[Claim, ...]) -> tuple[Blocker, ...]:
         """Return the tasks that `task` must wait for.
 
         These are the holders of conflicting claims or, if there are none, the tasks that asked for
-        such claims earlier. An amendment waits only for holders.
+        such claims earlier. An amendment waits for those only if it is for a share, and they asked
+        before its task was admitted. That keeps a stream of new sharers from starving them.
         """
-        if (holders := self.holders(task, claims)) or task in self.grants:
+        if holders := self.holders(task, claims):
             return holders
+        if grant := self.grants.get(task):
+            shares = (claim for claim in claims if claim.is_shared)
+            return self._waiters(shares, lambda entry: entry.last_token < grant.token)
         place = self.queue[task].place if task in self.queue else self._requests
-        found = (entry for claim in claims for entry in self._wanted.conflicts(claim))
-        return _unique(
-            Blocker(holder=other, resource=wanted.resource, waiting=True)
-            for other, wanted in found
-            if self.queue[other].place < place
-        )
+        return self._waiters(claims, lambda entry: entry.place < place)
 
     def waits_for(self, task: str) -> tuple[Blocker, ...]:
         return self.blockers(task, self.queue[task].claims) if task in self.queue else ()
 
-    def unseen(self, base: str, claims: tuple[Claim, ...]) -> tuple[Blocker, ...]:
-        """Return the changes that conflict with `claims` and have landed since `base`."""
+    def unseen(self, base: str, claims: Iterable[Claim]) -> tuple[Blocker, ...]:
+        """Return the changes to what `claims` name that have landed since `base`, shared or not."""
+        watched = [claim.exclusive for claim in claims]
         return _unique(
             Blocker(holder=landing.task, resource=landed.resource)
-            for landing in self._landings[self.heads.get(base, 0) :]
+            for landing in self._landings[self.heads.get(base, self._previews.get(base, 0)) :]
             for landed in landing.claims
-            if any(landed.conflicts(claim) for claim in claims)
+            if any(map(landed.conflicts, watched))
+        )
+
+    def _waiters(
+        self, claims: Iterable[Claim], is_ahead: Callable[[QueueEntry], bool]
+    ) -> tuple[Blocker, ...]:
+        found = (entry for claim in claims for entry in self._wanted.conflicts(claim))
+        return _unique(
+            Blocker(holder=other, resource=wanted.resource, waiting=True)
+            for other, wanted in found
+            if is_ahead(self.queue[other])
         )
 
     def _grant(self, task: str, grant: Grant, added: tuple[Claim, ...]) -> None:
@@ -123,7 +147,7 @@ class Plane:
 
     def _enqueue(self, task: str, claims: tuple[Claim, ...]) -> None:
         self._dequeue(task)
-        self.queue[task] = QueueEntry(claims, self._requests)
+        self.queue[task] = QueueEntry(claims, self._requests, self.last_token)
         self._requests += 1
         self._wanted.add(task, claims)
 

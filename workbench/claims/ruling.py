@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 from workbench.claims.plane import Plane
-from workbench.events.intents import Blocker, Claim, Undeclared, in_words
+from workbench.events.intents import Blocker, Claim, Undeclared, in_words, uncovered
 from workbench.events.plans import Task
 from workbench.events.resources import Resource, ResourceKind
 from workbench.events.roles import Writes
 from workbench.events.settings import Settings, matches
 from workbench.text import listed
+
+CanShare = Callable[[Resource], bool]
+"""A function that says whether a task has an agent that could repair a conflict in a resource."""
+
+
+def shares_nothing(resource: Resource) -> bool:
+    return False
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,8 @@ class Writer:
     """The path of the running runbook, which no agent may change."""
     is_chore: bool = False
     """The change is a revert, sync or merge that the user asked for, and may touch anything."""
+    can_share: CanShare = shares_nothing
+    grows_shared: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,7 +84,8 @@ def rule(
         if reason := _forbidden(settings, writer, resource):
             return Deny(reason)
     task = writer.task.id
-    missing = plane.grants[task].intent.missing(claims)
+    intent = plane.grants[task].intent
+    missing = uncovered(_as_granted(writer, claim) for claim in intent.missing(claims))
     if undeclared := tuple(claim for claim in missing if not _is_preapproved(writer, claim)):
         if declined := [claim for claim in undeclared if claim in writer.declined]:
             return Deny(f"The user did not allow task {task} to write {in_words(declined)}.")
@@ -86,9 +96,10 @@ def rule(
             )
         if writer.undeclared is Undeclared.ASK:
             return Ask(undeclared)
-    if blockers := plane.holders(task, missing):
+    if blockers := plane.blockers(task, missing):
         return Wait(missing, blockers)
-    if landed := plane.unseen(writer.base, claims):
+    alone = (c for c in claims if not (c.is_shared and intent.is_sharing(c.resource)))
+    if landed := plane.unseen(writer.base, alone):
         return Stale(landed)
     return Admit(missing)
 
@@ -98,6 +109,13 @@ def may_write(settings: Settings, writes: Writes, path: str) -> bool:
     if isinstance(writes, tuple):
         return matches(writes, path)
     return writes in ("anything", "tests" if matches(settings.test_files, path) else "non-tests")
+
+
+def _as_granted(writer: Writer, needed: Claim) -> Claim:
+    """Return the claim that an intent grows by. It is the one needed only if the task may share."""
+    is_declared = any(resource.contains(needed.resource) for resource in writer.task.shares)
+    may_share = (writer.grows_shared or is_declared) and writer.can_share(needed.resource)
+    return needed if may_share else needed.exclusive
 
 
 def _forbidden(settings: Settings, writer: Writer, resource: Resource) -> str | None:
@@ -110,7 +128,7 @@ def _forbidden(settings: Settings, writer: Writer, resource: Resource) -> str | 
         return f"In this stage you may write {allowed}, so not {path}."
     if path == writer.runbook:
         return f"{path} is the running runbook, which no task may change."
-    declared = (*writer.task.writes, *writer.task.may_write)
+    declared = (*writer.task.changes, *writer.task.may_write)
     if settings.is_protected(path) and not any(
         named.contains(resource) and settings.is_protected(named.as_path) for named in declared
     ):
@@ -124,5 +142,5 @@ def _is_preapproved(writer: Writer, claim: Claim) -> bool:
         claim.incidental
         or writer.writes == "tests"
         or claim in writer.approved
-        or any(resource.contains(claim.resource) for resource in writer.task.may_write)
+        or any(r.contains(claim.resource) for r in (*writer.task.shares, *writer.task.may_write))
     )

@@ -76,24 +76,34 @@ def print_origin(origin: Origin) -> None:
 
 def print_overlap(overlap: Overlap) -> None:
     refs = list(dict.fromkeys(ref for pair in overlap.pairs for ref in pair.refs))
-    parallel = {frozenset(pair.refs): pair.parallel for pair in overlap.pairs}
-    cells = {None: Text("·", "dim"), True: Text("✓", "green"), False: Text("✗", "red")}
+    cells = {
+        frozenset(pair.refs): _overlap_cell(pair.parallel, pair.shared_tree)
+        for pair in overlap.pairs
+    }
     table = Table("", "", *(str(n) for n in range(1, len(refs) + 1)), box=None, pad_edge=False)
     for number, ref in enumerate(refs, 1):
         table.add_row(
             str(number),
             plain(ref),
-            *(cells[parallel.get(frozenset((ref, other)))] for other in refs),
+            *(cells.get(frozenset((ref, other)), Text("·", "dim")) for other in refs),
         )
     out.print(table)
-    pairs = counted(len(parallel), "pair")
-    say(out, f"\n{sum(parallel.values())} of {pairs} could have run side by side.")
+    parallel = sum(pair.parallel for pair in overlap.pairs)
+    say(out, f"\n{parallel} of {counted(len(cells), 'pair')} could have run side by side.")
+    if sharing := sum(bool(pair.shared_tree) for pair in overlap.pairs) - parallel:
+        say(out, f"With shared claims, so could {sharing} more, marked ~.")
     contested = [
         (" and ".join(pair.refs), listed(pair.contested))
         for pair in overlap.pairs
         if pair.contested
     ]
     _section("Contested", "", contested)
+
+
+def _overlap_cell(is_parallel: bool, shared_tree: str | None) -> Text:
+    if is_parallel:
+        return Text("✓", "green")
+    return Text("~", "yellow") if shared_tree else Text("✗", "red")
 
 
 def print_finding(finding: Diagnosis) -> None:

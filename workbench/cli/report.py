@@ -101,6 +101,7 @@ def _print_plan(console: Console, plan: Sequence[Task]) -> None:
         )
         facts = {
             "writes": task.writes,
+            "shares": task.shares,
             "may write": task.may_write,
             "reads": task.reads,
             "after": task.after,

@@ -157,19 +157,20 @@ def fork(session: str, seq: int, model: str | None, api_base: str | None, as_jso
 @command("merge a1b2 c3d4")
 @options.session
 @click.argument("other", shell_complete=options.completing("sessions"))
+@click.option("--resolve", is_flag=True, help="Have a coder resolve what does not merge.")
 @options.yes
 @options.trust
 @options.as_json
-def merge(session: str, other: str, yes: bool, trust: bool, as_json: bool) -> int:
+def merge(session: str, other: str, resolve: bool, yes: bool, trust: bool, as_json: bool) -> int:
     """Make a tested session with the landed work of two.
 
-    It has the settings of SESSION, and neither of the two changes. It exits 1 if their work is
-    contested, or fails the tests together.
+    It has the settings of SESSION, and neither of the two changes. It exits 1 if their work
+    conflicts and is not resolved, or fails the tests together.
     """
     from workbench.cli.foreground import run_here
     from workbench.events import RunOptions
 
-    merged = options.project().session(session).merge(other)
+    merged = options.project().session(session).merge(other, resolve=resolve)
     return run_here(merged, RunOptions(yes=yes, trust=trust), as_json=as_json, is_new=True)
 
 

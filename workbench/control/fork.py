@@ -34,7 +34,7 @@ def fork(project: ProjectStore, name: str, at: int, flags: RunFlags) -> Journal:
     return journal
 
 
-def merge(project: ProjectStore, first: str, second: str) -> Journal:
+def merge(project: ProjectStore, first: str, second: str, *, resolve: bool = False) -> Journal:
     """Create a session at the head of `first`, with the work of `second` queued to land."""
     repository, ours, theirs = project.repository, project.state(first), project.state(second)
     if ours.session == theirs.session:
@@ -44,11 +44,13 @@ def merge(project: ProjectStore, first: str, second: str) -> Journal:
     if not (base := repository.merge_base(ours.head, theirs.head)):
         raise Failed("The two sessions share no history.", "Start them from one branch.")
     merged = merge_trees(repository.objects, ours.settings, base, ours.head_tree, theirs.head_tree)
-    if merged.conflicts:
+    if merged.conflicts and not (resolve and ours.runbook.repair_role):
         contested = "".join(f"\n  {conflict}" for conflict in merged.conflicts)
         raise Failed(
             f"These are contested between the two sessions:{contested}",
-            f"`workbench sync {ours.session} --onto {theirs.head[:12]}` has a coder resolve them.",
+            "Its runbook has no agent that could resolve them. Merge the two branches with git."
+            if resolve
+            else "With --resolve, a coder resolves them.",
         )
     session = new_id()
     pin = Pin(repository, session)

@@ -26,6 +26,7 @@ class Pair(Value):
     parallel: bool
     contested: list[str]
     tree: str | None
+    shared_tree: str | None
 
 
 class Overlap(Value):
@@ -45,7 +46,13 @@ def overlap(repository: Repository, base: str, refs: Sequence[str]) -> Overlap:
         found = compare(repository.objects, settings, commit, trees[first], trees[second])
         contested = [str(resource) for resource in found.contested]
         pairs.append(
-            Pair(refs=(first, second), parallel=not contested, contested=contested, tree=found.tree)
+            Pair(
+                refs=(first, second),
+                parallel=not contested,
+                contested=contested,
+                tree=found.tree,
+                shared_tree=found.shared_tree,
+            )
         )
     return Overlap(base=commit, pairs=pairs)
 
@@ -82,7 +89,7 @@ def _describe_overlaps(plan: Sequence[Task], others: Iterable[Resource]) -> str:
     return listed(
         f"task {task.id} writes {resource}"
         for task in plan
-        for resource in task.writes
+        for resource in task.changes
         if any(resource.overlaps(other) for other in others)
     )
 
@@ -103,4 +110,4 @@ def _unapplied(project: ProjectStore, session: str, ours: State) -> list[Resourc
     except WorkbenchError:
         return []  # a damaged or unrelated session must not block this one
     held = [claim for grant in other.plane.grants.values() for claim in grant.intent.writes]
-    return [claim.resource for claim in (*(first & second), *held) if not claim.shared]
+    return [claim.resource for claim in (*(first & second), *held) if not claim.commutes]

@@ -225,11 +225,19 @@ class Session(Recording):
         journal = fork(self._project, self.id, at, validate_flags(flags))
         return Session(self._project, journal.session, journal)
 
-    def merge(self, other: Session | str) -> Session:
-        """Return a new, paused session whose run tests and lands the work of both."""
+    def merge(self, other: Session | str, *, resolve: bool = False) -> Session:
+        """Return a new, paused session whose run tests and lands the work of both.
+
+        If their work conflicts, this raises, unless `resolve` asks for a coder to resolve it.
+        """
         from workbench.control.fork import merge
 
-        journal = merge(self._project, self.id, other.id if isinstance(other, Session) else other)
+        journal = merge(
+            self._project,
+            self.id,
+            other.id if isinstance(other, Session) else other,
+            resolve=resolve,
+        )
         return Session(self._project, journal.session, journal)
 
     # Finishing

@@ -13,6 +13,7 @@ from workbench.engine.handlers import (
     model,
     prompt,
     rebase,
+    sharing,
     tasks,
     tools,
     writes,
@@ -43,6 +44,8 @@ _HANDLERS: dict[type[Effect], Callable[[Context, Any], Awaitable[Outcome]]] = {
     effects.CheckFile: checks.check_file,
     effects.Rebase: rebase.rebase,
     effects.PrepareLanding: land.prepare_landing,
+    effects.ShowSharedChanges: sharing.show_shared_changes,
+    effects.StartReview: sharing.start_review,
     effects.Land: land.land,
 }
 

@@ -101,7 +101,7 @@ class Engine:
         self._close_dead_shells()
         while not self._is_draining and (action := decide(self._state, self._busy)):
             if isinstance(action, Effect):
-                self._busy[action.scope] = action
+                self._busy[action.slot] = action
                 work = self._carry_out(action, self._state.token(action.scope))
                 self._running[asyncio.create_task(work)] = action
                 continue
@@ -145,7 +145,7 @@ class Engine:
         elif self._state.status is Status.RUNNING:
             await asyncio.sleep(POLL_SECONDS)
         for task in [task for task in self._running if task.done()]:
-            del self._busy[self._running.pop(task).scope]
+            del self._busy[self._running.pop(task).slot]
             if not task.cancelled():
                 task.result()  # a failed append stops everything
 

@@ -65,6 +65,8 @@ class AgentTold(Event):
     type = "agent.told"
     text: str
     by: Literal["user", "workbench"] = "workbench"
+    head: ObjectId | None = None
+    """Set if it shows what has landed, up to this commit, in what the agent's task shares."""
 
 
 class ModelReplied(Event):

@@ -39,9 +39,11 @@ class IntentYielded(Event):
     """A live task gives up its claims and queues for them again."""
 
     type = "intent.yielded"
-    cause: Literal["deadlock", "lease"]
+    cause: Literal["deadlock", "lease", "repair"]
     blockers: tuple[Blocker, ...] = ()
     detail: str | None = None
+    wants: tuple[Claim, ...] = ()
+    """For a repair, the claims that it has shared and now asks to hold alone."""
 
 
 class WriteRefused(Event):

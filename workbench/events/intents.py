@@ -2,45 +2,96 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable
 from enum import StrEnum
+from typing import Annotated
 
 from workbench.events.resources import Resource
-from workbench.events.value import ObjectId, Value
+from workbench.events.value import ObjectId, Value, stored_as
 from workbench.text import listed
 
 ORDER = "(order)"
 """The region that stands for the order of a scope's fields, where that order has meaning."""
 
 
-class Claim(Value):
-    """The right to write a resource.
+class Mode(StrEnum):
+    """How a claim is weaker than an exclusive one."""
 
-    A claim is exclusive unless it is `shared`, which names one kind of write that commutes with
-    itself: the same import added twice, or lines inserted into a changelog.
-    """
+    SHARED = "shared"
+    """A change to something that exists. Other tasks may change it too, and landing reconciles."""
+    NEW = "new"
+    """The creation of a name or a file. It is exclusive, but may lie inside another's share."""
+
+
+class Claim(Value):
+    """The right to write a resource. It is exclusive unless it has a `mode` or `commutes`."""
 
     resource: Resource
-    shared: str | None = None
+    commutes: Annotated[str | None, stored_as("shared")] = None
+    """A kind of write that commutes with itself, such as one import or lines in a changelog."""
+    mode: Mode | None = None
 
     def __str__(self) -> str:
-        return f"{self.resource} ({self.shared})" if self.shared else str(self.resource)
+        kind = self.commutes or (self.mode if self.is_shared else None)
+        return f"{self.resource} ({kind})" if kind else str(self.resource)
 
     @property
     def in_words(self) -> str:
-        return f"an addition to {self.resource.in_words}" if self.shared else self.resource.in_words
+        words = self.resource.in_words
+        return f"an addition to {words}" if self.commutes else words
+
+    @property
+    def is_shared(self) -> bool:
+        return self.mode is Mode.SHARED
+
+    @property
+    def exclusive(self) -> Claim:
+        return Claim(resource=self.resource, commutes=self.commutes) if self.mode else self
 
     @property
     def incidental(self) -> bool:
         """Whether this claim is a side effect of ordinary work, which no plan has to declare."""
-        return self.shared is not None or self.resource.symbol.endswith(ORDER)
+        return self.commutes is not None or self.resource.symbol.endswith(ORDER)
 
     def conflicts(self, other: Claim) -> bool:
-        commutes = self.shared is not None and self.shared == other.shared
-        return not commutes and self.resource.overlaps(other.resource)
+        if self.commutes is not None and self.commutes == other.commutes:
+            return False
+        is_allowed = self._leaves_room_for(other) or other._leaves_room_for(self)
+        return not is_allowed and self.resource.overlaps(other.resource)
 
     def covers(self, other: Claim) -> bool:
-        return self.shared in (None, other.shared) and self.resource.contains(other.resource)
+        if self.is_shared and not other.is_shared:
+            return False
+        return self.commutes in (None, other.commutes) and self.resource.contains(other.resource)
+
+    def _leaves_room_for(self, other: Claim) -> bool:
+        if not self.is_shared:
+            return False
+        is_new_inside = other.mode is Mode.NEW and self.resource.contains(other.resource)
+        return other.is_shared or other.commutes is not None or is_new_inside
+
+
+def uncovered(claims: Iterable[Claim]) -> tuple[Claim, ...]:
+    """Return claims on files and symbols, without those that another of them covers."""
+    unique = list(dict.fromkeys(claims))
+    by_key: dict[tuple[str, ...], list[Claim]] = defaultdict(list)
+    for claim in unique:
+        by_key[claim.resource.key].append(claim)
+
+    def is_covered(claim: Claim) -> bool:
+        key = claim.resource.key
+        around = (c for length in range(len(key) + 1) for c in by_key.get(key[:length], ()))
+        # A new name covers what is inside it, but not an exclusive claim on the same name.
+        stronger = (c for c in around if c.exclusive != claim and c != claim and not c.commutes)
+        return any(other.covers(claim) for other in stronger)
+
+    return tuple(claim for claim in unique if not is_covered(claim))
+
+
+def exclusive(claims: Iterable[Claim]) -> tuple[Claim, ...]:
+    """Return what `claims` come to if nothing is shared."""
+    return uncovered(claim.exclusive for claim in claims)
 
 
 def in_words(claims: Iterable[Claim], limit: int = 8) -> str:
@@ -65,6 +116,15 @@ class Intent(Value):
     reads: tuple[Resource, ...] = ()
     after: tuple[str, ...] = ()
 
+    @property
+    def shares(self) -> tuple[Claim, ...]:
+        return tuple(claim for claim in self.writes if claim.is_shared)
+
+    def is_sharing(self, resource: Resource) -> bool:
+        """Return whether this intent holds `resource`, and lets other tasks change it too."""
+        modes = {c.mode for c in self.writes if not c.commutes and c.resource.contains(resource)}
+        return modes == {Mode.SHARED}
+
     def missing(self, claims: tuple[Claim, ...]) -> tuple[Claim, ...]:
         """Return those of `claims` that this intent does not cover."""
         exact = set(self.writes)
@@ -82,9 +142,10 @@ class Blocker(Value):
     resource: Resource
     waiting: bool = False
     """Whether `holder` is only ahead in the queue, and does not hold the resource yet."""
+    shares: bool | None = None
 
     def __str__(self) -> str:
-        verb = "is ahead in the queue for" if self.waiting else "holds"
+        verb = "is ahead in the queue for" if self.waiting else "shares" if self.shares else "holds"
         return f"task {self.holder} {verb} {self.resource.in_words}"
 
 

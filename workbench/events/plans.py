@@ -30,6 +30,8 @@ class Task(Value):
     title: str
     instructions: str = ""
     writes: tuple[Resource, ...]
+    shares: tuple[Resource, ...] = ()
+    """What it adds to, while other tasks may too."""
     may_write: tuple[Resource, ...] = ()
     reads: tuple[Resource, ...] = ()
     after: tuple[str, ...] = ()
@@ -39,6 +41,11 @@ class Task(Value):
     item: str | None = None
     """The file that a `for_each` made this task for."""
     chore: Annotated[Chore | None, stored_as("graft")] = None
+
+    @property
+    def changes(self) -> tuple[Resource, ...]:
+        """All that it is planned to change."""
+        return *self.writes, *self.shares
 
 
 def plan_problems(

@@ -8,6 +8,7 @@ from workbench.events.evidence import Flag, OldTests
 from workbench.events.intents import Change, Claim
 from workbench.events.plans import Task
 from workbench.events.reports import Report
+from workbench.events.resources import Resource
 from workbench.events.value import ObjectId, stored_as
 
 
@@ -77,6 +78,23 @@ class LandingPrepared(Event):
     """Set if the task changes existing tests, or the configuration of their runner."""
     secrets: tuple[str, ...] = ()
     """Each known secret that the task adds to a file, as `NAME in PATH`."""
+    combined: tuple[Resource, ...] = ()
+    """What both the task and the work that it was merged onto have changed."""
+    unreviewed: tuple[Resource, ...] = ()
+    """The code among those whose other changes the task's coder has not seen."""
+
+
+class ReviewStarted(Event):
+    """A task's coder reviews `resources`, and works on the task's merged tree while it does."""
+
+    type = "review.started"
+    base: ObjectId
+    """A commit with the tree that the task was merged onto."""
+    resources: tuple[Resource, ...]
+
+
+class ReviewPassed(Event):
+    type = "review.passed"
 
 
 class LandingDeferred(Event):
@@ -88,6 +106,8 @@ class LandingDeferred(Event):
 class LandingRefused(Event):
     type = "landing.refused"
     reason: str
+    contested: tuple[Resource, ...] = ()
+    """What the task has shared and must now repair, because another task changed it too."""
 
 
 class TaskLanded(Event):

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import codecs
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from workbench.events.intents import ORDER, Claim
+from workbench.events.intents import ORDER, Claim, Mode, uncovered
 from workbench.events.resources import Resource
 from workbench.regions.align import Piece, align
 from workbench.regions.insertions import only_inserts
@@ -17,19 +17,19 @@ from workbench.regions.parse.reader import outline
 INSERTION = "inserted lines"
 SPACING = "(spacing)"
 
-_Touch = tuple[str, str | None]
-"""A region's name, and the kind of commuting write, or None for an exclusive write."""
+_Touch = tuple[str, Mode | str | None]
+"""A region's name, with the mode or the kind of commuting write, or None for an exclusive write."""
 
 
-def touches(path: str, before: bytes, after: bytes, *, shared: bool = False) -> tuple[Claim, ...]:
-    """Return the claims needed to change the file from `before` to `after`.
+def touches(path: str, before: bytes, after: bytes, *, is_list: bool = False) -> tuple[Claim, ...]:
+    """Return the weakest claims that allow changing the file from `before` to `after`.
 
     The claims depend only on the difference between the two. Every change needs at least one.
     """
     if before == after:
         return ()
-    if shared and only_inserts(before, after):
-        return (Claim(resource=Resource(path), shared=INSERTION),)
+    if is_list and only_inserts(before, after):
+        return (Claim(resource=Resource(path), commutes=INSERTION),)
     old, new = outline(path, before), outline(path, after)
     bom_changed = before.startswith(codecs.BOM_UTF8) != after.startswith(codecs.BOM_UTF8)
     if not old or not new or bom_changed:
@@ -38,8 +38,10 @@ def touches(path: str, before: bytes, after: bytes, *, shared: bool = False) -> 
         found = list(_by_lines(old, new))
     else:
         found = [*_by_regions(Piece.whole(old), Piece.whole(new)), *_by_items(old, new)]
-    return _uncovered(
-        Claim(resource=Resource(path, name), shared=kind)
+    return uncovered(
+        Claim(resource=Resource(path, name), mode=kind)
+        if isinstance(kind, Mode)
+        else Claim(resource=Resource(path, name), commutes=kind)
         for name, kind in found or [(SPACING, "blank lines")]
     )
 
@@ -54,39 +56,22 @@ def new_syntax_error(path: str, before: bytes, after: bytes) -> int | None:
     return (fresh or new.errors)[0] + 1
 
 
-def _uncovered(claims: Iterable[Claim]) -> tuple[Claim, ...]:
-    """Return the claims on one file, without those that another of the claims covers."""
-    unique = list(dict.fromkeys(claims))
-    whole = {claim.resource.key for claim in unique if not claim.shared}
-
-    def is_covered(claim: Claim) -> bool:
-        """Return whether an exclusive claim covers `claim`.
-
-        A claim on an enclosing region always does. One on the same region covers a shared claim.
-        """
-        key = claim.resource.key
-        around = (key[:length] for length in range(len(key)))
-        return not whole.isdisjoint(around) or bool(claim.shared and key in whole)
-
-    return tuple(claim for claim in unique if not is_covered(claim))
-
-
 def _by_regions(old: Piece, new: Piece) -> Iterator[_Touch]:
     if old.text == new.text:
         return
     scope, olds, news = new.region, old.members, new.members
     if old.own_content != new.own_content:
-        yield scope.own, None
+        yield scope.own, Mode.SHARED
     if old.region.order != scope.order:
-        yield scope.member(ORDER), None
+        yield scope.member(ORDER), Mode.SHARED
     alignment = align(olds, news)
     kept = set(alignment.origins.values())
     for index, part in enumerate(olds):
         if index not in kept:
-            yield from _by_member(part, scope)
+            yield from _by_member(part, scope, None)
     for index, part in enumerate(news):
         if index not in alignment.origins:
-            yield from _by_member(part, scope)
+            yield from _by_member(part, scope, Mode.NEW)
             continue
         origin, region = olds[alignment.origins[index]], part.region
         yield from ((name, None) for name in sorted({*origin.region.aliases} ^ {*region.aliases}))
@@ -96,15 +81,15 @@ def _by_regions(old: Piece, new: Piece) -> Iterator[_Touch]:
             yield from _by_regions(origin, part)
 
 
-def _by_member(part: Piece, scope: Region) -> Iterator[_Touch]:
-    """Yield the regions touched by adding or removing a member.
+def _by_member(part: Piece, scope: Region, mode: Mode | None) -> Iterator[_Touch]:
+    """Yield the regions touched by adding or removing a member. `mode` is for its names.
 
     Imports are claimed by the names that they bind, in `_by_items`.
     """
     if part.region.is_symbol:
-        yield from ((name, None) for name in part.region.names)
+        yield from ((name, mode) for name in part.region.names)
     elif part.region.kind is RegionKind.LINE:
-        yield scope.own, None
+        yield scope.own, Mode.SHARED
     elif not part.region.items:
         yield scope.member(IMPORTS), None
 
@@ -136,11 +121,11 @@ def _by_lines(old: Outline, new: Outline) -> Iterator[_Touch]:
             continue
         removed = [row for row in range(i, i_end) if old.lines[row].strip()]
         added = [row for row in range(j, j_end) if new.lines[row].strip()]
-        yield from ((old.around(row).own, None) for row in removed)
+        yield from ((old.around(row).own, Mode.SHARED) for row in removed)
         fresh = [s.name for s in new.symbols() if j <= s.row < j_end and s.name not in known]
-        yield from ((name, None) for name in fresh)
+        yield from ((name, Mode.NEW) for name in fresh)
         if added and not removed and not fresh:
-            yield _enclosing_region(old, i, new.lines[added[0]]).own, None
+            yield _enclosing_region(old, i, new.lines[added[0]]).own, Mode.SHARED
 
 
 def _enclosing_region(old: Outline, row: int, inserted: bytes) -> Region:

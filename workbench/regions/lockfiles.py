@@ -17,3 +17,8 @@ _LOCKFILE = re.compile("|".join(map(translate, _NAMES)), re.IGNORECASE)
 def is_lockfile(path: str) -> bool:
     """Return whether the file has the name of a well-known package manager's lockfile."""
     return bool(_LOCKFILE.match(path.rpartition("/")[2]))
+
+
+def is_shareable(path: str, content: bytes) -> bool:
+    """Return whether two tasks may change a file at once, which is so for text that people edit."""
+    return not is_lockfile(path) and b"\0" not in content

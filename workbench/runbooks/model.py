@@ -131,6 +131,8 @@ class ListedTask(_Mapping):
     """What the task will change: folders, globs, files, FILE::SYMBOL or lock:NAME."""
     title: Text | None = None
     instructions: str = ""
+    shares: tuple[Resource, ...] = ()
+    """What it will add to while other tasks do too. Landing reconciles their changes."""
     may_write: tuple[Resource, ...] = ()
     """What it might change. This reserves nothing until it is used."""
     reads: tuple[Resource, ...] = ()
@@ -254,6 +256,8 @@ class Runbook(_Mapping):
     """Lessons shown to every agent."""
     undeclared: Undeclared = Undeclared.GROW
     """What happens to a write outside a task's intent."""
+    growth: Literal["exclusive", "shared"] = "exclusive"
+    """The mode of the claims on existing regions that a task gains as it works."""
     roles: dict[str, OwnRole] = {}
     """Roles beyond the built-in ones."""
     stages: dict[str, Stage] = Field(min_length=1, max_length=MAX_STAGES)

@@ -66,6 +66,8 @@ def _of_claims(event: Event) -> tuple[str, Tone] | None:
             return f"gives up {listed(removed, 4)}, having undone its change", Tone.DETAIL
         case events.IntentYielded(cause="deadlock", blockers=blockers):
             return f"yields its claims to end a deadlock: {listed(blockers, 3)}", Tone.WARNING
+        case events.IntentYielded(cause="repair", wants=wants):
+            return f"asks to hold {listed(wants, 4)} alone, to repair it", Tone.PLAIN
         case events.IntentYielded(detail=detail):
             return f"lost its lease. {detail or OUT_OF_TIME}", Tone.WARNING
         case events.WriteRefused(reason=reason, blocked=held):
@@ -98,8 +100,13 @@ def _of_work(event: Event) -> tuple[str, Tone] | None:
             return f"moved to the head{lost}", Tone.WARNING if displaced else Tone.DETAIL
         case events.TaskReady():
             return "ready to land", Tone.DETAIL
-        case events.LandingPrepared(head=head, onto=onto):
-            return f"merged onto {'the task ahead' if onto else head[:8]}", Tone.DETAIL
+        case events.LandingPrepared(head=head, onto=onto, combined=combined):
+            inside = f", inside {listed(combined, 4)}" if combined else ""
+            return f"merged onto {'the task ahead' if onto else head[:8]}{inside}", Tone.DETAIL
+        case events.ReviewStarted(resources=resources):
+            return f"reviews the merge of {listed(resources, 4)}", Tone.PLAIN
+        case events.ReviewPassed():
+            return "the merge passes its review", Tone.DETAIL
         case events.LandingDeferred():
             return "does not merge onto the tasks ahead, and waits for them", Tone.DETAIL
         case events.LandingRefused(reason=reason):

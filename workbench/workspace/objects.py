@@ -147,15 +147,16 @@ class Objects:
         """Return a diff that `git apply` accepts."""
         return self.git.run("diff-tree", "-r", "-M", "--binary", before, after).output
 
-    def merge_lines(self, base: bytes, ours: bytes, theirs: bytes) -> MergedLines | None:
+    def merge_lines(
+        self, base: bytes, ours: bytes, theirs: bytes, *options: str
+    ) -> MergedLines | None:
         """Return git's three-way line merge, or None if the content is not text."""
         with TemporaryDirectory() as folder:
-            versions = {"session": ours, "base": base, "incoming": theirs}
+            versions = {"ours": ours, "base": base, "theirs": theirs}
             for name, content in versions.items():
                 Path(folder, name).write_bytes(content)
-            labels = [word for name in versions for word in ("-L", name)]
             files = [str(Path(folder, name)) for name in versions]
-            reply = self.git.attempt("merge-file", "-p", "-q", *labels, *files)
+            reply = self.git.attempt("merge-file", "-p", "-q", *options, *files)
         return MergedLines(reply.output, not reply.status) if 0 <= reply.status < 128 else None
 
     def write(self, content: bytes, kind: str = "blob") -> str:

@@ -19,6 +19,7 @@ from workbench.agents.tools.external import FindTools, McpCall, UseTool
 from workbench.agents.tools.finish import Finish
 from workbench.agents.tools.list_files import ListFiles
 from workbench.agents.tools.read_file import ReadFile
+from workbench.agents.tools.resolve_conflict import ResolveConflict
 from workbench.agents.tools.run import RunShell
 from workbench.agents.tools.search import Search
 from workbench.agents.tools.submit_plan import SubmitPlan
@@ -45,9 +46,14 @@ WRITING_TOOLS: tuple[type[Tool], ...] = (
 )
 """The roles that may change files get these too."""
 
+REPAIRING_TOOLS: tuple[type[Tool], ...] = (ResolveConflict,)
+"""A role that a conflict can be sent back to gets these as well."""
+
 _ENDING_TOOLS: tuple[type[Tool], ...] = (SubmitPlan, Finish)
 
-TOOLS = {tool.tool_name: tool for tool in READING_TOOLS + WRITING_TOOLS + _ENDING_TOOLS}
+TOOLS: dict[str, type[Tool]] = {
+    tool.tool_name: tool for tool in READING_TOOLS + WRITING_TOOLS + REPAIRING_TOOLS + _ENDING_TOOLS
+}
 """Every tool that a runbook or a breakpoint can name."""
 
 

@@ -155,7 +155,7 @@ def _ends(event: events.Event, span: _Span) -> bool:
 
 
 def _held(claim: Claim) -> tuple[str, str]:
-    return "share" if claim.shared else "hold", str(claim.resource)
+    return "share" if claim.commutes or claim.is_shared else "hold", str(claim.resource)
 
 
 def _spans_started(event: events.Event) -> Iterator[tuple[str, str, str]]:

@@ -75,19 +75,16 @@ class Turn:
     async def write(self, path: str, content: str) -> None:
         async with self._serving():
             await self._gate_disk_changes()
-            tool = WriteFile(path=self._named(path), content=content)
-            if change := await self._change_by(tool):
-                call = self.recorder.new_call(tool.tool_name, tool.model_dump(exclude_none=True))
-                result = self.recorder.result(call, f"Changed {tool.path}.")
-                await self.recorder.propose(
-                    call, result.model_copy(update={"change": change}), change
-                )
-                # Only this file, since the agent may be writing others just now.
-                await to_thread(self._worktree.put, change.tree, change.paths)
+            await self._apply(WriteFile(path=self._named(path), content=content))
 
     async def call(self, tool: str, arguments: dict[str, JsonValue]) -> str:
         async with self._serving():
             await self._gate_disk_changes()
+            parsed = parse_call(self.recorder.new_call(tool, arguments), self.recorder.agent.tools)
+            if isinstance(parsed, FileEdit):
+                return await self._apply(
+                    parsed.model_copy(update={"path": self._named(parsed.path)})
+                )
             return await self._carry_out(tool, arguments)
 
     async def close(self) -> None:
@@ -193,6 +190,22 @@ class Turn:
         ):
             raise ToolError("In this stage you may not write files.")
         return resolved(self._worktree, path)
+
+    async def _apply(self, tool: FileEdit) -> str:
+        """Make an edit for the agent, and return its result."""
+        assert isinstance(self._scope, TaskScope)
+        before = self._context.state.files(self._scope)[1]
+        after, edited = await to_thread(tool.edit_tree, self._worktree, before)
+        if after != before:
+            change = await pin_change(self._context, self._scope, after)
+            call = self.recorder.new_call(
+                tool.tool_name, tool.model_dump(mode="json", exclude_none=True)
+            )
+            result = self.recorder.result(call, edited.text).model_copy(update={"change": change})
+            await self.recorder.propose(call, result, change)
+            # Only this file, since the agent may be writing others just now.
+            await to_thread(self._worktree.put, change.tree, change.paths)
+        return edited.text
 
     async def _change_by(self, tool: FileEdit) -> Change | None:
         assert isinstance(self._scope, TaskScope)

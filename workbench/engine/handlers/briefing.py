@@ -159,12 +159,14 @@ def _other_tasks(
         if task is not own and (task.status.has_ended or not known or task.parent != known)
     ]
     files = (
-        {r.path for r in (*own.task.writes, *own.task.may_write, *own.task.reads)} if own else set()
+        {r.path for r in (*own.task.changes, *own.task.may_write, *own.task.reads)}
+        if own
+        else set()
     )
 
     def writes(task: TaskRun) -> Sequence[Resource]:
         grant = state.plane.grants.get(task.id)
-        return [claim.resource for claim in grant.intent.writes] if grant else task.task.writes
+        return [claim.resource for claim in grant.intent.writes] if grant else task.task.changes
 
     def priority(task: TaskRun) -> tuple[int, ...]:
         is_related = own is not None and (
@@ -185,9 +187,12 @@ def _describe_task(state: State, task: TaskRun, *, with_claims: bool) -> str:
     if not with_claims:
         return row
     if grant := state.plane.grants.get(task.id):
-        held = in_words(claim for claim in grant.intent.writes if not claim.incidental)
-        return f"{row}; holds {held or 'nothing'}"
-    return f"{row}; declared {listed(task.task.writes) or 'nothing'}"
+        claims = [claim for claim in grant.intent.writes if not claim.incidental]
+        held, shared = (
+            in_words(c for c in claims if c.is_shared is mode) for mode in (False, True)
+        )
+        return f"{row}; holds {held or 'nothing'}" + (f"; shares {shared}" if shared else "")
+    return f"{row}; declared {listed(task.task.changes) or 'nothing'}"
 
 
 def _attributed(note: Note) -> str:

@@ -93,7 +93,7 @@ async def _run(context: Context, effect: RunCheck) -> tuple[CheckFinished, Mappi
     job = job_for(context, effect.scope, effect.commit, effect.tree, command)
     as_commit = effect.clean and context.state.options.evidence > 1  # an old log can be rerun
     job = replace(job, is_check=True, needs_setup=True, clean=effect.clean, as_commit=as_commit)
-    done = await execute(context, effect.scope, job)
+    done = await execute(context, effect.scope, job, slot=effect.slot)
     finished = CheckFinished(
         purpose=effect.purpose,
         command=effect.command,

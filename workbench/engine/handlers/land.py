@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import textwrap
 from asyncio import to_thread
 from collections.abc import Sequence
@@ -11,19 +10,22 @@ from workbench import events
 from workbench.changes.commit_message import recent_subjects, styled
 from workbench.changes.existing_tests import old_tests_for
 from workbench.changes.footprint import footprint
-from workbench.changes.merging import merge_trees
+from workbench.changes.merging import marked_files, merge_trees
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome, Proposal
 from workbench.events import TaskLanded
+from workbench.events.resources import Resource
 from workbench.events.trailers import Trailers
+from workbench.regions.data import is_data
+from workbench.regions.parse.grammars import is_prose
 from workbench.sessions.scheduler.effects import Land, PrepareLanding
+from workbench.sessions.scheduler.sharing import changed_by_both, shared_among
+from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State
 from workbench.text import clip, listed, printable
 from workbench.workspace.objects import SUBMODULE, Entry, Objects
 from workbench.workspace.secrets import Secrets
 from workbench.workspace.storage_rules import violation
-
-_CONFLICT_MARKER = re.compile(rb"^(?:<{7} session|>{7} incoming)\r?$", re.MULTILINE)
 
 
 async def prepare_landing(context: Context, effect: PrepareLanding) -> Outcome:
@@ -32,17 +34,23 @@ async def prepare_landing(context: Context, effect: PrepareLanding) -> Outcome:
     (base, tree), head = task.work, state.head
     onto = state.batch[-1].merged_tree if state.batch else None
     target = onto or state.head_tree
+    ahead = state.batch
+    if marked := await to_thread(marked_files, objects, base, tree, task.sharing.marked):
+        return [events.LandingRefused(reason=f"Conflict markers remain in {listed(marked)}.")]
     merged = await to_thread(merge_trees, objects, settings, base, target, tree)
     if merged.conflicts:
         reason = f"It does not merge onto the head: {listed(merged.conflicts)}."
-        return [events.LandingDeferred() if onto else events.LandingRefused(reason=reason)]
+        resources = (resource for conflict in merged.conflicts for resource in conflict.resources)
+        refused = events.LandingRefused(
+            reason=reason, contested=shared_among(state, task, resources)
+        )
+        return [events.LandingDeferred() if onto else refused]
     trees = (onto or state.head_tree, merged.tree, *([c.tree] if (c := task.task.chore) else []))
     if broken := await to_thread(violation, context.repository, *trees):
         return [events.LandingDeferred() if onto else events.LandingRefused(reason=broken)]
     await to_thread(context.pin.keep_tree, merged.tree)
     change = await to_thread(footprint, objects, settings, base, tree)
-    if task.task.chore and (marked := await to_thread(_marked, objects, merged.tree, change.paths)):
-        return [events.LandingRefused(reason=f"Conflict markers remain in {listed(marked)}.")]
+    shares = change.claims if task.sharing.has_shared else ()
     old_tests = await to_thread(old_tests_for, objects, settings, task.task, target, merged.tree)
     if old_tests:
         await to_thread(context.pin.keep_tree, old_tests.tree)
@@ -51,6 +59,10 @@ async def prepare_landing(context: Context, effect: PrepareLanding) -> Outcome:
         onto=onto,
         tree=merged.tree,
         claims=change.claims,
+        combined=changed_by_both(state, base, shares, ahead),
+        unreviewed=_for_review(
+            state, task, changed_by_both(state, task.sharing.shown or base, shares, ahead)
+        ),
         old_tests=old_tests,
         secrets=await to_thread(_added_secrets, objects, context.secrets, target, merged.tree),
     )
@@ -70,8 +82,12 @@ def _added_secrets(objects: Objects, secrets: Secrets, before: str, after: str) 
     )
 
 
-def _marked(objects: Objects, tree: str, paths: tuple[str, ...]) -> list[str]:
-    return [path for path in paths if _CONFLICT_MARKER.search(objects.file(tree, path) or b"")]
+def _for_review(state: State, task: TaskRun, resources: Sequence[Resource]) -> tuple[Resource, ...]:
+    """Return those of `resources` that are code, if the task has a coder that can review them."""
+    coder = state.agents.get(state.repair_agent(task) or "")
+    if not (coder and coder.briefed_at) or state.model_of(coder).is_scripted:
+        return ()
+    return tuple(r for r in resources if not (is_prose(r.path) or is_data(r.path)))
 
 
 async def land(context: Context, effect: Land) -> Outcome:

@@ -53,7 +53,7 @@ async def start_agent(context: Context, effect: StartAgent) -> Outcome:
     return [
         *noted,
         *(await unknown_windows(context) if offered and isinstance(run, GoalRun) else ()),
-        *_leftover_results(state, agent),
+        *leftover_results(state, agent),
         briefed,
         *_said_at_approval(state, briefed, run),
     ]
@@ -104,7 +104,7 @@ async def _source(
         has_written = link is not None and link.runs_calls
         if not is_new or has_written or stage.context != "planner":
             return Source()
-        resources = (*run.task.writes, *run.task.reads)
+        resources = (*run.task.changes, *run.task.reads)
     model = state.model_named(stage.model or state.settings.model_for(role_of(effect.agent)) or "")
     # A token is about four characters, so this is about an eighth of the window.
     limit = min(MAX_SOURCE, model.context_window // 2) if model.context_window else MAX_SOURCE
@@ -114,7 +114,7 @@ async def _source(
     )
 
 
-def _leftover_results(state: State, agent: Agent) -> list[events.Event]:
+def leftover_results(state: State, agent: Agent) -> list[events.Event]:
     """Return a result for each call that came after the one that ended the agent's last turn."""
     if not agent.pending:
         return []

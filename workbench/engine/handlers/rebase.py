@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from workbench import events
 from workbench.changes.merging import Fallback, FileConflict, merge_trees
+from workbench.engine.handlers.sharing import describe_marked
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
 from workbench.events.intents import in_words
@@ -35,9 +36,16 @@ async def rebase(context: Context, effect: Rebase) -> Outcome:
     ):
         return [events.TaskFailed(reason=f"It conflicts with the head, in {listed(unmarked)}.")]
     landed = await to_thread(_describe_landed, objects, secrets, base, head, watched)
-    conflicts = await to_thread(_describe_conflicts, objects, secrets, base, tree, merged.conflicts)
-    coder = state.repair_agent(task)
-    rework_reason = conflicts if conflicts and (task.agent is None or task.agent != coder) else None
+    marked = [conflict for conflict in merged.conflicts if conflict.marked]
+    displaced = [conflict for conflict in merged.conflicts if not conflict.marked]
+    parts = [
+        await to_thread(describe_marked, context, task, merged.tree, marked) if marked else "",
+        await to_thread(_describe_displaced, objects, secrets, base, tree, displaced),
+    ]
+    conflicts, coder = "\n\n".join(filter(None, parts)), state.repair_agent(task)
+    # A coder that is at work, or is already being called back, only has to be told.
+    is_due = coder is not None and (task.agent == coder or bool(marked and task.rework_reason))
+    rework_reason = conflicts if conflicts and not is_due else None
     retry = None if merged.conflicts else await _retry(context, task, head_tree)
     moved = events.TaskMoved(
         base=head,
@@ -72,6 +80,8 @@ async def _retry(context: Context, task: TaskRun, onto: str) -> str | None:
 def _fallback(task: TaskRun) -> Fallback:
     if task.task.chore:
         return Fallback.MARKERS
+    if task.sharing.has_shared:
+        return Fallback.REPAIR
     will_be_looked_at = task.agent or task.rework_reason or task.wanted
     return Fallback.LINES if will_be_looked_at else Fallback.NONE
 
@@ -101,16 +111,11 @@ def _describe_landed(
     return text
 
 
-def _describe_conflicts(
+def _describe_displaced(
     objects: Objects, secrets: Secrets, base: str, tree: str, conflicts: Sequence[FileConflict]
 ) -> str:
     if not conflicts:
         return ""
-    if conflicts[0].marked:
-        return (
-            f"These did not merge: {listed(conflicts, 30)}. The files hold git's merge, with any "
-            "conflict markers. Make each one right, keeping what both sides meant."
-        )
     diff = objects.patch(base, tree, *(conflict.path for conflict in conflicts[:_MAX_PATHS]))
     return (
         f"Some of the task's changes did not merge: {listed(conflicts, 30)}. Those files are now "

@@ -79,6 +79,7 @@ def _listed(reader: PlanReader, tasks: Sequence[ListedTask], goal: str) -> list[
                 title=title(task),
                 instructions=task.instructions,
                 writes=reader.resources(map(str, task.writes)),
+                shares=reader.resources(map(str, task.shares)),
                 may_write=reader.resources(map(str, task.may_write)),
                 reads=reader.resources(map(str, task.reads)),
                 after=task.after,

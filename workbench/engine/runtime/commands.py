@@ -59,10 +59,15 @@ def job_for(context: Context, scope: Scope, commit: str, tree: str, command: Com
 
 
 async def execute(
-    context: Context, scope: Scope, job: Job, started: events.Event | None = None
+    context: Context,
+    scope: Scope,
+    job: Job,
+    started: events.Event | None = None,
+    slot: Scope | None = None,
 ) -> JobResult:
     """Run a job. The event `started` is recorded just before the command itself runs."""
-    done = await context.executor.run(scope, job, job_listener(context, scope, job, started))
+    listener = job_listener(context, slot or scope, job, started)
+    done = await context.executor.run(scope, job, listener)
     failed_setup = setup_failure(context, job, done.failed_setup)
     return replace(done, exit=done.exit and _clipped(context, done.exit), failed_setup=failed_setup)
 

@@ -104,6 +104,8 @@ def _rule_on(state: State, task: TaskRun, proposal: Proposal) -> list[Event]:
         declined=task.declined,
         runbook=state.runbook_copy.path,
         is_chore=is_chore,
+        can_share=state.can_share,
+        grows_shared=state.runbook.growth == "shared" and not task.task.chore,
     )
     paths = proposal.change.paths if proposal.change else ()
     match ruled := ruling.rule(state.plane, state.settings, writer, proposal.claims, paths):
@@ -146,7 +148,7 @@ def _is_command(result: Result, proposal: Proposal) -> TypeGuard[events.ToolFini
 
 def _admitted(task: TaskRun, proposal: Proposal, growth: tuple[Claim, ...]) -> Event:
     """Return the result, saying what a command has changed beyond what was planned."""
-    result, declared = proposal.result, (*task.task.writes, *task.task.may_write)
+    result, declared = proposal.result, (*task.task.changes, *task.task.may_write)
     unplanned = [
         claim.in_words
         for claim in growth

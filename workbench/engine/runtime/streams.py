@@ -32,7 +32,7 @@ class Streams:
 
     def _activity(self, effect: Effect) -> Activity:
         # The stream may start or end inside a secret. The ellipses tell `mask` to look for that.
-        tail = printable(self._tails.get(effect.scope, ""))
+        tail = printable(self._tails.get(effect.slot, ""))
         return Activity(
             **vars(effect.scope),
             agent=agent_of(effect),

@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 import codecs
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 
-from workbench.events.intents import Claim
+from workbench.events.intents import Claim, exclusive
 from workbench.regions.align import Piece
 from workbench.regions.diff import touches
 from workbench.regions.insertions import merge_insertions, merge_removal, with_final_newline
+from workbench.regions.inside.parameters import NewCalls
+from workbench.regions.inside.prose import merge_prose
+from workbench.regions.inside.spans import Inside, merge_inside
+from workbench.regions.inside.three_way import Texts
 from workbench.regions.merge.conflict import MergeConflict
 from workbench.regions.merge.imports import reconcile
 from workbench.regions.merge.structured import merge_structured
 from workbench.regions.merge.uses import verify_uses
 from workbench.regions.merge.verify import verify, verify_insertions
+from workbench.regions.parse.grammars import grammar_for, is_prose
 from workbench.regions.parse.outline import Outline
 from workbench.regions.parse.reader import outline
 
@@ -21,59 +28,130 @@ LineMerge = Callable[[bytes, bytes, bytes], bytes | None]
 """A function that runs git's three-way line merge, and returns None on a merge conflict."""
 
 
-def merge_file(
-    path: str, base: bytes, ours: bytes, theirs: bytes, by_lines: LineMerge, *, shared: bool = False
-) -> bytes:
-    """Return the file with both sides' changes, or raise `MergeConflict` naming the regions."""
-    if theirs in (base, ours) or ours == base:
-        return theirs if ours == base else ours
-    sources = (base, ours, theirs)
-    if len({source.startswith(codecs.BOM_UTF8) for source in sources if source}) > 1:
-        raise MergeConflict("one side changed its encoding")
-    normalized = [with_final_newline(source.removeprefix(codecs.BOM_UTF8)) for source in sources]
-    is_a_list = shared and b"\0" not in ours + theirs
-    merged = (merge_insertions(*normalized) or merge_removal(*normalized)) if is_a_list else None
-    if merged is None:
-        merged = _by_region(path, normalized, by_lines)
-    else:
-        verify_insertions(path, ours, theirs, merged)
-    was, mine, other = (not source or source.endswith(b"\n") for source in sources)
-    ends_in_newline = other if mine == was else mine
-    if not ends_in_newline:
+@dataclass(frozen=True)
+class FileMerge:
+    path: str
+    by_lines: LineMerge
+    is_list: bool = False
+    """Whether inserted lines commute in this file, as in a changelog."""
+    calls: NewCalls | None = None
+    """The calls that the sides add to any file. By default, only this file is searched."""
+
+    def merge(self, base: bytes, ours: bytes, theirs: bytes) -> bytes:
+        """Return the file with both sides' changes, or raise `MergeConflict` naming the regions."""
+        original = Texts(base, ours, theirs)
+        if (simple := original.simplified()).is_merged:
+            return simple.ours
+        if any(b"\0" in source for source in original):
+            raise MergeConflict("both sides changed it")
+        if len({source.startswith(codecs.BOM_UTF8) for source in original if source}) > 1:
+            raise MergeConflict("one side changed its encoding")
+        sources = _normalized(original)
+        merged = (merge_insertions(*sources) or merge_removal(*sources)) if self.is_list else None
+        if merged is None:
+            merged = self._by_kind(sources)
+        else:
+            verify_insertions(self.path, ours, theirs, merged)
+        return _restored(original, merged)
+
+    def conflicts_only(self, base: bytes, ours: bytes, theirs: bytes) -> Texts:
+        """Return three versions of a file that does not merge, which differ as little as they can.
+
+        A line merge of these has conflict markers only where the sides truly conflict.
+        """
+        original = Texts(base, ours, theirs)
+        sources = _normalized(original)
+        if not (inside := self._inside(sources)):
+            narrowed = merge_prose(sources, is_document=True) if is_prose(self.path) else sources
+        else:
+            narrowed = inside.sources()
+            with suppress(MergeConflict):
+                narrowed = Texts(*(self._by_region(inside.sources(side)) for side in range(3)))
+        return (
+            original if narrowed.is_merged else Texts(*(_restored(original, t) for t in narrowed))
+        )
+
+    def _by_kind(self, sources: Texts) -> bytes:
+        if inside := self._inside(sources):
+            return self._with_regions(inside)
+        if is_prose(self.path) and (prose := merge_prose(sources, is_document=True)).is_merged:
+            return prose.ours
+        # Code that is too large to parse cannot be verified.
+        if grammar_for(self.path) or (merged := self.by_lines(*sources)) is None:
+            raise MergeConflict("both sides changed it")
+        return merged
+
+    def _inside(self, sources: Texts) -> Inside | None:
+        grammar, outlines = grammar_for(self.path), _outlines(self.path, sources)
+        if not (grammar and outlines):
+            return None
+        own = NewCalls(lambda: [(self.path, sources.base, side) for side in sources[1:]])
+        return merge_inside(grammar, outlines, self.calls or own)
+
+    def _with_regions(self, inside: Inside) -> bytes:
+        if inside.conflicts:
+            raise MergeConflict("both sides changed it", *inside.conflicts)
+        merged = self._by_region(inside.sources())
+        if inside.spans:
+            base, ours, theirs = inside.outlines
+            _verify_uses(self.path, base, ours, theirs)
+            verify_insertions(self.path, ours.source, theirs.source, merged)
+        return merged
+
+    def _by_region(self, sources: Texts) -> bytes:
+        """Merge sides that change different regions."""
+        if (simple := sources.simplified()).is_merged:
+            return simple.ours
+        if not (outlines := _outlines(self.path, sources)):
+            raise MergeConflict("the merged file is too large to verify")
+        path, (base, ours, theirs) = self.path, outlines
+        _refuse_contested(path, base, ours, theirs)
+        _verify_uses(path, base, ours, theirs)
+        whole, mine, other = map(Piece.whole, outlines)
+        strategies: list[Callable[[], bytes | None]] = [
+            lambda: self.by_lines(*sources),
+            lambda: merge_structured(whole, mine, other),
+            lambda: merge_structured(whole, other, mine),
+        ]
+        conflicts: list[MergeConflict] = []
+        for strategy in strategies:
+            try:
+                if (text := strategy()) is not None:
+                    merged = outline(path, reconcile(path, text, base, ours, theirs))
+                    if not merged:
+                        raise MergeConflict("the merged file is too large to verify")
+                    verify(path, base, ours, theirs, merged)
+                    return merged.source
+            except MergeConflict as conflict:
+                conflicts.append(conflict)
+        raise conflicts[0]
+
+
+def _normalized(sources: Texts) -> Texts:
+    return Texts(*(with_final_newline(source.removeprefix(codecs.BOM_UTF8)) for source in sources))
+
+
+def _restored(original: Texts, merged: bytes) -> bytes:
+    """Undo `_normalized`, keeping a side's change to the final newline."""
+    was, mine, other = (not source or source.endswith(b"\n") for source in original)
+    if not (other if mine == was else mine):
         merged = merged.removesuffix(b"\n").removesuffix(b"\r")
-    return codecs.BOM_UTF8 + merged if ours.startswith(codecs.BOM_UTF8) else merged
+    return codecs.BOM_UTF8 + merged if original.ours.startswith(codecs.BOM_UTF8) else merged
 
 
-def _by_region(path: str, sources: list[bytes], by_lines: LineMerge) -> bytes:
-    base, ours, theirs = (outline(path, source) for source in sources)
-    if not (base and ours and theirs):
-        raise MergeConflict("both sides changed it")
-    _refuse_contested(path, base, ours, theirs)
+def _outlines(path: str, sources: Texts) -> Sequence[Outline] | None:
+    found = list(filter(None, (outline(path, source) for source in sources)))
+    return found if len(found) == len(sources) else None
+
+
+def _verify_uses(path: str, base: Outline, ours: Outline, theirs: Outline) -> None:
     verify_uses(path, base, ours, theirs)
     verify_uses(path, base, theirs, ours)
-    whole, mine, other = map(Piece.whole, (base, ours, theirs))
-    strategies: list[Callable[[], bytes | None]] = [
-        lambda: by_lines(*sources),
-        lambda: merge_structured(whole, mine, other),
-        lambda: merge_structured(whole, other, mine),
-    ]
-    conflicts: list[MergeConflict] = []
-    for strategy in strategies:
-        try:
-            if (text := strategy()) is not None:
-                merged = outline(path, reconcile(path, text, base, ours, theirs))
-                if not merged:
-                    raise MergeConflict("the merged file is too large to verify")
-                verify(path, base, ours, theirs, merged)
-                return merged.source
-        except MergeConflict as conflict:
-            conflicts.append(conflict)
-    raise conflicts[0]
 
 
 def _refuse_contested(path: str, base: Outline, ours: Outline, theirs: Outline) -> None:
     """Raise `MergeConflict` if the sides' claims conflict, unless both made the same change."""
-    mine, other = (touches(path, base.source, side.source) for side in (ours, theirs))
+    mine, other = (exclusive(touches(path, base.source, side.source)) for side in (ours, theirs))
     differing = touches(path, ours.source, theirs.source)
 
     def differs(claim: Claim) -> bool:

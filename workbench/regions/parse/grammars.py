@@ -47,11 +47,18 @@ GRAMMARS = (
 
 CODE_SUFFIXES = tuple(s for grammar in GRAMMARS if not grammar.is_prose for s in grammar.suffixes)
 
+_DOCUMENTS = (".adoc", ".mdx", ".rst")
 _BY_SUFFIX = {suffix: grammar for grammar in GRAMMARS for suffix in grammar.suffixes}
 
 
 def grammar_for(path: str) -> Grammar | None:
     return _BY_SUFFIX.get(PurePosixPath(path).suffix.lower())
+
+
+def is_prose(path: str) -> bool:
+    """Return whether `path` is a document, whether or not it has regions."""
+    grammar = grammar_for(path)
+    return grammar.is_prose if grammar else PurePosixPath(path).suffix.lower() in _DOCUMENTS
 
 
 @cache

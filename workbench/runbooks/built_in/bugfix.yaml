@@ -1,5 +1,6 @@
 name: bugfix
 description: Reproduce a bug with a failing test, then fix it and see that test pass.
+growth: shared
 stages:
   plan:
     agent: planner

@@ -1,5 +1,6 @@
 name: feature
 description: Plan a goal, build its tasks side by side, land each one tested.
+growth: shared
 stages:
   plan: {agent: planner, attempts: 2}
   approve: {ask: "Run this plan?", on_fail: plan}

@@ -1,5 +1,6 @@
 name: quick
 description: One coder and no planning. The change is still claimed and tested.
+growth: shared
 stages:
   build:
     # The task claims nothing at first. Its intent grows with each write.

@@ -1,5 +1,6 @@
 name: refactor
 description: Change structure but not behaviour. Test files stay as they are, and a critic reviews.
+growth: shared
 stages:
   plan:
     agent: planner

@@ -59,7 +59,11 @@ def _admission(state: State) -> events.Event | None:
         return None
     ready = state.backlog.next_ready if len(plane.queue) < MAX_QUEUED else None
     return next_grant(
-        plane, lambda task: tasks[task].task, [ready.task] if ready else [], state.head
+        plane,
+        lambda task: tasks[task].task,
+        [ready.task] if ready else [],
+        state.head,
+        state.can_share,
     )
 
 
@@ -85,7 +89,7 @@ def _background_check(state: State) -> Effect | None:
         return RunCheck(SESSION_SCOPE, Purpose.BASELINE, test, state.head, state.head_tree)
     if state.baseline and state.baseline.report and not state.options.step:
         for task in state.backlog.active:
-            if tree := task.new_tests.due:
+            if (tree := task.new_tests.due) and not task.sharing.review:
                 return CheckNewTests(SESSION_SCOPE, task.id, test, task.work[0], tree)
     return None
 

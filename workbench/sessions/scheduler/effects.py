@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from workbench.agents.compaction import SummaryDue
 from workbench.agents.tools.base import Tool
-from workbench.events import Event, GoalScope, Purpose, Scope, TaskLanded, TaskScope
+from workbench.events import SESSION_SCOPE, Event, GoalScope, Purpose, Scope, TaskLanded, TaskScope
 from workbench.events.messages import ToolCall
 from workbench.models.model import Model
 from workbench.runbooks.model import Contains, Exists, FanOut, Review, Work
@@ -21,6 +21,11 @@ class Effect:
 
     is_step: ClassVar[bool] = True
     """Whether breakpoints stop before this effect, and `workbench step` counts it."""
+
+    @property
+    def slot(self) -> Scope:
+        """The scope that is busy while this effect runs."""
+        return self.scope
 
 
 @dataclass(frozen=True)
@@ -123,6 +128,12 @@ class RunCheck(Effect):
     must_fail: bool = False
     is_early: bool = False
     """Whether it starts while the suite still runs on the head. It is judged after that."""
+    is_beside_review: bool = False
+    """Whether it runs in the background, because the task's coder is reviewing meanwhile."""
+
+    @property
+    def slot(self) -> Scope:
+        return SESSION_SCOPE if self.is_beside_review else self.scope
 
 
 @dataclass(frozen=True)
@@ -149,6 +160,22 @@ class PrepareLanding(TaskEffect):
 
 
 @dataclass(frozen=True)
+class ShowSharedChanges(AgentEffect):
+    """Show a coder what has landed in the regions that its task shares."""
+
+    scope: TaskScope
+    is_step = False
+
+
+@dataclass(frozen=True)
+class StartReview(AgentEffect):
+    """Show a coder the code that several tasks have changed, as merged."""
+
+    scope: TaskScope
+    is_step = False
+
+
+@dataclass(frozen=True)
 class Land(TaskEffect):
     tasks: tuple[TaskLanded, ...]
     """The event to record for each task, once its commit is written."""
@@ -158,7 +185,7 @@ Action = Event | Effect | None
 """A decision to record, an effect to run, or None if there is nothing to do now."""
 
 InFlight = Mapping[Scope, Effect]
-"""The effects that are running. A scope has at most one."""
+"""The effects that are running, by their slots."""
 
 
 def agent_of(effect: Effect) -> str | None:

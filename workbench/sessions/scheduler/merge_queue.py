@@ -7,11 +7,20 @@ If that fails, bisection finds the first task that breaks it, and the tasks befo
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import takewhile
 
 from workbench import events
-from workbench.events import Purpose, Topic
-from workbench.sessions.scheduler.effects import Action, InFlight, Land, PrepareLanding, RunCheck
+from workbench.events import SESSION_SCOPE, Purpose, Topic
+from workbench.events.resources import Resource
+from workbench.sessions.scheduler.effects import (
+    Action,
+    InFlight,
+    Land,
+    PrepareLanding,
+    RunCheck,
+    StartReview,
+)
 from workbench.sessions.scheduler.evidence import (
     is_head_passing,
     is_tested,
@@ -23,6 +32,7 @@ from workbench.sessions.scheduler.evidence import (
     weakening_flags,
 )
 from workbench.sessions.scheduler.judging import varies_by_task
+from workbench.sessions.scheduler.sharing import shared_among
 from workbench.sessions.state.runs import Evidence, TaskRun
 from workbench.sessions.state.session import State
 from workbench.sessions.state.wording import describe_check, describe_flag
@@ -33,20 +43,28 @@ _NOTHING_TO_COMPARE = "the suite fails on the head too, with no report of single
 def next_landing_action(state: State, busy: InFlight) -> Action:
     if not state.landing_queue or not (state.knows_baseline or may_test_early(state, busy)):
         return None
+    if any(state.tasks[name].sharing.review for name in state.landing_queue):
+        return _check_beside_review(state, busy)
     if joining := _joining(state):
         return None if joining.scope in busy else PrepareLanding(joining.scope)
-    if any(task.scope in busy or task.question for task in state.batch):
+    running = {effect.scope for effect in busy.values()}
+    if any(task.scope in running or task.question for task in state.batch):
         return None
     if not state.knows_baseline:
         return _early_check(state, state.batch[0])
     batch = _tested_together(state)
     failed = next((task for task in batch if _failure(state, task)), None)
     suspects = batch[: batch.index(failed)] if failed else batch
-    if passed := [task for task in suspects if not _unchecked(state, task)]:
+    reviewed = list(takewhile(lambda task: not task.sharing.unreviewed, suspects))
+    if passed := [task for task in reviewed if not _unchecked(state, task)]:
         return _land(state, batch[: batch.index(passed[-1]) + 1])
+    if unreviewed := [task for task in suspects if task.sharing.unreviewed]:
+        return StartReview(unreviewed[-1].scope, state.repair_agent(unreviewed[-1]) or "")
     if not suspects and (check := _failure(state, batch[0])):
         reason = f"Merged onto the head, {describe_check(check)}"
-        return batch[0].scope.stamp(refusal(batch[0], reason))
+        return batch[0].scope.stamp(
+            refusal(batch[0], reason, shared_among(state, batch[0], batch[0].sharing.combined))
+        )
     half_checked = (task for task in suspects if task.landing_checks)
     task = next(half_checked, suspects[(len(suspects) - 1) // 2 if failed else -1])
     command = _unchecked(state, task)[0]
@@ -55,11 +73,15 @@ def next_landing_action(state: State, busy: InFlight) -> Action:
 
 def is_current(state: State, task: TaskRun, event: events.Event) -> bool:
     """Return whether a result still applies. The queue and the settings can change meanwhile."""
+    if isinstance(event, events.CheckFinished) and event.purpose is Purpose.LANDING:
+        return task.landing is not None and task.merged_tree == event.tree
     if isinstance(event, events.LandingPrepared):
         ahead = state.batch
         is_next = state.landing_queue[len(ahead) :][:1] == [task.id]
         now = ahead[-1].merged_tree if ahead else state.head_tree
         return is_next and (event.onto == now if event.onto else not ahead)
+    if isinstance(event, events.ReviewStarted):
+        return task in state.batch
     if isinstance(event, events.TaskLanded) and event.task == task.id:  # the last of its batch
         landed = event.model_copy(update={"commit": None})
         is_ready = task.landing is not None and not _unchecked(state, task)
@@ -67,11 +89,23 @@ def is_current(state: State, task: TaskRun, event: events.Event) -> bool:
     return True
 
 
-def refusal(task: TaskRun, reason: str) -> events.Event:
+def refusal(task: TaskRun, reason: str, contested: tuple[Resource, ...] = ()) -> events.Event:
     """Send a task back for repair. A chore that no agent has worked on fails instead."""
     if task.task.chore and task.position.stage is None:
         return events.TaskFailed(reason=reason)
-    return events.LandingRefused(reason=reason)
+    return events.LandingRefused(reason=reason, contested=contested)
+
+
+def _check_beside_review(state: State, busy: InFlight) -> RunCheck | None:
+    """Return the next check of the batch under review, unless the review has changed it."""
+    batch = _tested_together(state)
+    if SESSION_SCOPE in busy or not any(task.sharing.review for task in batch):
+        return None
+    last = batch[-1]
+    if _failure(state, last) or not (commands := _unchecked(state, last)):
+        return None
+    check = RunCheck(last.scope, Purpose.LANDING, commands[0], state.head, last.merged_tree)
+    return replace(check, is_beside_review=True)
 
 
 def _early_check(state: State, task: TaskRun) -> RunCheck | None:

@@ -21,6 +21,7 @@ from workbench.runbooks.model import DONE, TESTS, Part, role_for
 from workbench.sessions.scheduler import effects
 from workbench.sessions.scheduler.effects import Action, InFlight, agent_of
 from workbench.sessions.scheduler.evidence import earlier_pass, may_test_early
+from workbench.sessions.scheduler.sharing import ask_to_repair, review_verdict, unshown_changes
 from workbench.sessions.state.runs import GoalRun, Run, TaskRun, TaskStatus
 from workbench.sessions.state.session import State
 from workbench.text import clip, listed
@@ -62,6 +63,8 @@ def next_task_action(state: State, task: TaskRun, busy: InFlight) -> Action:
         return events.TaskFailed(reason=f"It lost its lease again. {task.lost_leases[-1]}")
     if task.status is TaskStatus.WAITING:
         return _lost_dependency(state, task)
+    if task.sharing.contested:
+        return ask_to_repair(task)
     if task.undone:
         return narrowing(state.plane, task.id, task.undone)
     if task.blocked_write or task.behind or _has_missed_a_change(state, task):
@@ -70,6 +73,9 @@ def next_task_action(state: State, task: TaskRun, busy: InFlight) -> Action:
         return effects.RetryChange(task.scope, name, state.agents[name].pending[0], task.retry)
     if task.edits:
         return effects.ApplyUserEdit(task.scope)
+    if review := task.sharing.review:
+        part = state.stage(task).parts[review.part]
+        return review_verdict(state, task, review) or _next_part_action(state, task, part, busy)
     if recall := _recall(state, task):
         return recall
     if task.id in state.landing_queue:
@@ -81,13 +87,17 @@ def next_task_action(state: State, task: TaskRun, busy: InFlight) -> Action:
 
 
 def _task_route(state: State, task: TaskRun) -> Part | StageEntered | Verdict:
+    is_free = task.sharing.is_first_repair
     if task.rework_reason:
         if (stage := state.runbook.repair_stage) == DONE:
             return Verdict(passed=False, note=task.rework_reason)
+        if is_free:
+            return go_back(task.position, stage)
         return go_to(state.stages(task), task.position, stage, task.rework_reason)
     if task.task.chore and task.position.stage is None:
         return Verdict(passed=True)
-    return route(state.stages(task), task.position, task.task.skip)
+    skip = state.runbook.optional_stages if is_free else task.task.skip
+    return route(state.stages(task), task.position, skip)
 
 
 def _lost_dependency(state: State, task: TaskRun) -> Action:
@@ -101,13 +111,14 @@ def _lost_dependency(state: State, task: TaskRun) -> Action:
 
 
 def _has_missed_a_change(state: State, task: TaskRun) -> bool:
-    """Return whether a landing has changed what the task holds or reads."""
+    """Return whether a landing has changed what the task holds or reads, and does not share."""
     mid_reply = task.agent and state.agents[task.agent].pending
     if task.base == state.head or mid_reply or task.id in state.landing_queue:
         return False
     intent = state.plane.grants[task.id].intent
     watched = (*intent.writes, *(Claim(resource=premise) for premise in intent.reads))
-    return bool(state.plane.unseen(task.work[0], watched))
+    landed = state.plane.unseen(task.work[0], (claim for claim in watched if not claim.is_shared))
+    return not all(intent.is_sharing(change.resource) for change in landed)
 
 
 def _recall(state: State, run: Run) -> StageEntered | None:
@@ -161,6 +172,12 @@ def _next_agent_action(state: State, run: Run, agent: Agent) -> Action:
         is_judge = agent.writes in ("tests", "nothing")
         if is_judge and agent.name not in run.new_tests.advised:
             return events.AgentTold(agent=agent.name, text=advice)
+    if (
+        isinstance(run, TaskRun)
+        and agent.name == state.repair_agent(run)
+        and unshown_changes(state, run)
+    ):
+        return effects.ShowSharedChanges(run.scope, agent.name)
     model = state.model_of(agent)
     if is_hosted(model.name):
         retry = run.answer_to(Topic.RETRY, agent.name)

@@ -168,6 +168,9 @@ def _fold_answer(state: State, answer: events.QuestionAnswered) -> None:
 
 
 def _fold_run(state: State, run: Run, event: events.Event) -> None:
+    is_reviewing = isinstance(run, TaskRun) and run.sharing.review
+    if isinstance(event, events.CheckFinished) and is_reviewing:
+        return  # it ran beside the task's own steps
     if isinstance(event, _STEP_RESULTS):
         state.has_stepped, run.at_breakpoint = True, False
         run.command = run.answer = None

@@ -10,6 +10,7 @@ from workbench.events import Purpose, TaskScope, Verdict
 from workbench.events.base import scope_of
 from workbench.events.intents import Change, Claim
 from workbench.runbooks.machine import Position
+from workbench.sessions.state.fold_sharing import fold_sharing
 from workbench.sessions.state.runs import (
     Evidence,
     GoalRun,
@@ -26,6 +27,7 @@ from workbench.sessions.state.wording import OUT_OF_TIME, describe_weak_tests
 def fold_task(state: State, task: TaskRun, event: events.Event) -> None:
     state.plane.apply(task.id, event)
     _fold_work(state, task, event)
+    fold_sharing(state, task, event)
     if task.tree and task.tree != task.revisions[-1].tree:
         task.revisions.append(Revision(state.seq, event.agent, task.tree))
     _fold_tests(state, task, event)
@@ -151,12 +153,15 @@ def _change(state: State, task: TaskRun, change: Change) -> None:
 
 def _undone(state: State, task: TaskRun, before: set[Claim], now: set[Claim]) -> set[Claim]:
     """Return the claims that the task grew by for a file's earlier change, and no longer needs."""
-    if not (gone := before - now) or not (grant := state.grant(task.scope)):
+    gone = {claim.exclusive for claim in before - now}
+    if not gone or not (grant := state.grant(task.scope)):
         return set()
     return {
         claim
-        for claim in gone.intersection(grant.intent.writes)
-        if claim.resource not in task.task.writes and not any(map(claim.covers, now))
+        for claim in grant.intent.writes
+        if claim.exclusive in gone
+        and claim.resource not in task.task.changes
+        and not any(map(claim.covers, now))
     }
 
 
@@ -205,6 +210,9 @@ def _fold_landing(state: State, task: TaskRun, event: events.Event) -> None:
             _leave_queue(state, task)
         case events.TaskLanded():
             _land(state, task, event)
+        case events.ToolFinished(change=Change()) | events.EditFinished(change=Change()):
+            if task.sharing.review and task.id in state.landing_queue:
+                _unprepare(state, state.landing_queue.index(task.id))
         case events.StageEntered() | events.TaskMoved() | events.IntentYielded():
             _leave_queue(state, task)
         case events.WriteRefused(blocked=True) | events.ShellOpened():
@@ -253,5 +261,11 @@ def _leave_queue(state: State, task: TaskRun, *, has_landed: bool = False) -> No
     if task.id in (queue := state.landing_queue):
         place = queue.index(task.id)
         del queue[place]
-        for name in () if has_landed else queue[place:]:
-            state.tasks[name].landing = None
+        if not has_landed:
+            _unprepare(state, place)
+
+
+def _unprepare(state: State, place: int) -> None:
+    """Have the tasks from this place in the merge queue merged again."""
+    for name in state.landing_queue[place:]:
+        state.tasks[name].landing = None

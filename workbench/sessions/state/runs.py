@@ -14,6 +14,7 @@ from workbench.events.agents import Parent
 from workbench.events.evidence import Flag
 from workbench.events.intents import Claim
 from workbench.events.plans import Task
+from workbench.events.resources import Resource
 from workbench.runbooks.machine import Position
 
 
@@ -145,6 +146,38 @@ class NewTests:
     advised: set[str] = field(default_factory=set)
 
 
+@dataclass(frozen=True)
+class Review:
+    """A coder's review of its task as merged. The task is at its coder's part until that ends."""
+
+    resources: tuple[Resource, ...]
+    merged: tuple[str, str]
+    """The base commit and the tree that the review began with."""
+    work: tuple[str, str]
+    """The task's own base and tree, which it gets back unless the review changes something."""
+    position: Position
+    part: int
+
+
+@dataclass
+class Sharing:
+    """What a task has to reconcile with the tasks that share its claims."""
+
+    has_shared: bool = False
+    shown: str | None = None
+    """The head up to which its coder has been shown the others' changes."""
+    combined: tuple[Resource, ...] = ()
+    """What its landing has merged with other tasks' changes."""
+    unreviewed: tuple[Resource, ...] = ()
+    review: Review | None = None
+    contested: tuple[Resource, ...] = ()
+    """What it has to repair, until it has asked to hold that alone."""
+    repairs: int = 0
+    is_first_repair: bool = False
+    marked: set[str] = field(default_factory=set)
+    """The files that have been given conflict markers."""
+
+
 @dataclass(kw_only=True, eq=False)
 class TaskRun(Run):
     scope: TaskScope
@@ -184,6 +217,7 @@ class TaskRun(Run):
     reproduced: tuple[str, ...] = ()
     """The failing tests that showed the task's bug. A failure of these is never excused."""
     new_tests: NewTests = field(default_factory=NewTests)
+    sharing: Sharing = field(default_factory=Sharing)
     last_check: events.CheckFinished | None = None
     """Its latest run of a stage's tests or checks, with the output."""
     landing: events.LandingPrepared | None = None

@@ -10,10 +10,12 @@ from typing import overload
 from workbench import events
 from workbench.agents.conversation import Agent, UsageTotals
 from workbench.claims.plane import Grant, Plane
+from workbench.claims.ruling import may_write
 from workbench.events import GoalScope, Reason, RunOptions, Scope, TaskScope
 from workbench.events.agents import Caveat
 from workbench.events.evidence import Flag, FlagKind
 from workbench.events.intents import Undeclared
+from workbench.events.resources import Resource
 from workbench.events.roles import agent_name, role_of, task_of
 from workbench.models.model import Model
 from workbench.runbooks.machine import Stages
@@ -232,6 +234,16 @@ class State:
         role = self.runbook.repair_role
         return name if role and (name := agent_name(role, task.id)) in self.agents else None
 
+    def can_share(self, resource: Resource) -> bool:
+        """Return whether a task would have an agent that may repair a conflict in `resource`."""
+        if not (name := self.runbook.repair_role):
+            return False
+        role, stage = self.runbook.role(name), self.runbook.task_stages[self.runbook.repair_stage]
+        tools = set(role.tools if stage.tools is None else stage.tools)
+        writes = role.writes if stage.writes is None else stage.writes
+        can_edit = not tools.isdisjoint(["resolve_conflict", "edit_file", "write_file"])
+        return can_edit and may_write(self.settings, writes, resource.as_path)
+
     def addressees(self) -> list[str]:
         """Return the agents that can be sent a message, including those that have yet to start."""
         tasks = [task.id for task in self.tasks.values() if task.status is not TaskStatus.DROPPED]
@@ -245,7 +257,7 @@ class State:
         found = {task.id} | {
             other.id
             for other in others
-            if any(read.overlaps(write) for read in other.task.reads for write in task.task.writes)
+            if any(read.overlaps(write) for read in other.task.reads for write in task.task.changes)
         }
         while (
             more := {other.id for other in others if found.intersection(other.task.after)} - found

@@ -1,4 +1,4 @@
-"""The claims view: which task holds each resource, and which tasks wait for it."""
+"""The claims view: which tasks hold or share each resource, and which tasks wait for it."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ def _rows(plane: Plane, edited: Collection[str]) -> Iterator[Row]:
 
 @lru_cache(maxsize=1024)
 def _row(claim: Claim, task: str, relation: _Relation) -> Row:
-    name = line(f"  {claim.resource.symbol or claim.shared or 'all of it'}")
+    name = line(f"  {claim.resource.symbol or claim.commutes or 'all of it'}")
     head = labelled(name, plain(*relation), _NAME_WIDTH)
     return Row(head, key=(claim, task), words=f"{claim} {relation[0]}")
 
@@ -60,7 +60,9 @@ def _file_row(file: Resource, *, is_edited: bool, is_first: bool) -> Row:
 def _relations(plane: Plane) -> Iterator[tuple[str, Claim, _Relation]]:
     for task, grant in plane.grants.items():
         for claim in grant.intent.writes:
-            if claim.shared:
+            if claim.is_shared:
+                yield task, claim, (f"◐ {task} shares it", "good")
+            elif claim.commutes:
                 yield task, claim, (f"+ {task} adds it, as others may", "muted")
             else:
                 yield task, claim, (f"● {task} holds it", "good")

@@ -93,7 +93,7 @@ def _as_tree(tasks: Sequence[Task]) -> Iterator[tuple[int, Task]]:
 
 def _progress(state: State, task: Task) -> _Progress:
     run, grant = state.tasks[task.id], state.plane.grants.get(task.id)
-    grown = [c for c in grant.intent.writes if c.resource not in task.writes] if grant else []
+    grown = [c for c in grant.intent.writes if c.resource not in task.changes] if grant else []
     return _Progress(*mark_of(run), activity(state, run), listed(grown, 20), run.status.has_ended)
 
 
@@ -134,6 +134,7 @@ def _intent(task: Task, depth: int, grown: str) -> Drawable:
         does=task.instructions[:LONG],
         writes=plain(listed(task.writes, 200), "code.keyword"),
         grew_by=grown,
+        shares=plain(listed(task.shares, 200), "code.keyword"),
         may_write=listed(task.may_write, 200),
         reads=listed(task.reads, 200),
         after=listed(task.after, 200),

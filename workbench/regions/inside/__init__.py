@@ -1,0 +1,1 @@
+"""Merging two changes to one region, by rules that refuse whatever depends on the order."""

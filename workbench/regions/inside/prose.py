@@ -1,0 +1,126 @@
+"""Merging text that is written for people: documents, docstrings and comments."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from workbench.regions.inside.three_way import Hunk, Texts, equal_items, hunks
+from workbench.regions.parse.outline import indentation, split_lines
+
+Lines = Sequence[bytes]
+
+_UNDERLINE = re.compile(rb"\s*([=~^-])\1{2,}\s*")
+_HEADING = re.compile(rb"#+(?= )")
+_LABEL = re.compile(rb"[\s*]*(:(?:param|type) [^:]+:|@param (?:\{.*?\} )?\S+|\[[^]]+\]:)")
+"""The start of an entry that describes one thing, which only one entry may do."""
+
+
+def merge_prose(texts: Texts, *, is_document: bool = False) -> Texts:
+    """Merge by lines. Lines that both sides insert at one spot are all kept."""
+    if (simple := texts.simplified()).is_merged:
+        return simple
+    base, ours, theirs = map(split_lines, texts)
+    parts: list[Texts] = []
+    for hunk in hunks(base, ours, theirs, equal_items):
+        part = Texts(*map(b"".join, hunk)).simplified()
+        if not part.is_merged and (both := _both(hunk, is_document=is_document)):
+            part = Texts.merged(b"".join(both))
+        parts += [part, Texts.merged(hunk.after[0] if hunk.after else b"")]
+    merged = Texts.joined(parts)
+    return texts if merged.is_merged and _repeats(texts, merged.ours) else merged
+
+
+def _both(hunk: Hunk[bytes], *, is_document: bool) -> Lines | None:
+    """Return the lines of two insertions at one spot, or None if no order of them is right."""
+    if hunk.base or not all(side[-1].endswith(b"\n") for side in (hunk.ours, hunk.theirs)):
+        return None
+    shared = _shared_opening(hunk.ours, hunk.theirs)
+    above = shared[-1] if shared else hunk.before[0] if hunk.before else b""
+    sides = (hunk.ours[len(shared) :], hunk.theirs[len(shared) :])
+    endings, rests = zip(*(_split_ending(above, side) for side in sides), strict=True)
+    first, second = sorted(rests, key=lambda lines: _place(lines, is_document=is_document))
+    if opened := {level for _, level in _headings(first, is_document=is_document)}:
+        row, level = next(_headings(second, is_document=is_document), (len(second), b""))
+        if not all(map(_is_blank, second[:row])) or (level and level not in opened):
+            return None  # it would come under the other side's heading
+    deepest_first = sorted(filter(None, endings), key=lambda lines: -indentation(lines[0]))
+    return [line for lines in (shared, *deepest_first, first, second) for line in lines]
+
+
+def _shared_opening(ours: Lines, theirs: Lines) -> Lines:
+    """Return the whole entries, or the heading of a list, with which both insertions begin."""
+    length = 0
+    for count, (mine, other) in enumerate(zip(ours, theirs, strict=False), 1):
+        if mine != other:
+            break
+        below = [side[count] for side in (ours, theirs) if count < len(side)]
+        is_continued = any(not _is_blank(b) and indentation(b) > indentation(mine) for b in below)
+        is_title = mine.rstrip().endswith(b":") and not mine.rstrip().endswith(b"::")
+        is_whole = is_title if is_continued else not mine.lstrip().startswith(b"..")
+        if is_whole and not _is_blank(mine) and not _is_in_fence(ours[:count]):
+            length = count
+    return ours[:length]
+
+
+def _split_ending(above: bytes, lines: Lines) -> tuple[Lines, Lines]:
+    """Split an insertion into the lines that continue the paragraph above it, and the rest."""
+    if _is_blank(above):
+        return (), lines
+    for row, line in enumerate(lines):
+        if _is_blank(line) and not _is_in_fence(lines[:row]):
+            below = next((other for other in lines[row:] if not _is_blank(other)), b"")
+            if not row or indentation(below) <= indentation(lines[0]):
+                return lines[:row], lines[row:]
+    return lines, ()
+
+
+def _place(lines: Lines, *, is_document: bool) -> tuple[bool, int, bool]:
+    """Return a sort key that keeps each insertion next to the text that it belongs with."""
+    has_heading = any(_headings(lines, is_document=is_document))
+    first = next((line for line in lines if not _is_blank(line)), b"")
+    joins_text_below = bool(lines) and not _is_blank(lines[-1])
+    return has_heading, -indentation(first), joins_text_below
+
+
+def _headings(lines: Lines, *, is_document: bool) -> Iterator[tuple[int, bytes]]:
+    """Yield the row of each heading, with the characters that give its level."""
+    is_code = False
+    for row, line in enumerate(lines):
+        is_code ^= _is_in_fence([line])
+        if is_code:
+            continue
+        if is_document and (hashes := _HEADING.match(line)):
+            yield row, hashes[0]
+        elif row and not _is_blank(lines[row - 1]) and (underline := _UNDERLINE.fullmatch(line)):
+            yield row - 1, underline[1]
+
+
+def _repeats(texts: Texts, merged: bytes) -> bool:
+    """Return whether `merged` says something twice that each side says once."""
+    base, ours, theirs, result = (Counter(_entries(split_lines(t))) for t in (*texts, merged))
+    return any(result[new] > max(ours[new], theirs[new]) for new in (ours - base) & (theirs - base))
+
+
+def _entries(lines: Lines) -> Iterator[bytes]:
+    """Yield each paragraph, and each entry of a list with the lines that continue it."""
+    yield from (label[1] for line in lines if (label := _LABEL.match(line)))
+    entry: list[bytes] = []
+    for line in [*lines, b""]:
+        is_inside = entry and (indentation(line) > indentation(entry[0]) or _is_in_fence(entry))
+        if entry and (not line or not (is_inside or _is_blank(line))):
+            if re.search(rb"\w[^:]*$", text := b"".join(entry).strip()):
+                yield text
+            entry = []
+        # The first line of a docstring is not indented, but the others do not continue it.
+        if entry or not (_is_blank(line) or line.startswith((b'"', b"'", b"/*"))):
+            entry.append(line)
+
+
+def _is_blank(line: bytes) -> bool:
+    return not line.strip(b" \t\r\n*")
+
+
+def _is_in_fence(lines: Lines) -> bool:
+    return b"".join(lines).count(b"```") % 2 == 1
