@@ -136,8 +136,8 @@ def _cache_points(request: ModelRequest) -> list[dict[str, object]]:
     Anthropic looks for a cached prefix only at a marker and at the 20 blocks before it.
     """
     ends = [request.cached - 1, -1] if request.cached else [-1]
-    points: list[dict[str, object]] = [{"role": "system"}, *({"index": end} for end in ends)]
-    return [{"location": "message", **point} for point in points]
+    system: dict[str, object] = {"location": "message", "role": "system"}
+    return [system, *[{"location": "message", "index": end} for end in ends]]
 
 
 def _routed(model: str) -> str:

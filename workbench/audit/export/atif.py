@@ -123,7 +123,8 @@ class _Conversation:
     def pass_on(self, link: Parent, heir: str) -> None:
         """Record that `heir` runs the calls that came after the plan in `link`."""
         planned = (s for s in reversed(self.steps) if s.reply and s.record.seq < link.seq)
-        next(planned).extra["calls_passed_to"] = heir
+        step = next(planned)
+        step.extra = {**step.extra, "calls_passed_to": heir}
 
     def user_steps(self, messages: Iterable[QueuedMessage], *, were_sent: bool) -> Iterator[_Step]:
         for queued in messages:

@@ -12,7 +12,6 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.cache import LRUCache
 
-from workbench.agents.conversation import AgentSnapshot
 from workbench.audit.timeline import Moment
 from workbench.errors import WorkbenchError
 from workbench.events.messages import Message, ToolCall
@@ -135,8 +134,7 @@ class TimelineView(View):
             yield Row(head, partial(_call_rows, leftover.calls), key="leftover")
         if self._patch and self._patch[0] is moment:
             yield from self._patch[1]
-        if moment.agent:
-            yield from _message_rows(moment.agent, before)
+        yield from _message_rows(moment, before)
 
     def _go_to(self, seq: int | None) -> None:
         self.view_state.go_to(seq)
@@ -275,9 +273,11 @@ def _call_rows(calls: Sequence[ToolCall]) -> list[Row]:
     ]
 
 
-def _message_rows(agent: AgentSnapshot, before: Moment) -> Iterator[Row]:
+def _message_rows(moment: Moment, before: Moment) -> Iterator[Row]:
     """Yield the agent's own messages, the latest first, and then a fold of the inherited ones."""
-    messages, inherited = agent.messages, agent.inherited
+    if not moment.agent:
+        return
+    messages, inherited = moment.agent.messages, moment.agent.inherited
     own = inherited.length if inherited else 0
     known = before.agent.length + len(before.agent.unsent) if before.agent else 0
 
