@@ -61,7 +61,7 @@ def test_it_gives_the_same_report_with_no_repository_and_leaves_nothing(
     assert list(scratch.iterdir()) == []
 
     manifest = json.loads(bundle.files["manifest.json"])
-    assert manifest == {"format": 2, "events": len(bundle.lines), "hash": bundle.honest["hash"]}
+    assert manifest == {"format": 3, "events": len(bundle.lines), "hash": bundle.honest["hash"]}
 
 
 def test_it_holds_no_history_from_before_the_session(bench, model):
@@ -135,11 +135,11 @@ def test_a_manifest_that_is_not_one_is_refused(bundle):
 
 def test_a_newer_format_is_named_whatever_else_has_changed(bundle):
     first = json.loads(bundle.lines[0])
-    bundle.lines = [chained(first | {"data": {"format": 3}}, "")[0]]
-    assert "has format 3" in bundle.save().refusal()
-
-    bundle.files["manifest.json"] = b'{"format": 4, "logs": []}'
+    bundle.lines = [chained(first | {"data": {"format": 4}}, "")[0]]
     assert "has format 4" in bundle.save().refusal()
+
+    bundle.files["manifest.json"] = b'{"format": 5, "logs": []}'
+    assert "has format 5" in bundle.save().refusal()
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.bench import TEST, needs_sandbox, statuses
 from tests.support.model import Model, call, plan, run, task
+from tests.support.runbooks import OWN_CONTEXT, run_book
 from tests.support.scripts import ONE_TASK, POWER
 from tests.support.waiting import until
 from workbench import Project, events
@@ -129,7 +130,7 @@ def test_a_running_engine_follows_a_change_of_executor(bench, model, monkeypatch
 def test_an_agent_is_told_of_the_tasks_that_hold_claims_or_share_its_files(bench, model):
     tasks = [task(f"t{n}", f"{n}.txt") for n in range(63)] + [task("late", "0.txt")]
     model.script = {"planner": [plan(*tasks)]}
-    bench.run("--jobs", "3", "--break", "agent=coder:t0", status=3)
+    run_book(bench, OWN_CONTEXT, flags=["--jobs", "3", "--break", "agent=coder:t0"], status=3)
 
     briefing = bench.events("agent.briefed", agent="coder:t0")[0]["data"]["text"]
     for row in (

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.bench import statuses
-from tests.support.model import Turn, call, edit, finish, plan, prose, task
+from tests.support.model import Turn, call, edit, finish, own_messages, plan, prose, task
 from tests.support.providers.format import KEY
 from tests.support.providers.server import CHAT, Break, Refuse
 from workbench.agents.stuck import MAX_GARBLED_REPLIES, MAX_IDLE_REPLIES, MAX_REPEATS
@@ -13,7 +13,8 @@ EDIT = edit("words.py", "upper()", 'upper() + "!"')
 
 
 def told(request, role):
-    return [message["content"] for message in request.body["messages"] if message["role"] == role]
+    messages = own_messages(request.agent, request.body)
+    return [message["content"] for message in messages if message["role"] == role]
 
 
 def test_each_bad_call_gets_an_error_that_helps(served, providers):
@@ -26,7 +27,7 @@ def test_each_bad_call_gets_an_error_that_helps(served, providers):
         ("read_file", '{"path": "words.py", "start": NaN}'): "start: Input should be a finite",
         ("read_file", '{"file": "words.py"}'): "read_file takes path, start, end",
         ("functions.read file", "{}"): "Yours are: read_file",
-        ("submit_plan", "{}"): "no tool 'submit_plan'",
+        ("submit_plan", "{}"): "you cannot use submit_plan. You can use: read_file",
     }
     providers.script = {"planner": PLAN, "coder:a": [Turn(tuple(bad)), EDIT]}
     assert statuses(served.run()) == {"a": "landed"}

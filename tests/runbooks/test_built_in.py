@@ -75,7 +75,9 @@ def test_bugfix_sees_a_test_fail_then_pass_and_a_debugger_reads_the_failure(benc
     runs = [event["data"]["status"] for event in bench.events("check.finished", task="a")]
     assert runs == [1, 1, 0]
     assert "no !" in model.saw("debugger:a", 0)
-    assert "you may write no files" in model.results("debugger:a")[0]
+    assert "the command's changes are undone" in model.results("debugger:a")[0]
+    ran = bench.events("tool.finished", agent="debugger:a")[0]["data"]
+    assert not ran.get("change")
     assert "The mark is missing." in model.saw("coder:a", 1)
     assert bench.landed("tests/test_bang.py") and "'!'" in bench.landed("words.py")
     bench.verify()

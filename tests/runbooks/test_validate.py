@@ -61,7 +61,7 @@ MISTAKES = {
     "stages: {one: {agent: ^planer}, two: {tasks: planned}}" + WORK: "Did you mean 'planner'?",
     "stages: {one: {agent: ^coder}}": "which only tasks can",
     "stages: {one: {agent: ^debugger, writes: anything}}": "which only tasks can",
-    "stages: {one: {agent: planner, tools: [search, ^run]}}": "not the planner's tool",
+    "stages: {one: {agent: planner, tools: [run, ^edit_file]}}": "not the planner's tool",
     "stages: {one: {agent: ^critic, checks: [{review: x}]}}": "would review its own work",
     BUILD + "task_stages: {one: {agent: ^planner}}": "which no task can",
     BUILD + "task_stages: {one: {agent: critic, writes: ^tests}}": "no tool to write with",

@@ -138,14 +138,12 @@ class Model:
 def own_messages(agent, request):
     """The messages of a request, without those that a task's agent has from the planner."""
     messages = request["messages"]
-    plans = [
-        index + 2
+    accepted = [
+        index
         for index, message in enumerate(messages)
-        for made in message.get("tool_calls") or ()
-        if made["function"]["name"] == "submit_plan"
+        if message["role"] == "tool" and "The plan is valid" in str(message["content"])
     ]
-    is_heir = ":" in agent and any("The plan is valid" in str(m.get("content")) for m in messages)
-    return messages[plans[-1] :] if is_heir and plans else messages
+    return messages[accepted[-1] + 1 :] if ":" in agent and accepted else messages
 
 
 def tokens_in(request):

@@ -5,6 +5,13 @@ from textwrap import dedent
 BOOK = ".workbench/runbooks/book.yaml"
 FLAGS = ("--runbook", "book", "--trust")
 ONE_TASK = "stages:\n  build: {tasks: [{id: a, writes: [out.txt]}]}\n"
+OWN_CONTEXT = """
+stages:
+  plan: {agent: planner}
+  build: {tasks: planned}
+task_stages:
+  code: {agent: coder}
+"""
 
 
 def install(bench, *parts):

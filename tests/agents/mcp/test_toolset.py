@@ -44,7 +44,10 @@ def test_a_first_use_asks_and_no_call_is_ever_repeated(bench, model, serve, call
     monkeypatch.setenv("OPENAI_API_KEY", "not-for-servers")
     monkeypatch.setenv("MY_UNIT", "apples")
     serve(more='env = {UNIT = "$MY_UNIT"}\n')
-    model.script = ONE_TASK | {"coder:a": [ADD, call("notes__add", a=1, b=1)]}
+    model.script = {
+        "planner": [ADD, *ONE_TASK["planner"]],
+        "coder:a": [ADD, call("notes__add", a=1, b=1)],
+    }
     bench.json("run", "Go", "--test", TEST, status=3)
     bench.cli("answer", "last", "--yes")
     while "notes__add" not in (summary := bench.json("resume", "last", status=3))["question"]:
@@ -56,7 +59,8 @@ def test_a_first_use_asks_and_no_call_is_ever_repeated(bench, model, serve, call
     assert model.results("coder:a") == ["5 apples", "2 apples"]
     assert sum(e["data"]["topic"] == "tool" for e in bench.events("question.asked")) == 1
     assert "notes__add" in offered(model, "coder:a")
-    assert "notes__add" not in offered(model, "planner") + offered(model, "tester:a")
+    assert "notes__add" not in offered(model, "tester:a")
+    assert "Only a task can use notes__add" in model.results("planner")[0]
     bench.verify()
     bench.cli("fork", "last", "--at", summary["seq"] - 1)
     bench.resume()

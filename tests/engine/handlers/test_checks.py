@@ -136,14 +136,14 @@ def test_a_run_that_stops_at_its_first_failure_vouches_for_nothing(bench, model)
     assert summary["head"] == summary["base"]
 
 
-def test_a_lone_task_is_tested_while_the_suite_still_runs_on_the_head(bench, model, tmp_path):
+def test_a_lone_task_is_tested_while_the_suite_still_runs_on_the_head(bench, model, home, tmp_path):
     """The run on the head cannot end until the task's run has begun."""
     signal = tmp_path / "begun"
     waits = f"until [ -e {signal} ]; do sleep 0.02; done"
     test = f"if grep -q 'side\\*\\*2' shapes.py; then touch {signal}; else {waits}; fi"
     model.script = {"planner": [plan(task("a", "shapes.py", skip=["test"])) + POWER + finish()]}
-    bench.commit({".workbench/config.toml": "command_jobs = 2\n"})
-    summary = bench.run("--test", test, "--sandbox", "off", "--trust")
+    (home / "config.toml").write_text("command_jobs = 2\n")
+    summary = bench.run("--test", test, "--sandbox", "off")
 
     assert summary["tasks"][0]["tested"]
     purposes = [check["data"]["purpose"] for check in bench.events("check.finished")]

@@ -5,7 +5,7 @@ import pytest
 from tests.support.bench import TEST, Bench, statuses
 from tests.support.crashing import killed_after
 from tests.support.model import call, edit, finish, plan, run, task, tokens_in, write
-from tests.support.runbooks import run_book, tools_of
+from tests.support.runbooks import OWN_CONTEXT, run_book, tools_of
 from tests.support.scripts import FLIPPED, LOUDER, ONE_TASK, POWER, TWO_TASKS
 from tests.support.sweeps import sweeping
 
@@ -13,13 +13,6 @@ READ = call("read_file", path="shapes.py")
 READ_FIRST = ONE_TASK | {"planner": [READ, plan(task("a", "shapes.py::square"))]}
 SMALL_PLAN = plan(task("a", "shapes.py::square", skip=["test"]))
 SMALL_JOB = {"planner": [READ, SMALL_PLAN + POWER + finish("Use a power.")]}
-OWN_CONTEXT = """
-stages:
-  plan: {agent: planner}
-  build: {tasks: planned}
-task_stages:
-  code: {agent: coder}
-"""
 
 
 def briefing(bench, agent):
@@ -95,6 +88,15 @@ def test_a_coder_is_shown_only_the_code_that_the_planner_did_not_see(bench, mode
     text = briefing(bench, "coder:a")["text"]
     assert "width * height" in text and "side * side" not in text and "upper" not in text
     assert "text.upper()" in briefing(bench, "coder:b")["text"]
+
+
+def test_a_coder_knows_the_other_tasks_from_the_plan_and_is_not_told_again(bench, model):
+    model.script = {"planner": [plan(task("a", "shapes.py"), task("b", "words.py"))]}
+    model.script["coder:b"] = [finish().after(model.asked("coder:a"))]
+    bench.run()
+
+    assert "Do b" in str(model.requests["coder:a"][0]["messages"])
+    assert "Do b" not in briefing(bench, "coder:a")["text"]
 
 
 def test_a_coder_that_waited_is_told_what_has_changed_and_landed(bench, model):
