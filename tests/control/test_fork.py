@@ -21,7 +21,10 @@ def test_a_fork_at_any_event_finishes_with_the_same_files(bench, model, instants
         summary = bench.resume()
 
         assert bench.git("diff", parent["head"], summary["head"]) == "", seq
-        assert sum(map(len, model.requests.values())) == sum(at > seq for at in replies), seq
+        # An interrupted command holds back the `finish` in its reply, which takes one more call.
+        is_interrupted = log[seq - 1]["type"] == "command.started"
+        calls = sum(at > seq for at in replies) + is_interrupted
+        assert sum(map(len, model.requests.values())) == calls, seq
         assert bench.events()[:seq] == log[:seq]
         bench.verify()
     assert bench.events(session=parent["session"]) == log
