@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from workbench.changes.footprint import are_alike
+from workbench.changes.new_files import misplaced
 from workbench.events.resources import Resource
 from workbench.events.settings import Settings
 from workbench.regions import markers
@@ -79,6 +80,11 @@ def merge_trees(
             merge = _FileMerge(objects, settings, path, (old, mine, new), calls)
             entries[path], conflict = merge.outcome(fallback)
             conflicts += [conflict] if conflict else []
+    for path, why in misplaced(objects, base, ours, theirs).items():
+        marked = fallback in (Fallback.MARKERS, Fallback.REPAIR)
+        conflicts.append(FileConflict(path, (Resource(path),), why, marked))
+        if not marked:
+            entries.pop(path, None)
     return Merged(objects.with_entries(ours, entries), tuple(conflicts))
 
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 
-from workbench.regions.parse.outline import Outline, Region, RegionKind
+from workbench.regions.matching import gaps, matches
+from workbench.regions.parse.outline import Outline, Rank, Region, RegionKind
 
 
 @dataclass(frozen=True)
@@ -58,13 +59,13 @@ def align(old: Sequence[Piece], new: Sequence[Piece]) -> Alignment:
     origins = dict(_in_order(old, new, range(len(old)), range(len(new)), keys))
     in_place = set(origins)
     for key in keys[:2]:
-        unmatched: dict[Hashable, list[int]] = {}
+        unmatched: dict[Hashable, deque[int]] = {}
         for index in sorted(set(range(len(old))) - set(origins.values())):
             if old[index].region.kind is not RegionKind.LINE:
-                unmatched.setdefault(key(old[index]), []).append(index)
+                unmatched.setdefault(key(old[index]), deque()).append(index)
         for index, part in enumerate(new):
             if index not in origins and (candidates := unmatched.get(key(part))):
-                origins[index] = candidates.pop(0)
+                origins[index] = candidates.popleft()
     return Alignment(origins, frozenset(origins.keys() - in_place))
 
 
@@ -92,12 +93,12 @@ def _in_order(
     # Match from the end, because code added after a statement must follow its last line.
     if keys[0] is _as_line:
         olds, news = olds[::-1], news[::-1]
-    left, right = [keys[0](old[i]) for i in olds], [keys[0](new[j]) for j in news]
-    for tag, i, i_end, j, j_end in SequenceMatcher(None, left, right, autojunk=False).get_opcodes():
-        if tag == "equal":
-            yield from zip(news[j:j_end], olds[i:i_end], strict=True)
-        else:
-            yield from _in_order(old, new, olds[i:i_end], news[j:j_end], keys[1:])
+    pairs = matches([keys[0](old[i]) for i in olds], [keys[0](new[j]) for j in news])
+    yield from ((news[j], olds[i]) for i, j in pairs)
+    for left, right in gaps(pairs, range(len(olds)), range(len(news))):
+        if left and right:
+            rest = olds[left.start : left.stop], news[right.start : right.stop]
+            yield from _in_order(old, new, *rest, keys[1:])
 
 
 def _by_content(part: Piece) -> Hashable:
@@ -109,4 +110,6 @@ def _by_name(part: Piece) -> Hashable:
 
 
 def _as_line(part: Piece) -> Hashable:
-    return part.region.rank if part.region.kind is RegionKind.LINE else object()
+    # A statement ceases to be an epilogue if a definition is added below it.
+    is_line = part.region.kind is RegionKind.LINE
+    return min(part.region.rank, Rank.ORDINARY) if is_line else object()

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from workbench.regions.diff import listed_items
 from workbench.regions.merge.conflict import MergeConflict
+from workbench.regions.merge.order import prepares
 from workbench.regions.parse.outline import Item, Outline, Region
 from workbench.regions.parse.reader import outline
 
@@ -101,11 +102,16 @@ def _inserted(source: bytes, items: Sequence[Item], index: int, side: bytes, ite
 
 
 def _remove_item(current: Outline, key: _Key) -> bytes:
-    """Return the source without the item `key`.
+    """Return the source without one copy of the item `key`.
 
-    The last copy is removed, so that the name is still bound before its first use.
+    The last copy is removed, so that the name is still bound before its first use. If a statement
+    between the copies may prepare the import, the first copy is removed instead.
     """
-    region, item = [place for place in _all_items(current) if _key(place[1]) == key][-1]
+    copies = [place for place in _all_items(current) if _key(place[1]) == key]
+    first, last = copies[0][0], copies[-1][0]
+    between = (member for member in current.root.members if first.start < member.start < last.start)
+    is_prepared = not last.ordered and any(m.ordered or prepares(current, m) for m in between)
+    region, item = copies[0 if is_prepared else -1]
     source, lines = current.source, current.lines
     if len(region.items) == 1 and not region.is_symbol:
         start = region.start

@@ -1,23 +1,31 @@
-"""Checking that a merge puts no code above a definition or an import that it depends on."""
+"""Checking that a merge keeps code below what it depends on, and in the block it was put in."""
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
 from workbench.regions.merge.conflict import MergeConflict
 from workbench.regions.parse.grammars import grammar_for
 from workbench.regions.parse.mentions import mentions
-from workbench.regions.parse.outline import Outline, Region, RegionKind
+from workbench.regions.parse.outline import Outline, Rank, Region, RegionKind
 
 _Use = tuple[bytes, str]
 """A line, and an identifier that it depends on."""
+_Member = tuple[str, str]
+"""A name, and how or where it is bound."""
+_MODULE = re.compile(r"[./@]*[\w/-]+")
 
 
 def verify_order(path: str, base: Outline, ours: Outline, theirs: Outline, merged: Outline) -> None:
     for side in (ours, theirs):
-        if names := list(_misordered_imports(base, side, merged)):
+        if names := sorted(set(_misordered_imports(base, side, merged))):
             raise MergeConflict("the merge would change its place", *names)
+    if names := sorted(set(_below_the_end(ours, theirs, merged))):
+        raise MergeConflict("the merge would put it below the code that runs the file", *names)
+    if names := sorted(set(_in_other_blocks(base, ours, theirs, merged))):
+        raise MergeConflict("the merge would put it in another block", *names)
     _, early = _uses(path, merged)
     if not early:
         return
@@ -84,17 +92,104 @@ def _dependencies(word: str, calls: dict[str, set[str]]) -> set[str]:
     return reached
 
 
+def prepares(outline: Outline, region: Region) -> bool:
+    """Return whether a top-level member may be there for the sake of the imports below it."""
+    is_statement = region.kind in (RegionKind.LINE, RegionKind.VALUE)
+    return is_statement and max(region.start, region.row) in outline.effects
+
+
 def _misordered_imports(base: Outline, side: Outline, merged: Outline) -> Iterator[str]:
-    """Yield the ordered imports of `side` that the merge put above its earlier additions."""
+    """Yield the imports of `side` that the merge put above something that may prepare them.
+
+    A new import stays below statements with effects, and below new imports whose position matters.
+    If its own position matters, it also stays below values and every earlier addition. A module is
+    not imported above a statement that `side` added above the module's first import.
+    """
     known = {key for key, _ in _statements(base)}
     rows = {key: region.start for key, region in reversed(list(_statements(merged)))}
-    lowest = 0
+    first_imports = {module: r.start for r in merged.root.members[::-1] for module in _modules(r)}
+    imported: set[str] = set()
+    below_any = below_ordered = below_module = 0
     for key, region in _statements(side):
-        if key not in known and key in rows:
-            known.add(key)
-            if region.ordered and rows[key] < lowest:
-                yield from (item.name for item in region.items)
-            lowest = max(lowest, rows[key])
+        if key not in rows:
+            continue
+        row, is_new, has_effect = rows[key], key not in known, prepares(side, region)
+        modules = _modules(region) - imported
+        if region.kind is RegionKind.IMPORT and (
+            (is_new and row < (below_ordered if region.ordered else below_any))
+            or any(first_imports.get(module, row) < below_module for module in modules)
+        ):
+            yield from (item.name for item in region.items)
+        known.add(key)
+        imported |= modules
+        if is_new and has_effect:
+            below_module = max(below_module, row)
+        if has_effect or (is_new and region.ordered):
+            below_any = max(below_any, row)
+        if has_effect or is_new or region.kind is RegionKind.VALUE:
+            below_ordered = max(below_ordered, row)
+
+
+def _modules(region: Region) -> set[str]:
+    """Return the top-level names of the modules that an unconditional import loads."""
+    if region.kind is not RegionKind.IMPORT or region.context:
+        return set()
+    sources = [region.name] if region.name else [item.signature for item in region.items]
+    return {found[0] for source in sources if (found := _MODULE.match(source))}
+
+
+def _below_the_end(ours: Outline, theirs: Outline, merged: Outline) -> Iterator[str]:
+    """Yield the definitions that only the merge has below a side's last closing statement."""
+    for side, other in ((ours, theirs), (theirs, ours)):
+        closing = [member for member in side.root.members if member.rank is Rank.EPILOGUE]
+        statements = [member for member in closing if prepares(side, member)] or closing
+        if statements:
+            last = side.text(statements[-1])
+            yield from _below(merged, last) - _below(side, last) - _below(other, last)
+
+
+def _below(outline: Outline, statement: bytes) -> set[str]:
+    """Return the names of the definitions below the last top-level member with that text."""
+    names = set()
+    for member in reversed(outline.root.members):
+        if outline.text(member) == statement:
+            return names
+        if member.is_symbol and member.rank is not Rank.EPILOGUE:
+            names.add(member.name)
+    return set()
+
+
+def _in_other_blocks(
+    base: Outline, ours: Outline, theirs: Outline, merged: Outline
+) -> Iterator[str]:
+    """Yield the additions that the merge takes out of their block, or puts in the other side's.
+
+    Blocks such as `try` all start alike, so a block is recognized by its members.
+    """
+    before, mine, other, result = map(_blocks, (base, ours, theirs, merged))
+    known = {member for block in before for member in block}
+    homes: dict[_Member, set[int]] = defaultdict(set)
+    for index, block in enumerate(result):
+        for member in block:
+            homes[member].add(index)
+    whole = set()
+    for block in (*mine, *other):
+        if not (kept := [homes[member] for member in block if member in homes]):
+            continue
+        if not (shared := set.intersection(*kept)):
+            yield from (name for name, _ in block - known)
+        whole |= {index for index in shared if result[index] <= block or block & known}
+    for index in set(range(len(result))) - whole:
+        yield from (name for name, _ in result[index] - known)
+
+
+def _blocks(outline: Outline) -> list[set[_Member]]:
+    blocks: dict[int, set[_Member]] = defaultdict(set)
+    for region in outline.root.walk():
+        if region.block is not None:
+            items = {(item.name, item.signature) for item in region.items}
+            blocks[region.block] |= items or {(region.name, region.context)}
+    return list(blocks.values())
 
 
 def _statements(outline: Outline) -> Iterator[tuple[Hashable, Region]]:

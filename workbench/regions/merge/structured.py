@@ -5,11 +5,36 @@ This module only proposes a result, which is not trusted until `verify` has acce
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
+from enum import IntEnum
+from itertools import pairwise
+from typing import NamedTuple
 
 from workbench.regions.align import Piece, align
+from workbench.regions.merge.attachments import bonds
 from workbench.regions.merge.conflict import MergeConflict
-from workbench.regions.parse.outline import Rank, RegionKind, indentation
+from workbench.regions.parse.outline import Attachment, Rank, RegionKind, indentation
+
+
+class _Pull(IntEnum):
+    """Where an addition has to go among the other side's additions at the same position."""
+
+    HEADER = 0
+    FIRST = 1
+    NONE = 2
+    LAST = 3
+
+
+class _Order(NamedTuple):
+    """The sort key for additions at the same position."""
+
+    pull: _Pull
+    outdent: int = 0
+    rank: Rank = Rank.HEADER
+    has_source: bool = False
+    spelling: bytes = b""
 
 
 class _Side:
@@ -21,6 +46,20 @@ class _Side:
         alignment = align(base, self.members)
         self.origins, self.moved = alignment.origins, alignment.moved
         self.index_of = {origin: index for index, origin in self.origins.items()}
+        self.orders = list(self._orders())
+
+    def _orders(self) -> Iterator[_Order]:
+        """Yield each member's sort key. Members that are tied together sort as one."""
+        tied, count = set(bonds(self.members, self.origins)), len(self.members)
+        for start, end in pairwise(index for index in range(count + 1) if index not in tied):
+            group = self.members[start:end]
+            old = next((index for index in range(start, end) if index in self.origins), None)
+            if old is None or len(group) == 1:
+                main = (part for part in group if part.region.attachment is not Attachment.BELOW)
+                yield from [_order(next(main, group[0]))] * len(group)
+            else:
+                yield from [_Order(_Pull.LAST)] * (old - start)
+                yield from [_Order(_Pull.FIRST)] * (end - old)
 
     def gap(self, index: int) -> bytes:
         """Return the blank lines before member `index`, or at the end of the scope."""
@@ -41,6 +80,11 @@ class _Slot:
     unmoved: bool = False
     """Whether the member is in the base and neither side has moved it."""
 
+    @property
+    def order(self) -> _Order:
+        side, index = next(iter(self.at.items()))
+        return side.orders[index]
+
 
 def merge_structured(base: Piece, host: Piece, guest: Piece) -> bytes:
     """Return the text of the scope `host`, with the changes from `base` to `guest` applied.
@@ -55,8 +99,7 @@ class _ScopeMerge:
         self.originals = base.members
         self.base, self.host, self.guest = (_Side(s, self.originals) for s in (base, host, guest))
         kept = (self._host_slot(index) for index in range(len(self.host.members)))
-        self.slots = [slot for slot in kept if slot]
-        self._add_guest_members()
+        self.slots = self._with_guest_members([slot for slot in kept if slot])
 
     def text(self) -> bytes:
         before, after = [None, *self.slots], [*self.slots, None]
@@ -99,41 +142,67 @@ class _ScopeMerge:
             return theirs.text if only_layout else ours.text
         raise MergeConflict("both sides changed it", self._name(ours))
 
-    def _add_guest_members(self) -> None:
-        by_origin = {slot.origin: slot for slot in self.slots}
-        previous: _Slot | None = None
+    def _with_guest_members(self, hosted: list[_Slot]) -> list[_Slot]:
+        by_origin = {slot.origin: slot for slot in hosted}
+        arrivals: dict[_Slot | None, list[_Slot]] = defaultdict(list)
+        anchor: _Slot | None = None
         for index, part in enumerate(self.guest.members):
             origin = self.guest.origins.get(index)
             slot = by_origin.get(origin) if origin is not None else None
             if slot and index not in self.guest.moved:
-                previous = slot if slot.unmoved else previous
-                continue
-            if slot:
-                self.slots.remove(slot)
-            elif origin is not None and part.content == self.originals[origin].content:
+                anchor = slot if slot.unmoved else anchor
+            elif slot or origin is None:
+                arrivals[anchor].append(slot or _Slot(part, part.text, None, {self.guest: index}))
+            elif part.content == self.originals[origin].content:
                 continue  # the host removed it
-            elif origin is not None and part.region.kind is not RegionKind.IMPORT:
+            elif part.region.kind is RegionKind.IMPORT:
+                arrivals[anchor].append(_Slot(part, part.text, None, {self.guest: index}))
+            else:
                 raise MergeConflict("one side removed what the other changed", self._name(part))
-            slot = slot or _Slot(part, part.text, None, {self.guest: index})
-            previous = self._place(slot, self.slots.index(previous) + 1 if previous else 0)
+        moved = {slot for slots in arrivals.values() for slot in slots}
+        runs: dict[_Slot | None, list[_Slot]] = {None: []}
+        anchor = None
+        for slot in hosted:
+            if slot.unmoved:
+                runs[anchor := slot] = []
+            elif slot not in moved:
+                runs[anchor].append(slot)
+        return [
+            slot
+            for anchor, run in runs.items()
+            for slot in (anchor, *self._interleaved(run, arrivals.get(anchor, [])))
+            if slot
+        ]
 
-    def _place(self, slot: _Slot, position: int) -> _Slot:
-        """Insert `slot` among the host's own additions that start at `position`."""
-        end = position
-        while end < len(self.slots) and not self.slots[end].unmoved:
-            if _can_combine(self.slots[end], slot) and self.guest not in self.slots[end].at:
-                self.slots[end].at |= slot.at
-                return self.slots[end]
-            end += 1
-        follows_own = position and self.host not in self.slots[position - 1].at
-        continues = (
-            follows_own and slot.part.region.rank is self.slots[position - 1].part.region.rank
-        )
-        if not continues or slot.part.region.kind is RegionKind.IMPORT:
-            while position < end and _order(self.slots[position].part) <= _order(slot.part):
-                position += 1
-        self.slots.insert(position, slot)
-        return slot
+    def _interleaved(self, hosted: list[_Slot], arrivals: list[_Slot]) -> list[_Slot]:
+        """Return both sides' additions at one position, each side's in its own order."""
+        if not (hosted and arrivals):
+            return hosted or arrivals
+        alike: dict[Hashable, list[int]] = defaultdict(list)
+        for index, slot in enumerate(hosted):
+            alike[_likeness(slot)].append(index)
+        merged: list[_Slot] = []
+        position = 0
+        for slot in arrivals:
+            twins = (i for i in alike[_likeness(slot)] if i >= position)
+            twin = next((i for i in twins if _can_combine(hosted[i], slot)), None)
+            if twin is not None:
+                hosted[twin].at |= slot.at
+                merged += hosted[position : twin + 1]
+                position = twin + 1
+                continue
+            if not (merged and self._continues(merged[-1], slot)):
+                while position < len(hosted) and hosted[position].order <= slot.order:
+                    merged.append(hosted[position])
+                    position += 1
+            merged.append(slot)
+        return merged + hosted[position:]
+
+    def _continues(self, previous: _Slot, slot: _Slot) -> bool:
+        """Return whether `slot` stays directly below the guest's previous addition."""
+        if self.host in previous.at or slot.order.rank is Rank.IMPORT:
+            return False
+        return (previous.order.pull, previous.order.rank) == (slot.order.pull, slot.order.rank)
 
     def _gap(self, first: _Slot | None, second: _Slot | None) -> bytes:
         ours, theirs, original = (
@@ -171,28 +240,33 @@ def _gaps(slot: _Slot) -> tuple[bytes, bytes]:
     return side.gap(index), side.gap(index + 1)
 
 
+def _likeness(slot: _Slot) -> Hashable:
+    """Return a key that two slots share if they may be combined."""
+    region = slot.part.region
+    is_list = region.kind is RegionKind.IMPORT and any(item.holder for item in region.items)
+    return region.kind, region.name, None if is_list else slot.part.content
+
+
 def _can_combine(ours: _Slot, theirs: _Slot) -> bool:
-    """Return whether both slots are the same addition, or imports that can share one list."""
+    """Return whether two like slots are the same addition, or imports that can share one list."""
     mine, other = ours.part.region, theirs.part.region
     if ours.origin is not None or theirs.origin is not None:
         return False
-    if (mine.kind, mine.name) != (other.kind, other.name):
-        return False
     holders = {item.holder for item in (*mine.items, *other.items)}
-    joinable = mine.kind is RegionKind.IMPORT and len(holders) == 1 and None not in holders
+    joinable = len(holders) == 1 and None not in holders
     return ours.part.content == theirs.part.content or (joinable and not other.remarks)
 
 
-def _order(part: Piece) -> tuple[bool, int, Rank, bool, bytes]:
-    """Return the sort key for additions at the same position.
+def _order(part: Piece) -> _Order:
+    """Return the sort key of an addition that is not tied to an existing member.
 
     Headers come first, then lines that continue a more deeply indented block, then the rest by
     rank. Imports are sorted by their text.
     """
     region, first_line = part.region, part.outline.lines[part.region.start]
     if region.rank is Rank.HEADER:
-        return False, 0, region.rank, False, b""
+        return _Order(_Pull.HEADER)
     is_import = region.kind is RegionKind.IMPORT
     has_source = is_import and bool(region.name)
     spelling = first_line if is_import else b""
-    return True, -indentation(first_line), region.rank, has_source, spelling
+    return _Order(_Pull.NONE, -indentation(first_line), region.rank, has_source, spelling)

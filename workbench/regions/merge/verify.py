@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 import ast
+import codecs
 import re
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from workbench.events.intents import ORDER
 from workbench.regions.align import moved_symbols
 from workbench.regions.diff import listed_items
+from workbench.regions.insertions import with_final_newline
+from workbench.regions.merge.attachments import verify_attachments
 from workbench.regions.merge.conflict import MergeConflict
 from workbench.regions.merge.imports import wanted_items
+from workbench.regions.merge.names import clashing, defined, labels, repeated
 from workbench.regions.merge.order import verify_order
 from workbench.regions.parse.grammars import grammar_for
-from workbench.regions.parse.outline import IMPORTS, Outline, Region, RegionKind
+from workbench.regions.parse.outline import IMPORTS, Outline, Region, RegionKind, split_lines
 from workbench.regions.parse.reader import outline
+from workbench.regions.sections import Section, sections
+
+_VERSION = re.compile(rb"\d+(\.\d+)+[\w.+-]*")
 
 
 def verify(path: str, base: Outline, ours: Outline, theirs: Outline, merged: Outline) -> None:
@@ -30,46 +37,80 @@ def verify(path: str, base: Outline, ours: Outline, theirs: Outline, merged: Out
     for side, other in ((ours, theirs), (theirs, ours)):
         if (disordered := moved_symbols(side, merged)) and not moved_symbols(base, other):
             raise MergeConflict("the merge would change its place", *sorted(disordered))
+        verify_attachments(base, side, merged)
     verify_order(path, *versions)
+    if twice := clashing(*versions):
+        raise MergeConflict("the merge would define it twice", *twice)
+    _verify_labels(path, ours.source, theirs.source, merged.source)
 
 
 def verify_insertions(path: str, ours: bytes, theirs: bytes, merged: bytes) -> None:
-    """Raise `MergeConflict` if merging a shared file's insertions has produced invalid code.
+    """Raise `MergeConflict` if merging a shared file's insertions has changed their meaning.
 
-    Inserted lines commute, but code must still parse and must not define or export a name twice.
+    Inserted lines commute, but code must still parse, no name may be defined or exported twice, and
+    an entry must stay under its headings.
     """
-    grammar = grammar_for(path)
+    if not _is_code(path):
+        _verify_labels(path, ours, theirs, merged)
+        _verify_sections(ours, theirs, merged)
+        return
     mine, other, result = (outline(path, source) for source in (ours, theirs, merged))
-    if grammar and not grammar.is_prose and mine and other and result:
+    if mine and other and result:
         _verify_valid(path, mine, other, result)
-        if repeated := _repeated(_defined, mine, other, result):
-            raise MergeConflict("the merge would define it twice", *repeated)
+        if twice := repeated(defined, mine, other, result):
+            raise MergeConflict("the merge would define it twice", *twice)
 
 
 def defines_twice(path: str, merged: bytes, ours: bytes, theirs: bytes) -> bool:
     """Return whether `merged` has more definitions of some name than either side."""
+    if not _is_code(path) and repeated(labels, ours, theirs, merged):
+        return True
     mine, other, result = (outline(path, source) for source in (ours, theirs, merged))
-    return bool(mine and other and result and _repeated(_defined, mine, other, result))
+    return bool(mine and other and result and repeated(defined, mine, other, result))
+
+
+def _is_code(path: str) -> bool:
+    grammar = grammar_for(path)
+    return bool(grammar and not grammar.is_prose)
 
 
 def _verify_valid(path: str, ours: Outline, theirs: Outline, merged: Outline) -> None:
     allowed = max(len(ours.errors), len(theirs.errors))
     if len(merged.errors) > allowed or _python_rejects(path, merged, ours, theirs):
         raise MergeConflict("the merged file does not parse")
-    if repeated := _repeated(lambda version: version.exported, ours, theirs, merged):
-        raise MergeConflict("the merge would export it twice", *repeated)
+    if twice := repeated(lambda version: version.exported, ours, theirs, merged):
+        raise MergeConflict("the merge would export it twice", *twice)
 
 
-def _repeated(
-    names: Callable[[Outline], Iterable[str]], ours: Outline, theirs: Outline, merged: Outline
-) -> list[str]:
-    """Return the names that occur more often in `merged` than in either side."""
-    mine, other, result = (Counter(names(version)) for version in (ours, theirs, merged))
-    return sorted(result - (mine | other))
+def _verify_labels(path: str, ours: bytes, theirs: bytes, merged: bytes) -> None:
+    if not _is_code(path) and (twice := repeated(labels, ours, theirs, merged)):
+        raise MergeConflict(f"the merge would define {', '.join(twice)} twice")
 
 
-def _defined(outline: Outline) -> Iterator[str]:
-    return (name for region in outline.symbols() for name in region.names)
+def _verify_sections(ours: bytes, theirs: bytes, merged: bytes) -> None:
+    """Raise `MergeConflict` if the merge repeats a heading, or files a line under another one."""
+
+    def headings(root: Section) -> Iterator[tuple[bytes, ...]]:
+        for titles, section in root.walk():
+            version = _VERSION.search(section.title)
+            yield *titles[:-1], version[0] if version else section.title
+
+    def filed(root: Section) -> set[tuple[bytes, ...]]:
+        lines = set()
+        for titles, section in root.walk():
+            lines |= {(*titles[:-1], line) for line in section.heading}
+            lines |= {(*titles, line) for line in section.body if line.strip()}
+        return lines
+
+    mine, other, result = (
+        sections(split_lines(with_final_newline(source.removeprefix(codecs.BOM_UTF8))))
+        for source in (ours, theirs, merged)
+    )
+    if twice := repeated(headings, mine, other, result):
+        title = twice[0][-1].decode(errors="replace")
+        raise MergeConflict(f"the merge would repeat the heading '{title}'")
+    if filed(result) - filed(mine) - filed(other):
+        raise MergeConflict("the merge would put an entry under the other side's heading")
 
 
 def _verify_three_ways(versions: Iterable[dict[str, list[object]]], message: str) -> None:
@@ -123,8 +164,12 @@ def _verify_listings(base: Outline, ours: Outline, theirs: Outline, merged: Outl
     if wrong := (wanted - listed) + (listed - wanted):
         raise MergeConflict("the merge would lose it or repeat it", *(name for name, _ in wrong))
     before, mine, other, result = map(_listing_comments, (base, ours, theirs, merged))
-    if ((mine | other) - before) - result:
+    # If both sides add or remove a comment, that may be the same one or two that read alike.
+    added, removed = (mine - before, other - before), (before - mine, before - other)
+    if before + (added[0] | added[1]) - removed[0] - removed[1] - result:
         raise MergeConflict("the merge would lose a comment", IMPORTS)
+    if result - (before + added[0] + added[1] - (removed[0] | removed[1])):
+        raise MergeConflict("the merge would bring back a comment", IMPORTS)
 
 
 def _verify_shared_lines(base: Outline, ours: Outline, theirs: Outline, merged: Outline) -> None:
@@ -139,8 +184,9 @@ def _verify_shared_lines(base: Outline, ours: Outline, theirs: Outline, merged: 
             raise MergeConflict("the merge would repeat a line", merged.around(row).own)
 
 
-def _listing_comments(outline: Outline) -> set[bytes]:
-    return {comment for region in outline.root.walk() for comment in region.remarks}
+def _listing_comments(outline: Outline) -> Counter[tuple[str, bytes]]:
+    regions = outline.root.walk()
+    return Counter((region.name, comment) for region in regions for comment in region.remarks)
 
 
 def _python_rejects(path: str, merged: Outline, *sides: Outline) -> bool:

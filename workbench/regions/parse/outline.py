@@ -35,6 +35,13 @@ class Rank(IntEnum):
     EPILOGUE = 4
 
 
+class Attachment(Enum):
+    """The neighbour that a line in no symbol belongs to."""
+
+    ABOVE = "above"
+    BELOW = "below"
+
+
 @dataclass(frozen=True)
 class Item:
     """One entry of an import or an export list. `start` and `end` are byte offsets."""
@@ -76,6 +83,9 @@ class Region:
     """The names of the region's fields, including those that share a line and are not members."""
     ordered: bool = False
     """Whether this is an import whose position matters, such as an `#include`."""
+    attachment: Attachment | None = None
+    block: int | None = None
+    """The first row of the innermost block, such as a `try`, whose statements fail together."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -118,6 +128,12 @@ class Outline:
     """The names that the file exports, in languages that allow each to be exported only once."""
     unbound: tuple[str, ...]
     """The names that a statement such as `del` or `#undef` unbinds."""
+    declared: tuple[str, ...] = ()
+    """The dotted names that are defined without a region of their own."""
+    assigned: tuple[str, ...] = ()
+    """The dotted name of the attribute or global variable in each assignment to one."""
+    effects: frozenset[int] = frozenset()
+    """The first rows of the statements that do more than define a name."""
 
     def text(self, region: Region) -> bytes:
         return b"".join(self.lines[region.start : region.end])

@@ -3,23 +3,34 @@
 from __future__ import annotations
 
 import codecs
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from tree_sitter import Node, Parser
 
+from workbench.regions.parse.attachments import with_attachments
 from workbench.regions.parse.captures import Captures, Heading
 from workbench.regions.parse.grammars import Grammar, grammar_for, load
 from workbench.regions.parse.items import items_of
 from workbench.regions.parse.nodes import error_rows, position, rows_of, text_of
-from workbench.regions.parse.outline import Outline, Rank, Region, RegionKind, split_lines
+from workbench.regions.parse.outline import (
+    Attachment,
+    Outline,
+    Rank,
+    Region,
+    RegionKind,
+    split_lines,
+)
 
 MAX_BYTES = 1024 * 1024
 """A file larger than this is treated as a single region."""
+_LICENCE = re.compile(r"(?i)copyright|licen[cs]e")
+_SCOPES = (RegionKind.CLASS, RegionKind.FUNCTION)
 
 
 def outline(path: str, source: bytes) -> Outline | None:
@@ -43,29 +54,40 @@ def _outline(grammar: Grammar, source: bytes) -> Outline | None:
         return None
 
 
+def _scopes(root: Region) -> dict[int, Region]:
+    """Map each row to the innermost class that contains it, or else to its top-level symbol."""
+    classes = (region for region in root.walk() if region.kind is RegionKind.CLASS)
+    regions = (*(member for member in root.members if member.is_symbol), *classes)
+    return {row: region for region in regions for row in range(region.start, region.end)}
+
+
 class _Candidate(NamedTuple):
-    """A definition's node with and without its wrappers, and the branches and label it is under."""
+    """A definition's node with and without its wrappers, and what it stands under."""
 
     outer: Node
     inner: Node
     context: str
+    block: int | None
 
 
 class _Reader:
     def __init__(self, source: bytes, root: Node, found: Captures) -> None:
         self.source, self.root, self.found, self.lines = source, root, found, split_lines(source)
         self.quoted = frozenset(row for node in found["string"] for row in rows_of(node)[1:])
+        self.effects = frozenset(node.start_point[0] for node in found["effect"])
         self.ranks = self._ranks()
+        self.declared: list[str] = []
         self.comments: dict[int, list[Node]] = defaultdict(list)
         for comment in sorted(found["comment"], key=position):
             self.comments[comment.start_point[0]].append(comment)
         self.leading = {
             rows_of(node)[-1]: node
-            for node in found["comment"] | found["attribute"]
+            for node in (found["comment"] | found["attribute"]) - found["trailer"]
             if self._stands_alone(node) and node.start_point[0] not in self.ranks
         }
         spans = (rows_of(node) for node in sorted(found["comment"] | found["string"], key=position))
         self.multiline_ends = {rows.start: rows.stop for rows in spans if len(rows) > 1}
+        self.attachments = self._attachments()
 
     def read(self) -> Outline:
         file = Region(RegionKind.FILE, "", 0, len(self.lines))
@@ -73,6 +95,12 @@ class _Reader:
             root = self._with_sections(file, headings, 0)
         else:
             root = self._with_members(file, self.root, 0)
+        scopes = _scopes(root) if self.found["declared"] or self.found["assigned"] else {}
+
+        def qualified(capture: str) -> Iterator[str]:
+            for node in self.found[capture]:
+                yield scopes.get(node.start_point[0], root).member(text_of(node).strip(":'\""))
+
         return Outline(
             self.source,
             self.lines,
@@ -81,28 +109,60 @@ class _Reader:
             quoted=self.quoted,
             exported=tuple(map(text_of, self.found["exported"])),
             unbound=tuple(map(text_of, self.found["unbound"])),
+            declared=(*self.declared, *qualified("declared")),
+            assigned=(*qualified("assigned"), *map(text_of, self.found["global"])),
+            effects=self.effects,
         )
 
     def _ranks(self) -> dict[int, Rank]:
         preamble = self.found["preamble"]
         opening = preamble | self.found["comment"]
         first = list(takewhile(opening.__contains__, self.root.named_children))
-        while first and first[-1] not in preamble:
+        while first and first[-1] not in preamble and not self._ends_header(first[-1]):
             first.pop()
         # Comments above a directive, such as a licence, count as preamble too: an addition above
         # them would also be above the directive.
         ranks = {row: Rank.PREAMBLE for node in (*first, *preamble) for row in rows_of(node)}
-        return ranks | {row: Rank.EPILOGUE for n in self.found["epilogue"] for row in rows_of(n)}
+        epilogue = (*self.found["epilogue"], *self._closing_statements())
+        return ranks | {row: Rank.EPILOGUE for node in epilogue for row in rows_of(node)}
+
+    def _ends_header(self, comment: Node) -> bool:
+        """Return whether a comment at the top of the file is about the file, not about its code."""
+        below = b"".join(self.lines[rows_of(comment).stop :][:1])
+        is_detached = not below.strip() and comment not in self.found["attribute"]
+        return is_detached or bool(_LICENCE.search(text_of(comment)))
+
+    def _closing_statements(self) -> Iterator[Node]:
+        """Yield the statements that run code below the file's last function, class and import."""
+        for node in reversed(self.root.named_children if self.effects else ()):
+            inner = (found.inner for found in self._candidates([node], "", None))
+            if any(self.found.definitions[n].kind in (*_SCOPES, RegionKind.IMPORT) for n in inner):
+                return
+            if not self.effects.isdisjoint(rows_of(node)):
+                yield node
+
+    def _attachments(self) -> dict[int, Attachment]:
+        """Map rows to the neighbour that they belong to, where the syntax tells."""
+        found: dict[int, Attachment] = {}
+        for last, node in sorted(self.leading.items(), reverse=True):
+            below = last + 1
+            is_above_code = below in found or (
+                b"".join(self.lines[below : below + 1]).strip()
+                and not any(map(self._starts_line, self.comments.get(below, ())))
+            )
+            if is_above_code or node in self.found["attribute"]:
+                found |= dict.fromkeys(rows_of(node), Attachment.BELOW)
+        for capture, attachment in (("directive", Attachment.BELOW), ("trailer", Attachment.ABOVE)):
+            for node in filter(self._starts_line, self.found[capture]):
+                found |= dict.fromkeys(rows_of(node), attachment)
+        return found
 
     def _with_members(self, parent: Region, node: Node, body_row: int) -> Region:
         members: list[Region] = []
         order: list[str] = []
-        for candidate in self._candidates(node, ""):
+        for candidate in self._candidates(node.named_children, "", None):
             definition = self.found.definitions[candidate.inner]
-            if parent.kind is RegionKind.FUNCTION and definition.kind not in (
-                RegionKind.FUNCTION,
-                RegionKind.CLASS,
-            ):
+            if parent.kind is RegionKind.FUNCTION and definition.kind not in _SCOPES:
                 continue
             if definition.kind is RegionKind.FIELD:
                 order += definition.names
@@ -112,6 +172,9 @@ class _Reader:
             first = self._first_on_line(candidate.outer)
             if self._stands_alone(candidate.outer) and first.start_point[0] >= min_row:
                 members.append(self._region(candidate, parent, min_row))
+            elif definition.kind is not RegionKind.IMPORT:
+                self.declared += map(parent.member, definition.names)
+            self.declared += map(parent.member, self._unscoped_names(candidate.inner))
         if not members and parent.kind is RegionKind.FUNCTION:
             return parent
         return replace(
@@ -120,22 +183,26 @@ class _Reader:
 
     def _with_sections(self, parent: Region, headings: Sequence[Heading], body_row: int) -> Region:
         """Return `parent` with its sections, which end at a heading of equal or higher level."""
+        firsts: list[int] = []
+        for index, heading in enumerate(headings):
+            if not firsts or heading.level <= headings[firsts[-1]].level:
+                firsts.append(index)
+        starts = [self._with_leading(headings[i].node.start_point[0], body_row) for i in firsts]
         members: list[Region] = []
-        while headings:
-            first, *rest = headings
-            below = next((i for i, h in enumerate(rest) if h.level <= first.level), len(rest))
-            headings, title = rest[below:], rows_of(first.node)
-            end = self._trimmed(headings[0].node.start_point[0] if headings else parent.end)
-            section = Region(
-                RegionKind.CLASS, parent.member(first.name), title[0], end, row=title[0]
-            )
-            members.append(self._with_sections(section, rest[:below], title.stop))
+        for (index, stop), (start, end) in zip(
+            pairwise([*firsts, len(headings)]), pairwise([*starts, parent.end]), strict=True
+        ):
+            name, title = parent.member(headings[index].name), rows_of(headings[index].node)
+            section = Region(RegionKind.CLASS, name, start, self._trimmed(end), row=title[0])
+            members.append(self._with_sections(section, headings[index + 1 : stop], title.stop))
         return replace(parent, members=self._with_line_regions(members, parent, body_row))
 
-    def _candidates(self, node: Node, branches: str) -> Iterator[_Candidate]:
+    def _candidates(
+        self, nodes: Sequence[Node], branches: str, block: int | None
+    ) -> Iterator[_Candidate]:
         context = branches
         outside: list[tuple[str, str]] = []
-        for child in node.named_children:
+        for child in nodes:
             if child in self.found["begin"]:
                 outside.append((branches, context))
                 branches = context = context + self._first_line(child)
@@ -144,13 +211,24 @@ class _Reader:
             elif child in self.found["label"]:
                 context = branches + self._first_line(child)
             elif inner := self._unwrapped(child):
-                yield _Candidate(child, inner, context)
+                yield _Candidate(child, inner, context, block)
             elif child in self.found["epilogue"]:
                 continue
             elif child in self.found["branch"]:
-                yield from self._candidates(child, context + self._first_line(child))
+                inside = child.start_point[0] if child in self.found["block"] else block
+                condition = context + self._first_line(child)
+                yield from self._candidates(child.named_children, condition, inside)
             elif child in self.found["open"] or child.is_error:
-                yield from self._candidates(child, context)
+                yield from self._candidates(child.named_children, context, block)
+
+    def _unscoped_names(self, definition: Node) -> list[str]:
+        """Return the names of the members that also belong to the scope around `definition`."""
+        if not self.found["unscoped"]:
+            return []
+        types = (definition, definition.child_by_field_name("type"))
+        bodies = (n.child_by_field_name("body") for n in types if n and n in self.found["unscoped"])
+        members = (member for body in bodies if body for member in body.named_children)
+        return [text_of(name) for node in members if (name := node.child_by_field_name("name"))]
 
     def _unwrapped(self, node: Node) -> Node | None:
         if node in self.found.definitions:
@@ -161,7 +239,7 @@ class _Reader:
         return inside[0] if len(inside) == 1 else None
 
     def _region(self, candidate: _Candidate, parent: Region, min_row: int) -> Region:
-        outer, inner, context = candidate
+        outer, inner, context, block = candidate
         definition = self.found.definitions[inner]
         kind, row = definition.kind, definition.row
         start, end = self._first_on_line(outer).start_point[0], self._trimmed(rows_of(outer).stop)
@@ -178,12 +256,13 @@ class _Reader:
         else:
             start = self._with_leading(start, min_row)
             names = [parent.member(name) for name in dict.fromkeys(definition.names)]
+        name, aliases = names[0], tuple(names[1:])
         region = Region(
-            kind, names[0], start, end, rank, row=row, aliases=tuple(names[1:]), context=context
+            kind, name, start, end, rank, row=row, aliases=aliases, context=context, block=block
         )
         if region.is_listing:
             return self._listing(region, inner, parent)
-        if kind not in (RegionKind.CLASS, RegionKind.FUNCTION):
+        if kind not in _SCOPES:
             return region
         body_row = max(row + 1, self._body_row(inner))
         return self._with_members(region, definition.body or inner, body_row)
@@ -247,13 +326,17 @@ class _Reader:
             for row in range(parent.start, parent.end)
             if row not in taken and (self.lines[row].strip() or row in self.quoted)
         ]
-        return tuple(sorted([*members, *lines], key=lambda member: member.start))
+        in_order = sorted([*members, *lines], key=lambda member: member.start)
+        return tuple(with_attachments(in_order, self.lines, self.attachments))
 
     def _rank(self, row: int) -> Rank:
         return self.ranks.get(row, Rank.ORDINARY)
 
     def _first_line(self, node: Node) -> str:
-        return self.lines[node.start_point[0]].decode(errors="replace").strip() + " "
+        """Return the first line of `node`, with the rest of its condition if that is longer."""
+        first, condition = node.start_point[0], node.child_by_field_name("condition")
+        rows = self.lines[first : rows_of(condition).stop if condition else first + 1]
+        return " ".join(line.decode(errors="replace").strip() for line in rows) + " "
 
     def _starts_line(self, node: Node) -> bool:
         return not self.source[node.start_byte - node.start_point[1] : node.start_byte].strip()

@@ -36,3 +36,13 @@
 ((preproc_def) @preamble . (preproc_include))
 ((preproc_def name: (_) @_macro) @preamble
   (#match? @_macro "^(_\\w+_(SOURCE|BITS|WARNINGS)|NDEBUG|NOMINMAX|WIN32_LEAN_AND_MEAN)$"))
+
+; A pragma applies to what follows it, unless it ends the effect of an earlier one.
+((preproc_call directive: (_) @_directive argument: (_) @_pragma) @directive
+  (#match? @_directive "pragma$")
+  (#not-match? @_pragma "^pack\\b|\\b(pop|end|reset)"))
+((preproc_call argument: (_) @_pragma) @trailer (#match? @_pragma "\\b(pop|end|reset)"))
+((comment) @directive (#match? @directive "^/(\\*[*!]|/[/!])[^<*/]|NEXTLINE"))
+((comment) @trailer (#match? @trailer "^/(\\*[*!]|/[/!])<"))
+((enum_specifier name: (_) body: (_)) @unscoped (#not-match? @unscoped "^enum\\s+(class|struct)\\b"))
+(type_definition type: (enum_specifier !name) @unscoped)

@@ -38,3 +38,8 @@
 (using_directive name: (_) @name) @item
 
 [(shebang_directive) (extern_alias_directive) (preproc_define)] @preamble
+
+([(comment) (documentation_comment)] @directive (#match? @directive "^(///|/\\*\\*)"))
+((preproc_pragma) @directive (#match? @directive "\\bdisable\\b"))
+((preproc_pragma) @trailer (#match? @trailer "\\brestore\\b"))
+(record_declaration (parameter_list (parameter name: (_) @declared)))

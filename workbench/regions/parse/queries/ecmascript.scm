@@ -137,3 +137,11 @@
 (program
   (comment) @preamble
   (#match? @preamble "^///\\s*<|@(ts-nocheck|ts-check|flow|jsx\\w*|\\w+-environment)\\b|eslint-disable\\s"))
+
+((comment) @directive (#match? @directive "^/\\*\\*|ignore (next|if|else)|__(PURE|NO_SIDE_EFFECTS)__"))
+(expression_statement
+  [(call_expression) (await_expression) (new_expression) (unary_expression)]) @effect
+((expression_statement (assignment_expression left: (_) @_target)) @effect
+  (#match? @_target "^(process|global|globalThis|window)\\b"))
+(_ (variable_declarator value: [(call_expression) (await_expression)])) @effect
+(assignment_expression left: (member_expression object: (this) property: (_) @assigned))

@@ -41,3 +41,5 @@
 ((comment) @attribute . (import_declaration (import_spec path: (_) @_path)) (#eq? @_path "\"C\""))
 
 (package_clause) @preamble
+
+((comment) @directive (#match? @directive "^//(go:|export |nolint|lint:ignore)"))

@@ -30,3 +30,6 @@
 (import_declaration [(identifier) (scoped_identifier)] @name (asterisk) (#set! name "<{}.*>")) @item
 
 (package_declaration) @preamble
+
+((block_comment) @directive (#match? @directive "^/\\*\\*"))
+(record_declaration parameters: (formal_parameters (formal_parameter name: (_) @declared)))

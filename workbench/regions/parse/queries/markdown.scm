@@ -8,3 +8,8 @@
 
 (fenced_code_block) @string
 [(minus_metadata) (plus_metadata)] @preamble @string
+
+; An anchor or a comment above a heading belongs to that heading's section.
+((html_block) @comment (#match? @comment "^<!--"))
+([(html_block) (paragraph)] @attribute
+  (#match? @attribute "^(<a\\s+(id|name)=[^>]*>\\s*(</a>)?|\\([\\w.:-]+\\)=|<!--.*(-next-line|-ignore\\s).*-->)\\s*$"))

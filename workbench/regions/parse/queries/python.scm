@@ -59,3 +59,21 @@
 (module
   (if_statement condition: (comparison_operator (identifier) @_name)) @epilogue
   (#eq? @_name "__name__"))
+
+[(try_statement) (with_statement)] @block
+; The docstring of an attribute
+(expression_statement . (string) .) @trailer
+(expression_statement
+  [
+    (call) (await) (augmented_assignment)
+    (assignment left: [(attribute) (subscript)]) (assignment right: [(call) (await)])
+  ]) @effect
+(raise_statement) @effect
+
+(assignment
+  left: [
+    (attribute object: (identifier) @_self attribute: (_) @assigned)
+    (pattern_list (attribute object: (identifier) @_self attribute: (_) @assigned))
+  ]
+  (#any-of? @_self "self" "cls"))
+(global_statement (identifier) @global)

@@ -54,3 +54,23 @@
 (program (comment) @preamble (#match? @preamble "^#!|^#.*(coding|frozen_string_literal|typed):"))
 (program (if condition: (_) @_test) @epilogue (#match? @_test "__FILE__"))
 (uninterpreted) @epilogue
+
+(program
+  [
+    (call) (identifier) (binary) (operator_assignment) (begin) (while)
+    (if) (if_modifier) (unless) (unless_modifier)
+    (assignment left: [(element_reference) (call) (global_variable)]) (assignment right: (call))
+  ] @effect)
+
+(assignment left: (instance_variable) @assigned)
+(operator_assignment left: (instance_variable) @assigned)
+(call
+  !receiver
+  method: (identifier) @_call
+  arguments: (argument_list . [(simple_symbol) (string)] @declared)
+  (#match? @_call "^(define_method|alias_method|scope|attribute|belongs_to|has_(one|many))$"))
+(call
+  !receiver
+  method: (identifier) @_call
+  arguments: (argument_list (simple_symbol) @declared)
+  (#match? @_call "^(delegate|[cm]attr_\\w+|class_attribute)$"))

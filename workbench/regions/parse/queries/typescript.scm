@@ -24,3 +24,7 @@
 
 (import_statement (import_require_clause source: (_) @source)) @import @ordered
 (import_require_clause (identifier) @name) @item
+
+; A constructor's parameter with a modifier is also a property.
+(required_parameter [(accessibility_modifier) "readonly"] pattern: (identifier) @assigned)
+(optional_parameter [(accessibility_modifier) "readonly"] pattern: (identifier) @assigned)
