@@ -23,6 +23,8 @@ class Section:
     level: int = 0
     gap: Sequence[bytes] = ()
     """The blank lines above the heading."""
+    gap_below_text: Sequence[bytes] = ()
+    """The gap to use instead, if a merge puts text above a heading that had none above it."""
     heading: Sequence[bytes] = ()
     body: list[bytes] = field(default_factory=list)
     children: list[Section] = field(default_factory=list)
@@ -35,8 +37,11 @@ class Section:
 
     def lines(self) -> list[bytes]:
         lines: list[bytes] = []
+        is_below_text = False
         for _, section in self.walk():
-            lines += [*(section.gap if lines else ()), *section.heading, *section.body]
+            lines += section.gap or (section.gap_below_text if is_below_text else ())
+            lines += [*section.heading, *section.body]
+            is_below_text = bool(section.body)
         return lines
 
 
@@ -51,20 +56,19 @@ def sections(lines: Sequence[bytes]) -> Section:
     headings = list(_headings(lines))
     starts = [_above_gap(lines, heading.rows.start) for heading in headings] + [len(lines)]
     root = Section(body=list(lines[: starts[0]]))
-    around = [root]
-    gap: Sequence[bytes] = ()
-    found: list[Section] = []
-    for index, (text, level, rows) in reversed(list(enumerate(headings))):
-        # A heading on the first line borrows the next one's gap, in case it does not stay first.
-        gap = lines[starts[index] : rows.start] if rows.start else gap
+    around, previous = [root], root
+    gaps = [
+        lines[start : heading.rows.start] for start, heading in zip(starts, headings, strict=False)
+    ]
+    usual_gap = next(filter(None, gaps), ())
+    for (text, level, rows), gap, end in zip(headings, gaps, starts[1:], strict=True):
         title = b" ".join(re.sub(rb"[#=*:\[\]]", b" ", text.lower()).split())
-        body = list(lines[rows.stop : starts[index + 1]])
-        found.append(Section(title, level, gap, lines[rows.start : rows.stop], body))
-    for section in reversed(found):
-        while around[-1].level >= section.level:
+        heading, body = lines[rows.start : rows.stop], list(lines[rows.stop : end])
+        section = Section(title, level, gap, () if previous.body else usual_gap, heading, body)
+        while around[-1].level >= level:
             around.pop()
         around[-1].children.append(section)
-        around.append(section)
+        around.append(previous := section)
     return root
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 
 from workbench.regions.merge.conflict import MergeConflict
 from workbench.regions.parse.grammars import grammar_for
@@ -26,12 +26,11 @@ def verify_order(path: str, base: Outline, ours: Outline, theirs: Outline, merge
         raise MergeConflict("the merge would put it below the code that runs the file", *names)
     if names := sorted(set(_in_other_blocks(base, ours, theirs, merged))):
         raise MergeConflict("the merge would put it in another block", *names)
-    _, early = _uses(path, merged)
-    if not early:
+    if not (early := _Uses(path, merged).early()):
         return
-    (our_late, our_early), (their_late, their_early) = _uses(path, ours), _uses(path, theirs)
-    if broken := (early & (our_late | their_late)) - our_early - their_early:
-        words = {word for _, word in broken}
+    sides = _Uses(path, ours), _Uses(path, theirs)
+    early -= sides[0].early() | sides[1].early()
+    if words := {word for line, word in early if any(side.has(line, word) for side in sides)}:
         names = sorted({name for name, word, _ in bindings(merged) if word in words})
         raise MergeConflict("the merge would use it before it is defined", *names)
 
@@ -55,38 +54,62 @@ def bodies(outline: Outline) -> dict[int, Region]:
     return {row: found for found in functions[::-1] for row in range(found.row + 1, found.end)}
 
 
-def _uses(path: str, outline: Outline) -> tuple[set[_Use], set[_Use]]:
-    """Return the uses of the file's own names: those below the definition, then those above."""
-    grammar = grammar_for(path)
-    deferred = {} if grammar and grammar.declares_first else bodies(outline)
-    first: dict[str, int] = {}
-    declarations = set()
-    for _, word, region in bindings(outline):
-        first[word] = min(region.start, first.get(word, region.start))
-        declarations.add((word, region.row))
-    calls: dict[str, set[str]] = defaultdict(set)
-    immediate: dict[str, list[int]] = defaultdict(list)
-    for word, row, _ in mentions(path, outline.source):
-        if word not in first or (word, row) in declarations:
-            continue
-        if row in deferred:
-            calls[deferred[row].name.rpartition(".")[2]].add(word)
-        else:
-            immediate[word].append(row)
-    late: set[_Use] = set()
-    early: set[_Use] = set()
-    for word, rows in immediate.items():
-        for needed in _dependencies(word, calls):
-            for row in rows:
-                (early if row < first[needed] else late).add((outline.lines[row], needed))
-    return late, early
+class _Uses:
+    """The uses of a file's own names by code that runs while the file is loaded."""
+
+    def __init__(self, path: str, outline: Outline) -> None:
+        grammar = grammar_for(path)
+        deferred = {} if grammar and grammar.declares_first else bodies(outline)
+        self._first: dict[str, int] = {}
+        declarations = set()
+        for _, word, region in bindings(outline):
+            self._first[word] = min(region.start, self._first.get(word, region.start))
+            declarations.add((word, region.row))
+        self._calls: dict[str, set[str]] = defaultdict(set)
+        self._by_line: dict[bytes, dict[str, int]] = defaultdict(dict)
+        for word, row, _ in mentions(path, outline.source):
+            if word not in self._first or (word, row) in declarations:
+                continue
+            if row in deferred:
+                self._calls[deferred[row].name.rpartition(".")[2]].add(word)
+            else:
+                self._by_line[outline.lines[row]].setdefault(word, row)
+
+    def has(self, line: bytes, needed: str) -> bool:
+        return needed in _reached(self._by_line.get(line, ()), self._calls)
+
+    def early(self) -> set[_Use]:
+        """Return the uses that are above the definition."""
+        ready = self._ready_rows()
+        return {
+            (line, needed)
+            for line, words in self._by_line.items()
+            for word, row in words.items()
+            if row < ready[word]
+            for needed in _reached([word], self._calls)
+            if row < self._first[needed]
+        }
+
+    def _ready_rows(self) -> dict[str, int]:
+        """Map each identifier to the row of the last definition that using it requires."""
+        callers: dict[str, set[str]] = defaultdict(set)
+        for caller, words in self._calls.items():
+            for word in words:
+                callers[word].add(caller)
+        ready: dict[str, int] = {}
+        for word in sorted(self._first, key=self._first.__getitem__, reverse=True):
+            for caller in _reached([word], callers):
+                ready.setdefault(caller, self._first[word])
+                callers.pop(caller, None)
+        return ready
 
 
-def _dependencies(word: str, calls: dict[str, set[str]]) -> set[str]:
-    """Return `word` and every identifier that it uses, directly or through other functions."""
-    reached, todo = {word}, [word]
+def _reached(words: Iterable[str], links: dict[str, set[str]]) -> set[str]:
+    """Return `words` and every identifier that they link to, directly or through others."""
+    reached = set(words)
+    todo = list(reached)
     while todo:
-        fresh = calls.get(todo.pop(), set()) - reached
+        fresh = links.get(todo.pop(), set()) - reached
         reached |= fresh
         todo += fresh
     return reached
@@ -107,14 +130,18 @@ def _misordered_imports(base: Outline, side: Outline, merged: Outline) -> Iterat
     """
     known = {key for key, _ in _statements(base)}
     rows = {key: region.start for key, region in reversed(list(_statements(merged)))}
-    first_imports = {module: r.start for r in merged.root.members[::-1] for module in _modules(r)}
+    first_imports = {
+        module: region.start
+        for region in reversed(merged.root.members)
+        for module in _modules(merged, region)
+    }
     imported: set[str] = set()
     below_any = below_ordered = below_module = 0
     for key, region in _statements(side):
         if key not in rows:
             continue
         row, is_new, has_effect = rows[key], key not in known, prepares(side, region)
-        modules = _modules(region) - imported
+        modules = _modules(side, region) - imported
         if region.kind is RegionKind.IMPORT and (
             (is_new and row < (below_ordered if region.ordered else below_any))
             or any(first_imports.get(module, row) < below_module for module in modules)
@@ -130,11 +157,14 @@ def _misordered_imports(base: Outline, side: Outline, merged: Outline) -> Iterat
             below_ordered = max(below_ordered, row)
 
 
-def _modules(region: Region) -> set[str]:
+def _modules(outline: Outline, region: Region) -> set[str]:
     """Return the top-level names of the modules that an unconditional import loads."""
     if region.kind is not RegionKind.IMPORT or region.context:
         return set()
-    sources = [region.name] if region.name else [item.signature for item in region.items]
+    sources = (
+        region.name or (item.name[1:] if item.name.startswith("<") else outline.spelling(item))
+        for item in region.items
+    )
     return {found[0] for source in sources if (found := _MODULE.match(source))}
 
 

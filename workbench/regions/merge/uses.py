@@ -30,11 +30,12 @@ def verify_uses(path: str, base: Outline, changer: Outline, user: Outline) -> No
     deferred = bodies(user)
     immediate = {mention.word for mention in fresh if mention.row not in deferred}
     anywhere = exported | {mention.word for mention in fresh}
+    inside = {(m.word, deferred[m.row].row) for m in fresh if m.row in deferred}
 
     def is_used(word: str, region: Region) -> bool:
         """Return whether a new line uses `word`. A function's local names count only inside it."""
         if function := deferred.get(region.row):
-            return any(m.word == word and deferred.get(m.row) is function for m in fresh)
+            return (word, function.row) in inside
         return word in anywhere
 
     gone = {name for name, word, at in bindings(user) if name in removed and is_used(word, at)}

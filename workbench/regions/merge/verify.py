@@ -23,6 +23,7 @@ from workbench.regions.parse.outline import IMPORTS, Outline, Region, RegionKind
 from workbench.regions.parse.reader import outline
 from workbench.regions.sections import Section, sections
 
+_WORD = re.compile(rb"\w+")
 _VERSION = re.compile(rb"\d+(\.\d+)+[\w.+-]*")
 
 
@@ -152,11 +153,12 @@ def _contents(outline: Outline) -> dict[str, list[object]]:
 
 def _export_keywords(outline: Outline, region: Region) -> list[bytes]:
     """Return the words of an export statement that are neither items nor comments."""
-    text = outline.text(region)
-    spelled = [outline.source[item.start : item.end] for item in region.items]
-    for piece in (*region.remarks, *sorted(spelled, key=len, reverse=True)):
-        text = b"".join(text.rsplit(piece, 1))
-    return re.findall(rb"\w+", text)
+    text = bytearray(outline.text(region))
+    offset = outline.offsets[region.start]
+    for item in region.items:
+        text[item.start - offset : item.end - offset] = b" " * (item.end - item.start)
+    comments = (word for remark in region.remarks for word in _WORD.findall(remark))
+    return sorted((Counter(_WORD.findall(bytes(text))) - Counter(comments)).elements())
 
 
 def _verify_listings(base: Outline, ours: Outline, theirs: Outline, merged: Outline) -> None:

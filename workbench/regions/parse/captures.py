@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tree_sitter import Node, Query, QueryCursor
 
@@ -43,6 +43,9 @@ class Captures:
         self.headings: list[Heading] = []
         for pattern, captures in sorted(QueryCursor(query).matches(root), key=lambda m: m[0]):
             self._add_match(pattern, captures, query.pattern_settings(pattern))
+        for group in self["sequence"]:
+            for node in filter(self.definitions.__contains__, group.named_children):
+                self.definitions[node] = replace(self.definitions[node], kind=RegionKind.FIELD)
         self.headings.sort(key=lambda heading: position(heading.node))
 
     def __getitem__(self, capture: str) -> set[Node]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, IntEnum
+from functools import cached_property
+from itertools import accumulate
 
 TOP = "(top)"
 """The region of a file's lines that are in no symbol."""
@@ -135,8 +137,16 @@ class Outline:
     effects: frozenset[int] = frozenset()
     """The first rows of the statements that do more than define a name."""
 
+    @cached_property
+    def offsets(self) -> list[int]:
+        """Return the byte offset at which each row starts."""
+        return list(accumulate(map(len, self.lines), initial=0))
+
     def text(self, region: Region) -> bytes:
         return b"".join(self.lines[region.start : region.end])
+
+    def spelling(self, item: Item) -> str:
+        return self.source[item.start : item.end].decode(errors="replace")
 
     def content(self, region: Region) -> tuple[bytes, ...]:
         """Return the lines of `region`, without blank lines that are outside strings."""

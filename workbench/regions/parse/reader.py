@@ -29,7 +29,7 @@ from workbench.regions.parse.outline import (
 
 MAX_BYTES = 1024 * 1024
 """A file larger than this is treated as a single region."""
-_LICENCE = re.compile(r"(?i)copyright|licen[cs]e")
+_LICENCE = re.compile(r"(?im)^\W*(copyright\b|SPDX-|@?licensed?\b)")
 _SCOPES = (RegionKind.CLASS, RegionKind.FUNCTION)
 
 
@@ -115,22 +115,29 @@ class _Reader:
         )
 
     def _ranks(self) -> dict[int, Rank]:
-        preamble = self.found["preamble"]
-        opening = preamble | self.found["comment"]
-        first = list(takewhile(opening.__contains__, self.root.named_children))
-        while first and first[-1] not in preamble and not self._ends_header(first[-1]):
-            first.pop()
-        # Comments above a directive, such as a licence, count as preamble too: an addition above
-        # them would also be above the directive.
-        ranks = {row: Rank.PREAMBLE for node in (*first, *preamble) for row in rows_of(node)}
-        epilogue = (*self.found["epilogue"], *self._closing_statements())
+        preamble = (*self._header(), *self.found["preamble"])
+        epilogue = (*self._closing_statements(), *self.found["epilogue"])
+        ranks = {row: Rank.PREAMBLE for node in preamble for row in rows_of(node)}
         return ranks | {row: Rank.EPILOGUE for node in epilogue for row in rows_of(node)}
 
-    def _ends_header(self, comment: Node) -> bool:
-        """Return whether a comment at the top of the file is about the file, not about its code."""
-        below = b"".join(self.lines[rows_of(comment).stop :][:1])
-        is_detached = not below.strip() and comment not in self.found["attribute"]
-        return is_detached or bool(_LICENCE.search(text_of(comment)))
+    def _header(self) -> list[Node]:
+        """Return the directives and comments that open the file, up to any about its first code."""
+        preamble = self.found["preamble"]
+        opening = preamble | self.found["comment"]
+        nodes = list(takewhile(opening.__contains__, self.root.named_children))
+        last: list[Node] = []
+        while nodes and nodes[-1] not in preamble and self._leads(nodes[-1]):
+            last.insert(0, nodes.pop())
+        return nodes + last if any(_LICENCE.search(text_of(node)) for node in last) else nodes
+
+    def _leads(self, comment: Node) -> bool:
+        """Return whether a comment near the top of the file belongs to what is below it."""
+        rows = rows_of(comment)
+        is_directive = bool(rows.start) and comment in self.found["directive"]
+        return is_directive or comment in self.found["attribute"] or not self._is_blank(rows.stop)
+
+    def _is_blank(self, row: int) -> bool:
+        return row >= len(self.lines) or not self.lines[row].strip()
 
     def _closing_statements(self) -> Iterator[Node]:
         """Yield the statements that run code below the file's last function, class and import."""
@@ -138,7 +145,7 @@ class _Reader:
             inner = (found.inner for found in self._candidates([node], "", None))
             if any(self.found.definitions[n].kind in (*_SCOPES, RegionKind.IMPORT) for n in inner):
                 return
-            if not self.effects.isdisjoint(rows_of(node)):
+            if node not in self.found["trailer"] and not self.effects.isdisjoint(rows_of(node)):
                 yield node
 
     def _attachments(self) -> dict[int, Attachment]:
@@ -147,14 +154,15 @@ class _Reader:
         for last, node in sorted(self.leading.items(), reverse=True):
             below = last + 1
             is_above_code = below in found or (
-                b"".join(self.lines[below : below + 1]).strip()
+                not self._is_blank(below)
                 and not any(map(self._starts_line, self.comments.get(below, ())))
             )
             if is_above_code or node in self.found["attribute"]:
                 found |= dict.fromkeys(rows_of(node), Attachment.BELOW)
         for capture, attachment in (("directive", Attachment.BELOW), ("trailer", Attachment.ABOVE)):
-            for node in filter(self._starts_line, self.found[capture]):
-                found |= dict.fromkeys(rows_of(node), attachment)
+            for node in self.found[capture]:
+                if node not in self.found["comment"] or self._starts_line(node):
+                    found |= dict.fromkeys(rows_of(node), attachment)
         return found
 
     def _with_members(self, parent: Region, node: Node, body_row: int) -> Region:

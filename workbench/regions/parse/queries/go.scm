@@ -29,8 +29,8 @@
 (var_spec (identifier) @name) @value
 (const_spec (identifier) @name) @value
 ; With `iota`, or a constant that repeats the one above, values depend on the order in the group.
-((const_declaration "(" (const_spec (identifier) @name) @field) @_group
-  (#match? @_group "(?m)\\biota\\b|^[ \\t]*\\w[\\w, \\t]*(/[/*].*)?\\r?$"))
+((const_declaration "(") @sequence
+  (#match? @sequence "(?m)\\biota\\b|^[ \\t]*\\w[\\w, \\t]*(/[/*].*)?\\r?$"))
 
 (import_declaration (#set! name "packages")) @import
 (import_spec_list) @lines

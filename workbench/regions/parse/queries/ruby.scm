@@ -74,3 +74,8 @@
   method: (identifier) @_call
   arguments: (argument_list (simple_symbol) @declared)
   (#match? @_call "^(delegate|[cm]attr_\\w+|class_attribute)$"))
+(call
+  !receiver
+  method: (identifier) @_call
+  arguments: (argument_list . (simple_symbol))
+  (#match? @_call "^((private|public|protected)(_\\w+)?|module_function|ruby2_keywords|memoize)$")) @trailer
