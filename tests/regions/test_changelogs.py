@@ -75,6 +75,13 @@ def test_an_entry_stays_above_a_new_heading_that_touches_it():
     assert shared(filled(), ours, theirs) == shared(filled(), theirs, ours) == both
 
 
+def test_an_entry_stays_above_a_release_heading_at_the_same_spot():
+    base, ours, theirs, both = (
+        f"## Unreleased\n{new}- Old.\n" for new in ("", "## 1.1\n", "- a\n", "- a\n## 1.1\n")
+    )
+    assert shared(base, ours, theirs) == shared(base, theirs, ours) == both
+
+
 def test_what_is_unreleased_comes_above_a_new_release():
     old, release, unreleased = "## 1.0\n- Old.\n", "## 1.1\n- a\n\n", "## Unreleased\n- b\n\n"
     assert shared(old, release + old, unreleased + old) == unreleased + release + old

@@ -71,7 +71,8 @@ def _merge_sections(base: Section, ours: Section, theirs: Section) -> Section | 
         else:
             return None
     gap = theirs.gap if ours.gap == base.gap and base.heading else ours.gap
-    return replace(ours, gap=gap, body=body, children=children)
+    spare = ours.gap_below_text and theirs.gap_below_text
+    return replace(ours, gap=gap, gap_below_text=spare, body=body, children=children)
 
 
 def _by_title(siblings: Sequence[Section]) -> dict[_Title, Section]:
@@ -131,9 +132,9 @@ def _combine(ours: Sequence[bytes], theirs: Sequence[bytes], opens_list: bool) -
     return [*ours, *theirs[opening:]]
 
 
-def _insertion_order(inserted: Sequence[bytes]) -> tuple[bool, int]:
-    """Return a sort key that puts a continuation of the text above, such as an indent, first."""
-    return (not inserted[0].strip(), -indentation(inserted[0])) if inserted else (False, 0)
+def _insertion_order(inserted: Sequence[bytes]) -> tuple[bool, bool, int]:
+    """Return a sort key that puts a continuation of the text above first, and a heading last."""
+    return bool(sections(inserted).children), not inserted[0].strip(), -indentation(inserted[0])
 
 
 def _insertions(before: Sequence[bytes], after: Sequence[bytes]) -> _Insertions | None:

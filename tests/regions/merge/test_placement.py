@@ -1,4 +1,4 @@
-"""Additions whose place has a meaning. Both orders of the two sides give the right file, or none."""
+"""Additions whose place has a meaning. Either side may come first."""
 
 import pytest
 

@@ -161,10 +161,8 @@ def _modules(outline: Outline, region: Region) -> set[str]:
     """Return the top-level names of the modules that an unconditional import loads."""
     if region.kind is not RegionKind.IMPORT or region.context:
         return set()
-    sources = (
-        region.name or (item.name[1:] if item.name.startswith("<") else outline.spelling(item))
-        for item in region.items
-    )
+    items = (i.name[1:] if i.name.startswith("<") else outline.spelling(i) for i in region.items)
+    sources = [region.name] if region.name else items
     return {found[0] for source in sources if (found := _MODULE.match(source))}
 
 
@@ -180,7 +178,7 @@ def _below_the_end(ours: Outline, theirs: Outline, merged: Outline) -> Iterator[
 
 def _below(outline: Outline, statement: bytes) -> set[str]:
     """Return the names of the definitions below the last top-level member with that text."""
-    names = set()
+    names: set[str] = set()
     for member in reversed(outline.root.members):
         if outline.text(member) == statement:
             return names

@@ -13,8 +13,10 @@ from workbench.regions.parse.outline import Item, Region, RegionKind
 
 def items_of(statement: Node, region: Region, parent: Region, found: Captures) -> Iterator[Item]:
     is_import = region.kind is RegionKind.IMPORT
+    keywords = _keywords(statement)
     for node, path in _item_nodes(statement, "", found):
-        qualifier = f"{_keywords(statement, node)} {region.name if is_import else 'export'}"
+        words = [] if node == statement else [word for word in keywords if word != text_of(node)]
+        qualifier = f"{' '.join(words)} {region.name if is_import else 'export'}"
         written = text_of(node).replace("'", '"').strip().removesuffix(";")
         around = node.parent or node
         commas = around in found["list"]
@@ -41,13 +43,11 @@ def _item_nodes(node: Node, path: str, found: Captures) -> Iterator[tuple[Node, 
             yield from _item_nodes(child, path, found)
 
 
-def _keywords(statement: Node, item: Node) -> str:
+def _keywords(statement: Node) -> list[str]:
     """Return the keywords that apply to all of a statement's items.
 
     They distinguish `import type` from `import`, and `pub use` from `use`.
     """
-    if item == statement:
-        return ""
     words = [child.type for child in statement.children if not child.is_named]
     words += [text_of(child) for child in statement.children if child.type.endswith("modifier")]
-    return " ".join(word for word in words if word[:1].isalpha() and word != text_of(item))
+    return [word for word in words if word[:1].isalpha()]
