@@ -27,9 +27,7 @@ class Fallback(Enum):
     LINES = auto()
     """Accept git's line merge if it is clean. Used for work that an agent is about to look at."""
     MARKERS = auto()
-    """Like `LINES`, but if that fails, keep git's conflict markers for a coder to resolve."""
-    REPAIR = auto()
-    """Like `MARKERS`, but a clean line merge counts as a conflict too, so a coder checks it."""
+    """Keep both sides' changes, with conflict markers if need be, for a coder to repair."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +79,7 @@ def merge_trees(
             entries[path], conflict = merge.outcome(fallback)
             conflicts += [conflict] if conflict else []
     for path, why in misplaced(objects, base, ours, theirs).items():
-        marked = fallback in (Fallback.MARKERS, Fallback.REPAIR)
+        marked = fallback is Fallback.MARKERS
         conflicts.append(FileConflict(path, (Resource(path),), why, marked))
         if not marked:
             entries.pop(path, None)
@@ -121,11 +119,11 @@ class _FileMerge:
         except MergeConflict as conflict:
             resources = tuple(Resource(self.path, name) for name in conflict.regions) or whole
             why = conflict.why
-        if fallback in (Fallback.LINES, Fallback.MARKERS):
+        if fallback is Fallback.LINES:
             lines = self._by_lines(base, ours, theirs)
             if lines is not None and not defines_twice(self.path, lines, ours, theirs):
                 return self._stored(mode, lines), None
-        if fallback in (Fallback.MARKERS, Fallback.REPAIR):
+        if fallback is Fallback.MARKERS:
             narrowed = self._text_merge.conflicts_only(base, ours, theirs)
             if marked := self.objects.merge_lines(*narrowed, *markers.GIT_OPTIONS):
                 content = self._stored(mode, markers.numbered(marked.content))

@@ -28,16 +28,14 @@ async def rebase(context: Context, effect: Rebase) -> Outcome:
     state, objects, secrets = context.state, context.objects, context.secrets
     task = state.run(effect.scope)
     (base, tree), head, head_tree = task.work, state.head, state.head_tree
-    watched, fallback = _watched(state, task), _fallback(task)
+    watched, fallback = _watched(state, task), _fallback(state, task)
     merged = await to_thread(merge_trees, objects, state.settings, base, head_tree, tree, fallback)
     await to_thread(context.pin.keep_tree, merged.tree)
-    if task.task.chore and (
-        unmarked := [c for c in merged.conflicts if not (c.marked and state.runbook.repair_role)]
-    ):
-        return [events.TaskFailed(reason=f"It conflicts with the head, in {listed(unmarked)}.")]
     landed = await to_thread(_describe_landed, objects, secrets, base, head, watched)
     marked = [conflict for conflict in merged.conflicts if conflict.marked]
     displaced = [conflict for conflict in merged.conflicts if not conflict.marked]
+    if task.task.chore and displaced:
+        return [events.TaskFailed(reason=f"It conflicts with the head, in {listed(displaced)}.")]
     parts = [
         await to_thread(describe_marked, context, task, merged.tree, marked) if marked else "",
         await to_thread(_describe_displaced, objects, secrets, base, tree, displaced),
@@ -77,13 +75,11 @@ async def _retry(context: Context, task: TaskRun, onto: str) -> str | None:
     return merged.tree
 
 
-def _fallback(task: TaskRun) -> Fallback:
-    if task.task.chore:
+def _fallback(state: State, task: TaskRun) -> Fallback:
+    if state.runbook.repair_role and (task.task.chore or task.sharing.has_shared):
         return Fallback.MARKERS
-    if task.sharing.has_shared:
-        return Fallback.REPAIR
     will_be_looked_at = task.agent or task.rework_reason or task.wanted
-    return Fallback.LINES if will_be_looked_at else Fallback.NONE
+    return Fallback.LINES if will_be_looked_at or task.task.chore else Fallback.NONE
 
 
 def _watched(state: State, task: TaskRun) -> list[Resource]:
