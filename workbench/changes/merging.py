@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from workbench.changes.footprint import are_alike
-from workbench.changes.new_files import misplaced
+from workbench.changes.new_files import folders_of, misplaced
 from workbench.events.resources import Resource
 from workbench.events.settings import Settings
 from workbench.regions import markers
@@ -62,13 +62,13 @@ def merge_trees(
     if not our_changes:
         return Merged(theirs, ())
     our_files = {path for path, entry in our_changes.items() if entry}
-    our_folders = {folder for path in our_files for folder in _folders(path)}
+    our_folders = {folder for path in our_files for folder in folders_of(path)}
     calls = NewCalls(lambda: _changed_code(objects, base, ours, theirs))
     for path, old, new in objects.differences(base, theirs):
         mine = our_changes.get(path, old)
         if mine == new:
             continue  # removing the path again would delete whatever we have put in its place
-        if new and (path in our_folders or not our_files.isdisjoint(_folders(path))):
+        if new and (path in our_folders or not our_files.isdisjoint(folders_of(path))):
             conflicts.append(
                 FileConflict(path, (Resource(path),), "it is both a file and a folder")
             )
@@ -154,8 +154,3 @@ def _changed_code(objects: Objects, base: str, *sides: str) -> Iterator[FileChan
     for path, old, new in (found for side in sides for found in objects.differences(base, side)):
         if path.endswith(CODE_SUFFIXES) and new and new.is_file:
             yield path, objects.read(old.id) if old and old.is_file else b"", objects.read(new.id)
-
-
-def _folders(path: str) -> list[str]:
-    names = path.split("/")
-    return ["/".join(names[:length]) for length in range(1, len(names))]

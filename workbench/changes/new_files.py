@@ -49,19 +49,19 @@ def _left_behind(
     objects: Objects, base: str, mover: str, added: Sequence[str]
 ) -> Iterator[tuple[str, str]]:
     """Yield those of `added` whose folder is gone from `mover` because its files were moved."""
-    folders = {folder for path in added for folder in _folders(path)}
+    folders = {folder for path in added for folder in folders_of(path)}
     if not (gone := {f for f in folders if objects.entry(base, f) and not objects.entry(mover, f)}):
         return
     options = ("-r", "-z", "-M", f"-l{_RENAME_LIMIT}", "--diff-filter=R", "--name-status")
     fields = objects.git.names("diff-tree", *options, base, mover)
     targets: dict[str, str] = {}
     for old, new in zip(fields[1::3], fields[2::3], strict=True):
-        for folder in gone.intersection(_folders(old)):
+        for folder in gone.intersection(folders_of(old)):
             below = old.removeprefix(folder)
             target = new.removesuffix(below) if new.endswith(below) else posixpath.dirname(new)
             targets.setdefault(folder, target or ".")
     for path in added:
-        if renamed := next((folder for folder in _folders(path) if folder in targets), None):
+        if renamed := next((folder for folder in folders_of(path) if folder in targets), None):
             yield path, f"{renamed}/ was renamed, so this new file belongs in {targets[renamed]}/"
 
 
@@ -134,7 +134,7 @@ def _stem(migration: _Migration) -> str:
     return re.sub(r"(\.[A-Za-z]+)+$", "", migration.name)
 
 
-def _folders(path: str) -> Iterator[str]:
+def folders_of(path: str) -> Iterator[str]:
     """Yield the folders that contain `path`, innermost first, without the root."""
     while path := posixpath.dirname(path):
         yield path

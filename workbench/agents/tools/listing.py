@@ -10,6 +10,7 @@ from workbench.agents.seen import Span, joined
 from workbench.agents.tools.base import ToolError
 from workbench.agents.tools.output import MAX_LINE, MAX_RESULT
 from workbench.events.agents import Excerpt
+from workbench.regions.data import is_data, keys
 from workbench.regions.parse.outline import IMPORTS, Outline, RegionKind
 from workbench.regions.parse.reader import outline
 from workbench.text import clip, counted, listed, one_line
@@ -105,7 +106,9 @@ def symbol_spans(path: str, data: bytes, symbol: str) -> Sequence[Span]:
     if found := outline(path, data):
         for name, span in _named_spans(found):
             spans.setdefault(name, []).append(span)
-    if not found or not spans:
+    for key in (keys(path, data) if is_data(path) else None) or ():
+        spans[key.name] = [(key.start + 1, key.end)]
+    if not spans:
         raise ToolError(f"{path} has no symbols. Read it by its path alone.")
     dotted = symbol if symbol in spans else symbol.replace("::", ".")
     names = [dotted] if dotted in spans else [name for name in spans if name.endswith(f".{dotted}")]
@@ -116,7 +119,7 @@ def symbol_spans(path: str, data: bytes, symbol: str) -> Sequence[Span]:
     missing = f"{path} has no symbol '{one_line(symbol)}'."
     if close := _close_names(dotted, list(spans)):
         raise ToolError(f"{missing} The closest are: {listed(close)}.")
-    known = listed(dict.fromkeys(region.name for region in found.symbols()), 20)
+    known = listed(dict.fromkeys(region.name for region in found.symbols()), 20) if found else ""
     raise ToolError(f"{missing} It has: {known or listed(spans)}.")
 
 

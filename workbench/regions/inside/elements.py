@@ -123,10 +123,10 @@ def shape(node: Node) -> Iterator[object]:
 def match(old: Sequence[Element], new: Sequence[Element]) -> Matches:
     """Match the elements that are equal or have one key, and then those that are most alike."""
     found = equal_items(*([item.key or item.tokens for item in side] for side in (old, new)))
-    for olds, news in list(unmatched(found, len(old), len(new))):
+    for olds, news in unmatched(found, len(old), len(new)):
         if len(olds) * len(news) <= _MAX_COMPARISONS:
             found |= _most_alike(old, new, olds, news)
-    for olds, news in list(unmatched(found, len(old), len(new))):
+    for olds, news in unmatched(found, len(old), len(new)):
         if len(olds) == len(news) and not any(old[index].key for index in olds):
             found |= zip(olds, news, strict=True)
     return found

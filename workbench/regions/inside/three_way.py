@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
-from itertools import takewhile
 from typing import Generic, NamedTuple, TypeVar
+
+from workbench.regions.matching import gaps, matches
 
 T = TypeVar("T")
 
@@ -72,25 +72,9 @@ def hunks(
 
 
 def equal_items(old: Sequence[Hashable], new: Sequence[Hashable]) -> Matches:
-    """Match equal items, in order."""
-    start = _common_length(old, new)
-    end = _common_length(old[start:][::-1], new[start:][::-1])
-    found = {index: index for index in range(start)}
-    middle = SequenceMatcher(None, old[start : len(old) - end], new[start : len(new) - end])
-    for i, j, size in middle.get_matching_blocks():
-        found |= {start + i + n: start + j + n for n in range(size)}
-    return found | {len(old) - n: len(new) - n for n in range(end, 0, -1)}
+    return dict(matches(old, new))
 
 
-def unmatched(found: Matches, old: int, new: int) -> Iterator[tuple[range, range]]:
-    """Yield the indexes of each run of items that `found` leaves out, given the two lengths."""
-    i = j = 0
-    for next_i, next_j in [*sorted(found.items()), (old, new)]:
-        if (i, j) != (next_i, next_j):
-            yield range(i, next_i), range(j, next_j)
-        i, j = next_i + 1, next_j + 1
-
-
-def _common_length(old: Sequence[Hashable], new: Sequence[Hashable]) -> int:
-    pairs = zip(old, new, strict=False)
-    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+def unmatched(found: Matches, old: int, new: int) -> list[tuple[range, range]]:
+    """Return the indexes of each run of items that `found` leaves out, given the two lengths."""
+    return [runs for runs in gaps(sorted(found.items()), range(old), range(new)) if all(runs)]

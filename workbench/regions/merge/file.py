@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import codecs
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ from workbench.regions.merge.conflict import MergeConflict
 from workbench.regions.merge.imports import reconcile
 from workbench.regions.merge.structured import merge_structured
 from workbench.regions.merge.uses import verify_uses
-from workbench.regions.merge.verify import verify, verify_insertions
+from workbench.regions.merge.verify import verify, verify_insertions, verify_inside
 from workbench.regions.parse.grammars import grammar_for, is_prose
 from workbench.regions.parse.outline import Outline
 from workbench.regions.parse.reader import outline
@@ -75,6 +75,7 @@ class FileMerge:
         if inside := self._inside(sources):
             return self._with_regions(inside)
         if is_prose(self.path) and (prose := merge_prose(sources, is_document=True)).is_merged:
+            verify_insertions(self.path, sources.ours, sources.theirs, prose.ours)
             return prose.ours
         # Code that is too large to parse cannot be verified.
         if grammar_for(self.path) or (merged := self.by_lines(*sources)) is None:
@@ -82,8 +83,8 @@ class FileMerge:
         return merged
 
     def _inside(self, sources: Texts) -> Inside | None:
-        grammar, outlines = grammar_for(self.path), _outlines(self.path, sources)
-        if not (grammar and outlines):
+        outlines = list(filter(None, (outline(self.path, source) for source in sources)))
+        if not (grammar := grammar_for(self.path)) or len(outlines) < len(sources):
             return None
         own = NewCalls(lambda: [(self.path, sources.base, side) for side in sources[1:]])
         return merge_inside(grammar, outlines, self.calls or own)
@@ -95,16 +96,15 @@ class FileMerge:
         if inside.spans:
             base, ours, theirs = inside.outlines
             _verify_uses(self.path, base, ours, theirs)
-            verify_insertions(self.path, ours.source, theirs.source, merged)
+            verify_inside(self.path, base, ours, theirs, _outline_of_merge(self.path, merged))
         return merged
 
     def _by_region(self, sources: Texts) -> bytes:
         """Merge sides that change different regions."""
         if (simple := sources.simplified()).is_merged:
             return simple.ours
-        if not (outlines := _outlines(self.path, sources)):
-            raise MergeConflict("the merged file is too large to verify")
-        path, (base, ours, theirs) = self.path, outlines
+        path = self.path
+        base, ours, theirs = outlines = [_outline_of_merge(path, source) for source in sources]
         _refuse_contested(path, base, ours, theirs)
         _verify_uses(path, base, ours, theirs)
         whole, mine, other = map(Piece.whole, outlines)
@@ -117,9 +117,7 @@ class FileMerge:
         for strategy in strategies:
             try:
                 if (text := strategy()) is not None:
-                    merged = outline(path, reconcile(path, text, base, ours, theirs))
-                    if not merged:
-                        raise MergeConflict("the merged file is too large to verify")
+                    merged = _outline_of_merge(path, reconcile(path, text, base, ours, theirs))
                     verify(path, base, ours, theirs, merged)
                     return merged.source
             except MergeConflict as conflict:
@@ -139,9 +137,10 @@ def _restored(original: Texts, merged: bytes) -> bytes:
     return codecs.BOM_UTF8 + merged if original.ours.startswith(codecs.BOM_UTF8) else merged
 
 
-def _outlines(path: str, sources: Texts) -> Sequence[Outline] | None:
-    found = list(filter(None, (outline(path, source) for source in sources)))
-    return found if len(found) == len(sources) else None
+def _outline_of_merge(path: str, merged: bytes) -> Outline:
+    if not (found := outline(path, merged)):
+        raise MergeConflict("the merged file is too large to verify")
+    return found
 
 
 def _verify_uses(path: str, base: Outline, ours: Outline, theirs: Outline) -> None:

@@ -23,6 +23,7 @@ from workbench.regions.parse.outline import IMPORTS, Outline, Region, RegionKind
 from workbench.regions.parse.reader import outline
 from workbench.regions.sections import Section, sections
 
+_OTHER_CONTEXT = "the merge would change what it stands under"
 _WORD = re.compile(rb"\w+")
 _VERSION = re.compile(rb"\d+(\.\d+)+[\w.+-]*")
 
@@ -32,9 +33,28 @@ def verify(path: str, base: Outline, ours: Outline, theirs: Outline, merged: Out
     _verify_valid(path, ours, theirs, merged)
     versions = (base, ours, theirs, merged)
     _verify_three_ways(map(_contents, versions), "the merge would lose it or repeat it")
-    _verify_three_ways(map(_contexts, versions), "the merge would change what it stands under")
+    _verify_three_ways(map(_contexts, versions), _OTHER_CONTEXT)
     _verify_listings(*versions)
     _verify_shared_lines(*versions)
+    _verify_places(path, *versions)
+
+
+def verify_inside(
+    path: str, base: Outline, ours: Outline, theirs: Outline, merged: Outline
+) -> None:
+    """Make the checks of `verify` that still apply when regions were merged inside."""
+    _verify_valid(path, ours, theirs, merged)
+    if twice := repeated(defined, ours, theirs, merged):
+        raise MergeConflict("the merge would define it twice", *twice)
+    _verify_three_ways(map(_contexts, (base, ours, theirs, merged)), _OTHER_CONTEXT)
+    _verify_listings(base, ours, theirs, merged)
+    _verify_places(path, base, ours, theirs, merged)
+
+
+def _verify_places(
+    path: str, base: Outline, ours: Outline, theirs: Outline, merged: Outline
+) -> None:
+    versions = (base, ours, theirs, merged)
     for side, other in ((ours, theirs), (theirs, ours)):
         if (disordered := moved_symbols(side, merged)) and not moved_symbols(base, other):
             raise MergeConflict("the merge would change its place", *sorted(disordered))
