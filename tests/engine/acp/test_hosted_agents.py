@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from tests.support import sharing
 from tests.support.bench import FILES, TEST, needs_sandbox, statuses
 from tests.support.model import edit, plan, task
 from tests.support.outside import command, processes_naming
@@ -332,4 +333,19 @@ def test_gits_attributes_hold_for_what_it_writes(bench, guest):
 
     assert "filter 'crypt'" in guest.noted("prompt")[1]
     assert (bench.landed("a.key"), bench.landed("a.bat")) == (None, "a\n")
+    bench.verify()
+
+
+def test_a_hosted_agent_repairs_a_conflict(bench, model, guest):
+    bench.commit(sharing.FILES)
+    model.script = {"planner": [plan(*(task(name, shares=[sharing.INIT]) for name in "ab"))]}
+    arguments = {"path": "client.py", "conflict": 1, "text": sharing.BOTH}
+    repair = [["call", "resolve_conflict", arguments], ["shell", "! grep '<<<' client.py"]]
+    changes = {"a": "s/http:/https:/", "b": "s/+ host/+ host.lower()/"}
+    guest.play(
+        {f"coder:{n}": [[["shell", f"sed -i '{changes[n]}' client.py"]], repair] for n in "ab"}
+    )
+    assert statuses(bench.run()) == {"a": "landed", "b": "landed"}
+
+    assert bench.landed("client.py").endswith(sharing.BOTH)
     bench.verify()
