@@ -16,7 +16,7 @@ def claimed(change):
     ("files", "claims"),
     [
         ({}, []),
-        ({"m.py": CODE.replace("1", "3")}, ["m.py::f"]),
+        ({"m.py": CODE.replace("1", "3")}, ["m.py::f (shared)"]),
         ({"m.py": "import os\n" + CODE}, ["m.py::os (import os)"]),
         ({"m.py": None}, ["m.py"]),
         ({"m.py": None, "n.py": CODE}, ["m.py", "n.py"]),
@@ -24,9 +24,9 @@ def claimed(change):
         ({"m.py": (EXECUTABLE, CODE)}, ["m.py"]),
         ({"m.py": CODE + "\0"}, ["m.py"]),
         ({"link.py": (LINK, "n.py")}, ["link.py"]),
-        ({"notes.txt": "a\nc\nb\n"}, ["notes.txt"]),
+        ({"notes.txt": "a\nc\nb\n"}, ["notes.txt (shared)"]),
         ({"NEWS": "a\nc\nb\n"}, ["NEWS (inserted lines)"]),
-        ({"NEWS": "a\nc\n"}, ["NEWS"]),
+        ({"NEWS": "a\nc\n"}, ["NEWS (shared)"]),
     ],
 )
 def test_the_claims_that_a_change_needs(trees, files, claims):
@@ -52,5 +52,5 @@ def test_a_broken_file_is_compared_with_the_last_version_that_parsed(trees):
     second = footprint(
         trees.objects, Settings(), base, still_broken, before=broken, last_parsed={"m.py": parsed}
     )
-    assert claimed(first) == claimed(second) == ["m.py::h"]
+    assert claimed(first) == claimed(second) == ["m.py::h (shared)"]
     assert first.unparsed == second.unparsed == ("m.py",)

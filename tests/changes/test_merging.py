@@ -92,5 +92,6 @@ def test_markers_are_left_in_text_but_not_in_a_binary_file(trees):
     ours, theirs = ({"m.py": CODE.replace("1", n), "logo.png": f"\0{n}"} for n in "34")
     merged = merge(trees, ours, theirs, Fallback.MARKERS)
     assert {c.path: c.marked for c in merged.conflicts} == {"logo.png": False, "m.py": True}
-    assert b"return 3\n=======\n    return 4\n" in trees.objects.file(merged.tree, "m.py")
+    sides = b"return 3\n||||||| base\n    return 1\n=======\n    return 4\n"
+    assert sides in trees.objects.file(merged.tree, "m.py")
     assert trees.objects.file(merged.tree, "logo.png") == b"\x003"

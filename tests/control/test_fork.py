@@ -79,7 +79,7 @@ def test_merge_makes_a_tested_session_with_two_parents(bench, model):
 
 
 def test_merge_names_what_is_contested_and_makes_nothing(bench, model):
-    parents = two_sessions(bench, model, POWER, edit("shapes.py", "(side)", "(side=1)"))
+    parents = two_sessions(bench, model, POWER, edit("shapes.py", "side * side", "pow(side, 2)"))
     assert "shapes.py::square" in bench.cli("merge", *parents, status=1).err
     assert len(bench.json("sessions")) == 2
 

@@ -35,6 +35,7 @@ def test_every_pair_is_judged_and_no_ref_or_file_changes(bench, three):
         "parallel": False,
         "contested": ["shapes.py::circle"],
         "tree": None,
+        "shared_tree": None,
     }
     assert (bench.git("for-each-ref"), bench.git("status", "--porcelain")) == before
 

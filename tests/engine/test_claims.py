@@ -105,7 +105,10 @@ def test_an_uncontested_undeclared_write_grows_the_intent(bench, model):
     bench.run()
 
     (amended,) = bench.events("intent.amended")
-    assert amended["data"] == {"version": 2, "added": [{"resource": "words.py::shout"}]}
+    assert amended["data"] == {
+        "version": 2,
+        "added": [{"resource": "words.py::shout", "mode": "shared"}],
+    }
 
 
 def test_deny_refuses_all_but_the_declared_and_the_contingent(bench, model):

@@ -72,7 +72,7 @@ def test_a_grown_claim_ends_when_its_change_is_undone(bench, model):
     assert statuses(bench.run()) == BOTH
 
     (narrowed,) = bench.events("intent.narrowed")
-    assert narrowed["data"]["removed"] == [{"resource": "shapes.py::rectangle"}]
+    assert narrowed["data"]["removed"] == [{"resource": "shapes.py::rectangle", "mode": "shared"}]
     assert not bench.events("intent.queued")
     bench.verify()
 

@@ -19,7 +19,7 @@ STYLES = {
 
 
 def shared(base, ours, theirs, path="CHANGES.md"):
-    return merged(path, base, ours, theirs, shared=True)
+    return merged(path, base, ours, theirs, is_list=True)
 
 
 @pytest.mark.parametrize("style", STYLES)

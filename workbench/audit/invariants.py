@@ -260,4 +260,4 @@ def _outside_intent(
         files = {claim.resource.path for claim in recorded}
         claims = (*recorded, *(claim for claim in claims if claim.resource.path not in files))
     if outside := grant.intent.missing(claims):
-        yield f"Task {task.id} changed {listed(outside)}, outside its intent."
+        yield f"Task {task.id} changed {listed(claim.exclusive for claim in outside)}, outside its intent."

@@ -15,6 +15,7 @@ from tests.support.scripts import ONE_TASK
 from tests.support.waiting import PATIENCE, until
 from workbench.agents.external import McpServer
 from workbench.agents.mcp.toolset import McpToolset
+from workbench.agents.tools.registry import TOOLS
 from workbench.config.files import external_programs
 
 ADD = call("notes__add", a=2, b=3)
@@ -87,9 +88,8 @@ def test_many_tools_are_searched_and_not_listed(bench, model, serve):
     model.script = ONE_TASK | {"coder:a": [call("find_tools", query="add numbers") + use + bad]}
     bench.run()
 
-    assert len(offered(model, "coder:a")) < 15 and "filler" not in json.dumps(
-        model.requests["coder:a"][0]
-    )
+    assert set(offered(model, "coder:a")) - set(TOOLS) == {"find_tools", "use_tool"}
+    assert "filler" not in json.dumps(model.requests["coder:a"][0])
     found, result, refused = model.results("coder:a")
     assert json.loads(found.splitlines()[0])["name"] == "notes__add"
     assert result == "5" and "Give a name from find_tools" in refused
