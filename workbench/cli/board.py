@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from rich.console import Group, RenderableType
@@ -17,8 +17,10 @@ from workbench.sessions.summary import activity, elapsed, spending, summarise_us
 from workbench.text import dollars, one_line
 
 
-def board(state: State, activities: Iterable[Activity]) -> RenderableType:
-    doing = {step.scope: plain(_latest(step), "dim") for step in activities}
+def board(state: State, activities: Sequence[Activity]) -> RenderableType:
+    doing = {
+        step.scope: plain(_latest(step), "dim") for step in activities if not step.is_background
+    }
     table = Table.grid(padding=(0, 2), expand=True)
     for ratio in (None, None, None, None, 1):
         table.add_column(no_wrap=True, ratio=ratio, max_width=None if ratio else 24)
@@ -37,6 +39,14 @@ def board(state: State, activities: Iterable[Activity]) -> RenderableType:
             elapsed(task, datetime.now(UTC)),
             "" if task.usage.cost is None else dollars(task.usage.cost),
             plain(wait, "dim") if wait else doing.get(task.scope),
+        )
+    for step in (step for step in activities if step.is_background):
+        table.add_row(
+            plain(f"  {step.task or 'goal'}", "dim"),
+            plain("background", "dim"),
+            "",
+            "",
+            plain(step.doing, "dim"),
         )
     hint = f"pausing after these steps. {state.stop.detail}" if state.stop else "Ctrl-C pauses"
     return Group("", table, plain(f"{spending(summarise_usage(state.usage))} · {hint}", "dim"))

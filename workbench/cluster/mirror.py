@@ -15,7 +15,7 @@ from workbench.workspace.files import replacing
 from workbench.workspace.folders import state_folder
 from workbench.workspace.git import Git
 from workbench.workspace.repository import Repository
-from workbench.workspace.setup import forget_setup
+from workbench.workspace.setup import forget_owner
 from workbench.workspace.worktree import Worktree
 
 _COMPLETE_REFS = "refs/whole"
@@ -77,7 +77,7 @@ class Mirror:
             worktree, is_fresh = Worktree(self.repository, slot), _owner(slot) != owner
             if is_fresh:
                 (slot / "owner").unlink(missing_ok=True)
-                forget_setup(worktree)
+                forget_owner(worktree)
                 worktree.restore(tree, keep=())
             (slot / "owner").write_text(owner)
             yield worktree, is_fresh

@@ -24,6 +24,7 @@ from workbench.runbooks.model import Runbook, role_for
 from workbench.runbooks.source import normalize_name
 from workbench.sessions.state import breakpoints
 from workbench.text import listed, suggestion
+from workbench.workspace.credentials import is_provider_variable
 from workbench.workspace.folders import config_folder
 from workbench.workspace.repository import Repository
 
@@ -68,6 +69,8 @@ def load_settings(repository: Repository, facts: RepositoryFacts, flags: RunFlag
     supplied = _supplied(own, own_test, loaded.runbook if is_inside else None)
 
     settings = Settings.model_validate(chosen)
+    _refuse_provider_keys(own.get("pass_env", ()))
+    supplied += tuple(line for key, line in settings.openings.items() if key in own)
     defaults = {name: value for name, value in loaded.runbook.inputs.items() if value is not None}
     settings = settings.model_copy(
         update={
@@ -173,6 +176,14 @@ def _supplied(own: Options, test: str | None, runbook: Runbook | None) -> tuple[
         models += [stage.model for stage in runbook.all_stages if stage.model]
     _refuse_other_hosts(models)
     return tuple(dict.fromkeys(filter(None, [*commands, *filter(is_hosted, models)])))
+
+
+def _refuse_provider_keys(names: Iterable[str]) -> None:
+    if keys := list(filter(is_provider_variable, names)):
+        raise WorkbenchError(
+            f"This repository's `pass_env` names {listed(keys)}, which is a model provider's.",
+            f"Only you can pass that, in {config_folder() / 'config.toml'}.",
+        )
 
 
 def _refuse_other_hosts(models: Iterable[str]) -> None:

@@ -27,7 +27,11 @@ def is_remembered(store: Path, settings: Settings, *, sandboxed: bool) -> bool:
 def is_trust_needed(store: Path, settings: Settings, command: str) -> bool:
     """Return whether an engine would ask for trust before it ran the setup and `command`."""
     sandboxed = not why_unconfined(settings.sandbox)
-    to_run = tuple(text for text in settings.from_repository if text in (settings.setup, command))
+    to_run = tuple(
+        text
+        for text in settings.from_repository
+        if text in (settings.setup, command, *settings.openings.values())
+    )
     only_those = settings.model_copy(update={"from_repository": to_run})
     is_needed = trust_question(only_those, sandboxed=sandboxed) is not None
     return is_needed and not is_remembered(store, settings, sandboxed=sandboxed)

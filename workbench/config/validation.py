@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, cast, get_origin
@@ -20,13 +22,16 @@ from pydantic import (
 
 from workbench.config.options import FLAGS, Option, RunFlags
 from workbench.errors import WorkbenchError
+from workbench.events.resources import inside_repository
 from workbench.runbooks.errors import pattern_fault
 from workbench.text import one_line, suggestion
 
 
 def model_for(options: Mapping[str, Option], **more: Any) -> type[BaseModel]:
     """Return a model that accepts any of `options`, and the further fields in `more`."""
-    fields: dict[str, Any] = {name: (_field_type(option), None) for name, option in options.items()}
+    fields: dict[str, Any] = {
+        name: (_field_type(name, option), None) for name, option in options.items()
+    }
     config = ConfigDict(extra="forbid", protected_namespaces=())
     return create_model("Options", __config__=config, **fields, **more)
 
@@ -64,11 +69,14 @@ def _flags_model() -> type[BaseModel]:
     return model_for(FLAGS)
 
 
-def _field_type(option: Option) -> Any:
+def _field_type(name: str, option: Option) -> Any:
     text: Any = Annotated[str, AfterValidator(_without_nul)]
     if get_origin(option.type) is Sequence:
         item: Any = Annotated[str, AfterValidator(_checked_pattern)] if option.is_pattern else text
-        one_or_many = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+        one_or_many = BeforeValidator(
+            lambda value: [value] if isinstance(value, str | int) else value
+        )
+        item = _ITEMS.get(name, item)
         return Annotated[tuple[item, ...], one_or_many]
     if get_origin(option.type) is Mapping:
         return dict[str, str]
@@ -89,3 +97,31 @@ def _checked_pattern(pattern: str) -> str:
     if problem := pattern_fault(pattern):
         raise ValueError(problem)
     return pattern
+
+
+def _checked_port(port: int) -> int:
+    if not 1024 <= port <= 65535:
+        raise ValueError(f"write a port from 1024 to 65535, not {port}.")
+    return port
+
+
+def _checked_variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", name.strip(), re.ASCII):
+        raise ValueError('write only the name of each variable, as in ["ONE_KEY", "OTHER_KEY"].')
+    return name.strip()
+
+
+def _checked_folder(text: str) -> str:
+    with suppress(ValueError):
+        if not re.search(r"^~|[*?\\]", text) and (path := inside_repository(text.strip())):
+            return path
+    raise ValueError(
+        f"write a folder's path from the repository's root, with no wildcard, not {text!r}."
+    )
+
+
+_ITEMS: dict[str, Any] = {
+    "ports": Annotated[int, Field(strict=True), AfterValidator(_checked_port)],
+    "pass_env": Annotated[str, AfterValidator(_checked_variable)],
+    "caches": Annotated[str, AfterValidator(_checked_folder)],
+}

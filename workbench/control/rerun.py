@@ -38,7 +38,9 @@ def rerun_checks(
     _, state = next(steps)  # `history` updates this one object as it goes
     with dry_run(repository, state, choose_sandbox("auto")) as context:
         records = (record for record, _ in steps)
-        run_coroutine(_rerun(replace(context, setup_has_network=trusted), records, report))
+        run_coroutine(
+            _rerun(replace(context, is_trusted=trusted, keeps_caches=False), records, report)
+        )
 
 
 async def _rerun(context: Context, records: Iterable[Record], report: ReplayReport) -> None:

@@ -160,5 +160,7 @@ def _weaker_promises(repository: Repository, settings: Settings, sandbox: Sandbo
         if unsent := [*repository.extras, *modules]:
             yield (
                 f"Commands on the cluster get only what is committed, so not {listed(unsent)}. "
-                "A `setup` command can make what they need."
+                "A `setup` command can make what they need, and --trust allows a detected one."
             )
+        if local := [name for name in ("ports", "pass_env") if name in settings.openings]:
+            yield f"Commands on the cluster do not get this machine's {listed(local)}."

@@ -18,10 +18,10 @@ from workbench.sessions.log.lock import holding, is_held, shell_lock
 from workbench.sessions.state.runs import TaskStatus
 from workbench.sessions.state.session import State
 from workbench.text import choices, listed
+from workbench.workspace.environments import link_borrowed
 from workbench.workspace.git import environment_without_repository
 from workbench.workspace.pool import Pool
 from workbench.workspace.refs import Pin
-from workbench.workspace.sandbox import Command, link_environments
 from workbench.workspace.worktree import CannotSnapshot, Worktree
 
 
@@ -95,7 +95,7 @@ def _run(worktree: Worktree, commit: str, tree: str, values: dict[str, str]) -> 
     worktree.restore(tree, keep=())
     worktree.lend(commit, keep_changes=True)
     program = os.environ.get("SHELL") or "/bin/sh"
-    link_environments(worktree, Command(program, timeout=0))
+    link_borrowed(worktree)
     with subprocess.Popen(
         [program], cwd=worktree.files, env=environment_without_repository() | values
     ) as process:

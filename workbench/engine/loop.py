@@ -165,7 +165,9 @@ class Engine:
     def _report_progress(self) -> None:
         if time.monotonic() >= self._next_frame:
             self._next_frame = time.monotonic() + _FRAME_SECONDS
-            if (live := self._context.streams.status(self._state.seq, self._busy)) != self._live:
+            backgrounds = self._context.worktrees.backgrounds
+            live = self._context.streams.status(self._state.seq, self._busy, backgrounds)
+            if live != self._live:
                 self._live = live
                 self._live_file.send(live)
         self._observer.on_tick(self._state, self._live, is_idle=not self._busy)

@@ -1,5 +1,6 @@
 """The settings that a session remembers."""
 
+import json
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Literal
@@ -32,6 +33,10 @@ class Settings(Value):
     checks: tuple[str, ...] = ()
     landing_batch: int = 32
     setup: str | None = None
+    ports: tuple[int, ...] = ()
+    test_network: bool = False
+    pass_env: tuple[str, ...] = ()
+    caches: tuple[str, ...] = ()
     jobs: int = 4
     command_jobs: int = 4
     shared: tuple[str, ...] = SHARED
@@ -50,12 +55,18 @@ class Settings(Value):
     command_cpus: float = 1
     """What a cluster sets aside for each command."""
     from_repository: tuple[str, ...] = ()
-    """The commands that the repository itself supplied, which need the user's trust."""
+    """The commands and `openings` that the repository supplied, which need the user's trust."""
 
     @property
     def environment(self) -> tuple[str, str, float]:
         """The settings that decide where commands run, from which an engine's context is made."""
         return self.sandbox, self.executor, self.command_cpus
+
+    @property
+    def openings(self) -> dict[str, str]:
+        """The settings that open the sandbox, each as a line of a config file."""
+        values = {"ports": self.ports, "test_network": self.test_network, "pass_env": self.pass_env}
+        return {name: f"{name} = {json.dumps(value)}" for name, value in values.items() if value}
 
     def model_for(self, role: str) -> str | None:
         return self.models.get(role, self.model)

@@ -161,6 +161,8 @@ class CommandStarted(Event):
     type = "command.started"
     command: str
     network: bool = False
+    process: int | None = None
+    """Its number within its goal or task, if it goes on in the background."""
 
 
 class CommandFinished(Event):

@@ -13,7 +13,7 @@ from workbench.sessions.state.session import State
 
 
 class Activity(Value):
-    """A step in flight."""
+    """A step in flight, or a command in the background."""
 
     task: str | None = None
     goal: int | None = None
@@ -22,6 +22,7 @@ class Activity(Value):
     text: str = ""
     """The end of the reply or the output so far."""
     is_reply: bool = False
+    is_background: bool = False
 
     @property
     def scope(self) -> Scope:

@@ -85,6 +85,8 @@ def _of_work(event: Event) -> tuple[str, Tone] | None:
             return "passed", Tone.DETAIL
         case events.TasksAdded(tasks=tasks):
             return f"{counted(len(tasks), 'task')}: {listed(task.id for task in tasks)}", Tone.PLAIN
+        case events.CommandStarted(command=command, process=int(number)):
+            return f"starts process {number} in the background: {command}", Tone.PLAIN
         case events.CommandStarted(command=command):
             return f"$ {command}", Tone.DETAIL
         case events.CommandFinished(verdict=verdict, command=command):

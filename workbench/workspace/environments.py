@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from workbench.workspace.copies import is_real_folder
 from workbench.workspace.worktree import Worktree
 
 _USUAL_NAMES = (".venv", "venv")
+_MAX_SCRIPT = 64 * 1024
 
 
 def borrowed(worktree: Worktree) -> list[str]:
@@ -21,6 +24,26 @@ def borrowed(worktree: Worktree) -> list[str]:
         return is_absent and worktree.holds(own)
 
     return [name for name in worktree.repository.environments if is_missing(worktree.files / name)]
+
+
+def link_borrowed(worktree: Worktree) -> None:
+    """Link those environments into the worktree, for when they are neither mounted nor copied."""
+    for name in borrowed(worktree):
+        link = worktree.files / name
+        if link.parent.is_dir() and not os.path.lexists(link):
+            link.symlink_to(worktree.repository.root / name)
+
+
+def relocate(environment: Path, earlier: Iterable[Path], place: Path) -> None:
+    """Make the scripts of a virtual environment that was at an `earlier` path work at `place`."""
+    if not (olds := {os.fsencode(old) for old in earlier if old != place}):
+        return
+    pattern = re.compile(b"|".join(re.escape(old) + rb"(?![\w.-])" for old in olds))
+    for script in environment.glob("bin/*") if is_real_folder(environment, "bin") else ():
+        if script.is_file() and not script.is_symlink() and script.stat().st_size < _MAX_SCRIPT:
+            content = script.read_bytes()
+            if b"\0" not in content and pattern.search(content):
+                script.write_bytes(pattern.sub(lambda _: os.fsencode(place), content))
 
 
 @dataclass(frozen=True)

@@ -48,3 +48,11 @@ def remove(path: Path) -> None:
     for child in path.iterdir():
         remove(child)
     path.rmdir()
+
+
+def make_writable(folder: Path) -> None:
+    """Let the owner change `folder` and every folder inside it."""
+    folder.chmod(folder.stat().st_mode | 0o700)
+    for child in folder.iterdir():
+        if not child.is_symlink() and child.is_dir():
+            make_writable(child)

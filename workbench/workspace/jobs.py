@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import socket
 from asyncio import to_thread
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
 from workbench.events.reports import Report
 from workbench.workspace import process
-from workbench.workspace.process import Exit
+from workbench.workspace.background import Background
+from workbench.workspace.dependencies import setup_command
+from workbench.workspace.layers import Dependencies, Layers, Needs
+from workbench.workspace.process import Exit, Launch
 from workbench.workspace.reports.collector import Collector
 from workbench.workspace.sandbox import Command, Sandbox, project_environment
 from workbench.workspace.setup import forget_setup, made_by_setup, remember_setup, setup_key
@@ -34,13 +37,22 @@ class Job:
     """Whether the worktree must contain only `tree`, the included files and the output of setup."""
     as_commit: bool = False
     """Whether the command sees `tree` committed on top of `commit`, with the repository's refs."""
+    detected_setup: Command | None = None
+    """If there is no `setup`, how to run a detected one. It has no text yet."""
+    installed: Dependencies = field(default_factory=dict)
+    """The dependencies that the checkout's environments were installed for."""
+    caches: Sequence[str] = ()
+    head_tree: str | None = None
+    """The tree whose checks may add to the repository's caches."""
+    background: int | None = None
+    """The number of the process, if the command is to go on in the background."""
 
 
 @dataclass(frozen=True)
 class JobResult:
     exit: Exit | None
     """None if the command was not started because setup failed."""
-    failed_setup: Exit | None = None
+    failed_setup: SetupDone | None = None
     report: Report | None = None
     rewrote: Mapping[str, str] = field(default_factory=dict)
     """A diff of each tracked file that a check of a commit changed."""
@@ -53,7 +65,7 @@ class JobResult:
     @property
     def ending(self) -> Exit:
         """How the command ended or, if it never started, how setup failed."""
-        ending = self.exit or self.failed_setup
+        ending = self.exit or (self.failed_setup and self.failed_setup.exit)
         assert ending
         return ending
 
@@ -65,6 +77,7 @@ class Printed:
 
 @dataclass(frozen=True)
 class SetupDone:
+    command: str
     exit: Exit
 
 
@@ -84,6 +97,7 @@ class JobRunner:
     worktree: Worktree
     sandbox: Sandbox
     notify: JobListener
+    background: Background = field(default_factory=Background)
 
     async def do(self, job: Job, *, keep_changes: bool = False) -> JobResult:
         """Run `job` and return its result. With `keep_changes`, its changes survive a crash."""
@@ -94,32 +108,63 @@ class JobRunner:
         await to_thread(self._lend, job, keep_changes=keep_changes)
         if job.is_check:
             return await self._check(job)
-        done = JobResult(await self._execute(job, job.command), failed_setup)
+        ended = await (
+            self._start(job, job.background) if job.background else self._execute(job, job.command)
+        )
+        done = JobResult(ended, failed_setup)
         try:
             return replace(done, snapshot=await to_thread(self.worktree.snapshot))
         except CannotSnapshot as error:
             return replace(done, unstorable=str(error))
 
-    async def prepare(self, job: Job) -> Exit | None:
-        """Restore the worktree and run setup if needed. Return setup's exit if it failed."""
-        worktree, objects = self.worktree, self.worktree.repository.objects
+    async def prepare(self, job: Job) -> SetupDone | None:
+        """Restore the worktree and its layers, and run setup if need be. Return a failed setup."""
+        worktree, layers = self.worktree, Layers(self.worktree)
+        objects = worktree.repository.objects
         key = await to_thread(setup_key, objects, job.tree, job.setup.text) if job.setup else ""
         if job.clean:  # setup can generate files from any of the tree's, not only from lockfiles
             key += job.tree
         made = made_by_setup(worktree, key)
-        if job.clean or not worktree.is_at(job.tree):
-            await to_thread(worktree.restore, job.tree, keep=(made or ()) if job.clean else None)
-        if not job.setup or made is not None:
-            return None
-        forget_setup(worktree)
+        await self.background.end_idle_host()
+        await to_thread(self._restore, job, made or ())
+        failed = None
+        if job.setup and made is None:
+            forget_setup(worktree)
+            if not (failed := await self._set_up(job, job.setup)):
+                await to_thread(remember_setup, worktree, key)
+        await to_thread(layers.copy_environments)
+        if job.detected_setup and (projects := await to_thread(layers.outdated, job.tree)):
+            text = await to_thread(
+                setup_command, objects, job.tree, projects, worktree.repository.root
+            )
+            failed = (
+                await self._set_up(job, replace(job.detected_setup, text=text)) if text else None
+            )
+            if not failed:
+                await to_thread(layers.note_installed, job.tree)
+        return failed
+
+    def _restore(self, job: Job, made_by_setup: Sequence[str]) -> None:
+        worktree, layers = self.worktree, Layers(self.worktree)
+        if job.clean:
+            layers.keep_if_head(job.head_tree)
+            if layers.tree != job.tree:
+                layers.forget()
+            worktree.restore(
+                job.tree, keep=[*made_by_setup, *(worktree.copies.placed() if layers.tree else ())]
+            )
+        elif not worktree.is_at(job.tree):
+            worktree.restore(job.tree)
+        has_overlays, root = self.sandbox.has_overlays(worktree), self.sandbox.files(worktree)
+        installed = job.installed if job.detected_setup else None
+        layers.provide(job.tree, Needs(job.clean, has_overlays, root, job.caches, installed))
+
+    async def _set_up(self, job: Job, setup: Command) -> SetupDone | None:
         await to_thread(self._lend, job, keep_changes=False)
-        ended = await self._execute(job, job.setup)
-        await to_thread(worktree.restore, job.tree)
-        self.notify(SetupDone(ended))
-        if ended.status != 0:
-            return ended
-        await to_thread(remember_setup, worktree, key)
-        return None
+        done = SetupDone(setup.text, await self._execute(job, setup))
+        await to_thread(self.worktree.restore, job.tree)
+        self.notify(done)
+        return None if done.exit.status == 0 else done
 
     def placed(self, command: Command) -> Command:
         """Return `command` with the variables that depend on the worktree it runs in."""
@@ -139,7 +184,23 @@ class JobRunner:
         command = replace(job.command, text=collector.adapt(job.command.text), values=values)
         ended = await self._execute(job, command, collector)
         rewrote = await to_thread(worktree.rewritten) if job.as_commit else {}
+        await to_thread(Layers(worktree).keep_if_head, job.head_tree)
         return JobResult(ended, report=await to_thread(collector.report), rewrote=rewrote)
+
+    async def _start(self, job: Job, number: int) -> Exit:
+        """Start a command in the background. Those with no network share one sandbox."""
+        background, command = self.background, self.placed(job.command)
+        is_first = not (command.network or background.is_hosting)
+        if is_first and (host := await to_thread(self.sandbox.host, self.worktree, command)):
+            background.host(host, job.memory_mb)
+        background.start(number, command.text, await self._launch(command), job.memory_mb)
+        return Exit(0, "", 0)
+
+    async def _launch(self, command: Command) -> Launch:
+        joins = self.background.is_hosting and not command.network
+        return await to_thread(
+            self.sandbox.join if joins else self.sandbox.launch, self.worktree, command
+        )
 
     async def _execute(
         self, job: Job, command: Command, collector: Collector | None = None
@@ -149,7 +210,7 @@ class JobRunner:
             if collector:
                 collector.feed(data)
 
-        launch = await to_thread(self.sandbox.launch, self.worktree, self.placed(command))
+        launch = await self._launch(self.placed(command))
         return await process.run(launch, command.timeout, on_output, job.memory_mb)
 
 

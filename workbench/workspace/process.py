@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import os
 import signal
 import time
@@ -102,7 +103,7 @@ async def _wait(process: asyncio.subprocess.Process, timeout: float, gauge: Gaug
 
     watching = asyncio.create_task(gauge.watch(kill))
     try:
-        async with asyncio.timeout(timeout):
+        async with asyncio.timeout(timeout if math.isfinite(timeout) else None):
             return await process.wait()
     except TimeoutError:
         return None

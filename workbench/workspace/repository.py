@@ -21,6 +21,10 @@ UNCOMMITTED = "Keep the changes that were not yet committed"
 _ENVIRONMENT_NAMES = {".venv", "venv", "node_modules"}
 
 
+def is_environment(path: Path) -> bool:
+    return path.is_dir() and (path.name in _ENVIRONMENT_NAMES or (path / "pyvenv.cfg").exists())
+
+
 class Repository:
     def __init__(self, root: Path, common: Path, folder: Path | None = None) -> None:
         self.root = root
@@ -116,14 +120,20 @@ class Repository:
     def uncommitted(self) -> list[str]:
         """The paths that differ from HEAD in the user's checkout, untracked ones included."""
         rows = self.git.names("status", "--porcelain", "-z", "--no-renames", "-uall")
-        return [row[3:] for row in rows]
+        paths = [row[3:] for row in rows]
+        return [
+            path
+            for path in paths
+            if Path(path).name not in _ENVIRONMENT_NAMES or path not in self.environments
+        ]
 
     def commit_uncommitted(self, head: str) -> str:
         """Return a commit on `head` of the user's files, or `head` if they do not differ from it.
 
         The user's index is not changed. A nested repository is left out unless it is a submodule.
         """
-        nested = [f":(exclude,literal){path}" for path in self.nested_repositories()]
+        links = set(self.environments).difference(self.ignored)
+        nested = [f":(exclude,literal){path}" for path in (*self.nested_repositories(), *links)]
         with TemporaryDirectory() as folder:
             own_index = {"GIT_INDEX_FILE": f"{folder}/index"}
             if (index := self.git_path("index")).exists():
@@ -158,15 +168,11 @@ class Repository:
 
     @cached_property
     def environments(self) -> list[str]:
-        """The ignored folders that hold installed dependencies."""
-        return [
-            path
-            for path in self.ignored
-            if (self.root / path).is_dir()
-            and (
-                Path(path).name in _ENVIRONMENT_NAMES or (self.root / path / "pyvenv.cfg").exists()
-            )
-        ]
+        """The ignored folders that hold installed dependencies, and the untracked links to such."""
+        # A pattern that ends in a slash, as `node_modules/` does, does not ignore a link.
+        names = (f":(glob)**/{name}" for name in _ENVIRONMENT_NAMES)
+        links = self.git.names("ls-files", "-z", "--others", "--exclude-standard", "--", *names)
+        return [path for path in (*self.ignored, *links) if is_environment(self.root / path)]
 
     @cached_property
     def included(self) -> list[str]:
@@ -174,7 +180,8 @@ class Repository:
         if not (self.root / ".worktreeinclude").is_file():
             return []
         listed = self._untracked("--exclude-from=.worktreeinclude")
-        return [path for path in listed if path not in self.environments]
+        inside = tuple(f"{name}/" for name in self.environments)
+        return [path for path in listed if not f"{path}/".startswith(inside)]
 
     @property
     def extras(self) -> list[str]:

@@ -7,6 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from workbench.events.settings import matches
+from workbench.workspace.layers import Layers
 from workbench.workspace.objects import Objects
 from workbench.workspace.worktree import Worktree
 
@@ -43,3 +44,9 @@ def forget_setup(worktree: Worktree) -> None:
 
 def _stamp(worktree: Worktree) -> Path:
     return worktree.folder / "setup.json"
+
+
+def forget_owner(worktree: Worktree) -> None:
+    """Make sure that nothing which the worktree's last user installed or built is used again."""
+    forget_setup(worktree)
+    Layers(worktree).forget()

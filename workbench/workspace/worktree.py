@@ -19,7 +19,8 @@ from hashlib import sha256
 from pathlib import Path
 
 from workbench.errors import WorkbenchError
-from workbench.workspace.files import remove
+from workbench.workspace.copies import Copies
+from workbench.workspace.files import make_writable, remove
 from workbench.workspace.git import Git, GitError
 from workbench.workspace.git_folders import anchored, copy_refs, make_git_folder, reset_private_git
 from workbench.workspace.ignored_moves import IgnoredMoves
@@ -68,6 +69,11 @@ class Worktree:
         self.temp = folder / "tmp"
         self.private_git = folder / "git"
         """The git directory that commands see. They can write to it, so our git never reads it."""
+        self.home = folder / "home"
+        """Its version of the caches in the user's home folder."""
+        self.layers = folder / "layers"
+        """What its commands have written over the checkout's environments."""
+        self.copies = Copies(folder / "copies", self.files)
         self._admin = folder / "admin"
         self._unrecorded = folder / "unrecorded"
         self._lock = threading.RLock()
@@ -92,7 +98,7 @@ class Worktree:
             is_dirty = self._tree is None or self._has_submodules
             if self._tree != tree and (is_dirty or not self._write_directly(tree)):
                 self._tree = self._indexed = None
-                self.git.run("read-tree", "--reset", "-u", tree)
+                self._despite_permissions("read-tree", "--reset", "-u", tree)
                 self._indexed, self._refresh_after = tree, time.monotonic() + 1
                 if is_dirty and keep is None:
                     self._clean(*self._never_tracked("-e"))
@@ -224,10 +230,17 @@ class Worktree:
         return True
 
     def _clean(self, *flags: str) -> None:
-        self.git.run("clean", "-qffd", *flags)
+        self._despite_permissions("clean", "-qffd", *flags)
         self._copy_included()
 
+    def _despite_permissions(self, *words: str) -> None:
+        """Run git. If it fails or warns, try again with no folder read-only, as Go leaves some."""
+        if (reply := self.git.attempt(*words)).status or reply.errors:
+            make_writable(self.files)
+            self.git.run(*words)
+
     def _deep_clean(self, keep: Collection[str] = ()) -> None:
+        self.copies.set_aside(but=keep)
         self._clean("-x", *(f"--exclude={anchored(path)}" for path in keep))
         for inner in self._submodules.values():
             inner._deep_clean()

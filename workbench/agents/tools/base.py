@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from workbench.agents.conversation import Agent
     from workbench.agents.planning import PlanReader
     from workbench.agents.seen import Revision
+    from workbench.workspace.background import Background
     from workbench.workspace.sandbox import Command
     from workbench.workspace.secrets import Secrets
     from workbench.workspace.worktree import Worktree
@@ -117,7 +118,10 @@ class ToolContext(Protocol):
     async def change_to(self, tree: str) -> Change:
         """Return the change from the task's files to `tree`, with the claims that it needs."""
 
-    async def run_command(self, command: Command) -> ToolResult:
+    @property
+    def background(self) -> Background: ...
+
+    async def run_command(self, command: Command, *, background: bool = False) -> ToolResult:
         """Run a command in the sandbox. The result holds its output and its change."""
 
     def ask(self, question: str, options: Sequence[str]) -> QuestionAnswered:

@@ -20,7 +20,7 @@ from workbench.agents.tools.finish import Finish
 from workbench.agents.tools.list_files import ListFiles
 from workbench.agents.tools.read_file import ReadFile
 from workbench.agents.tools.resolve_conflict import ResolveConflict
-from workbench.agents.tools.run import RunShell
+from workbench.agents.tools.run import ReadProcess, RunShell
 from workbench.agents.tools.search import Search
 from workbench.agents.tools.submit_plan import SubmitPlan
 from workbench.agents.tools.symbols import FindSymbol, OutlineFile
@@ -42,6 +42,7 @@ WRITING_TOOLS: tuple[type[Tool], ...] = (
     EditFile,
     WriteFile,
     RunShell,
+    ReadProcess,
     AmendIntent,
 )
 """The roles that may change files get these too."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from asyncio import to_thread
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,8 +35,8 @@ async def host_turn(context: Context, effect: HostTurn) -> Outcome:
     worktree, (commit, tree) = await context.worktrees.of(scope), state.files(scope)
     job = job_for(context, scope, commit, tree, _command(effect, program))
     runner = JobRunner(worktree, context.sandbox, job_listener(context, scope, job))
-    if is_task:
-        setup_failure(context, job, await runner.prepare(job))
+    job = job if is_task else replace(job, setup=None, detected_setup=None)
+    setup_failure(context, job, await runner.prepare(job))
     await to_thread(worktree.lend, commit, keep_changes=is_task)
     turn, ending, error = Turn(context, effect, worktree), None, None
     try:

@@ -28,7 +28,7 @@ from workbench.sessions.state.wording import describe_set_up_problem
 from workbench.text import clip, counted, printable
 from workbench.workspace.file_text import FileText
 from workbench.workspace.sandbox import Command
-from workbench.workspace.sandbox_failures import likely_cause
+from workbench.workspace.sandbox.failures import likely_cause
 from workbench.workspace.worktree import Worktree
 
 
@@ -89,7 +89,11 @@ async def _judged_run(context: Context, effect: RunCheck) -> CheckFinished:
 
 async def _run(context: Context, effect: RunCheck) -> tuple[CheckFinished, Mapping[str, str]]:
     """Return the facts of one run, not yet judged, and a diff of each file that it rewrote."""
-    command = Command(effect.command, context.state.settings.test_timeout)
+    command = Command(
+        effect.command,
+        context.state.settings.test_timeout,
+        network=context.is_trusted and context.state.settings.test_network,
+    )
     job = job_for(context, effect.scope, effect.commit, effect.tree, command)
     as_commit = effect.clean and context.state.options.evidence > 1  # an old log can be rerun
     job = replace(job, is_check=True, needs_setup=True, clean=effect.clean, as_commit=as_commit)

@@ -67,6 +67,7 @@ async def _select(
     role = state.runbook.role(role_name)
     chosen = role.tools if is_review or stage.tools is None else stage.tools
     patterns = [t for t in role.tools if t in chosen and t != "finish" and not is_mcp(t)]
+    patterns += ["process"] if "run" in patterns and "process" not in patterns else []
     patterns.append("finish")
     if not is_hosted(stage.model or state.settings.model_for(role_name)):
         patterns += filter(is_mcp, chosen)

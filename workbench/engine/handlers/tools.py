@@ -31,6 +31,7 @@ from workbench.events.agents import StoredAttachment
 from workbench.events.intents import Change
 from workbench.sessions.scheduler.effects import CallTool, RecoverCall, RetryChange
 from workbench.sessions.state.runs import TaskRun
+from workbench.workspace.background import Background
 from workbench.workspace.objects import FILE, Entry
 from workbench.workspace.sandbox import Command
 from workbench.workspace.secrets import Secrets
@@ -184,8 +185,13 @@ class _CallContext:
             raise ToolError("Only a task can change files.")
         return await pin_change(self._context, self.scope, tree)
 
-    async def run_command(self, command: Command) -> ToolResult:
-        return await run_command(self._context, self.scope, self._effect.agent, command)
+    @property
+    def background(self) -> Background:
+        return self._context.worktrees.background(self.scope)
+
+    async def run_command(self, command: Command, *, background: bool = False) -> ToolResult:
+        agent = self._effect.agent
+        return await run_command(self._context, self.scope, agent, command, background=background)
 
     def ask(self, question: str, options: Sequence[str]) -> events.QuestionAnswered:
         agent = self._effect.agent

@@ -13,7 +13,7 @@ from workbench.changes.merging import Fallback, merge_trees
 from workbench.engine.runtime.commands import MAX_OUTPUT, execute, job_for
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome, Proposal
-from workbench.events import Scope, TaskScope, Verdict
+from workbench.events import GoalScope, Scope, TaskScope, Verdict
 from workbench.events.intents import Change
 from workbench.sessions.scheduler.effects import ApplyUserEdit, RunCommand
 from workbench.sessions.state.wording import describe_exit
@@ -24,16 +24,26 @@ from workbench.workspace.storage_rules import RuleViolation, conformed
 
 
 async def run_command(
-    context: Context, scope: Scope, agent: str | None, command: Command
+    context: Context,
+    scope: GoalScope | TaskScope,
+    agent: str | None,
+    command: Command,
+    *,
+    background: bool = False,
 ) -> ToolResult:
     """Run a command in the scope's worktree, and return its output with what it changed."""
     state = context.state
-    job = job_for(context, scope, *state.files(scope), command)
+    number = state.run(scope).processes + 1 if background else None
+    job = replace(job_for(context, scope, *state.files(scope), command), background=number)
     had_run_commands = isinstance(scope, TaskScope) and state.run(scope).has_run_commands
-    started = events.CommandStarted(agent=agent, command=command.text, network=command.network)
+    started = events.CommandStarted(
+        agent=agent, command=command.text, network=command.network, process=number
+    )
     done = await _conformed(context, job, await execute(context, scope, job, started))
     ended, change = done.ending, None
     lines = [ended.output, f"[The command {describe_exit(ended.status, ended.seconds)}.]"]
+    if number and done.exit:
+        lines = [f"It runs in the background as process {number}. `process` gives its output."]
     if done.is_fresh and had_run_commands:
         lines.append("The worktree was rebuilt, so ignored files from earlier commands are gone.")
     lines += _remarks(done)
@@ -68,7 +78,7 @@ async def _conformed(context: Context, job: Job, done: JobResult) -> JobResult:
 
 def _remarks(done: JobResult) -> Iterator[str]:
     if done.exit and done.failed_setup:
-        yield done.failed_setup.output
+        yield done.failed_setup.exit.output
     if done.unstorable:
         yield f"{done.unstorable} All that the command changed is undone."
     if done.snapshot and (unnested := done.snapshot.unnested):

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from asyncio import to_thread
 from dataclasses import replace
 
 from workbench import events
 from workbench.engine.runtime.context import Context
 from workbench.errors import Blocked
-from workbench.events import Scope
+from workbench.events import SESSION_SCOPE, Scope
 from workbench.runbooks.model import input_variable
 from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State
 from workbench.sessions.state.wording import describe_exit
 from workbench.text import clip, printable
+from workbench.workspace.dependencies import declared, setup_command
 from workbench.workspace.jobs import (
     Job,
     JobEvent,
@@ -46,15 +48,25 @@ def values_for(state: State, scope: Scope) -> dict[str, str]:
 
 
 def job_for(context: Context, scope: Scope, commit: str, tree: str, command: Command) -> Job:
-    settings, values = context.state.settings, values_for(context.state, scope)
-    setup = Command(settings.setup or "", SETUP_SECONDS, values, context.setup_has_network, False)
+    state, settings = context.state, context.state.settings
+    values = values_for(state, scope)
+    if context.is_trusted and settings.executor == "local":
+        command = replace(command, ports=settings.ports, passed=settings.pass_env)
+    setup = Command("", SETUP_SECONDS, values, context.is_trusted, passed=command.passed)
+    detects = context.is_trusted and state.options.trust and not settings.setup
     return Job(
         commit=commit,
         tree=tree,
         command=replace(command, values=values | dict(command.values)),
-        setup=setup if setup.text else None,
-        needs_setup=tree == context.state.head_tree,
+        setup=replace(setup, text=settings.setup, borrow_environments=False)
+        if settings.setup
+        else None,
+        needs_setup=tree == state.head_tree,
         memory_mb=settings.memory_limit,
+        detected_setup=setup if detects else None,
+        installed=context.installed if detects else {},
+        caches=settings.caches,
+        head_tree=state.head_tree if context.keeps_caches else None,
     )
 
 
@@ -66,10 +78,33 @@ async def execute(
     slot: Scope | None = None,
 ) -> JobResult:
     """Run a job. The event `started` is recorded just before the command itself runs."""
+    if not (job.setup or job.detected_setup):
+        await _note_skipped_setup(context, job.tree)
     listener = job_listener(context, slot or scope, job, started)
     done = await context.executor.run(scope, job, listener)
     failed_setup = setup_failure(context, job, done.failed_setup)
     return replace(done, exit=done.exit and _clipped(context, done.exit), failed_setup=failed_setup)
+
+
+async def _note_skipped_setup(context: Context, tree: str) -> None:
+    """Tell the user, once, if a detected `setup` would have run with their trust."""
+
+    def command() -> str | None:
+        wanted = declared(context.objects, tree)
+        changed = [found for found in wanted if wanted[found] != context.installed.get(found)]
+        return (
+            setup_command(context.objects, tree, changed, context.repository.root)
+            if changed
+            else None
+        )
+
+    if text := await to_thread(command):
+        notice = (
+            f"The declared dependencies differ from those that are installed, but `{text}` is "
+            "skipped, because it needs the network. To allow it, give --trust."
+        )
+        if notice not in context.state.notices:
+            context.gate.record(SESSION_SCOPE, events.Noted(text=notice))
 
 
 def job_listener(
@@ -81,9 +116,9 @@ def job_listener(
                 context.streams.add(scope, data.decode(errors="replace"))
             case Starting() if started:
                 context.gate.record(scope, started)
-            case SetupDone(ended) if job.setup:
+            case SetupDone(command, ended):
                 finished = events.SetupFinished(
-                    command=job.setup.text,
+                    command=command,
                     status=ended.status,
                     output=_clipped(context, ended).output,
                     seconds=ended.seconds,
@@ -94,15 +129,15 @@ def job_listener(
     return notify
 
 
-def setup_failure(context: Context, job: Job, ended: Exit | None) -> Exit | None:
+def setup_failure(context: Context, job: Job, failed: SetupDone | None) -> SetupDone | None:
     """Return what to tell the task. Raise `Blocked` if no task's change is to blame."""
-    if not (ended and job.setup):
+    if not failed:
         return None
-    output = _clipped(context, ended).output
-    failure = f"The setup command `{job.setup.text}` {describe_exit(ended.status, ended.seconds)}."
+    ended, output = failed.exit, _clipped(context, failed.exit).output
+    failure = f"The setup command `{failed.command}` {describe_exit(ended.status, ended.seconds)}."
     if job.needs_setup and job.tree == context.state.head_tree:
         raise Blocked(f"{failure}\n{clip(output, 2000)}", "Fix it, then resume.")
-    return replace(ended, output=f"{failure}\n{output}")
+    return replace(failed, exit=replace(ended, output=f"{failure}\n{output}"))
 
 
 def _clipped(context: Context, ended: Exit) -> Exit:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from workbench.agents.external import ExternalPrograms
 from workbench.agents.mcp.toolset import McpToolset
@@ -18,6 +19,8 @@ from workbench.events.settings import Settings
 from workbench.models.client import ModelClient
 from workbench.sessions.log.journal import Log
 from workbench.sessions.state.session import State
+from workbench.workspace.dependencies import declared
+from workbench.workspace.layers import Dependencies
 from workbench.workspace.objects import Objects
 from workbench.workspace.refs import Pin
 from workbench.workspace.repository import Repository
@@ -44,7 +47,9 @@ class Context:
     mcp: McpToolset
     environment: tuple[str, str, float]
     """The value of `Settings.environment` that the sandbox and the executor were made for."""
-    setup_has_network: bool = True
+    is_trusted: bool = True
+    """Whether the settings may open the sandbox. Those of a log that is being audited may not."""
+    keeps_caches: bool = True
     baseline_run: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Held while the suite runs on the head."""
 
@@ -78,12 +83,19 @@ class Context:
         )
 
     async def close(self) -> None:
-        parts = (self.models, self.hosted, self.mcp, self.executor, self.worktrees.warming)
-        await asyncio.gather(*(part.close() for part in parts))
+        parts = (self.models, self.hosted, self.mcp, self.executor)
+        await asyncio.gather(self.worktrees.stop(), *(part.close() for part in parts))
 
     @property
     def state(self) -> State:
         return self.journal.state
+
+    @cached_property
+    def installed(self) -> Dependencies:
+        """The dependencies that the checkout's environments are for. A cluster has none of them."""
+        if not isinstance(self.executor, LocalExecutor):
+            return {}
+        return declared(self.objects, self.objects.commit(self.repository.head()).tree)
 
     @property
     def objects(self) -> Objects:

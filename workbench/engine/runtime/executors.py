@@ -24,12 +24,15 @@ class LocalExecutor:
     sandbox: Sandbox
 
     async def run(self, scope: Scope, job: Job, notify: JobListener) -> JobResult:
+        await self.worktrees.keep_caches(job.head_tree)
         if job.clean:
             worktree = self.worktrees.take_for_check()
             done = await JobRunner(worktree, self.sandbox, notify).do(job)
             self.worktrees.give_back(worktree)  # not if cancelled: a thread may still be in it
             return done
-        runner = JobRunner(await self.worktrees.of(scope), self.sandbox, notify)
+        runner = JobRunner(
+            await self.worktrees.of(scope), self.sandbox, notify, self.worktrees.background(scope)
+        )
         if job.is_check:
             return await runner.do(job)
         done = await runner.do(job, keep_changes=isinstance(scope, TaskScope))

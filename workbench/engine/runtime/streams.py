@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from workbench.events import Scope
 from workbench.sessions.live import Activity, LiveStatus
 from workbench.sessions.narration import describe_call
 from workbench.sessions.scheduler import effects
 from workbench.sessions.scheduler.effects import Effect, InFlight, agent_of
 from workbench.text import one_line, printable
+from workbench.workspace.background import Background, Process
 from workbench.workspace.secrets import Secrets
 
 _KEPT = 4000
@@ -26,18 +29,30 @@ class Streams:
     def clear(self, scope: Scope) -> None:
         self._tails.pop(scope, None)
 
-    def status(self, seq: int, busy: InFlight) -> LiveStatus:
+    def status(
+        self, seq: int, busy: InFlight, backgrounds: Mapping[Scope, Background]
+    ) -> LiveStatus:
         steps = (self._activity(effect) for effect in busy.values() if effect.is_step)
-        return LiveStatus(seq=seq, activities=tuple(steps))
+        processes = (
+            self._process(scope, p) for scope, each in backgrounds.items() for p in each.running
+        )
+        return LiveStatus(seq=seq, activities=(*processes, *steps))
+
+    def _process(self, scope: Scope, process: Process) -> Activity:
+        doing = self._secrets.mask(f"process {process.number}: {one_line(process.command)}")
+        tail = process.latest[-_KEPT:].decode(errors="replace")
+        return Activity(**vars(scope), doing=doing, text=self._masked(tail), is_background=True)
+
+    def _masked(self, tail: str) -> str:
+        # The stream may start or end inside a secret. The ellipses tell `mask` to look for that.
+        return self._secrets.mask(f"…{printable(tail)}…")[1:-1]
 
     def _activity(self, effect: Effect) -> Activity:
-        # The stream may start or end inside a secret. The ellipses tell `mask` to look for that.
-        tail = printable(self._tails.get(effect.slot, ""))
         return Activity(
             **vars(effect.scope),
             agent=agent_of(effect),
             doing=_doing(effect),
-            text=self._secrets.mask(f"…{tail}…")[1:-1],
+            text=self._masked(self._tails.get(effect.slot, "")),
             is_reply=isinstance(effect, effects.CallModel),
         )
 

@@ -15,11 +15,13 @@ from workbench.sessions.log.journal import Log
 from workbench.sessions.scheduler.effects import CallModel, Effect
 from workbench.sessions.state.runs import GoalRun, Run, TaskRun
 from workbench.sessions.state.session import State
+from workbench.workspace.background import Background
 from workbench.workspace.git import Git, GitError
+from workbench.workspace.layers import Layers
 from workbench.workspace.pool import Pool
 from workbench.workspace.refs import Pin
 from workbench.workspace.repository import Repository
-from workbench.workspace.setup import forget_setup
+from workbench.workspace.setup import forget_owner
 from workbench.workspace.worktree import CannotSnapshot, Worktree
 
 _BEFORE_THE_PLAN = 4
@@ -34,6 +36,8 @@ class Worktrees:
         self._repository, self._journal, self._pin = repository, journal, pin
         self._pool = Pool(repository, journal.session)
         self.warming = Warming(self._pool)
+        self.backgrounds: dict[Scope, Background] = {}
+        self._closing: list[asyncio.Task[None]] = []
         self._open: dict[Scope, Worktree] = {}
         self._for_checks: list[Worktree] = []
         self._checks_made = 0
@@ -49,7 +53,7 @@ class Worktrees:
         worktree = self._open[scope]
         self._keep_unrecorded(scope, worktree)
         if is_new:
-            forget_setup(worktree)
+            forget_owner(worktree)
             await to_thread(worktree.restore, tree, keep=())
             self._fresh.add(scope)
         elif not worktree.is_at(tree):
@@ -73,8 +77,27 @@ class Worktrees:
             return self._for_checks.pop()
         self._checks_made += 1
         worktree = self._pool.take(f"check-{self._checks_made}")
-        forget_setup(worktree)
+        forget_owner(worktree)
         return worktree
+
+    async def keep_caches(self, head_tree: str | None) -> None:
+        """Keep what an earlier check has written, if its tree has since become the head."""
+        for worktree in list(self._for_checks):
+            if worktree in self._for_checks and Layers(worktree).tree == head_tree:
+                self._for_checks.remove(worktree)
+                await to_thread(Layers(worktree).keep_if_head, head_tree)
+                self._for_checks.append(worktree)
+
+    def background(self, scope: Scope) -> Background:
+        return self.backgrounds.setdefault(scope, Background())
+
+    async def stop(self) -> None:
+        """End all that goes on in the worktrees."""
+        await asyncio.gather(
+            self.warming.close(), *self._closing, *(b.close() for b in self.backgrounds.values())
+        )
+        self.backgrounds.clear()
+        await self.keep_caches(self._journal.state.head_tree)
 
     def give_back(self, worktree: Worktree) -> None:
         self._for_checks.append(worktree)
@@ -94,7 +117,12 @@ class Worktrees:
         """Return the worktrees that nothing will use again to the pool."""
         state = self._journal.state
         for scope in [scope for scope in self._open if scope not in busy]:
-            if not _needs_worktree(state, state.run(scope)):
+            if _needs_worktree(state, state.run(scope)):
+                continue
+            self._closing = [task for task in self._closing if not task.done()]
+            if (background := self.backgrounds.pop(scope, None)) and background.processes:
+                self._closing.append(asyncio.create_task(background.close()))
+            elif not self._closing:  # nothing may still be writing in a spare worktree
                 worktree = self._open.pop(scope)
                 self._on_release(scope)
                 self._keep_unrecorded(scope, worktree)

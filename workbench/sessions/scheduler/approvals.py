@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from workbench import events
 from workbench.events import QuestionAsked, TaskScope, Topic
 from workbench.events.roles import is_hosted
@@ -13,9 +15,8 @@ from workbench.sessions.state.session import State
 
 def require_approval(state: State, effect: Effect) -> Action:
     """Return `effect` if it is approved, the question or refusal to record, or None to wait."""
-    for command in filter(None, _standing_commands(state, effect)):
-        question = _standing_question(state, command)
-        if question and (question.topic, question.command) not in state.consents:
+    for question in filter(None, _standing_questions(state, effect)):
+        if (question.topic, question.command) not in state.consents:
             return None if question in state.questions.values() else question
     return _require_call_approval(state, effect) if isinstance(effect, CallTool) else effect
 
@@ -27,6 +28,13 @@ def answer_by_flag(state: State) -> events.QuestionAnswered | None:
         if question.approving_flag and given[question.approving_flag]:
             return question.answer(yes=True).model_copy(update={"by": "flag"})
     return None
+
+
+def _standing_questions(state: State, effect: Effect) -> Iterator[QuestionAsked | None]:
+    settings, commands = state.settings, _standing_commands(state, effect)
+    if commands and any(line in settings.from_repository for line in settings.openings.values()):
+        yield trust_question(settings, sandboxed=state.options.sandboxed)
+    yield from (_standing_question(state, command) for command in commands if command)
 
 
 def _standing_commands(state: State, effect: Effect) -> list[str | None]:
@@ -64,6 +72,8 @@ def trust_question(settings: Settings, *, sandboxed: bool) -> QuestionAsked | No
         what, commands = "its own commands outside a sandbox", "\n".join(settings.from_repository)
     elif online := [text for text in settings.from_repository if _has_network(settings, text)]:
         what, commands = "this with the network", "\n".join(online)
+        if not set(online).isdisjoint(settings.openings.values()):
+            what = "commands with this access to your machine or the network"
     else:
         return None
     text = f"Trust this repository to run {what}?\n{commands}"
@@ -71,7 +81,7 @@ def trust_question(settings: Settings, *, sandboxed: bool) -> QuestionAsked | No
 
 
 def _has_network(settings: Settings, command: str) -> bool:
-    return command == settings.setup or is_hosted(command)
+    return command in (settings.setup, *settings.openings.values()) or is_hosted(command)
 
 
 def _standing_question(state: State, command: str) -> QuestionAsked | None:

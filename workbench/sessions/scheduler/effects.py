@@ -115,6 +115,7 @@ class ApplyUserEdit(TaskEffect):
 class RunCommand(Effect):
     """Run the command of a stage's `run`."""
 
+    scope: GoalScope | TaskScope
     command: str
 
 

@@ -195,7 +195,7 @@ def _fold_run(state: State, run: Run, event: events.Event) -> None:
         case _ if usage := _spent(event):
             run.usage.add(usage)
         case events.CommandStarted():
-            run.command = event
+            run.command, run.processes = event, event.process or run.processes
         case events.ToolFinished(verdict=Verdict() as verdict, agent=str(name)):
             run.conclude(state.seq, verdict, name)
             if state.agents[name].has_user_message:

@@ -60,6 +60,8 @@ class Run:
     """The answer that the current step was waiting for. Read it with `answer_to`."""
     command: events.CommandStarted | None = None
     """A command that has started and has no result yet."""
+    processes: int = 0
+    """How many background processes it has started."""
     at_breakpoint: bool = False
     usage: UsageTotals = field(default_factory=UsageTotals)
 

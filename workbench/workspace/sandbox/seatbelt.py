@@ -1,9 +1,29 @@
-"""The profile for macOS's `sandbox-exec`. It has not been tested on a Mac."""
+"""The sandbox on macOS, which is a profile for `sandbox-exec`. It has not been tested on a Mac."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from pathlib import Path
+
+from workbench.workspace.process import Launch
+from workbench.workspace.sandbox.command import Command, guest_folders, hidden_paths, located
+from workbench.workspace.sandbox.unconfined import Unconfined
+from workbench.workspace.worktree import Worktree
+
+
+class Seatbelt(Unconfined):
+    """The macOS sandbox. It cannot mount folders, so the worktree stays at its own path."""
+
+    confines = True
+
+    def launch(self, worktree: Worktree, command: Command) -> Launch:
+        plain = super().launch(worktree, command)
+        writable = (worktree.files, worktree.temp, worktree.private_git, *guest_folders(command))
+        own = [folder.resolve() for folder in writable]
+        hidden = [p for p in hidden_paths(worktree, command) if not any(map(p.is_relative_to, own))]
+        program, *rules = arguments(hidden, worktree.folder, writable, network=command.network)
+        environment = {**plain.environment, "XDG_CACHE_HOME": str(worktree.temp / "cache")}
+        return Launch([located(program), *rules, *plain.argv], plain.folder, environment)
 
 
 def arguments(

@@ -1,0 +1,158 @@
+"""Private copies of large folders, which are cheap to make equal to their originals again."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import stat
+import subprocess
+import sys
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+
+from workbench.workspace.files import remove
+
+_CLONE = ("cp", "-cpR") if sys.platform == "darwin" else ("cp", "-a", "--reflink=auto")
+
+
+class Copies:
+    """The copies of folders inside one worktree's files, such as `node_modules`.
+
+    A copy that is not in use is set aside and not deleted, so its next user needs only an update.
+    """
+
+    def __init__(self, folder: Path, files: Path) -> None:
+        self._folder, self._files = folder, files
+
+    def has(self, name: str) -> bool:
+        """Return whether there is a copy for `name`, in place or set aside."""
+        return self.stamp(name).exists()
+
+    def stamp(self, name: str) -> Path:
+        return self._folder / f"{key_for(name)}.stamp"
+
+    def place(self, name: str, original: Path) -> None:
+        """Put a copy of `original` at `name`, where there must be nothing or an empty folder."""
+        aside, place = self._folder / key_for(name), self._files / name
+        synchronise(original, aside, self.stamp(name))
+        self.adopt(name)
+        aside.rename(place)
+
+    def adopt(self, name: str) -> None:
+        """Treat what is at `name` as a copy from now on."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        (self._folder / f"{key_for(name)}.name").write_bytes(os.fsencode(name))
+
+    def placed(self) -> list[str]:
+        return [os.fsdecode(file.read_bytes()) for file in self._folder.glob("*.name")]
+
+    def set_aside(self, but: Collection[str]) -> None:
+        for name in set(self.placed()).difference(but):
+            place, aside = self._files / name, self._folder / key_for(name)
+            if is_real_folder(self._files, name):
+                remove(aside)
+                with suppress(OSError):  # a command may have made it read-only
+                    place.rename(aside)
+            aside.with_suffix(".name").unlink()
+
+
+def synchronise(original: Path, own: Path, stamp: Path, *, back: bool = False) -> None:
+    """Make the folder `own` equal to `original` or, with `back`, the other way round.
+
+    `stamp` records when the two were last equal. Only what has changed since then is looked at,
+    going by its change time, which unlike the modification time cannot be set by a command.
+    """
+    source, target = (own, original) if back else (original, own)
+    stamp.parent.mkdir(parents=True, exist_ok=True)
+    is_known = stamp.exists() and stamp.read_bytes() == os.fsencode(original)
+    changed = _changed(stamp, source, target) if is_known else None
+    stamp.unlink(missing_ok=True)
+    try:
+        for name, entries in sorted((changed or {}).items()):
+            if is_real_folder(source, name) and is_real_folder(target, name):
+                _update(source / name, target / name, entries)
+    except OSError:
+        changed = None
+    if changed is None:
+        remove(target)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if source.is_dir():
+            copy(source, target)
+        else:
+            target.mkdir()
+    stamp.write_bytes(os.fsencode(original))
+
+
+def copy(source: Path, target: Path) -> None:
+    """Copy a folder with its times and links. The file system shares their blocks if it can."""
+    done = subprocess.run([*_CLONE, f"{source}/.", target], capture_output=True, text=True)
+    if done.returncode:
+        remove(target)
+        raise OSError(done.stderr.strip().partition("\n")[0])
+
+
+def is_larger(folder: Path, limit: int) -> bool:
+    """Return whether `folder` takes more than `limit` bytes. It stops looking once it does."""
+    total = 0
+    return any((total := total + size) > limit for size in _sizes(folder))
+
+
+def is_real_folder(root: Path, name: str) -> bool:
+    """Return whether `name` is a folder inside `root` that is reached through no link."""
+    return Path(os.path.realpath(root / name)) == root.resolve() / name and (root / name).is_dir()
+
+
+def key_for(name: str) -> str:
+    """Return a file name that stands for a path."""
+    return sha256(os.fsencode(name)).hexdigest()[:16]
+
+
+def _sizes(folder: Path) -> Iterator[int]:
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(OSError):
+                yield Path(parent, name).lstat().st_blocks * 512
+
+
+def _changed(stamp: Path, *roots: Path) -> dict[str, set[str]] | None:
+    """Map each folder with a change in any root to its changed entries. None means unknown."""
+    changed: dict[str, set[str]] = {}
+    for root in roots:
+        if not root.is_dir():
+            return None
+        done = subprocess.run(
+            ["find", ".", "-cnewer", stamp, "-print0"], cwd=root, capture_output=True
+        )
+        if done.returncode:
+            return None
+        for path in map(Path, map(os.fsdecode, filter(None, done.stdout.split(b"\0")))):
+            changed.setdefault(str(path.parent), set()).add(path.name)
+            changed.setdefault(str(path), set())
+    return changed
+
+
+def _update(source: Path, target: Path, changed: Collection[str]) -> None:
+    """Make the entries of one folder equal. Go further down only where a folder was replaced."""
+    target.chmod(0o700)
+    wanted, found = (
+        {entry.name: entry.stat(follow_symlinks=False) for entry in os.scandir(f)}
+        for f in (source, target)
+    )
+    for name in wanted.keys() | found.keys():
+        new, old = wanted.get(name), found.get(name)
+        if new and old and stat.S_ISDIR(new.st_mode) and stat.S_ISDIR(old.st_mode):
+            if _summary(new) != _summary(old):
+                _update(source / name, target / name, ())
+        elif name in changed or not (new and old) or _summary(new) != _summary(old):
+            remove(target / name)
+            if new and stat.S_ISDIR(new.st_mode):
+                copy(source / name, target / name)
+            elif new and (stat.S_ISREG(new.st_mode) or stat.S_ISLNK(new.st_mode)):
+                shutil.copy2(source / name, target / name, follow_symlinks=False)
+    shutil.copystat(source, target)
+
+
+def _summary(found: os.stat_result) -> tuple[int, int, int]:
+    return found.st_mode, 0 if stat.S_ISDIR(found.st_mode) else found.st_size, found.st_mtime_ns

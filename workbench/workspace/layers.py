@@ -1,0 +1,250 @@
+"""What a worktree has beside its tree: dependencies, build folders and the home folder's caches.
+
+Each worktree has its own writable version of these. It starts from the user's checkout, and from
+the repository's store of caches. Only a check of a tree that is or becomes the head adds to that
+store, so nothing that an agent wrote outside its diff reaches another check.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+from filelock import FileLock
+from pydantic import BaseModel
+
+from workbench.workspace.copies import is_larger, is_real_folder, key_for, synchronise
+from workbench.workspace.dependencies import declared
+from workbench.workspace.environments import borrowed, relocate
+from workbench.workspace.files import remove
+from workbench.workspace.objects import SUBMODULE
+from workbench.workspace.repository import is_environment
+from workbench.workspace.worktree import Worktree
+
+Project = tuple[str, str]
+"""The folder and the ecosystem of a project."""
+Dependencies = Mapping[Project, str]
+"""A digest of the declared dependencies of each project."""
+
+MAX_COPIED_BYTES = 2 * 1024**3
+"""Without overlays, an environment that is larger than this is read-only."""
+MAX_STORE_BYTES = 20 * 1024**3
+"""A store that grows past this starts again from nothing."""
+
+
+class _Contents(BaseModel):
+    """A description of what a worktree's layers, or the store, hold."""
+
+    tree: str | None = None
+    """The tree that a check has built them from. A task's layers have none."""
+    dependencies: list[tuple[Project, str]] = []
+    environments: list[str] = []
+    """The environments that a detected `setup` has changed, which differ from the checkout's."""
+    root: Path = Path()
+    """Where their commands saw the worktree's files."""
+    build_folders: list[str] = []
+    copies_environments: bool = False
+    """Whether the checkout's environments are copied, and not overlaid."""
+    is_kept: bool = False
+    """Whether the store has all of this."""
+    times: dict[str, tuple[str, int]] = {}
+    """The version of each tracked file and its modification time, which build tools go by."""
+
+    @classmethod
+    def read(cls, file: Path) -> _Contents | None:
+        with suppress(OSError, ValueError):
+            return cls.model_validate_json(file.read_bytes())
+        return None
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a job asks of the layers."""
+
+    is_check: bool
+    has_overlays: bool
+    root: Path
+    """Where its commands see the worktree's files."""
+    caches: Sequence[str]
+    installed: Dependencies | None
+    """What the checkout's environments hold, if a detected `setup` may install anything else."""
+
+
+def store_folder(state: Path) -> Path:
+    """Return the store of caches in a repository's state folder."""
+    return state / "caches"
+
+
+def store_lock(state: Path) -> FileLock:
+    return FileLock(state / "caches.lock")
+
+
+@dataclass(frozen=True)
+class Layers:
+    """The layers of one worktree. The methods block."""
+
+    worktree: Worktree
+
+    @property
+    def tree(self) -> str | None:
+        """The tree that the latest check in this worktree ran on."""
+        return contents.tree if (contents := _Contents.read(self._file)) else None
+
+    def forget(self) -> None:
+        """Have the layers made afresh before the next command."""
+        self._file.unlink(missing_ok=True)
+
+    def provide(self, tree: str, needs: Needs) -> None:
+        """Make the layers for a worktree that holds `tree`, unless it has them already."""
+        if own := _Contents.read(self._file):
+            if own.is_kept:  # a command is about to add to them
+                self._file.write_text(own.model_copy(update={"is_kept": False}).model_dump_json())
+            return
+        worktree = self.worktree
+        wanted = declared(worktree.repository.objects, tree)
+        own = _Contents(tree=tree if needs.is_check else None, root=needs.root)
+        own.build_folders = [
+            *needs.caches,
+            *(str(PurePosixPath(f, "target")) for f, kind in wanted if kind == "cargo"),
+        ]
+        remove(worktree.layers)
+        with self._lock:
+            if not (stored := _Contents.read(self._store / "contents.json")):
+                remove(self._store)
+            synchronise(self._store / "home", worktree.home, worktree.folder / "home.stamp")
+            for name in filter(self._is_free, own.build_folders):
+                worktree.copies.place(name, self._stored(name))
+            if stored and own.build_folders:
+                self._set_times(tree, stored)
+            own.dependencies = list(
+                (wanted if needs.installed is None else needs.installed).items()
+            )
+            is_installed = needs.installed is not None and needs.installed != wanted
+            if (
+                is_installed
+                and stored
+                and stored.environments
+                and dict(stored.dependencies) == wanted
+            ):
+                own.dependencies, own.environments = stored.dependencies, stored.environments
+                for name in filter(self._is_free, stored.environments):
+                    worktree.copies.place(name, self._stored(name))
+                    relocate(worktree.files / name, [stored.root / name], needs.root / name)
+        # What `setup` installs for a check has to be a plain folder, for the store to keep it.
+        own.copies_environments = not needs.has_overlays or (
+            needs.is_check and dict(own.dependencies) != wanted
+        )
+        self._file.write_text(own.model_dump_json())
+
+    def copy_environments(self) -> None:
+        """Copy the checkout's environments that the worktree lacks, if they cannot be overlaid."""
+        worktree, own = self.worktree, _Contents.read(self._file)
+        for name in borrowed(worktree) if own and own.copies_environments else ():
+            path = worktree.repository.root / name
+            is_wanted = worktree.copies.has(name) or not _is_too_large(path)
+            if own and is_wanted and self._is_free(name):
+                worktree.copies.place(name, path.resolve())
+                relocate(worktree.files / name, [path, path.resolve()], own.root / name)
+
+    def outdated(self, tree: str) -> list[Project]:
+        """Return the projects whose dependencies in `tree` are not those that are installed."""
+        own, wanted = _Contents.read(self._file), declared(self.worktree.repository.objects, tree)
+        installed = dict(own.dependencies) if own else {}
+        return [project for project in wanted if wanted[project] != installed.get(project)]
+
+    def note_installed(self, tree: str) -> None:
+        """Record that a detected `setup` has installed the dependencies of `tree`."""
+        worktree = self.worktree
+        if own := _Contents.read(self._file):
+            own.dependencies = list(declared(worktree.repository.objects, tree).items())
+            own.environments = [
+                n for n in worktree.untracked() if is_environment(worktree.files / n)
+            ]
+            for name in own.environments:
+                worktree.copies.adopt(name)
+            self._file.write_text(own.model_dump_json())
+
+    def keep_if_head(self, head_tree: str | None) -> None:
+        """Add what a check has written to the store, if it ran on the head's tree."""
+        worktree, own = self.worktree, _Contents.read(self._file)
+        if not (own and own.tree and own.tree == head_tree) or own.is_kept:
+            return
+        names = [
+            n
+            for n in (*own.build_folders, *own.environments)
+            if is_real_folder(worktree.files, n) and n in worktree.copies.placed()
+        ]
+        times = dict(self._versions(own.tree)) if own.build_folders else {}
+        description = self._store / "contents.json"
+        # A cache is never worth a failure. Without its description, the store counts as empty.
+        with self._lock, suppress(OSError):
+            description.unlink(missing_ok=True)
+            synchronise(
+                self._store / "home", worktree.home, worktree.folder / "home.stamp", back=True
+            )
+            for name in names:
+                synchronise(
+                    self._stored(name),
+                    worktree.files / name,
+                    worktree.copies.stamp(name),
+                    back=True,
+                )
+            for other in set(self._store.glob("folders/*")) - set(map(self._stored, names)):
+                remove(other)
+            if not is_larger(self._store, MAX_STORE_BYTES):
+                description.write_text(own.model_copy(update={"times": times}).model_dump_json())
+        self._file.write_text(own.model_copy(update={"is_kept": True}).model_dump_json())
+
+    @property
+    def _file(self) -> Path:
+        return self.worktree.folder / "layers.json"
+
+    @property
+    def _store(self) -> Path:
+        return store_folder(self.worktree.repository.state_folder)
+
+    @property
+    def _lock(self) -> FileLock:
+        return store_lock(self.worktree.repository.state_folder)
+
+    def _stored(self, name: str) -> Path:
+        return self._store / "folders" / key_for(name)
+
+    def _is_free(self, name: str) -> bool:
+        """Return whether a copy can be put at `name`, where nothing of it would land."""
+        worktree, place = self.worktree, self.worktree.files / name
+        is_empty = not os.path.lexists(place) or (
+            is_real_folder(worktree.files, name) and not any(place.iterdir())
+        )
+        has_parent = is_real_folder(worktree.files, str(Path(name).parent))
+        return is_empty and has_parent and worktree.is_ignored(f"{name}/")
+
+    def _versions(self, tree: str) -> Iterator[tuple[str, tuple[str, int]]]:
+        """Yield each file with its object and its time. A submodule's files go by its commit."""
+        files = self.worktree.files
+        for name, entry in self.worktree.repository.objects.walk(tree):
+            is_folder = entry.mode == SUBMODULE and is_real_folder(files, name)
+            for path in (files / name).rglob("*") if is_folder else [files / name]:
+                with suppress(OSError):
+                    yield str(path.relative_to(files)), (entry.id, path.lstat().st_mtime_ns)
+
+    def _set_times(self, tree: str, stored: _Contents) -> None:
+        """Give each file its time in the stored build if it is the same, and else the time now.
+
+        A build tool then rebuilds exactly what it would have in that build's own worktree.
+        """
+        now = time.time_ns()
+        for path, (version, modified) in self._versions(tree):
+            old_version, old_time = stored.times.get(path, (None, now))
+            if (wanted := old_time if old_version == version else now) != modified:
+                os.utime(self.worktree.files / path, ns=(wanted, wanted), follow_symlinks=False)
+
+
+@cache
+def _is_too_large(environment: Path) -> bool:
+    return is_larger(environment, MAX_COPIED_BYTES)

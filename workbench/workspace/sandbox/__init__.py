@@ -1,0 +1,53 @@
+"""What a command can see and change."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+from functools import cache
+
+from workbench.errors import WorkbenchError
+from workbench.workspace.sandbox.bubblewrap import Bubblewrap, try_bubblewrap
+from workbench.workspace.sandbox.command import Command, Guest, Sandbox, project_environment
+from workbench.workspace.sandbox.seatbelt import Seatbelt
+from workbench.workspace.sandbox.unconfined import Unconfined
+
+__all__ = [
+    "Bubblewrap",
+    "Command",
+    "Guest",
+    "Sandbox",
+    "choose_sandbox",
+    "project_environment",
+    "sandbox_problem",
+    "why_unconfined",
+]
+
+
+def choose_sandbox(setting: str) -> Sandbox:
+    if setting == "off":
+        return Unconfined()
+    if not (problem := sandbox_problem()):
+        return Seatbelt() if sys.platform == "darwin" else Bubblewrap()
+    if setting == "require":
+        raise WorkbenchError(
+            f"A sandbox is required, but {problem}.",
+            "Install bubblewrap and allow user namespaces, or use `--sandbox auto`.",
+        )
+    return Unconfined()
+
+
+def why_unconfined(setting: str) -> str | None:
+    """Return why commands get no sandbox under this setting, or None if they get one."""
+    return "it is turned off" if setting == "off" else sandbox_problem()
+
+
+@cache
+def sandbox_problem() -> str | None:
+    """Return why commands cannot be sandboxed on this machine, or None if they can."""
+    if sys.platform == "darwin":
+        return None if shutil.which("sandbox-exec") else "sandbox-exec is missing"
+    if not shutil.which("bwrap"):
+        return "bubblewrap is not installed"
+    refusal = try_bubblewrap()
+    return refusal and f"bubblewrap cannot run here ({refusal})"

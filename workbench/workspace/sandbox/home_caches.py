@@ -1,0 +1,131 @@
+"""The caches in the user's home folder, of which each worktree has a writable version."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from workbench.workspace.copies import copy, is_larger
+from workbench.workspace.credentials import credential_paths
+from workbench.workspace.worktree import Worktree
+
+_SMALL_BYTES = 8 * 1024**2
+
+
+@dataclass(frozen=True)
+class HomeCache:
+    name: str
+    folder: Path
+    variable: str | None
+    """The variable that moves it."""
+    rebuilt: tuple[str, ...] = ()
+    """Its entries that only save time. An asterisk stands for all."""
+    downloads: tuple[str, ...] = ()
+    """Its entries that a command with no network cannot do without."""
+
+    @property
+    def exists(self) -> bool:
+        return os.path.isdir(self.folder)  # noqa: PTH112 - it does not raise if access is denied
+
+    def read_only(self, own: Path, *, can_download: bool) -> Iterator[Path]:
+        """Yield the user's entries that are to be shown inside `own`, for want of an overlay.
+
+        The user's downloads are shown until a command with the network has made its own.
+        """
+        for entry in _entries(self.folder) if "*" not in self.rebuilt else ():
+            mine = own / entry.name
+            if entry.name in self.rebuilt or (entry.name in self.downloads and can_download):
+                continue
+            if self.name == "cache" and not os.path.lexists(mine) and _is_small(entry):
+                with suppress(OSError):  # its program may be changing it
+                    copy(entry, mine)
+            elif (
+                not mine.is_symlink()
+                and not _entries(mine)
+                and (not mine.exists() or mine.is_dir() == entry.is_dir())
+            ):
+                yield entry
+
+
+_BUILD_CACHES = (
+    "go-build",
+    "uv",
+    "pip",
+    "ccache",
+    "sccache",
+    "yarn",
+    "pnpm",
+    "deno",
+    "golangci-lint",
+)
+_USUAL = (
+    ("cache", ".cache", "XDG_CACHE_HOME", _BUILD_CACHES, ("node", "pypoetry", "pre-commit")),
+    ("npm", ".npm", "npm_config_cache", ("_cacache", "_logs"), ("_npx",)),
+    ("pnpm", ".local/share/pnpm", "PNPM_HOME", ("store",), (".tools",)),
+    ("yarn", ".yarn/berry", "YARN_GLOBAL_FOLDER", ("metadata", "index"), ("cache",)),
+    (
+        "cargo",
+        ".cargo",
+        "CARGO_HOME",
+        (".package-cache", ".package-cache-mutate", ".global-cache"),
+        ("registry", "git"),
+    ),
+    ("go", "go", "GOPATH", (), ("pkg",)),
+    ("maven", ".m2", None, (), ("repository",)),
+    ("gradle", ".gradle", "GRADLE_USER_HOME", (".tmp", "daemon", "native"), ("caches", "wrapper")),
+)
+_ONLY_IF_SET = {
+    **dict.fromkeys(
+        ("GOCACHE", "UV_CACHE_DIR", "PIP_CACHE_DIR", "CCACHE_DIR", "CARGO_TARGET_DIR"), False
+    ),
+    "GOMODCACHE": True,
+}
+"""The variables that name a further cache, and whether that holds downloads."""
+
+
+def home_caches() -> list[HomeCache]:
+    caches = [
+        HomeCache(
+            name, _named(variable) or (Path.home() / usual).resolve(), variable, rebuilt, downloads
+        )
+        for name, usual, variable, rebuilt, downloads in _USUAL
+    ]
+    for variable, has_downloads in _ONLY_IF_SET.items():
+        if folder := _named(variable):
+            downloads = tuple(entry.name for entry in _entries(folder))
+            rules = ((), downloads) if has_downloads else (("*",), ())
+            caches.append(HomeCache(variable.lower(), folder, variable, *rules))
+    return caches
+
+
+def pnpm_variables(worktree: Worktree, place: Callable[[HomeCache], Path]) -> dict[str, str]:
+    """Keep pnpm at its usual store. It would make one in the project, which is another mount."""
+    if not any(
+        (worktree.files / name).exists() for name in ("pnpm-lock.yaml", "pnpm-workspace.yaml")
+    ):
+        return {}
+    store = next(place(found) / "store" for found in home_caches() if found.name == "pnpm")
+    return dict.fromkeys(("npm_config_store_dir", "pnpm_config_store_dir"), str(store))
+
+
+def _named(variable: str | None) -> Path | None:
+    first = os.environ.get(variable or "", "").split(os.pathsep)[0]
+    return Path(first).resolve() if Path(first).is_absolute() else None
+
+
+def _entries(folder: Path) -> list[Path]:
+    try:
+        return list(folder.iterdir())
+    except OSError:
+        return []
+
+
+@cache
+def _is_small(entry: Path) -> bool:
+    """Return whether an entry is a folder that can simply be copied, so that it is writable."""
+    has_secret = any(path.is_relative_to(entry) for path in credential_paths())
+    return entry.is_dir() and not has_secret and not is_larger(entry, _SMALL_BYTES)
