@@ -2,11 +2,14 @@
 
 import json
 import shutil
+import venv
 
 import pytest
 
 from tests.support.reports import Suite, needs
 from workbench.config import suites
+from workbench.config.detect import RepositoryFacts
+from workbench.workspace.repository import Repository
 
 CASE = "import unittest\nclass Case(unittest.TestCase):\n    def test_it(self): self.fail()\n"
 NODE_TEST = "require('node:test')('it', () => { throw new Error(); });"
@@ -18,8 +21,8 @@ def suite(tmp_path):
     return Suite(tmp_path)
 
 
-def detected(suite, files):
-    return suites.Suites(suite.root, files.keys(), lambda path: files.get(path, "")).command()
+def detected(suite, files, start=""):
+    return suites.Suites(suite.root, files.keys(), lambda path: files.get(path, "")).command(start)
 
 
 def failures(suite, files):
@@ -98,3 +101,104 @@ def test_every_crate_of_a_cargo_workspace_is_tested(suite):
     files["Cargo.toml"] = manifest("a") + '[workspace]\nmembers = ["b"]'
     files["b/Cargo.toml"] = manifest("b")
     assert failures(suite, files) == {"src/lib.rs::it", "b/src/lib.rs::it"}
+
+
+BACKEND = "cd backend && .venv/bin/python -m pytest -q"
+MONOREPO = {
+    "backend/pyproject.toml": '[project]\nname = "backend"',
+    "backend/tests/test_a.py": "",
+    "frontend/package.json": package("frontend", "jest"),
+    "examples/demo/package.json": package("demo", "jest"),
+}
+
+
+def add_pytest(suite, folder):
+    suite.write({f"{folder}/bin/python": "", f"{folder}/bin/pytest": ""})
+
+
+def installed(monkeypatch, *programs):
+    monkeypatch.setattr(shutil, "which", lambda name: name in programs)
+
+
+@pytest.mark.parametrize(
+    ("start", "at_root", "expected"),
+    [
+        ("backend", {}, BACKEND),
+        ("backend/tests", {"package.json": package("root", "jest")}, BACKEND),
+        ("backend", {"pyproject.toml": "", "test_root.py": ""}, BACKEND),
+        ("frontend/src", {"Makefile": "test:"}, "cd frontend && npm test"),
+        ("frontend-docs", {"Makefile": "test:"}, "make test"),
+        ("", {"package.json": package("root", "jest")}, "npm test"),
+        ("", {"test_root.py": ""}, "pytest -q"),
+    ],
+)
+def test_the_project_around_the_start_is_tested(suite, start, at_root, expected):
+    add_pytest(suite, "backend/.venv")
+    assert detected(suite, MONOREPO | at_root, start) == expected
+
+
+@needs("npm")
+def test_a_root_with_no_suite_runs_each_projects_in_its_own_environment(suite, monkeypatch):
+    which = shutil.which
+    monkeypatch.setattr(shutil, "which", lambda n, **how: n != "pytest" and which(n, **how))
+    venv.create(suite.root / "back end/.venv")
+    next(suite.root.glob("back end/.venv/lib/*/site-packages")).joinpath("only_here.py").touch()
+    files = {
+        "back end/requirements.txt": "only-here",
+        "back end/a_test.py": f"import only_here\n{CASE}",
+        "back end/test_b.py": CASE,
+        "-web/package.json": package("web", "node --test"),
+        "-web/a.test.js": NODE_TEST,
+    }
+    found = {name.rpartition("::")[2] for name in failures(suite, files)}
+    assert found == {"a_test.Case.test_it", "test_b.Case.test_it", "it"}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"package.json": package("r", workspaces=["a"]), "a/package.json": package("a", "jest")},
+        {"Cargo.toml": '[workspace]\nmembers = ["a"]', "a/Cargo.toml": ""},
+        {"Cargo.toml": '[workspace]\n[dependencies]\na.path = "a"', "a/Cargo.toml": ""},
+        {"go.work": "use ./a\nuse ./b", "a/go.mod": "", "b/go.mod": ""},
+        {"pyproject.toml": "", "a/pyproject.toml": "", "a/test_a.py": ""},
+        {"a/pyproject.toml": "", "a/test_a.py": ""},
+    ],
+)
+def test_a_start_in_a_package_that_the_root_covers_makes_no_difference(suite, files):
+    at_root = detected(suite, files)
+    assert detected(suite, files, "a/src") == at_root and not at_root.startswith("cd")
+
+
+def test_a_workspace_in_a_folder_is_tested_whole(suite):
+    files = {"rust/Cargo.toml": '[workspace]\nmembers = ["*"]', "rust/a/Cargo.toml": ""}
+    assert detected(suite, files, "rust/a") == "cd rust && cargo test --workspace --no-fail-fast"
+
+
+def test_a_python_project_with_no_environment_uses_the_one_around_it_or_setups(suite):
+    assert detected(suite, MONOREPO, "backend") == (
+        'cd backend && PATH="$PWD/.venv/bin:$PATH" && pytest -q'
+    )
+    add_pytest(suite, ".venv")
+    assert detected(suite, MONOREPO, "backend") == ".venv/bin/python -m pytest -q"
+
+
+def test_poetry_runs_the_tests_if_its_environment_is_elsewhere(suite, monkeypatch):
+    files = {"pyproject.toml": "", "poetry.lock": "", "test_a.py": ""}
+    installed(monkeypatch, "pytest")
+    assert detected(suite, files) == "pytest -q"
+    installed(monkeypatch, "pytest", "poetry")
+    assert detected(suite, files) == "poetry run pytest -q"
+    assert detected(suite, files | {"test_a.py": CASE}) == "poetry run python -m unittest"
+    assert detected(suite, {f"a/{path}": "" for path in files}) == "cd a && poetry run pytest -q"
+    add_pytest(suite, ".venv")
+    assert detected(suite, files) == ".venv/bin/python -m pytest -q"
+
+
+def test_the_start_is_the_folder_from_which_the_repository_was_opened(suite):
+    suite.write(MONOREPO)
+    assert not suite.run_plainly("git init -q && git add . && git commit -qm First").returncode
+    repository = Repository.around(suite.root / "frontend")
+    facts = RepositoryFacts(repository, repository.head())
+    assert facts.test_command() == "cd frontend && npm test"
+    repository.objects.close()

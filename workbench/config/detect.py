@@ -17,7 +17,9 @@ class RepositoryFacts:
         self.paths = {path for path, _ in repository.objects.walk(commit)}
 
     def test_command(self) -> str | None:
-        return Suites(self._repository.root, self.paths, self._text).command()
+        root, folder = self._repository.root, self._repository.folder
+        start = folder.relative_to(root).as_posix() if folder.is_relative_to(root) else ""
+        return Suites(root, self.paths, self._text).command(start)
 
     def lint_command(self) -> str | None:
         """What the repository's hooks or CI are likely to run."""

@@ -1,13 +1,16 @@
-"""Detecting the command that runs all of a repository's tests."""
+"""Detecting the command that runs a repository's tests, or those of one project in it."""
 
 from __future__ import annotations
 
 import json
+import posixpath
 import re
 import shlex
 import shutil
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -16,6 +19,9 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from workbench.events.settings import matches
+from workbench.workspace.dependencies.manifests import LOCKFILES, Manifest, parse
+from workbench.workspace.dependencies.projects import Project, find_projects, is_within
+from workbench.workspace.dependencies.python import PythonProject, virtual_env
 
 _BY_MANIFEST = {
     "pom.xml": "mvn --offline --quiet test",
@@ -38,6 +44,9 @@ _RUNS_PACKAGES = re.compile(
 _PLACEHOLDER = "no test specified"
 _ROOT = PurePosixPath()
 
+_Key = tuple[str, str]
+"""A folder and an ecosystem."""
+
 
 @dataclass(frozen=True)
 class Suites:
@@ -46,12 +55,85 @@ class Suites:
     text: Callable[[str], str]
     """Returns a tracked file's text, which is empty if there is no such file."""
 
-    def command(self) -> str | None:
+    def command(self, start: str = "") -> str | None:
+        """Return the command for a user who is in the folder `start`. It is run at the root."""
+        around = (folder for folder, _ in self._homes if folder and is_within(start, folder))
+        for folder in sorted(set(around), key=len, reverse=True):
+            if found := self._each(home for key, home in self._homes.items() if key[0] == folder):
+                return found
+        inner = {home for home in self._homes.values() if home[0]}
+        return self._own(inner) or self._each(inner) or self._python()
+
+    def _own(self, inner: Set[_Key]) -> str | None:
+        """Return the command for the root's own suite, if it has one beside those of `inner`."""
         manifests = (command for name, command in _BY_MANIFEST.items() if name in self.paths)
+        if found := self._node() or self._cargo() or self._go() or next(manifests, None):
+            return found
+        apart = [folder for folder, ecosystem in inner if ecosystem == "python"]
+        if any(not any(is_within(test, each) for each in apart) for test in self._python_tests):
+            return self._python()
         has_target = re.search(r"^test\s*:", self.text("Makefile"), re.MULTILINE)
-        fallback = "make test" if has_target else None
-        found = self._node() or self._cargo() or self._go() or next(manifests, None)
-        return found or self._python() or fallback
+        return "make test" if has_target else None
+
+    def _each(self, homes: Iterable[_Key]) -> str | None:
+        """Return a command that runs the suite of each of these projects that has one."""
+        commands = [command for home in sorted(homes) if (command := self._in_folder(*home))]
+        if len(commands) > 1:
+            return _all_of([f"({command})" for command in commands])
+        return commands[0] if commands else None
+
+    def _in_folder(self, folder: str, ecosystem: str) -> str | None:
+        prefix = f"{folder}/" if folder else ""
+        paths = {path.removeprefix(prefix) for path in self.paths if path.startswith(prefix)}
+        inner = Suites(self.root / folder, paths, lambda path: self.text(prefix + path))
+        detectors = {"node": inner._node, "cargo": inner._cargo, "go": inner._go}
+        command = detectors.get(ecosystem, inner._python)()
+        if not (command and folder):
+            return command
+        steps = [shlex.join(["cd", folder if folder[0].isalnum() else f"./{folder}"])]
+        if ecosystem == "python" and not inner._has_python_environment():
+            steps.append('PATH="$PWD/.venv/bin:$PATH"')  # where `setup` would make one
+        return " && ".join([*steps, f"({command})" if ";" in command else command])
+
+    @cached_property
+    def _projects(self) -> dict[_Key, Project]:
+        def read(path: str) -> Manifest:
+            name = posixpath.basename(path)
+            return (None if name in LOCKFILES else parse(name, self.text(path))) or Manifest()
+
+        return {project.key: project for project in find_projects(self.paths, read)}
+
+    @cached_property
+    def _homes(self) -> dict[_Key, _Key]:
+        """For each project and each member of a workspace, the project whose suite covers it."""
+        return {
+            (folder, project.ecosystem): (self._home(project), project.ecosystem)
+            for project in self._projects.values()
+            for folder in (project.folder, *project.members)
+        }
+
+    def _home(self, project: Project) -> str:
+        """Return the folder from which a project is tested.
+
+        A Python project with no environment is tested with the project around it, since pytest
+        descends into folders. If it is the repository's only project, it is tested from the root.
+        """
+        if project.ecosystem != "python":
+            return project.folder
+        parents = [str(parent) for parent in PurePosixPath(project.folder).parents]
+        folders = [project.folder, *("" if parent == "." else parent for parent in parents)]
+        with_venv = (folder for folder in folders if virtual_env(self.root / folder))
+        with_poetry = (folder for folder in folders if self._uses_poetry(folder))
+        outermost = (folder for folder in folders[::-1] if (folder, "python") in self._projects)
+        return next(chain(with_venv, with_poetry, outermost if len(self._projects) > 1 else [""]))
+
+    def _uses_poetry(self, folder: str = "") -> bool:
+        project = self._projects.get((folder, "python"))
+        is_poetry = project and PythonProject(project, self.root).tool == "poetry"
+        return bool(is_poetry and shutil.which("poetry"))
+
+    def _has_python_environment(self) -> bool:
+        return bool(virtual_env(self.root)) or self._uses_poetry()
 
     def _cargo(self) -> str | None:
         return "cargo test --workspace --no-fail-fast" if "Cargo.toml" in self.paths else None
@@ -113,16 +195,23 @@ class Suites:
             return {}
         return manifest if isinstance(manifest, dict) else {}
 
+    @cached_property
+    def _python_tests(self) -> list[str]:
+        return sorted(path for path in self.paths if matches(("test_*.py", "*_test.py"), path))
+
     def _python(self) -> str | None:
-        tests = sorted(path for path in self.paths if matches(("test_*.py", "*_test.py"), path))
-        if not tests:
+        if not (tests := self._python_tests):
             return None
-        venv = next((n for n in (".venv", "venv") if (self.root / n / "bin/python").exists()), None)
-        python = f"{venv}/bin/python" if venv else "python3"
-        if venv and (self.root / venv / "bin/pytest").exists():
-            return f"{python} -m pytest -q"
-        if shutil.which("pytest") or not all("unittest" in self.text(path) for path in tests[:20]):
-            return "pytest -q"
+        python, pytest, has_pytest = "python3", "pytest -q", bool(shutil.which("pytest"))
+        if venv := virtual_env(self.root):
+            python = f"{venv}/bin/python"
+            if (self.root / venv / "bin/pytest").exists():
+                return f"{python} -m pytest -q"
+        elif self._uses_poetry():
+            python, pytest = "poetry run python", "poetry run pytest -q"
+            has_pytest = "pytest" in self.text("pyproject.toml")
+        if has_pytest or not all("unittest" in self.text(path) for path in tests[:20]):
+            return pytest
         searches = sorted({self._discovery(PurePosixPath(path)) for path in tests})
         return _all_of([f"{python} -m unittest {options}".strip() for options in searches])
 
