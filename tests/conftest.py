@@ -5,6 +5,9 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 from tests.support.bench import Bench  # noqa: E402
 from tests.support.model import Model  # noqa: E402
 
@@ -62,3 +65,10 @@ def bench(tmp_path, model):
     bench = Bench(tmp_path / "project", model)
     yield bench
     bench.close()
+
+
+@pytest.fixture
+def visible_home(monkeypatch):
+    with TemporaryDirectory(dir="/var/tmp") as folder:  # the sandbox hides all of /tmp anyway
+        monkeypatch.setenv("HOME", folder)
+        yield Path(folder)

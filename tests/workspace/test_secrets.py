@@ -4,7 +4,6 @@ import json
 import random
 import string
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -89,13 +88,6 @@ class Planter:
 
     def leaks(self, text):
         return [place for s, place in self.planted.items() if s[:8] in text or s[-8:] in text]
-
-
-@pytest.fixture
-def visible_home(monkeypatch):
-    with TemporaryDirectory(dir="/var/tmp") as folder:  # the sandbox hides all of /tmp anyway
-        monkeypatch.setenv("HOME", folder)
-        yield Path(folder)
 
 
 def results(bench, model, *turns):

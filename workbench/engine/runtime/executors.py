@@ -26,7 +26,7 @@ class LocalExecutor:
     async def run(self, scope: Scope, job: Job, notify: JobListener) -> JobResult:
         await self.worktrees.keep_caches(job.head_tree)
         if job.clean:
-            worktree = self.worktrees.take_for_check()
+            worktree = self.worktrees.take_for_check(job.tree)
             done = await JobRunner(worktree, self.sandbox, notify).do(job)
             self.worktrees.give_back(worktree)  # not if cancelled: a thread may still be in it
             return done

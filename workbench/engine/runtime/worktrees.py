@@ -25,6 +25,7 @@ from workbench.workspace.setup import forget_owner
 from workbench.workspace.worktree import CannotSnapshot, Worktree
 
 _BEFORE_THE_PLAN = 4
+_IDLE_FOR_CHECKS = 2
 
 
 class Worktrees:
@@ -71,10 +72,19 @@ class Worktrees:
         if worktree := self._open.get(scope):
             worktree.mark_recorded()
 
-    def take_for_check(self) -> Worktree:
-        """Return a worktree that holds nothing from any agent. Call `give_back` afterwards."""
-        if self._for_checks:
-            return self._for_checks.pop()
+    def take_for_check(self, tree: str) -> Worktree:
+        """Return a worktree that holds nothing from any agent. Call `give_back` afterwards.
+
+        What a check has built is worth keeping if its tree may yet land, so those are taken last.
+        """
+        live = self._journal.state.live.values()
+        may_land = {task.landing.tree if task.landing else task.tree for task in live}
+        built = {worktree: Layers(worktree).tree for worktree in self._for_checks}
+        ranked = sorted(reversed(built), key=lambda w: (built[w] != tree, built[w] in may_land))
+        is_reserved = ranked and built[ranked[0]] in may_land - {tree}
+        if ranked and not (is_reserved and len(ranked) < _IDLE_FOR_CHECKS):
+            self._for_checks.remove(ranked[0])
+            return ranked[0]
         self._checks_made += 1
         worktree = self._pool.take(f"check-{self._checks_made}")
         forget_owner(worktree)
