@@ -1,16 +1,22 @@
 """Judging a merged file with none of the product's code, so that no fault is shared with it.
 
 Python is read with `ast`, and Go by the layout that gofmt gives it. Every line is filed under the
-definition that holds it. Any other file is only a list of lines.
+definition that holds it. Any other file is only a list of lines. A definition that one side changed
+must be as that side left it. `parts` judges one that both changed, and `bindings` judges calls.
 """
 
 from __future__ import annotations
 
 import ast
+import io
 import re
+import tokenize
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+
+from benchmarks import parts
+from benchmarks.parts import Part
 
 _GO_IMPORTS = re.compile(r"^import (?:\(\n(.*?)^\)|([^\n]*))$", re.MULTILINE | re.DOTALL)
 _GO_DECLARATION = re.compile(r"(?:func|type|var|const) (?:\(\w+ \*?(\w+)\) )?(\w+)")
@@ -21,8 +27,22 @@ _LOOSE = "(no definition)"
 class _Reading:
     lines: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     """The lines of each definition that are not blank, in the order of the file."""
+    parts: dict[str, list[Part]] = field(default_factory=lambda: defaultdict(list))
+    """The same definitions, without their layout."""
     listed: Counter[str] = field(default_factory=Counter)
     """The entries of import and export lists, whose layout is free."""
+
+    def file(self, lines: Iterable[tuple[str, str]]) -> None:
+        """File each line under its owner. A loose line's context is the definition below it."""
+        loose: list[str] = []
+        for owner, line in (*lines, ("", "")):
+            if owner == _LOOSE:
+                loose.append(line)
+            else:
+                self.parts[_LOOSE] += (Part(text, context=owner) for text in loose)
+                loose.clear()
+            if owner:
+                self.lines[owner].append(line)
 
 
 def faults(path: str, base: str, ours: str, theirs: str, merged: str) -> Iterator[str]:
@@ -38,21 +58,25 @@ def faults(path: str, base: str, ours: str, theirs: str, merged: str) -> Iterato
         yield "its imports or exports are not those of both sides"
     versions = (before, mine, other, result)
     for name in sorted({name for version in versions for name in version.lines}):
-        if not _is_merged(name, *(version.lines.get(name, []) for version in versions)):
-            yield f"{name} is not as the two sides left it"
+        yield from (f"{name} {fault}" for fault in _definition_faults(name, *versions))
     for side, opposite in ((mine, other), (other, mine)):
         if _same_order(before, opposite) and not _same_order(side, result):
             yield "its definitions are in another order than on their own side"
 
 
-def _is_merged(
-    name: str, base: list[str], ours: list[str], theirs: list[str], merged: list[str]
-) -> bool:
-    if base in (ours, theirs):
-        return merged == (theirs if ours == base else ours)
-    if name == _LOOSE:
-        return Counter(merged + base) == Counter(ours + theirs)
-    return merged == ours == theirs
+def _definition_faults(name: str, *versions: _Reading) -> Iterator[str]:
+    base, ours, theirs, merged = (version.lines.get(name, []) for version in versions)
+    before, mine, other, result = (version.parts.get(name, []) for version in versions)
+    is_named = not name.endswith(")")
+    if base in (ours, theirs) or (is_named and ours == theirs):
+        if merged != (theirs if ours == base else ours):
+            yield "is not as the two sides left it"
+    elif is_named and not base and mine != other:
+        yield "was added by both sides, in different forms"
+    elif is_named and [] in (mine, other) and before not in (mine, other):
+        yield "was removed by one side and changed by the other"
+    else:
+        yield from parts.faults(before, mine, other, result)
 
 
 def _same_order(first: _Reading, second: _Reading) -> bool:
@@ -65,22 +89,33 @@ def _read(path: str, source: str) -> _Reading:
         return _read_python(source)
     if path.endswith(".go"):
         return _read_go(source)
-    return _Reading({_LOOSE: [line for line in source.split("\n") if line.strip()]})
+    lines = list(filter(str.strip, source.split("\n")))
+    return _Reading({_LOOSE: lines}, {_LOOSE: list(parts.of_prose(source))})
 
 
 def _read_python(source: str) -> _Reading:
     compile(source, "merged", "exec", dont_inherit=True)
     reading, lines = _Reading(), source.split("\n")
     owners: list[str | None] = [_LOOSE] * len(lines)
+    tokens = tokenize.generate_tokens(io.StringIO(source).readline)
+    comments = {token.start[0]: token.string for token in tokens if token.type == tokenize.COMMENT}
     for name, node in _statements(ast.parse(source).body, ""):
         entries = _entries(node)
         reading.listed.update(f"{name}: {entry}" for entry in entries or ())
         first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
-        for row in range(first - 1, node.end_lineno or first):
-            owners[row] = name if entries is None else None
-    for owner, line in zip(owners, lines, strict=True):
-        if owner and line.strip():
-            reading.lines[_LOOSE if line.lstrip().startswith("#") else owner].append(line)
+        rows = range(first, (node.end_lineno or first) + 1)
+        for row in rows:
+            owners[row - 1] = name if entries is None else None
+        if entries is None and not isinstance(node, ast.ClassDef):
+            inside = ((row, comments[row]) for row in rows if row in comments)
+            reading.parts[name].append(parts.of_python(node, inside))
+    reading.file(
+        (_LOOSE if line.lstrip().startswith("#") else owner, line)
+        for owner, line in zip(owners, lines, strict=True)
+        if owner and line.strip()
+    )
+    for name in reading.lines.keys() - reading.parts.keys():  # a class's lines in no statement
+        reading.parts[name] = list(map(Part, reading.lines[name]))
     return reading
 
 
@@ -113,7 +148,7 @@ def _entries(node: ast.stmt) -> list[str] | None:
 
 
 def _read_go(source: str) -> _Reading:
-    reading, owner = _Reading(), _LOOSE
+    reading, owner, owned = _Reading(), _LOOSE, []
     for group, single in _GO_IMPORTS.findall(source):
         reading.listed.update(filter(None, map(str.strip, (group or single).split("\n"))))
     for line in filter(str.strip, _GO_IMPORTS.sub("", source).split("\n")):
@@ -121,5 +156,8 @@ def _read_go(source: str) -> _Reading:
             owner = ".".join(filter(None, declaration.groups()))
         elif line.startswith(("//", "var (", "const (", "type (")):
             owner = _LOOSE
-        reading.lines[owner].append(line)
+        owned.append((owner, line))
+    reading.file(owned)
+    for name in reading.lines.keys() - {_LOOSE}:
+        reading.parts[name] = list(parts.of_go(reading.lines[name]))
     return reading
