@@ -31,11 +31,12 @@ Parts = Sequence[Part]
 
 def faults(base: Parts, ours: Parts, theirs: Parts, merged: Parts) -> Iterator[str]:
     """Each way in which `merged` is not `base` with the changes of both sides."""
-    if miscounted := list(_miscounted(base, ours, theirs, merged)):
-        yield from miscounted
-        return
     before, mine, other, result = (_texts(_walk(parts)) for parts in (base, ours, theirs, merged))
     my_edits, other_edits = _replacements(before, mine), _replacements(before, other)
+    edited = Counter(before[row] for row in my_edits | other_edits)
+    if miscounted := list(_miscounted(base, ours, theirs, merged, edited)):
+        yield from miscounted
+        return
     for row in sorted(my_edits.keys() & other_edits.keys()):
         first, second = my_edits[row], other_edits[row]
         if first and second and first.isdisjoint(second):
@@ -50,9 +51,13 @@ def faults(base: Parts, ours: Parts, theirs: Parts, merged: Parts) -> Iterator[s
                 yield f"has `{child.strip()}` moved out of `{parent.strip()}`"
 
 
-def _miscounted(base: Parts, ours: Parts, theirs: Parts, merged: Parts) -> Iterator[str]:
+def _miscounted(
+    base: Parts, ours: Parts, theirs: Parts, merged: Parts, edited: Counter[str]
+) -> Iterator[str]:
     before, mine, other, result = (Counter(_texts(_walk(p))) for p in (base, ours, theirs, merged))
-    removed, common = (before - mine) | (before - other), (mine - before) & (other - before)
+    # Where a text stands twice, the sides may have removed the same one, or one each.
+    removed = (before - mine) | (before - other) | (edited & ((before - mine) + (before - other)))
+    common = (mine - before) & (other - before)
     identical = Counter(_texts(_added_by_both(base, ours, theirs))) & common
     most = before + (mine - before) + (other - before) - identical - removed
     # Two additions to prose may share a line, such as a heading, or each keep their own.

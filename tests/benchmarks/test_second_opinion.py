@@ -149,6 +149,21 @@ def test_two_replacements_of_one_statement_are_not_both_kept():
     assert list(faults("m.py", *sources)) == ["f has two replacements for `x = 1`"]
 
 
+def test_each_side_may_replace_one_of_two_equal_statements():
+    base = "def f():\n    x = 0\n    a()\n    x = 0\n"
+    right = versions(base, [("0\n    a()", "1\n    a()")], [("a()\n    x = 0", "a()\n    x = 2")])
+    assert not list(faults("m.py", **right))
+    wrong = right | {"merged": right["merged"] + "    x = 0\n"}
+    assert list(faults("m.py", **wrong)) == ["f has `x = 0` in excess"]
+
+
+def test_arguments_merge_in_a_call_inside_a_comprehension():
+    base = "def f():\n    return [x for x in g(a)]\n"
+    right = versions(base, [("(a", "(b")], [(")]", ", k=1)]")])
+    assert not list(faults("m.py", **right))
+    assert list(faults("m.py", **right | {"merged": right["ours"]})) == ["f has lost `k=1`"]
+
+
 def test_a_removal_does_not_hide_a_change():
     found = faults("m.py", "def f():\n    a()\n", "", "def f():\n    a()\n    b()\n", "")
     assert list(found) == ["f was removed by one side and changed by the other"]
