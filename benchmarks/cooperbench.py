@@ -187,7 +187,8 @@ def _tested(git: Git, runner: Runner, pairs: Sequence[Pair]) -> Iterator[Pair]:
                 raise WorkbenchError(f"No test of {feature.folder} passes on that feature alone.")
             if tests := broken(alone, run(feature, tree)):
                 name, reason = next(iter(tests.items()))
-                yield f"breaks {len(tests)} of {feature.folder.name}'s tests, as {name}: {reason}"
+                owner = feature.folder.name
+                yield f"breaks {len(tests)} of {owner}'s tests, such as {name}: {reason}"
 
     for pair in pairs:
         if pair.shared_tree and not pair.admitted:

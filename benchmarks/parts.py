@@ -10,7 +10,6 @@ import ast
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import takewhile
@@ -137,8 +136,8 @@ def _nested(lines: Iterable[Part]) -> tuple[Part, ...]:
 
 
 def of_python(statement: ast.stmt, comments: Iterable[tuple[int, str]]) -> Part:
-    """A statement and all that is in it. `comments` has the row and text of those in its lines."""
-    return _PythonReader(deque(comments)).part(deepcopy(statement), "")
+    """Take `statement` apart, which empties it. `comments` has the row and text of those in it."""
+    return _PythonReader(deque(comments)).part(statement, "")
 
 
 @dataclass
@@ -159,7 +158,7 @@ class _PythonReader:
     def _take_lists(self, node: ast.AST, indent: str) -> Iterator[Part]:
         if isinstance(node, ast.Dict):
             for key, value in zip(node.keys, node.values, strict=True):
-                yield self.part(ast.keyword(key and ast.unparse(key), value), indent)
+                yield self.part(ast.keyword(ast.unparse(key) if key else None, value), indent)
             node.keys, node.values = [], []
         for name, value in ast.iter_fields(node):
             if isinstance(value, ast.arguments):

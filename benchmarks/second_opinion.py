@@ -14,6 +14,8 @@ import tokenize
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import takewhile
 
 from benchmarks import parts
 from benchmarks.parts import Part
@@ -31,18 +33,26 @@ class _Reading:
     """The same definitions, without their layout."""
     listed: Counter[str] = field(default_factory=Counter)
     """The entries of import and export lists, whose layout is free."""
+    comments: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """Each loose line that stands directly above a definition, with that definition."""
 
     def file(self, lines: Iterable[tuple[str, str]]) -> None:
         """File each line under its owner. A loose line's context is the definition below it."""
         loose: list[str] = []
-        for owner, line in (*lines, ("", "")):
-            if owner == _LOOSE:
+        for owner, line in lines:
+            if owner == _LOOSE or not line.strip():
                 loose.append(line)
-            else:
-                self.parts[_LOOSE] += (Part(text, context=owner) for text in loose)
-                loose.clear()
-            if owner:
-                self.lines[owner].append(line)
+                continue
+            self.comments.update((text, owner) for text in takewhile(str.strip, reversed(loose)))
+            self._file_loose(loose, owner)
+            self.lines[owner].append(line)
+            loose.clear()
+        self._file_loose(loose, "")
+
+    def _file_loose(self, lines: list[str], context: str) -> None:
+        for line in filter(str.strip, lines):
+            self.lines[_LOOSE].append(line)
+            self.parts[_LOOSE].append(Part(line, context=context))
 
 
 def faults(path: str, base: str, ours: str, theirs: str, merged: str) -> Iterator[str]:
@@ -60,6 +70,9 @@ def faults(path: str, base: str, ours: str, theirs: str, merged: str) -> Iterato
     for name in sorted({name for version in versions for name in version.lines}):
         yield from (f"{name} {fault}" for fault in _definition_faults(name, *versions))
     for side, opposite in ((mine, other), (other, mine)):
+        for text, name in side.comments - before.comments - result.comments:
+            if name in result.lines:
+                yield f"{name} is no longer below `{text.strip()}`"
         if _same_order(before, opposite) and not _same_order(side, result):
             yield "its definitions are in another order than on their own side"
 
@@ -84,6 +97,7 @@ def _same_order(first: _Reading, second: _Reading) -> bool:
     return [n for n in first.lines if n in common] == [n for n in second.lines if n in common]
 
 
+@lru_cache(maxsize=64)
 def _read(path: str, source: str) -> _Reading:
     if path.endswith(".py"):
         return _read_python(source)
@@ -104,16 +118,14 @@ def _read_python(source: str) -> _Reading:
         reading.listed.update(f"{name}: {entry}" for entry in entries or ())
         first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
         rows = range(first, (node.end_lineno or first) + 1)
+        is_class = isinstance(node, ast.ClassDef)
         for row in rows:
-            owners[row - 1] = name if entries is None else None
-        if entries is None and not isinstance(node, ast.ClassDef):
+            is_loose = is_class and lines[row - 1].lstrip().startswith("#")
+            owners[row - 1] = None if entries is not None else _LOOSE if is_loose else name
+        if entries is None and not is_class:
             inside = ((row, comments[row]) for row in rows if row in comments)
             reading.parts[name].append(parts.of_python(node, inside))
-    reading.file(
-        (_LOOSE if line.lstrip().startswith("#") else owner, line)
-        for owner, line in zip(owners, lines, strict=True)
-        if owner and line.strip()
-    )
+    reading.file((owner, line) for owner, line in zip(owners, lines, strict=True) if owner)
     for name in reading.lines.keys() - reading.parts.keys():  # a class's lines in no statement
         reading.parts[name] = list(map(Part, reading.lines[name]))
     return reading
@@ -151,7 +163,7 @@ def _read_go(source: str) -> _Reading:
     reading, owner, owned = _Reading(), _LOOSE, []
     for group, single in _GO_IMPORTS.findall(source):
         reading.listed.update(filter(None, map(str.strip, (group or single).split("\n"))))
-    for line in filter(str.strip, _GO_IMPORTS.sub("", source).split("\n")):
+    for line in _GO_IMPORTS.sub("", source).split("\n"):
         if declaration := _GO_DECLARATION.match(line):
             owner = ".".join(filter(None, declaration.groups()))
         elif line.startswith(("//", "var (", "const (", "type (")):

@@ -49,7 +49,7 @@ def test_a_test_counts_against_a_merge_only_if_it_passes_on_its_feature(tmp_path
     agreeing, clashing, conflicting = pairs
     assert agreeing.failures == ()
     [failure] = clashing.failures
-    assert failure.startswith("breaks 1 of feature3's tests, as test_lib.test_it: failure")
+    assert failure.startswith("breaks 1 of feature3's tests, such as test_lib.test_it: failure")
     assert (conflicting.shared_tree, conflicting.failures) == (None, None)
     assert not any(pair.admitted or pair.faults or pair.refusals for pair in pairs)
     assert "Fewer than 90% of the tested pairs" in " ".join(cooperbench._missed_targets(pairs))

@@ -27,6 +27,7 @@ GO = {
         ("m.py", "y = 3", "y = 2"),
         ("m.py", "    x = 1\n    y = 3\n", "    y = 3\n    x = 1\n"),
         ("m.py", "# G\n", ""),
+        ("m.py", "# G\ndef g():\n    pass\n\nH = 1\n", "# G\nH = 1\n\ndef g():\n    pass\n"),
         ("m.py", "H = 1\n", "H = 1\nH = 1\n"),
         ("m.py", "H = 1\n", "    H = 1\n"),
         ("m.py", "H = 1\n", "H = (\n"),
