@@ -1,12 +1,11 @@
 import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import hypothesis
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
-
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from tests.support.bench import Bench  # noqa: E402
 from tests.support.model import Model  # noqa: E402

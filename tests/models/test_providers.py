@@ -25,7 +25,7 @@ from workbench.agents.tools.registry import TOOLS
 from workbench.control.learn import ProposeLessons
 from workbench.errors import WorkbenchError
 from workbench.events.messages import Message, ToolCall
-from workbench.models import client, litellm, openai_compat
+from workbench.models import client, litellm
 from workbench.models.model import Model
 
 pytestmark = [
@@ -284,8 +284,7 @@ def test_half_a_reply_is_thrown_away(providers, asker, monkeypatch, name, how):
         asker.client.context_window(asker.model(name))
     )  # the import must not count as a stall
     if how == "stalls":
-        monkeypatch.setattr(openai_compat, "STALL_SECONDS", 0.3)
-        monkeypatch.setattr(litellm, "STALL_SECONDS", 0.3)
+        monkeypatch.setattr("workbench.models.model.LOCAL_STALL_SECONDS", 0.3)
         asker.client = client.ModelClient()
     if how == "idles":
         monkeypatch.setattr(client, "IDLE_SECONDS", 0.3)

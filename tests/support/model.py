@@ -73,6 +73,8 @@ class Model:
         self.failures = []
         """Each is a status and headers, and answers one request before the script does."""
         self.cost = None
+        self.keys = set()
+        """The `Authorization` headers that it has been sent."""
         self.window = None
         """If set, tokens are counted, and a request of more is refused with `too_long`."""
         self.too_long = "This model's maximum context length is {window} tokens."
@@ -174,6 +176,7 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError, json.JSONDecodeError):  # the engine was stopped meanwhile
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             model.requests[agent].append(request)
+            model.keys.add(self.headers["Authorization"])
             if model.failures:
                 self._send(*model.failures.pop(0), '{"error": {"message": "Scripted trouble."}}')
             elif model.window and tokens_in(request) > model.window:

@@ -331,7 +331,7 @@ class Agent:
                 text=reply.text,
                 calls=reply.calls,
                 opaque=reply.opaque,
-                model=reply.model,
+                model=reply.origin or reply.model,
             )
         )
         self.pending, self.problems = list(reply.calls), frozenset()

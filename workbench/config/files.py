@@ -16,6 +16,7 @@ from workbench.agents.external import ExternalPrograms, HostedAgent, McpServer
 from workbench.config.options import OPTIONS, Options
 from workbench.config.toml import read_toml_text
 from workbench.config.validation import model_for
+from workbench.events.profiles import Price, Profile
 from workbench.runbooks.source import Place, Problem, explain_typo, invalid, place_at
 from workbench.text import one_line, suggestion
 from workbench.workspace.folders import config_folder
@@ -24,6 +25,12 @@ from workbench.workspace.folders import config_folder
 def _checked_server(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9-]+(_[A-Za-z0-9-]+)*", name) or len(name) > 32:
         raise ValueError("a server's name takes up to 32 letters, digits, '-' and single '_'.")
+    return name
+
+
+def _checked_profile(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise ValueError("a profile's name takes up to 64 letters, digits, '_', '-' and '.'.")
     return name
 
 
@@ -55,6 +62,13 @@ def user_config() -> Options:
     return _options(_read(config_folder() / "config.toml", _user_model))
 
 
+def user_profiles() -> dict[str, Profile]:
+    profiles: dict[str, Profile] = _read(config_folder() / "config.toml", _user_model).get(
+        "profiles", {}
+    )
+    return profiles
+
+
 def external_programs() -> ExternalPrograms:
     config = _read(config_folder() / "config.toml", _user_model)
     return ExternalPrograms(config.get("agents", {}), config.get("mcp", {}))
@@ -68,8 +82,14 @@ def _repository_model() -> type[BaseModel]:
 @cache
 def _user_model() -> type[BaseModel]:
     servers = dict[Annotated[str, AfterValidator(_checked_server)], McpServer]
+    profiles = dict[Annotated[str, AfterValidator(_checked_profile)], Profile]
     options = {name: option for name, option in OPTIONS.items() if option.file}
-    return model_for(options, agents=(dict[str, HostedAgent], None), mcp=(servers, None))
+    return model_for(
+        options,
+        agents=(dict[str, HostedAgent], None),
+        mcp=(servers, None),
+        profiles=(profiles, None),
+    )
 
 
 def _options(config: dict[str, Any]) -> Options:
@@ -106,7 +126,16 @@ def _not_toml(message: str, text: str) -> Problem:
 def _explained(error: ErrorDetails, kind: type[BaseModel]) -> str:
     keys = [step for step in error["loc"] if isinstance(step, str)]
     key = ".".join(keys)
-    if keys[1:] and keys[-1] in _user_model().model_fields:
+    tables: dict[str, type[BaseModel]] = {
+        "agents": HostedAgent,
+        "mcp": McpServer,
+        "profiles": Profile,
+    }
+    known = (Price if keys[2:-1] == ["price"] else tables.get(keys[0], kind)).model_fields
+    is_in_place = keys[0] in tables and len(keys) > 2 and keys[-1] in known
+    if error["type"] == "missing":
+        return f"'{'.'.join(keys[:-1])}' needs a value for '{keys[-1]}'."
+    if keys[1:] and keys[-1] in _user_model().model_fields and not is_in_place:
         return f"Below [{keys[0]}], '{keys[-1]}' is part of that table. Move it above."
     if error["type"] == "value_error":
         return f"In '{key}', {error['ctx']['error']}"
@@ -116,8 +145,6 @@ def _explained(error: ErrorDetails, kind: type[BaseModel]) -> str:
     if key in _user_model().model_fields:
         own = config_folder() / "config.toml"
         return f"Only you can set '{key}', not a repository. Move it to {own}."
-    tables: dict[str, type[BaseModel]] = {"agents": HostedAgent, "mcp": McpServer}
-    known = tables.get(keys[0], kind).model_fields
     return f"There is no setting '{key}'. {suggestion(keys[-1], known)}"
 
 

@@ -33,12 +33,21 @@ class RunFlags(TypedDict, total=False):
 
     model: Annotated[
         str | None,
-        Option("A litellm name, such as openai/gpt-5, or acp:NAME.", "M", "The model", "user"),
+        Option("A profile, a litellm name or acp:NAME.", "M", "The model", "user"),
     ]
     api_base: Annotated[
         str | None,
         Option(
             "The address of the model's server.", "URL", "The address of the model's server", "user"
+        ),
+    ]
+    effort: Annotated[
+        Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None,
+        Option(
+            "How much models reason, unless their profile says.",
+            "LEVEL",
+            "Reasoning effort: low, medium or high",
+            "user",
         ),
     ]
     test: Annotated[
@@ -137,6 +146,7 @@ class Options(RunFlags, total=False):
     shared: Annotated[Sequence[str], Option(file="repository", is_pattern=True)]
     protected: Annotated[Sequence[str], Option(file="repository", is_pattern=True)]
     models: Annotated[Mapping[str, str], Option(file="repository")]
+    fallback: Annotated[Sequence[str], Option(file="user")]
     command_jobs: Annotated[int, Option(file="user")]
     command_cpus: Annotated[float, Option(file="user")]
 

@@ -12,9 +12,10 @@ from urllib.parse import urlsplit
 from workbench.agents.roles import BUILT_IN_ROLES
 from workbench.agents.tools.registry import TOOLS
 from workbench.config.detect import RepositoryFacts
-from workbench.config.files import external_programs, repository_config, user_config
+from workbench.config.files import external_programs, repository_config, user_config, user_profiles
 from workbench.config.options import Options, RunFlags
 from workbench.errors import WorkbenchError
+from workbench.events.profiles import Profile
 from workbench.events.roles import is_hosted
 from workbench.events.settings import Settings
 from workbench.models.client import check_access
@@ -66,10 +67,11 @@ def load_settings(repository: Repository, facts: RepositoryFacts, flags: RunFlag
 
     detected = None if "test" in chosen else facts.test_command()
     own_test = None if flags.get("test") else own.get("test") or detected
-    supplied = _supplied(own, own_test, loaded.runbook if is_inside else None)
+    profiles = user_profiles()
+    supplied = _supplied(own, own_test, loaded.runbook if is_inside else None, profiles)
 
     settings = Settings.model_validate(chosen)
-    _refuse_provider_keys(own.get("pass_env", ()))
+    _refuse_provider_keys(own.get("pass_env", ()), profiles)
     supplied += tuple(line for key, line in settings.openings.items() if key in own)
     defaults = {name: value for name, value in loaded.runbook.inputs.items() if value is not None}
     settings = settings.model_copy(
@@ -83,6 +85,7 @@ def load_settings(repository: Repository, facts: RepositoryFacts, flags: RunFlag
             "from_repository": supplied,
         }
     )
+    settings = _with_profiles(settings, loaded.runbook, profiles)
     return SessionConfig(settings, loaded, str(place.relative_to(root)) if is_inside else None)
 
 
@@ -108,7 +111,10 @@ def revised_settings(
         changes |= {"model": _anchored(repository, model), "models": {}}
     if (test := flags.get("test")) is not None:
         changes["test"] = test.strip() or None
+    # These are read again, so that the user can correct them, and no log can choose a key's way.
+    changes["fallback"] = user_config().get("fallback", ())
     revised = Settings.model_validate(settings.model_dump() | changes)
+    revised = _with_profiles(revised, runbook, user_profiles())
     validate(revised, runbook)
     return revised
 
@@ -126,8 +132,13 @@ def validate(settings: Settings, runbook: Runbook) -> None:
         raise WorkbenchError(
             "Tests are required, but there is no test command.", "Give one with --test."
         )
-    if settings.api_base:
-        _validate_address(settings.api_base)
+    for address in filter(
+        None, [settings.api_base, *(p.api_base for p in settings.profiles.values())]
+    ):
+        _validate_address(address)
+    if hosted := list(filter(settings.is_hosted, settings.fallback)):
+        cause = f"`fallback` names {listed(hosted)}, but a hosted agent cannot take over."
+        raise WorkbenchError(cause, "List only models there.")
     models_of(settings, runbook)  # raises for a role that has no model
 
 
@@ -150,22 +161,43 @@ def models_of(settings: Settings, runbook: Runbook) -> set[str]:
 
 def check_models(settings: Settings, runbook: Runbook) -> None:
     """Raise for a model that cannot work. This can take seconds, so it is done late."""
-    for model in sorted(models_of(settings, runbook)):
+    for model in sorted({*models_of(settings, runbook), *settings.fallback}):
         check_model(model, settings)
 
 
-def check_model(model: str, settings: Settings) -> None:
-    if is_hosted(model):
-        external_programs().agent(model)
-    else:
-        check_access(Model(model, settings.api_base))
+def check_model(name: str, settings: Settings) -> None:
+    model = Model.named(name, settings)
+    if is_hosted(model.name):
+        external_programs().agent(model.name)
+        return
+    try:
+        check_access(model)
+    except WorkbenchError as error:
+        if re.search("[/:]", name) or model.alias or not (profiles := user_profiles()):
+            raise
+        raise WorkbenchError(
+            f"There is no profile '{name}'.", suggestion(name, profiles)
+        ) from error
 
 
 def unknown_roles(settings: Settings, runbook: Runbook) -> list[str]:
     return sorted(settings.models.keys() - {*BUILT_IN_ROLES, *runbook.roles})
 
 
-def _supplied(own: Options, test: str | None, runbook: Runbook | None) -> tuple[str, ...]:
+def _with_profiles(
+    settings: Settings, runbook: Runbook, profiles: Mapping[str, Profile]
+) -> Settings:
+    """Return `settings` with those of the user's profiles that the session could use."""
+    in_stages = (stage.model for stage in runbook.all_stages)
+    named = {settings.model, *settings.models.values(), *settings.fallback, *in_stages}
+    keys = sorted({profile.api_key_env for profile in profiles.values() if profile.api_key_env})
+    used = {name: profile for name, profile in profiles.items() if name in named}
+    return settings.model_copy(update={"profiles": used, "key_variables": tuple(keys)})
+
+
+def _supplied(
+    own: Options, test: str | None, runbook: Runbook | None, profiles: Mapping[str, Profile]
+) -> tuple[str, ...]:
     """Return the commands and hosted agents that the repository names, which need trust."""
     commands, models = (
         [own.get("setup"), test, *own.get("checks", ())],
@@ -175,11 +207,13 @@ def _supplied(own: Options, test: str | None, runbook: Runbook | None) -> tuple[
         commands += runbook.commands
         models += [stage.model for stage in runbook.all_stages if stage.model]
     _refuse_other_hosts(models)
+    models = [profiles[name].model if name in profiles else name for name in models]
     return tuple(dict.fromkeys(filter(None, [*commands, *filter(is_hosted, models)])))
 
 
-def _refuse_provider_keys(names: Iterable[str]) -> None:
-    if keys := list(filter(is_provider_variable, names)):
+def _refuse_provider_keys(names: Iterable[str], profiles: Mapping[str, Profile]) -> None:
+    own = {profile.api_key_env for profile in profiles.values()}
+    if keys := [name for name in names if is_provider_variable(name) or name in own]:
         raise WorkbenchError(
             f"This repository's `pass_env` names {listed(keys)}, which is a model provider's.",
             f"Only you can pass that, in {config_folder() / 'config.toml'}.",

@@ -21,7 +21,6 @@ from workbench.control.threads import run_coroutine
 from workbench.errors import Failed, WorkbenchError
 from workbench.events.messages import Message, ToolCall
 from workbench.events.plans import unused_id
-from workbench.events.roles import is_hosted
 from workbench.events.value import Value
 from workbench.models.chat_format import to_chat_format
 from workbench.models.client import ModelClient, check_access
@@ -76,9 +75,9 @@ def learn(project: ProjectStore, name: str, flags: RunFlags) -> LearnResult:
     state = project.state(session)
     settings = revised_settings(project.repository, state.settings, state.runbook, flags)
     model = settings.model_for("planner") or min(models_of(settings, state.runbook), default=None)
-    if not model or is_hosted(model):
+    if not model or settings.is_hosted(model):
         raise WorkbenchError("This session had no model to ask.", "Give one with --model.")
-    check_access(Model(model, settings.api_base))
+    check_access(Model.named(model, settings))
 
     path = _target(project.repository.root, state)
     stored = stored_at(path)
@@ -86,7 +85,7 @@ def learn(project: ProjectStore, name: str, flags: RunFlags) -> LearnResult:
     before = before if before.endswith("\n") else f"{before}\n"
     goals = clip("\n\n".join(goal.text for goal in state.goals), 4000)
     facts = ["# The runbook", before, "# The goal", goals, "# What went wrong", *problems]
-    after = run_coroutine(_ask(Model(model, settings.api_base), before, "\n\n".join(facts)))
+    after = run_coroutine(_ask(Model.named(model, settings), before, "\n\n".join(facts)))
     if after == before:
         return LearnResult(None, "The model proposes no change.")
     return LearnResult(Revision(path, stored, before, after))

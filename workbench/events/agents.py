@@ -72,6 +72,8 @@ class AgentTold(Event):
 class ModelReplied(Event):
     type = "model.replied"
     model: str
+    origin: str | None = None
+    """The model together with its endpoint, if its profile has its own."""
     seen: int
     """The last event before the request was made. Later messages were not in it."""
     text: str = ""
@@ -85,6 +87,15 @@ class ModelReplied(Event):
     def spent(self) -> Usage | None:
         """The usage to count. It is None for a hosted agent, whose usage is in `TurnEnded`."""
         return None if is_hosted(self.model) else self.usage
+
+
+class ModelAbandoned(Event):
+    """A model is out of quota or stays down, so agents use `successor` until the session pauses."""
+
+    type = "model.abandoned"
+    model: str
+    successor: str
+    reason: str
 
 
 class TurnEnded(Event):

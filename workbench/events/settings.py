@@ -8,6 +8,8 @@ from typing import Literal
 from pathspec import GitIgnoreSpec
 
 from workbench.events.intents import Undeclared
+from workbench.events.profiles import Effort, Profile
+from workbench.events.roles import is_hosted
 from workbench.events.value import Value
 
 SHARED = ("CHANGE*", "NEWS*", "HISTORY*")
@@ -25,6 +27,12 @@ class Settings(Value):
     model: str | None = None
     models: dict[str, str] = {}
     api_base: str | None = None
+    effort: Effort | None = None
+    fallback: tuple[str, ...] = ()
+    profiles: dict[str, Profile] = {}
+    """The profiles that the session's models name."""
+    key_variables: tuple[str, ...] = ()
+    """The variables that hold the key of any profile. Commands do not get them."""
     test: str | None = None
     test_timeout: float = 1800
     test_files: tuple[str, ...] = TEST_FILES
@@ -70,6 +78,13 @@ class Settings(Value):
 
     def model_for(self, role: str) -> str | None:
         return self.models.get(role, self.model)
+
+    def resolve(self, name: str) -> str:
+        """Return the model that `name` stands for, which is `name` unless that is a profile."""
+        return self.profiles[name].model if name in self.profiles else name
+
+    def is_hosted(self, name: str | None) -> bool:
+        return is_hosted(self.resolve(name or ""))
 
     def is_shared(self, path: str) -> bool:
         return matches(self.shared, path)

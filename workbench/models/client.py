@@ -13,8 +13,9 @@ from dataclasses import replace
 
 from workbench.models import litellm, scripted
 from workbench.models.chat_format import Json, unsigned
-from workbench.models.errors import ProviderError
+from workbench.models.errors import ProviderError, Refused
 from workbench.models.model import OPENAI, RESPONSES, Model
+from workbench.models.prices import priced
 from workbench.models.stream import Reply
 from workbench.models.transport import ModelRequest, Transport
 
@@ -39,9 +40,9 @@ def check_access(model: Model) -> None:
     """Raise a `WorkbenchError` for a model that is certain not to answer."""
     if model.is_scripted:
         scripted.ScriptedTransport(model.name)
-    elif model.api_base and model.uses_chat_api:
-        model.read_key()
-    else:
+        return
+    model.read_key()
+    if not (model.api_base and model.uses_chat_api):
         litellm.check_access(model)
 
 
@@ -74,7 +75,7 @@ class ModelClient:
                     raise
                 later = max(self._not_before.get(request.model, 0), time.monotonic() + wait)
                 self._not_before[request.model] = later
-                on_wait(f"Trying {request.model.name} again in {wait:.0f} s. {error}")
+                on_wait(f"Trying {request.model.label} again in {wait:.0f} s. {error}")
 
     async def attempt(self, request: ModelRequest, on_text: Callable[[str], None]) -> Reply:
         """Return a reply with no back-off. Retry only if the error says how to fix the request."""
@@ -119,18 +120,22 @@ class ModelClient:
     async def _receive(self, request: ModelRequest, on_text: Callable[[str], None]) -> Reply:
         reply, now = Reply(), asyncio.get_running_loop().time
         stream = self._transport(request.model).stream(request)
+        patience = max(IDLE_SECONDS, request.model.timeout)
         try:
-            async with asyncio.timeout(IDLE_SECONDS) as idle, aclosing(stream):
+            async with asyncio.timeout(patience) as idle, aclosing(stream):
                 async for chunk in stream:
                     size = reply.size
                     if text := reply.add(chunk):
                         on_text(text)
                     if reply.size > size:
-                        idle.reschedule(now() + IDLE_SECONDS)
+                        idle.reschedule(now() + patience)
         except TimeoutError as error:
-            raise ProviderError(f"The reply did not grow for {IDLE_SECONDS} s.") from error
+            raise ProviderError(f"The reply did not grow for {patience:g} s.") from error
         if reply.finish_reason is None:
             raise ProviderError("The stream ended before the reply did.")
+        if refusal := reply.refusal:
+            raise Refused(refusal)
+        reply.usage = await asyncio.to_thread(priced, request.model, reply.usage)
         return reply
 
 

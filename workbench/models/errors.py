@@ -26,6 +26,15 @@ _TOO_LONG = re.compile(
     | (exceeds|longer\ than|greater\ than)\ the\ (model's\ )?context\ length  # Ollama, LM Studio
     | context\ length\ of\ only                                           # LM Studio
     | reduce\ the\ length\ of\ the\ messages                              # Groq
+    | exceeded\ model\ token\ limit                                       # Kimi
+    | prompt\ contains\ \d+\ tokens | too\ large\ for\ model               # Mistral
+    | range\ of\ input\ length\ should\ be                                # Alibaba
+    | prompt\ exceeds\ max\ length | context\ window\ exceeds\ limit       # Z.ai, MiniMax
+    | too\ many\ (input\ )?tokens(?!,\ please\ wait)                      # Cohere, Bedrock
+    | `inputs`\ tokens\ \+\ `max_new_tokens`                              # Together, TGI
+    | prompt\ token\ count\ of\ \d+\ exceeds | tokens_limit_reached        # GitHub
+    | context[\ _](length|window|size|limit)[\ _](is\ |was\ )?exceeded
+    | exceed(s|ed)?\ (\S+\ ){0,4}context\ (length|window|limit)
     | ContextWindowExceededError                                          # litellm, and its proxy
     """,
     re.IGNORECASE | re.VERBOSE,
@@ -36,6 +45,9 @@ _LIMIT = re.compile(
     (?: (context|prompt|model)\ length\ (is\ |of\ |\()(only\ )?
       | configured\ limit\ of\s
       | tokens\ >\s
+      | model\ token\ limit:\s
+      | input\ length\ should\ be\ \[1,\s
+      | exceeds\ the\ limit\ of\s
       | context\ limit:\ \d+\ \+\ \d+\ >\s
       | (tokens\ allowed|context\ size)\ \(?
       | n_ctx\W{1,5}
@@ -107,7 +119,8 @@ class ProviderError(Exception):
         self.lacks_credit = status == 402 or bool(_NO_CREDIT.search(message))
         self.refuses_signatures = bool(_BAD_SIGNATURE.search(message))
         self.wants_responses_api = bool(_ONLY_RESPONSES.search(message))
-        self._is_final = is_final
+        self._is_untrusted = "CERTIFICATE_VERIFY_FAILED" in message
+        self._is_final = is_final or self._is_untrusted
 
     @property
     def retryable(self) -> bool:
@@ -116,8 +129,17 @@ class ProviderError(Exception):
         return self.status is None or self.status in (408, 409, 429) or self.status >= 500
 
     @property
+    def is_outage(self) -> bool:
+        """Whether another model could answer, because this one is out of quota or is down."""
+        return self.lacks_credit or self.retryable
+
+    @property
     def advice(self) -> str:
         """Return a hint that tells the user what to do about the error."""
+        if self._is_untrusted:
+            return (
+                "If your network has its own certificate authority, name its file in SSL_CERT_FILE."
+            )
         if self.lacks_credit:
             return "Add credit with the provider, or give another --model."
         if self.status in (401, 403):
@@ -125,6 +147,18 @@ class ProviderError(Exception):
         if self.status == 404:
             return "Check the model's name, and --api-base if you gave one."
         return "Try again later." if self.retryable else "Try again, or give another --model."
+
+
+class Refused(ProviderError):
+    """A model, or its provider's content filter, declined to answer."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause, is_final=True)
+        self.is_overflow = self.lacks_credit = False
+
+    @property
+    def advice(self) -> str:
+        return "Tell the agent what you need in other words, or give another --model."
 
 
 def _retry_delay(message: str, headers: Mapping[str, str]) -> float | None:

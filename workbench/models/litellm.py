@@ -15,10 +15,12 @@ from weakref import WeakSet
 from workbench.errors import WorkbenchError
 from workbench.models.errors import ProviderError
 from workbench.models.model import RESPONSES, Model
-from workbench.models.transport import STALL_SECONDS, ModelRequest
+from workbench.models.transport import ModelRequest
 
 _SENT_BACK = ("thinking_blocks", "reasoning_items", "provider_specific_fields")
 _WANT_REASONING_BACK = ("deepseek/", "moonshot/")
+_SIGNED = ("bedrock", "sagemaker", "vertex_ai")
+"""The providers whose requests are authorised by the cloud's own credentials."""
 _OLLAMA = "ollama_chat/"
 _CLASS_NAMES = re.compile(r"^((litellm\.)?(?!ContextWindow)\w+Error: )+|\.? Handle with `litellm.*")
 
@@ -49,7 +51,11 @@ def check_access(model: Model) -> None:
             f"litellm does not know which provider serves '{model.name}'.",
             "Write it as PROVIDER/NAME, such as anthropic/claude-sonnet-4-5 or ollama_chat/qwen3.",
         ) from error
-    missing = [] if model.api_base else litellm.validate_environment(model.name)["missing_keys"]
+    missing = (
+        []
+        if model.api_base or model.read_key()
+        else litellm.validate_environment(model.name)["missing_keys"]
+    )
     # Addresses have defaults, and cloud credentials can come from files that it does not look at.
     if keys := [name for name in missing if name.endswith("_API_KEY")]:
         raise WorkbenchError(
@@ -103,7 +109,9 @@ class LiteLLMTransport:
             "extra_headers": request.headers,
             "stream": True,
             "stream_options": {"include_usage": True},
-            "timeout": STALL_SECONDS,
+            "timeout": self._model.timeout,
+            "reasoning_effort": self._model.effort,
+            "max_tokens": self._model.max_output_tokens,
             "max_retries": 0,
             "drop_params": True,
         }
@@ -117,6 +125,8 @@ class LiteLLMTransport:
             ]
         if key := self._model.read_key():
             arguments["api_key"] = key
+        elif self._model.has_own_endpoint and not provider.startswith(_SIGNED):
+            arguments["api_key"] = "none"  # or else litellm would send it the provider's usual key
         elif provider == "openai" and self._model.api_base and not os.environ.get("OPENAI_API_KEY"):
             arguments["api_key"] = "none"  # a local server needs none, but litellm does
         if model.startswith(RESPONSES):  # litellm does not stream from one that is not listed
@@ -127,7 +137,7 @@ class LiteLLMTransport:
             arguments["extra_body"] = {"truncate": False, "shift": False}
             # litellm asks the server about a model that is not listed, and blocks meanwhile.
             litellm.model_cost.setdefault(model, {"litellm_provider": provider, "mode": "chat"})
-        return arguments
+        return arguments | self._model.extra
 
 
 def _cache_points(request: ModelRequest) -> list[dict[str, object]]:

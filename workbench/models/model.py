@@ -5,11 +5,17 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, field
 
+from pydantic import JsonValue
+
 from workbench.errors import WorkbenchError
+from workbench.events.profiles import Effort, Profile
+from workbench.events.settings import Settings
 
 SCRIPT = "script:"
 OPENAI = "openai/"
 RESPONSES = "openai/responses/"
+STALL_SECONDS = 300
+LOCAL_STALL_SECONDS = 1800
 
 
 @dataclass(frozen=True)
@@ -20,6 +26,40 @@ class Model:
     """The address of its server, or None for the provider's usual one."""
     context_window: int | None = field(default=None, compare=False)
     """How many tokens a request may hold, if that is known. It is learned as a session runs."""
+    effort: Effort | None = None
+    alias: str | None = None
+    """The name of its profile, if it has one."""
+    profile: Profile | None = field(default=None, hash=False)
+
+    @classmethod
+    def named(cls, name: str, settings: Settings) -> Model:
+        """Return the model that a name or a profile stands for."""
+        own = settings.profiles.get(name)
+        profile = own or Profile(model=name)
+        windows = filter(None, [settings.context_window, profile.context_window])
+        return cls(
+            profile.model,
+            profile.api_base or _shared_endpoint(name, profile, settings),
+            min(windows, default=None),
+            profile.effort or settings.effort,
+            name if own else None,
+            own,
+        )
+
+    @property
+    def label(self) -> str:
+        """What the user calls it."""
+        return self.alias or self.name
+
+    @property
+    def origin(self) -> str:
+        """What identifies it for its window and its signatures, which no other server may get."""
+        return f"{self.name} at {self.api_base}" if self.has_own_endpoint else self.name
+
+    @property
+    def has_own_endpoint(self) -> bool:
+        """Whether its profile gives its endpoint. It then gets no key but that profile's."""
+        return bool(self.profile and self.profile.api_base)
 
     @property
     def is_scripted(self) -> bool:
@@ -31,8 +71,26 @@ class Model:
         return self.name.startswith(OPENAI) and not self.name.startswith(RESPONSES)
 
     @property
+    def timeout(self) -> float:
+        """How many seconds it may stay silent. A local server may send nothing until it is done."""
+        is_local = self.name.startswith("ollama") or (self.api_base or "").startswith("http:")
+        usual = LOCAL_STALL_SECONDS if is_local else STALL_SECONDS
+        return (self.profile and self.profile.timeout) or usual
+
+    @property
+    def max_output_tokens(self) -> int | None:
+        return self.profile.max_output_tokens if self.profile else None
+
+    @property
+    def extra(self) -> dict[str, JsonValue]:
+        """Further fields for each request."""
+        return self.profile.extra if self.profile else {}
+
+    @property
     def key_variable(self) -> str | None:
-        """The environment variable that holds its key, or None to leave that to litellm."""
+        """The environment variable that holds its key, or None if it has none or litellm knows."""
+        if self.profile and (self.profile.api_key_env or self.profile.api_base):
+            return self.profile.api_key_env
         return "OPENAI_API_KEY" if self.name.startswith(OPENAI) else None
 
     def read_key(self) -> str:
@@ -43,4 +101,19 @@ class Model:
                 f"{self.key_variable} holds a line break or a character that is not ASCII.",
                 "Set it again, to the key alone.",
             )
+        if not key and self.profile and self.profile.api_key_env:
+            raise WorkbenchError(
+                f"The profile '{self.alias}' needs a key.",
+                f"Set {self.key_variable} in your environment.",
+            )
         return key
+
+
+def _shared_endpoint(name: str, profile: Profile, settings: Settings) -> str | None:
+    """Return the session's endpoint, unless it would be sent a key that is meant for another."""
+    is_for_a_role = name in (settings.model, *settings.models.values())
+    if name not in settings.profiles and (is_for_a_role or name not in settings.fallback):
+        return settings.api_base
+    provider = settings.resolve(settings.model or name).partition("/")[0]
+    is_same = profile.model.partition("/")[0] == provider
+    return settings.api_base if is_same and not profile.api_key_env else None

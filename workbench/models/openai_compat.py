@@ -8,10 +8,13 @@ from collections.abc import AsyncGenerator
 
 import httpx
 
+from workbench.errors import WorkbenchError
 from workbench.models.errors import MAX_ERROR_LENGTH, ProviderError
 from workbench.models.model import Model
+from workbench.models.prices import listing
+from workbench.models.proxies import proxy_for
 from workbench.models.stream import MAX_REPLY, too_long
-from workbench.models.transport import STALL_SECONDS, ModelRequest
+from workbench.models.transport import ModelRequest
 
 _MAX_LINE = 12 * MAX_REPLY
 """In bytes, of which JSON may spend twelve on one character."""
@@ -23,16 +26,35 @@ class OpenAICompatTransport:
         self._url = f"{api_base.rstrip('/')}/chat/completions"
         # Loading the certificates takes a while, and a plain address needs none.
         trusting_none = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        proxy = proxy_for(api_base)
+        try:
+            # With a transport of its own, the client does not read every proxy variable.
+            transport = httpx.AsyncHTTPTransport(
+                verify=trusting_none if api_base.startswith("http:") else True,
+                limits=httpx.Limits(max_connections=None),
+                proxy=proxy,
+            )
+        except (ValueError, ImportError, httpx.InvalidURL) as error:
+            cause = f"The proxy that your environment sets for {api_base} cannot be used."
+            raise WorkbenchError(
+                cause, "Give an http:// proxy, or list the host in NO_PROXY."
+            ) from error
         self._client = httpx.AsyncClient(
-            verify=trusting_none if api_base.startswith("http:") else True,
+            transport=transport,
             headers={"Authorization": f"Bearer {key}"} if key else {},
-            timeout=httpx.Timeout(STALL_SECONDS, connect=15),
-            limits=httpx.Limits(max_connections=None),
+            timeout=httpx.Timeout(model.timeout, connect=15),
         )
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[object]:
+        model = request.model
+        is_openai = listing(model.name) if model.max_output_tokens else False
+        # OpenAI's current models refuse the older name, and many other servers ignore the newer.
+        limit = "max_completion_tokens" if is_openai else "max_tokens"
+        options = {"reasoning_effort": model.effort, limit: model.max_output_tokens}
         body = {
-            "model": request.model.name.partition("/")[2],
+            **{name: value for name, value in options.items() if value},
+            **model.extra,
+            "model": model.name.partition("/")[2],
             "messages": request.messages,
             **({"tools": request.tools} if request.tools else {}),
             "stream": True,
@@ -49,7 +71,9 @@ class OpenAICompatTransport:
                         chunk = json.loads(value)
                         yield chunk if name == b"data" else {"error": chunk}
         except httpx.ReadTimeout as error:
-            raise ProviderError(f"{self._url} sent nothing for {STALL_SECONDS} s.") from error
+            raise ProviderError(
+                f"{self._url} sent nothing for {model.timeout:g} s, which is its `timeout`."
+            ) from error
         except (httpx.HTTPError, httpx.InvalidURL, ValueError, RecursionError) as error:
             raise ProviderError(f"{self._url}: {str(error) or type(error).__name__}") from error
 

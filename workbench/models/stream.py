@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import secrets
 from dataclasses import dataclass, field
+from typing import Annotated
 
-from pydantic import JsonValue, ValidationError
+from pydantic import BeforeValidator, JsonValue, ValidationError
 
-from workbench.events.messages import ToolCall, Usage
+from workbench.events.messages import ToolCall, Usage, parsed_object
 from workbench.events.value import Value
 from workbench.models.chat_format import Json
 from workbench.models.errors import ProviderError
@@ -18,9 +20,18 @@ MAX_REPLY = 4 * 1024 * 1024
 MAX_CALLS = 256
 
 
+def _as_json(arguments: object) -> object:
+    """Some servers send a call's arguments as an object, and not as its text."""
+    return (
+        json.dumps(arguments, ensure_ascii=False)
+        if isinstance(arguments, dict | list)
+        else arguments
+    )
+
+
 class _Function(Value):
     name: str | None = None
-    arguments: str | None = None
+    arguments: Annotated[str | None, BeforeValidator(_as_json)] = None
 
 
 class _CallDelta(Value):
@@ -31,14 +42,29 @@ class _CallDelta(Value):
     extra_content: Json | None = None
 
 
+class _Part(Value):
+    """A piece of content that comes as a list, as Mistral's reasoning does."""
+
+    type: str = "text"
+    text: str | None = None
+    thinking: JsonValue = None
+
+
 class _Delta(Value):
-    content: str | None = None
+    content: str | list[_Part] | None = None
+    refusal: str | None = None
     tool_calls: list[_CallDelta] | None = None
     reasoning: str | None = None
     reasoning_content: str | None = None
     """Servers that use this field, such as DeepSeek, expect it back in later requests."""
     reasoning_details: list[Json] | None = None
     """OpenRouter's format for signed reasoning."""
+
+    @property
+    def text(self) -> str:
+        if not isinstance(self.content, list):
+            return self.content or ""
+        return "".join(part.text or "" for part in self.content if part.type.endswith("text"))
 
 
 class _Choice(Value):
@@ -54,13 +80,19 @@ class _Usage(Value):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     prompt_tokens_details: _Cached | None = None
+    prompt_cache_hit_tokens: int | None = None
+    cached_tokens: int | None = None
     cost: JsonValue = None
 
     def plain(self) -> Usage:
+        details = self.prompt_tokens_details or _Cached()
         return Usage(
             input_tokens=self.prompt_tokens or 0,
             output_tokens=self.completion_tokens or 0,
-            cached_tokens=(self.prompt_tokens_details or _Cached()).cached_tokens or 0,
+            cached_tokens=details.cached_tokens
+            or self.prompt_cache_hit_tokens
+            or self.cached_tokens
+            or 0,
             cost_usd=self.cost if isinstance(self.cost, int | float) and self.cost >= 0 else None,
         )
 
@@ -81,6 +113,15 @@ class _Call:
     arguments: list[str] = field(default_factory=list)
     opaque: Json = field(default_factory=dict)
 
+    def is_followed_by(self, id: str | None, name: str | None) -> bool:
+        """Return whether a piece with this call's index starts another call.
+
+        Some servers give every call the index 0, and others give every piece a new id.
+        """
+        if not (name and self.name) or (id and id == self.id):
+            return False
+        return name != self.name or parsed_object("".join(self.arguments) or "?") is not None
+
 
 def too_long() -> ProviderError:
     limits = f"{MAX_REPLY:,} characters or {MAX_CALLS} calls"
@@ -94,6 +135,7 @@ class Reply:
         self.size = 0
         self._text: list[str] = []
         self._reasoning: list[str] = []
+        self._refusal: list[str] = []
         self._details: list[Json] = []
         self._opaque: Json = {}
         self._calls: list[_Call] = []
@@ -102,6 +144,14 @@ class Reply:
     @property
     def text(self) -> str:
         return _joined(self._text)
+
+    @property
+    def refusal(self) -> str | None:
+        """Return why the model or its provider declined to answer, if one did."""
+        if self._refusal or self.finish_reason == "refusal":
+            return f"It refused: {_joined(self._refusal) or self.text or 'it gave no reason.'}"
+        is_filtered = self.finish_reason == "content_filter"
+        return "The provider's content filter stopped the reply." if is_filtered else None
 
     @property
     def calls(self) -> tuple[ToolCall, ...]:
@@ -141,12 +191,15 @@ class Reply:
         self._add_reasoning(delta)
         for part in delta.tool_calls or ():
             self._add_to_call(part)
-        self._extend(self._text, delta.content)
-        return delta.content or ""
+        self._extend(self._text, delta.text)
+        self._extend(self._refusal, delta.refusal)
+        return delta.text
 
     def _add_reasoning(self, delta: _Delta) -> None:
         self._extend(self._reasoning, delta.reasoning_content)
         self._count(delta.reasoning)
+        for part in delta.content if isinstance(delta.content, list) else ():
+            self._count(str(part.thinking or ""))
         for detail in delta.reasoning_details or ():
             last = self._details[-1] if self._details else {}
             text_key = "summary" if detail.get("type") == "reasoning.summary" else "text"
@@ -162,12 +215,7 @@ class Reply:
     def _add_to_call(self, part: _CallDelta) -> None:
         function = part.function or _Function()
         call = next((call for call in reversed(self._calls) if call.index == part.index), None)
-        # Some servers give every call index 0, so a second id or name also starts a new call.
-        if part.id and call and call.id:
-            starts = part.id != call.id
-        else:
-            starts = bool(function.name and call and call.name)
-        if call is None or starts:
+        if call is None or call.is_followed_by(part.id, function.name):
             call = _Call(part.index)
             self._calls.append(call)
         call.id, call.name = call.id or part.id or "", call.name or function.name or ""

@@ -10,9 +10,6 @@ from urllib.parse import quote
 from workbench.models.chat_format import Json
 from workbench.models.model import Model
 
-STALL_SECONDS = 300
-"""How long a provider may send nothing."""
-
 
 @dataclass(frozen=True)
 class ModelRequest:
@@ -24,6 +21,8 @@ class ModelRequest:
     """How many of the messages come from another agent's conversation."""
     cached: int = 0
     """How many of them that agent has sent as one request, so that the provider has them cached."""
+    cache_key: str | None = None
+    """A name that the requests which begin alike have in common."""
 
     @property
     def headers(self) -> dict[str, str]:

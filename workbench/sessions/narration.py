@@ -9,7 +9,7 @@ from workbench import events
 from workbench.events import Event, Purpose
 from workbench.events.agents import Caveat, Parent
 from workbench.events.messages import ToolCall
-from workbench.sessions.state.wording import OUT_OF_TIME, describe_flag
+from workbench.sessions.state.wording import OUT_OF_TIME, describe_fallback, describe_flag
 from workbench.text import counted, duration, listed, one_line
 
 _CHECKS = {
@@ -166,6 +166,8 @@ def _of_agents(event: Event) -> tuple[str, Tone] | None:
             return f"its request was too long; it now keeps to {tokens:,} tokens", Tone.WARNING
         case events.WindowLearned(model=model, tokens=tokens):
             return f"{model} takes {tokens:,} tokens", Tone.DETAIL
+        case events.ModelAbandoned():
+            return describe_fallback(event), Tone.WARNING
         case events.TurnEnded(reason=reason, seconds=seconds):
             return f"its turn ended ({reason}) after {duration(seconds)}", Tone.DETAIL
         case events.ContextPruned():

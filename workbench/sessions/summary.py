@@ -169,7 +169,7 @@ def summarise_agent(state: State, name: str) -> AgentSummary:
         usage=summarise_usage(agent.usage),
         model=state.model_name(agent),
         tools=list(agent.tools),
-        messages=to_chat_format(agent.messages, state.model_name(agent)),
+        messages=to_chat_format(agent.messages, state.model_of(agent).origin),
         inherited=InheritedSummary(agent=start.agent, messages=start.length) if start else None,
         pending=pending,
         leftover=str(leftover) if leftover else None,

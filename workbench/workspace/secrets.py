@@ -82,9 +82,11 @@ class _Secret(NamedTuple):
 class Secrets:
     """The likely secrets in the environment and in the checkout's dotenv files."""
 
-    def __init__(self, repository: Repository) -> None:
+    def __init__(self, repository: Repository, key_variables: Collection[str] = ()) -> None:
+        """`key_variables` are known to hold keys, whatever their names and values look like."""
         self._objects = repository.objects
-        secrets = _find(repository)
+        keys = (_Secret(name, os.environ.get(name, "").strip()) for name in key_variables)
+        secrets = [*_find(repository), *(key for key in keys if key.is_distinctive)]
         self._masks = {secret.mask for secret in secrets}
         self._secrets = {text: secret for secret in secrets for text, _ in secret.spellings()}
         self._masked = dict(spelling for secret in secrets for spelling in secret.spellings())

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import json
 from abc import abstractmethod
 from asyncio import to_thread
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
+from operator import getitem
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 from pydantic import ConfigDict, JsonValue, ValidationError
+from pydantic_core import ErrorDetails
 
 from workbench.events import GoalScope, QuestionAnswered, TaskScope, Topic, Verdict
 from workbench.events.agents import Excerpt
@@ -156,11 +160,22 @@ class Schema(Value):
     def parse(cls, call: ToolCall) -> Self:
         """Return the arguments of `call`. Raise `ToolError` if they do not fit the schema."""
         try:
-            return cls.model_validate(arguments_of(call))
+            return cls._validate(arguments_of(call))
         except ValidationError as invalid:
             problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in invalid.errors())
             fields = ", ".join(cls.model_fields)
             raise ToolError(f"{call.name} takes {fields}. {listed(problems)}.") from invalid
+
+    @classmethod
+    def _validate(cls, arguments: dict[str, JsonValue]) -> Self:
+        """Validate arguments, of which some models send a list or an object as a string of JSON."""
+        while True:
+            try:
+                return cls.model_validate(arguments)
+            except ValidationError as invalid:
+                decoded = [_decode(arguments, error) for error in invalid.errors()]
+                if not any(decoded):
+                    raise
 
     @classmethod
     @cache
@@ -217,6 +232,18 @@ def arguments_of(call: ToolCall) -> dict[str, JsonValue]:
     if (arguments := call.parsed()) is None:
         raise ToolError(f"The arguments are not a JSON object: {one_line(call.arguments, 200)}")
     return arguments
+
+
+def _decode(arguments: Any, error: ErrorDetails) -> bool:
+    """Replace the string at which `error` points by the list or object in it, if it holds one."""
+    if error["type"] not in ("tuple_type", "dict_type", "model_type"):
+        return False
+    with suppress(ValueError, TypeError, LookupError, RecursionError):
+        if isinstance(value := json.loads(error["input"]), list | dict):
+            *path, last = error["loc"]
+            reduce(getitem, path, arguments)[last] = value
+            return True
+    return False
 
 
 def _portable(node: dict[str, Any], root: dict[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from workbench.engine.runtime.context import Context
 from workbench.events.agents import Parent
 from workbench.events.messages import ToolCall
 from workbench.events.plans import Task
-from workbench.events.roles import agent_name, is_hosted
+from workbench.events.roles import agent_name
 from workbench.runbooks.machine import first_stage
 from workbench.runbooks.model import Stage
 from workbench.sessions.scheduler.effects import CallTool
@@ -33,7 +33,7 @@ def inheriting_stages(state: State) -> list[Stage]:
     return [
         stage
         for stage in state.runbook.task_stages.values()
-        if stage.context == "planner" and not is_hosted(_model_name(state, stage))
+        if stage.context == "planner" and not state.settings.is_hosted(_model_name(state, stage))
     ]
 
 
@@ -99,11 +99,12 @@ def _preview(worktree: Worktree, tree: str, calls: Sequence[ToolCall], tools: Se
 async def unknown_windows(context: Context) -> list[events.Event]:
     """Learn the context windows of the models that may continue a planner's conversation."""
     state = context.state
-    names = {_model_name(state, stage) for stage in inheriting_stages(state)} - state.windows.keys()
+    models = (state.model_named(_model_name(state, stage)) for stage in inheriting_stages(state))
     return [
-        events.WindowLearned(model=name, tokens=window)
-        for name in sorted(names)
-        if name and (window := await context.models.context_window(state.model_named(name)))
+        events.WindowLearned(model=model.origin, tokens=window)
+        for model in dict.fromkeys(models)
+        if model.origin not in state.windows
+        and (window := await context.models.context_window(model))
     ]
 
 

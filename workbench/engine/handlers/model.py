@@ -14,6 +14,7 @@ from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
 from workbench.events import Reason
 from workbench.events.messages import Message
+from workbench.events.roles import role_of
 from workbench.models.chat_format import to_chat_format
 from workbench.models.errors import ProviderError
 from workbench.models.stream import Reply
@@ -26,9 +27,9 @@ _SHRINK = 0.7
 
 async def call_model(context: Context, effect: CallModel) -> Outcome:
     state, agent = context.state, context.state.agents[effect.agent]
-    model = effect.model.name
-    if model not in state.windows and (window := await context.models.context_window(effect.model)):
-        return [events.WindowLearned(model=model, tokens=window)]
+    model = effect.model
+    if model.origin not in state.windows and (window := await context.models.context_window(model)):
+        return [events.WindowLearned(model=model.origin, tokens=window)]
     names = agent.offered or agent.tools
     tools = [tool for toolset in context.toolsets for tool in await toolset.definitions(names)]
     seen, started = state.seq, time.monotonic()
@@ -40,7 +41,8 @@ async def call_model(context: Context, effect: CallModel) -> Outcome:
         return after_provider_error(context, effect, error)
     replied = events.ModelReplied(
         agent=agent.name,
-        model=model,
+        model=model.name,
+        origin=model.origin if model.has_own_endpoint else None,
         seen=seen,
         text=reply.text,
         calls=reply.calls,
@@ -51,7 +53,7 @@ async def call_model(context: Context, effect: CallModel) -> Outcome:
     )
     is_first_unpriced = reply.usage.cost_usd is None and not state.usage.unpriced
     if is_first_unpriced and state.settings.budget is not None:
-        text = f"{model} has no known price, so --budget cannot count it."
+        text = f"{model.label} has no known price, so --budget cannot count it."
         return [replied, events.Noted(text=text)]
     return [replied]
 
@@ -71,10 +73,12 @@ async def request_reply(
     request = ModelRequest(
         effect.model,
         effect.agent,
-        to_chat_format(messages, effect.model.name),
+        to_chat_format(messages, effect.model.origin),
         [tool.as_chat_tool() for tool in tools],
         inherited.length if inherited else 0,
         inherited.cached if inherited else 0,
+        # Coders begin with the planner's conversation, and other agents as their role does.
+        f"{context.state.session}-{inherited.agent if inherited else role_of(effect.agent)}",
     )
     return await context.models.reply(
         request, partial(context.streams.add, effect.scope), note_wait
@@ -82,9 +86,18 @@ async def request_reply(
 
 
 def after_provider_error(context: Context, effect: CallModel, error: ProviderError) -> Outcome:
-    """Learn the context window from a request that was too long, or else pause the session."""
-    agent, model = context.state.agents[effect.agent], effect.model.name
+    """Learn the context window from a request that was too long, fall back, or else pause."""
+    state = context.state
+    agent, model = state.agents[effect.agent], effect.model.label
     message, overflows = str(error), agent.conversation.overflows
+    if error.is_outage and model in state.successors:  # another agent has found that out already
+        return []
+    if error.is_outage and (successor := state.successor_of(effect.model)):
+        return [
+            events.ModelAbandoned(
+                agent=agent.name, model=model, successor=successor, reason=message
+            )
+        ]
     if not error.is_overflow:
         detail = f"{model} did not answer {agent.name}. {message} {error.advice}".strip()
     elif overflows >= MAX_OVERFLOWS:
@@ -96,6 +109,8 @@ def after_provider_error(context: Context, effect: CallModel, error: ProviderErr
         is_first_try = not overflows
         window = error.window if is_first_try and error.window else int(agent.tokens * _SHRINK)
         return [
-            events.WindowLearned(agent=agent.name, model=model, tokens=window, overflow=message)
+            events.WindowLearned(
+                agent=agent.name, model=effect.model.origin, tokens=window, overflow=message
+            )
         ]
     return [events.PauseRequested(reason=Reason.PROVIDER, detail=detail)]

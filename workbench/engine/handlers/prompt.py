@@ -15,7 +15,7 @@ from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
 from workbench.events.agents import Parent
 from workbench.events.resources import Resource
-from workbench.events.roles import is_hosted, is_mcp, role_of
+from workbench.events.roles import is_mcp, role_of
 from workbench.runbooks.model import Review, Stage
 from workbench.sessions.scheduler.effects import StartAgent
 from workbench.sessions.state.runs import GoalRun, Run, TaskRun
@@ -69,7 +69,7 @@ async def _select(
     patterns = [t for t in role.tools if t in chosen and t != "finish" and not is_mcp(t)]
     patterns += ["process"] if "run" in patterns and "process" not in patterns else []
     patterns.append("finish")
-    if not is_hosted(stage.model or state.settings.model_for(role_name)):
+    if not state.settings.is_hosted(stage.model or state.settings.model_for(role_name)):
         patterns += filter(is_mcp, chosen)
         patterns += ["*__*"] if role_name == "coder" and stage.tools is None else []
     selections = [await toolset.select(patterns) for toolset in context.toolsets]
@@ -88,7 +88,7 @@ async def _offered(
     run = state.run(effect.scope)
     if not start.briefed_at and isinstance(run, GoalRun) and "submit_plan" in tools:
         model = state.stage(run).model or state.settings.model_for(role_of(effect.agent))
-        for stage in [] if is_hosted(model) else inheriting_stages(state):
+        for stage in [] if state.settings.is_hosted(model) else inheriting_stages(state):
             shown = (*(shown or ()), *(await _select(context, stage, stage.agent or ""))[0])
     return tuple(dict.fromkeys([*shown, *tools])) if shown else None
 

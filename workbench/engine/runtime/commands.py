@@ -50,9 +50,17 @@ def values_for(state: State, scope: Scope) -> dict[str, str]:
 def job_for(context: Context, scope: Scope, commit: str, tree: str, command: Command) -> Job:
     state, settings = context.state, context.state.settings
     values = values_for(state, scope)
+    command = replace(command, withheld=settings.key_variables)
     if context.is_trusted and settings.executor == "local":
         command = replace(command, ports=settings.ports, passed=settings.pass_env)
-    setup = Command("", SETUP_SECONDS, values, context.is_trusted, passed=command.passed)
+    setup = Command(
+        "",
+        SETUP_SECONDS,
+        values,
+        context.is_trusted,
+        passed=command.passed,
+        withheld=command.withheld,
+    )
     detects = context.is_trusted and state.options.trust and not settings.setup
     return Job(
         commit=commit,

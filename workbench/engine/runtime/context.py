@@ -63,7 +63,8 @@ class Context:
         programs: ExternalPrograms,
         executor: Executor | None = None,
     ) -> Context:
-        pin, hosted, secrets = Pin(repository, journal.session), HostedAgents(), Secrets(repository)
+        pin, hosted = Pin(repository, journal.session), HostedAgents()
+        secrets = Secrets(repository, settings.key_variables)
         worktrees = Worktrees(repository, journal, pin, hosted.dismiss)
         return cls(
             repository=repository,

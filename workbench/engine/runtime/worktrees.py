@@ -80,11 +80,11 @@ class Worktrees:
         live = self._journal.state.live.values()
         may_land = {task.landing.tree if task.landing else task.tree for task in live}
         built = {worktree: Layers(worktree).tree for worktree in self._for_checks}
-        ranked = sorted(reversed(built), key=lambda w: (built[w] != tree, built[w] in may_land))
-        is_reserved = ranked and built[ranked[0]] in may_land - {tree}
+        ranked = sorted(built, key=lambda w: (built[w] == tree, built[w] not in may_land))
+        is_reserved = ranked and built[ranked[-1]] in may_land - {tree}
         if ranked and not (is_reserved and len(ranked) < _IDLE_FOR_CHECKS):
-            self._for_checks.remove(ranked[0])
-            return ranked[0]
+            self._for_checks.remove(ranked[-1])
+            return ranked[-1]
         self._checks_made += 1
         worktree = self._pool.take(f"check-{self._checks_made}")
         forget_owner(worktree)

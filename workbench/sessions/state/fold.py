@@ -16,7 +16,7 @@ from workbench.sessions.state.fold_tasks import add_tasks, fold_task
 from workbench.sessions.state.questions import Question
 from workbench.sessions.state.runs import Evidence, GoalRun, Remark, Run, TaskRun
 from workbench.sessions.state.session import State, Status
-from workbench.sessions.state.wording import describe_check
+from workbench.sessions.state.wording import describe_check, describe_fallback
 
 _STEP_RESULTS = (
     events.ModelReplied,
@@ -27,6 +27,7 @@ _STEP_RESULTS = (
     events.TaskLanded,
 )
 _REQUESTS = (events.GoalAdded, events.QuestionAnswered, events.TaskDropped, events.TasksAdded)
+_WINDOW_SETTINGS = ("context_window", "api_base", "profiles")
 _TASK_REQUESTS = (events.AgentTold, events.ShellClosed)
 
 
@@ -76,16 +77,17 @@ def _fold_session(state: State, event: events.Event) -> None:
             _pause(state, Reason.FORKED)
         case events.SettingsChanged():
             old, state.settings = state.settings, event.settings
-            if (old.context_window, old.api_base) != (
-                event.settings.context_window,
-                event.settings.api_base,
-            ):
+            if any(getattr(old, n) != getattr(event.settings, n) for n in _WINDOW_SETTINGS):
                 state.windows.clear()  # what was learned may no longer be so
         case events.SessionResumed():
             _forget_stale_checks(state, event.options)
             state.status, state.reason, state.detail = Status.RUNNING, None, ""
             state.options, state.stop, state.tripped = event.options, None, None
             state.has_stepped = state.has_new_work = False
+            state.successors.clear()
+        case events.ModelAbandoned():
+            state.successors[event.model] = event.successor
+            state.notices.append(describe_fallback(event))
         case events.PauseRequested():
             state.stop, state.tripped = state.stop or event, None
             if event.breakpoint and "cost" in parse(event.breakpoint):

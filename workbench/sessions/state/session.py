@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from datetime import datetime
 from enum import StrEnum
 from itertools import takewhile
@@ -73,6 +74,8 @@ class State:
         self.agents = Agents()
         self.usage = UsageTotals()
         self.windows: dict[str, int] = {}
+        self.successors: dict[str, str] = {}
+        """For each model that is out of quota or down, the one that stands in for it."""
         self.plane = Plane(start.head)
         self.backlog = Backlog(self.tasks, self.live, self.plane)
         self.landing_queue: list[str] = []
@@ -198,15 +201,23 @@ class State:
         return self.results.get((self.trees.get(commit, ""), command or ""))
 
     def model_name(self, agent: Agent) -> str | None:
-        return agent.model or self.settings.model_for(role_of(agent.name))
+        return self.model_of(agent).name or None
 
     def model_of(self, agent: Agent) -> Model:
-        return self.model_named(self.model_name(agent) or "")
+        return self.model_named(agent.model or self.settings.model_for(role_of(agent.name)) or "")
 
     def model_named(self, name: str) -> Model:
-        """Return a model with the smallest context window that is set or known."""
-        limits = filter(None, [self.settings.context_window, self.windows.get(name)])
-        return Model(name, self.settings.api_base, min(limits, default=None))
+        """Return the model that serves for `name`, with its smallest known window."""
+        while name in self.successors:
+            name = self.successors[name]
+        model = Model.named(name, self.settings)
+        limits = filter(None, [model.context_window, self.windows.get(model.origin)])
+        return replace(model, context_window=min(limits, default=None))
+
+    def successor_of(self, model: Model) -> str | None:
+        """Return the first model in `fallback` that could take over from `model`."""
+        out = {model.label, *self.successors}
+        return next((name for name in self.settings.fallback if name not in out), None)
 
     def taken_ids(self, scope: Scope) -> set[str]:
         """Return the task ids that a new plan may not use. A failed task's id is free again."""

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from workbench.events import CheckFinished
+from workbench.events import CheckFinished, ModelAbandoned
 from workbench.events.evidence import Flag, FlagKind
 from workbench.events.reports import Report
 from workbench.text import counted, listed
@@ -55,6 +55,10 @@ def describe_set_up_problem(check: CheckFinished) -> str:
         f"{check.sandbox_cause} `workbench doctor` can try it outside the sandbox, and `--sandbox "
         "off` runs everything there."
     )
+
+
+def describe_fallback(event: ModelAbandoned) -> str:
+    return f"{event.model} did not answer, so {event.successor} takes over. {event.reason}"
 
 
 def describe_weak_tests(tests: Sequence[str]) -> str:

@@ -50,6 +50,8 @@ class Command:
     """The ports of this machine's loopback interface that it can reach without the network."""
     passed: Sequence[str] = ()
     """The variables that it gets although they look like secrets."""
+    withheld: Sequence[str] = ()
+    """The variables that it does not get, although they may not look like secrets."""
     borrow_environments: bool = True
     """Whether the checkout's `.venv` and `node_modules` stand in where the worktree has none."""
     guest: Guest | None = None
@@ -93,7 +95,13 @@ def project_environment(
 def variables(sandbox: Sandbox, worktree: Worktree, command: Command) -> dict[str, str]:
     """Return the environment variables of a command."""
     inherited = environment_without_repository() if command.guest else environment_without_keys()
-    for name in ("SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "TMUX", "PWD"):
+    for name in (
+        "SSH_AUTH_SOCK",
+        "DBUS_SESSION_BUS_ADDRESS",
+        "TMUX",
+        "PWD",
+        *(() if command.guest else command.withheld),
+    ):
         inherited.pop(name, None)
     inherited |= {name: os.environ[name] for name in command.passed if name in os.environ}
     if _may_watch(worktree, command.text) and not inherited.get("CI"):
