@@ -6,258 +6,167 @@ keys and optional parameters. Other changes merge only if an unchanged line lies
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from workbench.regions.inside import parameters
+from workbench.regions.inside import entries, parameters, statements
 from workbench.regions.inside.elements import (
-    Element,
     Elements,
+    Three,
     are_alike,
+    changed_alone,
     has_statements,
+    is_docstring,
+    is_same_code,
     is_text,
     match,
-    shape,
+    written,
 )
-from workbench.regions.inside.prose import merge_prose
-from workbench.regions.inside.statements import Uses
-from workbench.regions.inside.three_way import Hunk, Matches, Texts, equal_items, hunks
+from workbench.regions.inside.prose import merge_comments, merge_docstring
+from workbench.regions.inside.three_way import Texts, equal_items, hunks
 from workbench.regions.parse.nodes import walk
 from workbench.regions.parse.outline import split_lines
-
-Three = tuple[Element, Element, Element]
-Key = Callable[[Element], bytes | None]
-
-_CLAUSE = re.compile(r"clause|case|_arm$|^(when|elsif|rescue|decorator|switch_)|enum")
-"""The types of the nodes among which the first that applies wins, or that count their place."""
 
 
 @dataclass(frozen=True)
 class CodeMerge:
     calls: parameters.NewCalls
 
-    def statements(self, base: Elements, ours: Elements, theirs: Elements) -> Texts:
-        versions = (base, ours, theirs)
-        found = list(hunks(base.items, ours.items, theirs.items, match))
-        kept = [hunk.after for hunk in found if hunk.after]
-        is_reindented = any(len({item.indent for item in three} - {None}) > 1 for three in kept)
-        if is_reindented or _share_a_line(kept) or _add_the_same_apart(found):
-            return Texts(*(_written(side.items) + side.rest for side in versions))
-        parts = [
-            part for hunk in found for part in (_statement_hunk(hunk), *self._element(hunk.after))
-        ]
-        return Texts.joined([*parts, _comments(Texts(*(side.rest for side in versions)))])
+    def statements(self, *versions: Elements) -> Texts:
+        base, ours, theirs = (side.items for side in versions)
+        found = list(hunks(base, ours, theirs, match))
+        if statements.interfere(found):
+            return Texts(*(written(side.items) + side.rest for side in versions))
+        parts = [p for h in found for p in (statements.merge_hunk(h), *self._element(h.after))]
+        return Texts.joined([*parts, merge_comments(Texts(*(side.rest for side in versions)))])
 
     def _element(self, three: Three | None, separator: bytes | None = None) -> Iterator[Texts]:
-        if three:
-            separators = Texts(*(item.separator for item in three)).simplified()
-            yield _comments(Texts(*(item.lead for item in three)))
-            yield self._node(*(item.node for item in three))
-            yield separators if separator is None else Texts.merged(separator)
-            yield _comments(Texts(*(item.tail for item in three)))
+        """Yield the merged lead, and then the other parts of an element."""
+        if not three:
+            return
+        if _strands_a_comment(three):
+            yield Texts(*(item.whole for item in three))
+            return
+        separators = Texts(*(item.separator for item in three)).simplified()
+        yield merge_comments(Texts(*(item.lead for item in three)))
+        yield self._node(*(item.node for item in three))
+        yield separators if separator is None else Texts.merged(separator)
+        yield merge_comments(Texts(*(item.tail for item in three)))
 
-    def _node(self, base: Node, ours: Node, theirs: Node) -> Texts:
-        nodes = (base, ours, theirs)
+    def _node(self, *nodes: Node) -> Texts:
+        base, ours, theirs = nodes
         texts = Texts(*(node.text or b"" for node in nodes))
         if (merged := texts.simplified()).is_merged:
             return merged
-        if base.type == ours.type == theirs.type and base.children:
-            merged = self._by_kind(base, texts, *map(Elements.of, nodes)) or texts
-        if merged.is_merged:
+        if (merged := self._by_kind(texts, nodes) or texts).is_merged:
             return merged
-        before, mine, other = (list(shape(node)) for node in nodes)
-        if other in (before, mine):
+        if is_same_code(theirs, base) or is_same_code(theirs, ours):
             return Texts.merged(texts.ours)
-        return Texts.merged(texts.theirs) if mine == before else merged
+        return Texts.merged(texts.theirs) if is_same_code(ours, base) else merged
 
-    def _by_kind(
-        self, node: Node, texts: Texts, base: Elements, ours: Elements, theirs: Elements
-    ) -> Texts | None:
-        if is_text(node):
-            return merge_prose(texts) if _is_docstring(node) else _far_apart(texts)
-        if has_statements(node):
-            return self.statements(base, ours, theirs)
-        if parameters.is_parameter_list(node):
-            old, *sides = (side.items[1:-1] for side in (base, ours, theirs))
-            if not (node.parent and parameters.may_extend(node.parent, old, sides, self.calls)):
+    def _by_kind(self, texts: Texts, nodes: Sequence[Node]) -> Texts | None:
+        base = nodes[0]
+        if len({node.type for node in nodes}) > 1:
+            return self._wrapped(nodes)
+        if is_text(base) or not base.child_count:
+            return merge_docstring(texts) if is_docstring(base) else _far_apart(texts, nodes)
+        if any(_moves_inward(texts.base, side) for side in texts[1:]):
+            return _far_apart(texts, nodes)
+        versions = [Elements.of(node) for node in nodes]
+        if has_statements(base):
+            return self.statements(*versions)
+        if parameters.is_parameter_list(base):
+            old, *sides = (side.items[1:-1] for side in versions)
+            if not (base.parent and parameters.may_extend(base.parent, old, sides, self.calls)):
                 return None
-            return self._entries(parameters.name_of, base, ours, theirs)
-        has_keys = any(item.key for item in (*ours.items, *theirs.items))
-        if has_keys and (merged := self._entries(lambda item: item.key, base, ours, theirs)):
-            return merged
-        if len(base.items) == len(ours.items) == len(theirs.items):
-            kept = list(zip(base.items, ours.items, theirs.items, strict=True))
-            if sum(len({item.text for item in three}) > 1 for three in kept) == 1:
-                rest = _comments(Texts(base.rest, ours.rest, theirs.rest))
-                return Texts.joined([*(p for three in kept for p in self._element(three)), rest])
-        return None if "argument" in node.type else _far_apart(texts)
+            merged = self._entries(parameters.name_of, versions)
+        else:
+            merged = self._entries(lambda item: item.key, versions)
+        if merged or len({len(side.items) for side in versions}) > 1:
+            return merged or _far_apart(texts, nodes)
+        return self._parts(texts, versions)
 
-    def _entries(self, key: Key, *versions: Elements) -> Texts | None:
-        """Merge a list in brackets, in which only the entries that have a key may change."""
+    def _wrapped(self, nodes: Sequence[Node]) -> Texts | None:
+        """Merge a definition that only some versions decorate or export."""
+        fields = ("definition", "declaration")
+        inner = [next(filter(None, map(node.child_by_field_name, fields)), node) for node in nodes]
+        pairs = list(zip(nodes, inner, strict=True))
+        if len({node.type for node in inner}) > 1 or any(a.end_byte > b.end_byte for a, b in pairs):
+            return None
+        above = Texts(*((a.text or b"")[: b.start_byte - a.start_byte] for a, b in pairs))
+        return Texts.joined([above.simplified(), self._node(*inner)])
+
+    def _parts(self, texts: Texts, versions: Sequence[Elements]) -> Texts | None:
+        """Merge the parts of an expression or a simple statement one by one."""
+        kept = list(zip(*(side.items for side in versions), strict=True))
+        if (changed_alone(kept, 1) or changed_alone(kept, 2)) and not _far_apart(texts, ()):
+            return None
+        rest = merge_comments(Texts(*(side.rest for side in versions)))
+        return Texts.joined([*(part for three in kept for part in self._element(three)), rest])
+
+    def _entries(self, key: entries.Key, versions: Sequence[Elements]) -> Texts | None:
+        """Merge a list in brackets, to which entries that have a key may be added."""
         if any(side.items[0].node.is_named or side.items[-1].node.is_named for side in versions):
             return None
-        base, ours, theirs = (side.items[1:-1] for side in versions)
-        if not (entries := _combined(key, base, ours, theirs)):
+        lists = [side.items[1:-1] for side in versions]
+        if not any(map(key, lists[1])) and not any(map(key, lists[2])):
+            return None
+        if not (combined := entries.combined(key, *lists)):
             return None
         # The side that has more lines gives the layout.
         host = max(versions[1:], key=lambda side: sum(b"\n" in e.lead for e in side.items))
         model = host.items[1:-1]
-        parts = list(
-            self._element((versions[0].items[0], versions[1].items[0], versions[2].items[0]))
-        )
-        for index, three in enumerate(entries):
-            is_last = index == len(entries) - 1
-            separator = (model[-1].separator if model else b"") if is_last else b","
-            lead, *rest = self._element(three, separator)
-            if not any(item.lead.strip() for item in three):
-                own = next((item for item in three if any(item is m for m in model[1:])), None)
-                lead = Texts.merged(own.lead if own and index else _spacing(model, index))
+        spaced = {id(item) for item in model[1:]}
+        separators = [entries.separator(lists)] * len(combined)
+        separators[-1] = model[-1].separator if model else b""
+        opening, mine, other = (side.items[0] for side in versions)
+        parts = list(self._element((opening, mine, other)))
+        for index, three in enumerate(combined):
+            lead, *rest = self._element(three, separators[index])
+            if rest and not any(item.lead.strip() for item in three):
+                own = next((item for item in three if index and id(item) in spaced), None)
+                lead = Texts.merged(own.lead if own else entries.spacing(model, index))
             parts += [lead, *rest]
-        closing = _comments(Texts(*(side.items[-1].whole for side in versions)))
+        closing = merge_comments(Texts(*(side.items[-1].whole for side in versions)))
         return Texts.joined([*parts, closing])
 
 
-def _combined(
-    key: Key, base: Sequence[Element], ours: Sequence[Element], theirs: Sequence[Element]
-) -> list[Three] | None:
-    """Return the versions of each entry of the merged list, or None if the lists conflict.
+def _strands_a_comment(three: Three) -> bool:
+    """Return whether one side comments on an element, which the other replaces or wraps."""
+    base = three[0]
+    for side, other in (three[1:], three[:0:-1]):
+        if side.text == other.text or other.text == base.text:
+            continue
+        has_lead = side.lead.split() not in (base.lead.split(), other.lead.split())
+        has_tail = side.tail.strip() not in (base.tail.strip(), other.tail.strip())
+        is_definition = any(map(has_statements, walk(base.node)))
+        if (has_lead or has_tail) and not (is_definition or base.key or are_alike(base, other)):
+            return True
+        if has_tail and other.text.count(b"\n") > side.text.count(b"\n") == 0:
+            return True
+    return False
 
-    Entries with a key may be added. Only one side may change the others.
+
+def _moves_inward(base: bytes, side: bytes) -> bool:
+    """Return whether the first line now stands lower, as when a branch is put before an `if`."""
+    first, newline, rest = base.partition(b"\n")
+    top, _, below = side.partition(b"\n")
+    is_header = bool(newline) and len(first.split()) > 1
+    return is_header and top != first and below.count(first) > rest.count(first)
+
+
+def _far_apart(texts: Texts, nodes: Sequence[Node]) -> Texts | None:
+    """Merge by lines as git does, which needs an unchanged line between any two changes.
+
+    The sides must not change one list of arguments or parameters, in which places count.
     """
-
-    def by_key(old: Sequence[Element], new: Sequence[Element]) -> Matches:
-        return equal_items(*([key(item) for item in side] for side in (old, new)))
-
-    if len({sum(not key(item) for item in side) for side in (base, ours, theirs)}) > 1:
-        return None
-    entries: list[Three] = []
-    added: dict[bytes | None, Element] = {}
-    for hunk in hunks(base, ours, theirs, by_key):
-        if hunk.base or not all(map(key, (*hunk.ours, *hunk.theirs))):
+    if nodes:
+        old, mine, other = (Counter(_positional_lists(node)) for node in nodes)
+        if (old - mine) & (old - other):
             return None
-        for item in (*hunk.ours, *hunk.theirs):
-            if (first := added.setdefault(key(item), item)) is item:
-                entries.append((item, item, item))
-            elif first.tokens != item.tokens:
-                return None
-        entries += [hunk.after] if hunk.after else []
-    return None if _changed_alone(entries, 1) and _changed_alone(entries, 2) else entries
-
-
-def _changed_alone(kept: Sequence[Three], side: int) -> list[Element]:
-    """Return the elements of the base that only `side` has changed."""
-    return [t[0] for t in kept if t[side].tokens != t[0].tokens == t[3 - side].tokens]
-
-
-def _spacing(model: Sequence[Element], index: int) -> bytes:
-    """Return the white space before entry `index` of a list that is laid out like `model`."""
-    if not model or (index and len(model) == 1 and b"\n" not in model[0].lead):
-        return b" " if index else b""
-    lead = model[-1 if index else 0].lead
-    return (
-        lead[max(lead.rfind(b"\r\n"), 0) :] if b"\r" in lead else lead[max(lead.rfind(b"\n"), 0) :]
-    )
-
-
-def _statement_hunk(hunk: Hunk[Element]) -> Texts:
-    """Merge what the sides have between two statements that both have kept."""
-    texts = Texts(*map(_written, hunk))
-    old, mine, other = ([item.tokens for item in side] for side in hunk)
-    if mine == other:
-        simple = texts.simplified()
-        return simple if simple.is_merged else _same_statements(hunk, texts)
-    if old:
-        return texts.simplified()
-    if mine and other:
-        return Texts.merged(texts.ours + texts.theirs) if _both_fit(hunk) else texts
-    inserted, edits = (hunk.ours, _edits(hunk, 2)) if mine else (hunk.theirs, _edits(hunk, 1))
-    below = hunk.after[0] if hunk.after else None
-    fits = all(_fits_beside(inserted, old, new, above=old is below) for old, new in edits)
-    return texts.simplified() if fits else texts
-
-
-def _same_statements(hunk: Hunk[Element], texts: Texts) -> Texts:
-    """Keep once what both sides have added, if they differ only in comments or layout."""
-    if any(mine.indent != other.indent for mine, other in zip(hunk.ours, hunk.theirs, strict=True)):
-        return texts
-    return Texts.merged(max(texts.ours, texts.theirs, key=len))
-
-
-def _both_fit(hunk: Hunk[Element]) -> bool:
-    """Return whether two insertions at one spot do the same in either order."""
-    inserted = (*hunk.ours, *hunk.theirs)
-    indents = {item.indent for item in inserted}
-    if len(indents) > 1 or None in indents or not all(map(_is_statement, inserted)):
-        return False
-    if {item.tokens for item in hunk.ours} & {item.tokens for item in hunk.theirs}:
-        return False
-    if not all(_only_adds(*edit) for side in (1, 2) for edit in _edits(hunk, side)):
-        return False
-    mine, other = (Uses.of(item.node for item in side) for side in (hunk.ours, hunk.theirs))
-    return mine.commute_with(other)
-
-
-def _fits_beside(inserted: Sequence[Element], old: Element, new: Element, *, above: bool) -> bool:
-    """Return whether statements can stand next to one that the other side has changed.
-
-    It must have been adjusted and not replaced, in a way that does not concern them. If it was put
-    under a condition, they can only stand `above` it.
-    """
-    before, after = Uses.of([old.node]), Uses.of([new.node])
-    is_adjusted = are_alike(old, new) and (before.writes, before.calls) == (
-        after.writes,
-        after.calls,
-    )
-    is_wrapped = above and has_statements(new.node) and old.text in new.text
-    uses = Uses.of(item.node for item in inserted)
-    changed = Uses(reads=before.reads ^ after.reads)
-    return (is_adjusted or is_wrapped) and not uses.affect(changed)
-
-
-def _edits(hunk: Hunk[Element], side: int) -> Iterator[tuple[Element, Element]]:
-    """Yield the simple statements next to the hunk that `side` has changed, before and after."""
-    for three in filter(None, (hunk.before, hunk.after)):
-        old, new = three[0], three[side]
-        is_compound = old.node.type == new.node.type and any(map(has_statements, walk(old.node)))
-        is_header = parameters.is_parameter_list(old.node) or _is_docstring(old.node)
-        if old.tokens != new.tokens and not (is_compound or is_header):
-            yield old, new
-
-
-def _only_adds(old: Element, new: Element) -> bool:
-    remaining = iter(new.tokens)
-    return old.node.type == new.node.type and all(token in remaining for token in old.tokens)
-
-
-def _is_statement(item: Element) -> bool:
-    return item.node.is_named and not (_CLAUSE.search(item.node.type) or _is_docstring(item.node))
-
-
-def _share_a_line(kept: Sequence[Three]) -> bool:
-    """Return whether the sides change different parts of a line, as of a loop's header."""
-    mine, other = (
-        {e.node.start_point[0] for e in _changed_alone(kept, side) if not has_statements(e.node)}
-        for side in (1, 2)
-    )
-    return not mine.isdisjoint(other)
-
-
-def _add_the_same_apart(found: Sequence[Hunk[Element]]) -> bool:
-    """Return whether both sides add one statement, each at a different spot."""
-    mine: set[object] = set()
-    other: set[object] = set()
-    for hunk in found:
-        old, ours, theirs = ({item.tokens for item in side} for side in hunk)
-        mine |= ours - old - theirs
-        other |= theirs - old - ours
-    return not mine.isdisjoint(other)
-
-
-def _far_apart(texts: Texts) -> Texts | None:
-    """Merge by lines as git does, which needs an unchanged line between any two changes."""
     base, ours, theirs = map(split_lines, texts)
     parts: list[Texts] = []
     for hunk in hunks(base, ours, theirs, equal_items):
@@ -267,24 +176,6 @@ def _far_apart(texts: Texts) -> Texts | None:
     return merged if merged.is_merged else None
 
 
-def _comments(texts: Texts) -> Texts:
-    """Merge the white space and the comments between two elements."""
-    if (simple := texts.simplified()).is_merged:
-        return simple
-    base, ours, theirs = (text.split() for text in texts)
-    if base == ours == theirs:
-        return Texts.merged(max(texts.ours, texts.theirs, key=len))
-    if theirs in (base, ours):
-        return Texts.merged(texts.ours)
-    return Texts.merged(texts.theirs) if ours == base else merge_prose(texts)
-
-
-def _is_docstring(node: Node) -> bool:
-    statement = node.parent if is_text(node) else node
-    if not statement or statement.type != "expression_statement":
-        return False
-    return statement.named_child_count == 1 and is_text(statement.named_children[0])
-
-
-def _written(items: Sequence[Element]) -> bytes:
-    return b"".join(item.whole for item in items)
+def _positional_lists(root: Node) -> Iterator[bytes | None]:
+    kinds = ("arguments", "argument_list", "parameters", "parameter_list", "tuple")
+    return (node.text for node in walk(root) if node.type.endswith(kinds))

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile, zip_longest
 
 from tree_sitter import Node
 
@@ -16,9 +17,13 @@ from workbench.regions.inside.three_way import Matches, equal_items, unmatched
 
 _BLOCK = re.compile(r"(^|_)(block|body)$|^(compound|body)_statement$|^(statement_list|then|else)$")
 _DECLARATIONS = ("declaration_list", "field_declaration_list")
-_ANNOTATIONS = ("comment", "attribute_item")
+_DIRECTIVES = ("attribute_item", "preproc_call", "preproc_pragma")
+"""The types of the nodes that belong to the element below them, as a comment does."""
+_CASE = re.compile(r"(^|_)case(_clause|_statement)?$|^switch_(default|section|block_s|rule)")
+_BRANCH = re.compile(r"_arm$|^(when|in_clause|elsif|rescue|(elif|except|catch)_clause)$")
 _KEY_FIELDS = ("key", "name", "field", "designator", "left")
 _KEYED = re.compile(r"pair|keyword_argument|keyed_element|field_initializer|^argument$")
+_KEYED_IN = {"assignment_expression": "initializer_expression", "property_signature": "object_type"}
 _SHORTHAND = re.compile(r"shorthand_|object_assignment_pattern|^method_definition$")
 _MAX_COMPARISONS = 2500
 _MIN_LIKENESS = 0.4
@@ -45,6 +50,10 @@ class Element:
     def tokens(self) -> tuple[bytes, ...]:
         return tuple(re.findall(rb"\w+|\S", self.text))
 
+    @cached_property
+    def words(self) -> frozenset[bytes]:
+        return frozenset(re.findall(rb"\w+", self.text))
+
     @property
     def indent(self) -> bytes | None:
         """The white space before it, or None if it does not start its line."""
@@ -53,12 +62,11 @@ class Element:
 
     @cached_property
     def key(self) -> bytes | None:
-        """The name of a keyword argument or the key of an entry, or None if it has none."""
-        if not (_KEYED.search(self.node.type) or _SHORTHAND.search(self.node.type)):
-            return None
-        named = next(filter(None, map(self.node.child_by_field_name, _KEY_FIELDS)), None)
-        named = named or (self.node if _SHORTHAND.search(self.node.type) else None)
-        return (named.text or b"").strip(b"\"':") if named else None
+        return key_of(self.node)
+
+
+Three = tuple[Element, Element, Element]
+"""One element in the base, in our version and in theirs."""
 
 
 @dataclass(frozen=True)
@@ -78,8 +86,10 @@ class Elements:
         for node in nodes:
             start, stop = node.start_byte - offset, node.end_byte - offset
             last, gap = items[-1] if items else None, text[end:start]
-            if node.type.endswith(_ANNOTATIONS):
-                if not last or b"\n" in gap or node.type == "attribute_item":
+            if node.type in _DIRECTIVES:
+                continue
+            if node.type.endswith("comment"):
+                if not last or b"\n" in gap:
                     continue
                 stop = start + len(text[start:stop].rstrip(b"\r\n"))
                 items[-1] = Element(
@@ -95,29 +105,80 @@ class Elements:
         return cls(items, text[end:])
 
 
+def written(items: Iterable[Element]) -> bytes:
+    return b"".join(item.whole for item in items)
+
+
+def changed_alone(kept: Iterable[Three], side: int) -> list[Element]:
+    """Return the elements of the base that only `side` has changed."""
+    return [t[0] for t in kept if t[side].tokens != t[0].tokens == t[3 - side].tokens]
+
+
 def is_block(node: Node) -> bool:
-    return node.is_named and (node.type in _DECLARATIONS or bool(_BLOCK.search(node.type)))
+    is_named_so = node.type in _DECLARATIONS or bool(_BLOCK.search(node.type))
+    return is_named_so and node.is_named and not is_text(node)
 
 
 def has_statements(node: Node) -> bool:
     """Return whether `node` is a block, or something that has one, such as a loop or a function."""
-    return is_block(node) or any(map(is_block, node.children)) or node.type.endswith("_case")
+    is_case = node.is_named and bool(_CASE.search(node.type))
+    return is_case or is_block(node) or any(map(is_block, node.children))
 
 
 def is_text(node: Node) -> bool:
-    return "string" in node.type and node.type != "concatenated_string"
+    return bool(re.search("string|heredoc", node.type)) and node.type != "concatenated_string"
 
 
-def shape(node: Node) -> Iterator[object]:
-    """Yield all of a node but its layout, which includes a comma before a closing bracket."""
-    if is_text(node) or not node.children or node.type.endswith("comment"):
-        yield (node.text or b"").strip()
-        return
-    yield node.type
-    for child in node.children:
-        if child.type != "," and (child.text or b"").strip():
-            yield from shape(child)
-    yield None
+def is_docstring(node: Node) -> bool:
+    statement = node.parent if is_text(node) else node
+    if not statement or statement.type != "expression_statement":
+        return False
+    return statement.named_child_count == 1 and is_text(statement.named_children[0])
+
+
+def key_of(node: Node) -> bytes | None:
+    """Return the name of a keyword argument or the key of an entry, or None if it has none."""
+    is_short = _SHORTHAND.search(node.type) or node.type == "jsx_attribute"
+    holder = _KEYED_IN.get(node.type)
+    is_member = holder and node.parent and node.parent.type == holder
+    if not (is_short or is_member or _KEYED.search(node.type)):
+        return None
+    if named := next(filter(None, map(node.child_by_field_name, _KEY_FIELDS)), None):
+        return (named.text or b"").strip(b"\"':")
+    return (node.text or b"").partition(b"=")[0] if is_short else None
+
+
+def labels(node: Node) -> Iterator[bytes]:
+    """Yield what tells `node` from its siblings: its key, or the values that select this case."""
+    if key := key_of(node):
+        yield key
+    elif node.is_named and (_CASE.search(node.type) or _BRANCH.search(node.type)):
+        ends = (":", "=>", "->")
+        parts = takewhile(lambda n: n.type not in ends and not is_block(n), node.children)
+        header = b" ".join(part.text or b"" for part in parts if part.is_named)
+        for value in re.split(rb",\s|\s\|\s", header.removeprefix(b"case ")):
+            yield b"case " + value.strip().replace(b"'", b'"')
+
+
+def is_same_code(first: Node, second: Node) -> bool:
+    """Return whether two nodes differ only in layout."""
+    return all(mine == other for mine, other in zip_longest(_shape(first), _shape(second)))
+
+
+def _shape(root: Node) -> Iterator[object]:
+    todo = [root]
+    while todo:
+        node = todo.pop()
+        if is_text(node) or not node.child_count or node.type.endswith("comment"):
+            yield node.text if is_text(node) else (node.text or b"").strip()
+            continue
+        children = [child for child in node.children if child.type != "\n"]
+        # A comma before a closing bracket is layout, unless it makes a tuple or a hole.
+        last = [child.type for child in children[-3:-1]]
+        if last[1:] == [","] and last[0] != "," and node.type != "subscript":
+            del children[-2 : -2 if children[-1].is_named else -1]
+        yield node.type, len(children)
+        todo += reversed(children)
 
 
 def match(old: Sequence[Element], new: Sequence[Element]) -> Matches:
@@ -150,7 +211,7 @@ def _most_alike(
 def _likeness(old: Element, new: Element) -> float:
     if old.node.type != new.node.type or old.key or new.key:
         return 0
-    before, after = ({token for token in e.tokens if token[:1].isalnum()} for e in (old, new))
+    before, after = old.words, new.words
     common = len(before & after)
     return (common / (len(before) or 1) + common / (len(after) or 1)) / 2 if common else 0
 
@@ -158,18 +219,21 @@ def _likeness(old: Element, new: Element) -> float:
 def _children(node: Node) -> Iterator[Node]:
     """Yield the children of `node`. A block without brackets is replaced by its statements."""
     for child in node.children:
-        if is_block(child) and child.children and child.children[0].is_named:
+        if _is_bare(child):
             yield from _children(child)
         else:
             yield child
+
+
+def _is_bare(node: Node) -> bool:
+    return is_block(node) and node.child_count > 0 and node.children[0].is_named
 
 
 def nodes_within(node: Node, start: int, end: int) -> Iterator[Node]:
     """Yield the largest nodes between two offsets."""
     child = node.first_child_for_byte(start)
     while child and child.start_byte < end:
-        is_bare = is_block(child) and child.children and child.children[0].is_named
-        if start <= child.start_byte and child.end_byte <= end and not is_bare:
+        if start <= child.start_byte and child.end_byte <= end and not _is_bare(child):
             yield child
         else:
             yield from nodes_within(child, start, end)

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from math import inf
 
 from tree_sitter import Node, Parser
 
 from workbench.regions.inside.elements import Element, Elements
-from workbench.regions.inside.statements import callee_of, names
+from workbench.regions.inside.uses import callee_of, names
 from workbench.regions.parse.grammars import grammar_for, load
 from workbench.regions.parse.nodes import text_of, walk
 
@@ -17,6 +19,9 @@ FileChange = tuple[str, bytes, bytes]
 """A path, with the file's content before and after."""
 
 _CONSTRUCTORS = ("__init__", "__new__", "constructor", "initialize")
+_FORWARDERS = ("partial", "partialmethod", "submit", "to_thread")
+"""The functions that call their first argument with the others."""
+_SPREAD = re.compile(rb"\*\w|\.\.\.|params ")
 _ENDS_POSITIONAL = re.compile(r"splat|keyword_separator|keyword_parameter|block_parameter")
 
 
@@ -26,14 +31,41 @@ class NewCalls:
 
     changes: Callable[[], Iterable[FileChange]]
 
-    def pass_more_than(self, count: int, callees: Collection[str]) -> bool:
+    def pass_more_than(self, count: int, callees: Iterable[str]) -> bool:
         """Return whether a call to one of `callees` passes over `count` arguments by position."""
-        for path, before, after in self.changes():
-            if any(name.encode() in after for name in callees):
-                new, old = (set(_long_calls(path, s, count, callees)) for s in (after, before))
-                if new - old:
-                    return True
-        return False
+        return any(
+            change.most_arguments.get(callee, 0) > count
+            for callee in callees
+            for change in self._changes
+            if callee in change.words
+        )
+
+    @cached_property
+    def _changes(self) -> list[_Change]:
+        return [_Change(*change) for change in self.changes()]
+
+
+@dataclass(frozen=True)
+class _Change:
+    path: str
+    before: bytes
+    after: bytes
+
+    @cached_property
+    def words(self) -> set[str]:
+        return {"new", *re.findall(r"\w+", self.after.decode(errors="replace"))}
+
+    @cached_property
+    def most_arguments(self) -> dict[str, float]:
+        """Map each name to the most arguments that a new call passes to it by position."""
+        new = set(_calls(self.path, self.after)) - set(_calls(self.path, self.before))
+        most: dict[str, float] = {}
+        for callee, passed in new:
+            count = inf if any(map(_SPREAD.match, passed)) else len(passed)
+            most[callee] = max(count, most.get(callee, 0))
+        for original, alias in _aliases(self.after.decode(errors="replace")):
+            most[original] = max(most.get(original, 0), most.get(alias, 0))
+        return most
 
 
 def is_parameter_list(node: Node) -> bool:
@@ -42,6 +74,8 @@ def is_parameter_list(node: Node) -> bool:
 
 def name_of(parameter: Element) -> bytes:
     node = parameter.node
+    if parameter.text.startswith(b"{"):
+        return b"{}"
     named = next(filter(None, map(node.child_by_field_name, ("name", "declarator"))), node)
     return next(names([named]), text_of(node)).encode()
 
@@ -66,10 +100,10 @@ def may_extend(
         places += [place for place, name in enumerate(now) if name not in known][:1]
     if not places:
         return True
-    takes_the_rest = any(re.match(rb"\*\w|\.\.\.", item.text) for item in base)
+    takes_the_rest = any(_SPREAD.match(item.text) for item in base)
     if takes_the_rest or sum(place < len(positional) for place in places) > 1:
         return False  # an existing call would be bound as on neither side
-    is_method = positional[:1] in ([b"self"], [b"cls"], [b"this"])
+    is_method = bool(base and re.match(rb"(self|cls|this)\b", base[0].text))
     return not calls.pass_more_than(min(places) - is_method, _callees(function))
 
 
@@ -90,8 +124,9 @@ def _is_optional(parameter: Node) -> bool:
 def _callees(function: Node) -> set[str]:
     """Return the names by which `function` is called. A constructor goes by its class's, too."""
     around = list(_names_around(function))
-    is_constructor = around[:1] and around[0] in _CONSTRUCTORS
-    return {*around[:2], "super", "cls", "new"} if is_constructor else set(around[:1])
+    if around[:1] and (around[0] in _CONSTRUCTORS or around[:1] == around[1:2]):
+        return {*around[:2], "super", "base", "this", "cls", "new"}
+    return set(around[:1])
 
 
 def _names_around(node: Node | None) -> Iterator[str]:
@@ -102,12 +137,28 @@ def _names_around(node: Node | None) -> Iterator[str]:
         node = node.parent
 
 
-def _long_calls(path: str, source: bytes, count: int, callees: Collection[str]) -> Iterator[bytes]:
+def _calls(path: str, source: bytes) -> Iterator[tuple[str, tuple[bytes, ...]]]:
+    """Yield the name in each call, with the arguments that it passes by position."""
     if not (grammar := grammar_for(path)):
         return
     for node in walk(Parser(load(grammar)[0]).parse(source).root_node):
-        if (arguments := node.child_by_field_name("arguments")) and (callee := callee_of(node)):
-            items = (item for item in Elements.of(arguments).items if item.node.is_named)
-            passed = [item.text for item in items if not (item.key or item.text.startswith(b"**"))]
-            if len(passed) > count and re.split(r"\W", text_of(callee[-1]))[-1] in callees:
-                yield b",".join(passed)
+        if node.type not in ("argument_list", "arguments") or not node.parent:
+            continue
+        items = (item for item in Elements.of(node).items if item.node.is_named)
+        passed = tuple(item.text for item in items if not (item.key or item.text.startswith(b"**")))
+        callee = callee_of(node.parent) or [node.prev_sibling or node]
+        words = re.findall(r"\w+", re.sub(r"<.*>", "", text_of(callee[-1]))) or [""]
+        yield words[-1], passed
+        if words[-1] in ("call", "bind") and words[:-1]:
+            yield words[-2], passed[1:]
+        elif words[-1] in _FORWARDERS and passed:
+            yield passed[0].decode(errors="replace").rpartition(".")[2], passed[1:]
+        elif node.parent.type == "init_declarator":  # C++ calls a constructor as `Name x(1, 2)`
+            yield "new", passed
+
+
+def _aliases(source: str) -> Iterator[tuple[str, str]]:
+    """Yield the names that are imported under another name or have a subclass, with that name."""
+    yield from re.findall(r"\b(\w+) as (\w+)", source)
+    for name, header in re.findall(r"\bclass (\w+)(.*)", source):
+        yield from ((parent, name) for parent in re.findall(r"\w+", header))

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from operator import eq
 
 from workbench.regions.inside.three_way import Hunk, Texts, equal_items, hunks
 from workbench.regions.parse.outline import indentation, split_lines
@@ -13,8 +15,16 @@ Lines = Sequence[bytes]
 
 _UNDERLINE = re.compile(rb"\s*([=~^-])\1{2,}\s*")
 _HEADING = re.compile(rb"#+(?= )")
-_LABEL = re.compile(rb"[\s*]*(:(?:param|type) [^:]+:|@param (?:\{.*?\} )?\S+|\[[^]]+\]:)")
+_LABEL = re.compile(
+    rb"[\s*/#!]*(?:- )?("
+    rb":(?:param|type|returns?|rtype)\b[^:]*:|@param (?:\{.*?\} )?\S+|@returns?\b|<param [^>]*>"
+    rb"|\[[^]]+\]:|\|[^|]*\w[^|]*\||`+[^`]+`+(?=:| -)|[a-z_]\w*(?=(?: \(.*\))? ?:\s))"
+)
 """The start of an entry that describes one thing, which only one entry may do."""
+_DIRECTIVE = re.compile(
+    rb"(?i)#\s*(\[cfg|pragma)|(//|/\*|#).*(ignore|disable|no-?lint|noinspection|suppress|@ts-)"
+)
+"""A line that tells a tool how to treat the line below it."""
 
 
 def merge_prose(texts: Texts, *, is_document: bool = False) -> Texts:
@@ -32,13 +42,39 @@ def merge_prose(texts: Texts, *, is_document: bool = False) -> Texts:
     return texts if merged.is_merged and _repeats(texts, merged.ours) else merged
 
 
+def merge_docstring(texts: Texts) -> Texts:
+    """Merge as prose. Both sides may have moved the closing quotes to a line of their own."""
+    ours, theirs = (re.search(rb"\n\s*(\S{3})\Z", side) for side in texts[1:])
+    if ours and theirs and b"\n" not in texts.base and texts.base.endswith(ours[1]):
+        closing = texts.ours[texts.ours.rindex(b"\n") :]
+        merged = merge_prose(texts._replace(base=texts.base[:-3] + closing))
+        return merged if merged.is_merged else texts
+    return merge_prose(texts)
+
+
+def merge_comments(texts: Texts) -> Texts:
+    """Merge the white space and the comments between two elements."""
+    if (simple := texts.simplified()).is_merged:
+        return simple
+    base, ours, theirs = (text.split() for text in texts)
+    if base == ours == theirs:
+        return Texts.merged(max(texts.ours, texts.theirs, key=len))
+    if theirs in (base, ours) or ours == base:
+        return Texts.merged(texts.theirs if ours == base else texts.ours)
+    merged = merge_prose(texts)
+    *sides, last = (text.rstrip().rpartition(b"\n")[2] for text in (*texts[1:], merged.ours))
+    return texts if any(_DIRECTIVE.search(line) and line != last for line in sides) else merged
+
+
 def _both(hunk: Hunk[bytes], *, is_document: bool) -> Lines | None:
     """Return the lines of two insertions at one spot, or None if no order of them is right."""
     if hunk.base or not all(side[-1].endswith(b"\n") for side in (hunk.ours, hunk.theirs)):
         return None
     shared = _shared_opening(hunk.ours, hunk.theirs)
     above = shared[-1] if shared else hunk.before[0] if hunk.before else b""
-    sides = (hunk.ours[len(shared) :], hunk.theirs[len(shared) :])
+    ours, theirs = hunk.ours[len(shared) :], hunk.theirs[len(shared) :]
+    closing = _shared_closing(ours, theirs, is_document=is_document)
+    sides = (side[: len(side) - len(closing)] for side in (ours, theirs))
     endings, rests = zip(*(_split_ending(above, side) for side in sides), strict=True)
     first, second = sorted(rests, key=lambda lines: _place(lines, is_document=is_document))
     if opened := {level for _, level in _headings(first, is_document=is_document)}:
@@ -46,12 +82,12 @@ def _both(hunk: Hunk[bytes], *, is_document: bool) -> Lines | None:
         if not all(map(_is_blank, second[:row])) or (level and level not in opened):
             return None  # it would come under the other side's heading
     deepest_first = sorted(filter(None, endings), key=lambda lines: -indentation(lines[0]))
-    return [line for lines in (shared, *deepest_first, first, second) for line in lines]
+    return [line for lines in (shared, *deepest_first, first, second, closing) for line in lines]
 
 
 def _shared_opening(ours: Lines, theirs: Lines) -> Lines:
     """Return the whole entries, or the heading of a list, with which both insertions begin."""
-    length = 0
+    length, is_code = 0, False
     for count, (mine, other) in enumerate(zip(ours, theirs, strict=False), 1):
         if mine != other:
             break
@@ -59,17 +95,32 @@ def _shared_opening(ours: Lines, theirs: Lines) -> Lines:
         is_continued = any(not _is_blank(b) and indentation(b) > indentation(mine) for b in below)
         is_title = mine.rstrip().endswith(b":") and not mine.rstrip().endswith(b"::")
         is_whole = is_title if is_continued else not mine.lstrip().startswith(b"..")
-        if is_whole and not _is_blank(mine) and not _is_in_fence(ours[:count]):
+        is_code ^= _is_fence(mine)
+        if is_whole and not (is_code or _is_blank(mine)):
             length = count
     return ours[:length]
+
+
+def _shared_closing(ours: Lines, theirs: Lines, *, is_document: bool) -> Lines:
+    """Return the whole entries with which both insertions end."""
+    length = sum(takewhile(bool, map(eq, reversed(ours), reversed(theirs))))
+    closing = ours[len(ours) - length :]
+    own = [line for side in (ours, theirs) for line in side[: len(side) - length]]
+    if any(map(_is_fence, own)) or any(_headings([*ours, *theirs], is_document=is_document)):
+        return ()
+    first = next((line for line in closing if not _is_blank(line)), None)
+    is_entry = first and all(indentation(first) <= indentation(x) for x in own if not _is_blank(x))
+    return closing if is_entry else ()
 
 
 def _split_ending(above: bytes, lines: Lines) -> tuple[Lines, Lines]:
     """Split an insertion into the lines that continue the paragraph above it, and the rest."""
     if _is_blank(above):
         return (), lines
+    is_code = False
     for row, line in enumerate(lines):
-        if _is_blank(line) and not _is_in_fence(lines[:row]):
+        is_code ^= _is_fence(line)
+        if _is_blank(line) and not is_code:
             below = next((other for other in lines[row:] if not _is_blank(other)), b"")
             if not row or indentation(below) <= indentation(lines[0]):
                 return lines[:row], lines[row:]
@@ -88,7 +139,7 @@ def _headings(lines: Lines, *, is_document: bool) -> Iterator[tuple[int, bytes]]
     """Yield the row of each heading, with the characters that give its level."""
     is_code = False
     for row, line in enumerate(lines):
-        is_code ^= _is_in_fence([line])
+        is_code ^= _is_fence(line)
         if is_code:
             continue
         if is_document and (hashes := _HEADING.match(line)):
@@ -107,10 +158,12 @@ def _entries(lines: Lines) -> Iterator[bytes]:
     """Yield each paragraph, and each entry of a list with the lines that continue it."""
     yield from (label[1] for line in lines if (label := _LABEL.match(line)))
     entry: list[bytes] = []
+    is_code = False
     for line in [*lines, b""]:
-        is_inside = entry and (indentation(line) > indentation(entry[0]) or _is_in_fence(entry))
+        is_inside = entry and (indentation(line) > indentation(entry[0]) or is_code)
+        is_code ^= _is_fence(line)
         if entry and (not line or not (is_inside or _is_blank(line))):
-            if re.search(rb"\w[^:]*$", text := b"".join(entry).strip()):
+            if re.search(rb"\w", (text := b"".join(entry).strip()).rpartition(b":")[2]):
                 yield text
             entry = []
         # The first line of a docstring is not indented, but the others do not continue it.
@@ -119,8 +172,8 @@ def _entries(lines: Lines) -> Iterator[bytes]:
 
 
 def _is_blank(line: bytes) -> bool:
-    return not line.strip(b" \t\r\n*")
+    return line.strip() in (b"", b"*", b"#", b"//", b"///", b"//!")
 
 
-def _is_in_fence(lines: Lines) -> bool:
-    return b"".join(lines).count(b"```") % 2 == 1
+def _is_fence(line: bytes) -> bool:
+    return line.count(b"```") % 2 == 1

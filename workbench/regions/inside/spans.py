@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 
@@ -13,13 +12,16 @@ from tree_sitter import Node, Parser
 
 from workbench.regions.align import Piece, align
 from workbench.regions.inside.code import CodeMerge
+from workbench.regions.inside.counts import adds_up
 from workbench.regions.inside.elements import Elements, nodes_within
-from workbench.regions.inside.parameters import NewCalls, parameter_names
+from workbench.regions.inside.parameters import NewCalls
 from workbench.regions.inside.prose import merge_prose
-from workbench.regions.inside.statements import Uses, names
 from workbench.regions.inside.three_way import Matches, Texts, hunks
 from workbench.regions.parse.grammars import Grammar, load
 from workbench.regions.parse.outline import Outline, RegionKind
+
+_ORDERED_STRUCT = re.compile(rb"#\[(repr\(|derive\([^)]*Ord\b)")
+"""The attributes in Rust that give the order of a struct's fields a meaning."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Inside:
 
     outlines: Sequence[Outline]
     spans: Sequence[MergedSpan]
+    """The spans, from the top of the file down."""
 
     @property
     def conflicts(self) -> list[str]:
@@ -52,44 +55,82 @@ class Inside:
 
         Where there is a conflict, each keeps its own text, or else all take that of `side`.
         """
-        return Texts(*(self._source(n, n if side is None else side) for n in range(3)))
+        return Texts(*(b"".join(self.parts(n, n if side is None else side)) for n in range(3)))
 
-    def _source(self, version: int, side: int) -> bytes:
-        lines, parts, row = self.outlines[version].lines, [], 0
-        for found in sorted(
-            self.spans, key=lambda f: (f.span.rows[version].start, f.span.rows[version].stop)
-        ):
+    def parts(self, version: int, side: int) -> Iterator[bytes]:
+        """Yield the text of `version` between the spans, and that of `side` for each span."""
+        lines, row = self.outlines[version].lines, 0
+        for found in self.spans:
             rows = found.span.rows[version]
-            parts += [*lines[row : rows.start], found.texts[side]]
+            yield from (b"".join(lines[row : rows.start]), found.texts[side])
             row = rows.stop
-        return b"".join([*parts, *lines[row:]])
+        yield b"".join(lines[row:])
 
 
 def merge_inside(grammar: Grammar, outlines: Sequence[Outline], calls: NewCalls) -> Inside:
     """Merge each region that both sides changed. `outlines` are the base, ours and theirs."""
-    files = [_File(grammar, outline) for outline in outlines]
+    files = [_File(grammar, outline.source) for outline in outlines]
     spans = _contested([Piece.whole(outline) for outline in outlines], grammar, calls)
-    return Inside(outlines, [MergedSpan(s, _merge(grammar, files, s, calls)) for s in spans])
+    merged = [MergedSpan(span, _merge(grammar, files, outlines, span, calls)) for span in spans]
+    inside = Inside(outlines, merged)
+    return inside if grammar.is_prose else Inside(outlines, list(_checked(inside, files)))
 
 
 @dataclass(frozen=True)
 class _File:
     grammar: Grammar
-    outline: Outline
+    source: bytes
 
     @cached_property
     def root(self) -> Node:
-        return Parser(load(self.grammar)[0]).parse(self.outline.source).root_node
+        return Parser(load(self.grammar)[0]).parse(self.source).root_node
 
-    @cached_property
-    def offsets(self) -> list[int]:
-        return list(accumulate(map(len, self.outline.lines), initial=0))
+    def nodes(self, place: slice) -> list[Node]:
+        return list(nodes_within(self.root, place.start, place.stop))
 
-    def elements(self, rows: range) -> Elements:
-        start, end = self.offsets[rows.start], self.offsets[rows.stop]
+    def elements(self, place: slice) -> Elements:
         # With a line break moved from the end to the start, every statement has one before it.
-        text = (b"\n" + self.outline.source[start:end])[:-1]
-        return Elements.read(nodes_within(self.root, start, end), text, start - 1)
+        text = (b"\n" + self.source[place])[:-1]
+        return Elements.read(self.nodes(place), text, place.start - 1)
+
+
+def _places(outlines: Sequence[Outline], span: Span) -> list[slice]:
+    """Return the bytes that the span covers in each version."""
+    located = zip(outlines, span.rows, strict=True)
+    return [slice(found.offsets[rows.start], found.offsets[rows.stop]) for found, rows in located]
+
+
+def _merge(
+    grammar: Grammar,
+    files: Sequence[_File],
+    outlines: Sequence[Outline],
+    span: Span,
+    calls: NewCalls,
+) -> Texts:
+    located = list(zip(files, _places(outlines, span), strict=True))
+    texts = Texts(*(file.source[place] for file, place in located))
+    if grammar.is_prose or texts.simplified().is_merged:
+        return merge_prose(texts, is_document=True)
+    if any(row in rows for o, rows in zip(outlines, span.rows, strict=True) for row in o.errors):
+        return texts
+    try:
+        merged = CodeMerge(calls).statements(*(file.elements(place) for file, place in located))
+    except RecursionError:
+        return texts
+    return Texts(*((text + b"\n")[1:] for text in merged))
+
+
+def _checked(inside: Inside, files: Sequence[_File]) -> Iterator[MergedSpan]:
+    """Parse the result, and undo the merge of each span whose contents do not add up."""
+    parts = list(inside.parts(1, 1))
+    result = _File(files[0].grammar, b"".join(parts))
+    ends = list(accumulate(map(len, parts)))
+    for found, start, end in zip(inside.spans, ends[::2], ends[1::2], strict=False):
+        located = list(zip(files, _places(inside.outlines, found.span), strict=True))
+        texts = Texts(*(file.source[place] for file, place in located))
+        versions = (file.nodes(place) for file, place in (*located, (result, slice(start, end))))
+        is_new = found.texts.is_merged and not texts.simplified().is_merged
+        yield replace(found, texts=texts) if is_new and not adds_up(*versions) else found
 
 
 def _contested(pieces: Sequence[Piece], grammar: Grammar, calls: NewCalls) -> Iterator[Span]:
@@ -139,7 +180,8 @@ def _fields_commute(pieces: Sequence[Piece], grammar: Grammar, calls: NewCalls) 
     if any(tuple(n for n in side.region.order if n in known) != known for side in sides):
         return False
     if grammar.queries != ("python",):
-        return grammar.queries in (("go",), ("rust",)) and bool(re.search(rb"\bstruct\b", header))
+        is_struct = grammar.queries in (("go",), ("rust",)) and re.search(rb"\bstruct\b", header)
+        return bool(is_struct) and not any(_ORDERED_STRUCT.search(p.text) for p in pieces)
     # The fields of a Python class are the parameters of its constructor.
     are_optional = all(
         side.region.order[: len(known)] == known
@@ -153,56 +195,6 @@ def _fields_commute(pieces: Sequence[Piece], grammar: Grammar, calls: NewCalls) 
     if not are_optional or re.search(rb"(Enum|Flag|Choices|Structure|NamedTuple)\b", header):
         return False
     return not calls.pass_more_than(len(known), [_word(base.region.name), "cls"])
-
-
-def _merge(grammar: Grammar, files: Sequence[_File], span: Span, calls: NewCalls) -> Texts:
-    located = list(zip(files, span.rows, strict=True))
-    texts = Texts(*(b"".join(f.outline.lines[rows.start : rows.stop]) for f, rows in located))
-    if grammar.is_prose or texts.simplified().is_merged:
-        return merge_prose(texts, is_document=True)
-    if any(row in rows for file, rows in located for row in file.outline.errors):
-        return texts
-    versions = [file.elements(rows) for file, rows in located]
-    merged = Texts(*((text + b"\n")[1:] for text in CodeMerge(calls).statements(*versions)))
-    if not merged.is_merged:
-        return merged
-    is_sound = _keeps_every_word(texts, merged.ours) and not _names_clash(versions, merged.ours)
-    return merged if is_sound else texts
-
-
-def _names_clash(versions: Sequence[Elements], merged: bytes) -> bool:
-    """Return whether the sides disagree about a variable.
-
-    One may newly use a variable that the other has renamed, or each may introduce it for itself.
-    """
-    nodes = [[item.node for item in side.items] for side in versions]
-    before, mine, other = (Counter(names(side)) for side in nodes)
-    old, ours, theirs = (Uses.of(side).writes for side in nodes)
-    variables = {path[-1] for path in old} | set(parameter_names(nodes[0]))
-    lost = ((mine - before).keys() - other.keys()) | ((other - before).keys() - mine.keys())
-    if not lost.isdisjoint(variables):
-        return True
-    introduced = {path[-1] for path in ours & theirs} - before.keys() - {"_"}
-    words = [_words(b"".join(item.whole for item in side.items)) for side in versions[1:]]
-    return any(
-        _words(merged)[n] > max(side[n] for side in words) for n in map(str.encode, introduced)
-    )
-
-
-def _keeps_every_word(texts: Texts, merged: bytes) -> bool:
-    """Check a merge by counting words. Each side's change is made once, or both share it."""
-    base, ours, theirs, result = map(_words, (*texts, merged))
-    for word in base | ours | theirs | result:
-        mine, other = ours[word] - base[word], theirs[word] - base[word]
-        shared = min(mine, other, key=abs) if mine * other > 0 else 0
-        low, high = sorted((mine + other, mine + other - shared))
-        if not low <= result[word] - base[word] <= high:
-            return False
-    return True
-
-
-def _words(text: bytes) -> Counter[bytes]:
-    return Counter(re.findall(rb"\w+", text))
 
 
 def _word(name: str) -> str:

@@ -1,150 +1,227 @@
-"""What statements read and write, and whether two of them can run in either order."""
+"""Which changes to a list of statements can stand next to one another."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from tree_sitter import Node
 
-from workbench.regions.parse.nodes import declared, text_of, walk
-
-Path = tuple[str, ...]
-"""A variable, followed by the attributes or constant keys that lead into it."""
-
-_JUMP = re.compile(
-    r"^(return|break|continue|raise|throw|yield|goto|next|redo|retry|co_return)(_|$)"
+from workbench.regions.inside.elements import (
+    Element,
+    Three,
+    changed_alone,
+    has_statements,
+    is_block,
+    is_docstring,
+    is_same_code,
+    labels,
+    written,
 )
-_EXITS = re.compile(r"(^|[.:])(_?[eE]xit|abort|panic|bail|ensure|raise|fail|Fatal\w*|todo)$")
-_FUNCTION = re.compile(r"^(function|method|lambda|arrow|closure|func_literal|singleton_method)")
-_NAME = re.compile(r"identifier|_variable$|^(this|self|super|constant)$")
-_ACCESS = re.compile(r"^attribute$|^(member|selector|field)_(access_)?expression$|^field_access$")
-_INDEX = re.compile(r"^subscript|^(index|element_access)_expression$|^array_access$|_reference$")
-_CALL = re.compile(r"^(call|call_expression|(method|macro)_invocation|invocation_expression)$")
-_BINDING = re.compile(r"assignment|decla|defin|_spec$|^for_|range|named_exp|_item$|parameter$")
-_TARGETS = ("left", "name", "pattern", "declarator")
-_CHANGE = re.compile(r"^(update_expression|(inc|dec|delete|send)_statement|as_pattern_target)$")
-_COMPREHENSION = re.compile(r"comprehension$|^generator_expression$")
-_OPERATORS = ("&", "delete", "++", "--")
-_OWN = {("self",), ("this",), ("super",), ("cls",)}
+from workbench.regions.inside.parameters import is_parameter_list, parameter_names
+from workbench.regions.inside.three_way import Hunk, Texts
+from workbench.regions.inside.uses import JUMP, Path, Uses
+from workbench.regions.parse.nodes import text_of, walk
+
+Hunks = Sequence[Hunk[Element]]
+
+_ORDERED = re.compile(
+    r"clause|case|_arm$|enum|^(when|elsif|rescue|ensure|decorator|switch_|preproc|labeled|access_)"
+    r"|^(property_)?identifier$|constructor_invocation|^fallthrough"
+)
+"""The types of the nodes that apply to what follows them, or whose place gives their meaning."""
+_CASE = re.compile(
+    r"switch_(case|default|section|block_statement_group)|(expression|default)_case|case_statement"
+)
+"""The types of the cases that can fall through."""
 
 
-@dataclass
-class Uses:
-    reads: set[Path] = field(default_factory=set)
-    writes: set[Path] = field(default_factory=set)
-    calls: set[Path] = field(default_factory=set)
-    """The methods that are called for their effect, which may be to change their object."""
-    jumps: bool = False
-
-    @classmethod
-    def of(cls, nodes: Iterable[Node]) -> Uses:
-        uses = cls()
-        for node in nodes:
-            uses._visit(node, is_nested=False)
-        return uses
-
-    def commute_with(self, other: Uses) -> bool:
-        return not (self.jumps or other.jumps or self.affect(other) or other.affect(self))
-
-    def affect(self, other: Uses) -> bool:
-        # Two calls of one method, as in two registrations, are equally right in either order.
-        objects = {call[:-1] for call in self.calls} - _OWN - {()}
-        used = (other.reads - _OWN) | other.writes
-        return _overlap(self.writes, used) or _overlap(objects, used - self.calls)
-
-    def _visit(self, node: Node, *, is_nested: bool) -> None:
-        if _CALL.match(node.type):
-            self._call(node, is_nested=is_nested)
-            return
-        if _COMPREHENSION.search(node.type):
-            inner, own = Uses.of(node.named_children), set(_loop_variables(node))
-            self.reads |= {path for path in inner.reads if path[0] not in own}
-            self.writes |= {path for path in inner.writes if path[0] not in own}
-            return
-        if not is_nested and (_JUMP.match(node.type) or node.type == "try_expression"):
-            self.jumps = True
-        self.writes.update(path for target in _written(node) for path in _paths(target))
-        if path := _path(node):
-            self.reads.add(path)
-            return
-        if node.type == "string_content":  # Rust's format strings name variables
-            self.reads.update((name,) for name in re.findall(r"\{(\w+)", text_of(node)))
-        label = node.child_by_field_name("name") if node.type == "keyword_argument" else None
-        for child in node.named_children:
-            if child != label:
-                self._visit(child, is_nested=is_nested or bool(_FUNCTION.match(node.type)))
-
-    def _call(self, node: Node, *, is_nested: bool) -> None:
-        callee = callee_of(node)
-        path = tuple(name for part in callee for name in _path(part) or ("",))
-        self.jumps |= not is_nested and bool(_EXITS.search(".".join(map(text_of, callee))))
-        if is_plain := all(path):
-            self.reads.add(path)
-            if node.parent and re.search(r"statement$|^(then|else|program)$", node.parent.type):
-                self.calls.add(path)
-        for child in node.named_children:
-            if not (is_plain and child in callee):
-                self._visit(child, is_nested=is_nested)
+def merge_hunk(hunk: Hunk[Element]) -> Texts:
+    """Merge what the sides have between two statements that both have kept."""
+    texts = Texts(*map(written, hunk))
+    if hunk.ours and _are_the_same(hunk.ours, hunk.theirs):
+        return Texts.merged(max(texts.ours, texts.theirs, key=len))
+    if hunk.base or not (hunk.ours or hunk.theirs):
+        return texts.simplified()
+    if not (_fits(hunk, hunk.ours, 2) and _fits(hunk, hunk.theirs, 1)):
+        return texts
+    if hunk.ours and hunk.theirs and not _commute(hunk):
+        return texts
+    return Texts.merged(texts.ours + texts.theirs)
 
 
-def callee_of(call: Node) -> list[Node]:
-    """Return the nodes that name what is called: an expression, or an object and its method."""
-    fields = ("function", "macro", "constructor", "type", "object", "receiver", "name", "method")
-    return list(filter(None, map(call.child_by_field_name, fields)))
-
-
-def names(nodes: Iterable[Node]) -> Iterator[str]:
-    """Yield every identifier in `nodes`."""
-    leaves = (leaf for node in nodes for leaf in walk(node) if not leaf.child_count)
-    return (text_of(leaf) for leaf in leaves if _NAME.search(leaf.type))
-
-
-def _loop_variables(comprehension: Node) -> Iterator[str]:
-    return names(target for clause in comprehension.children for target in _written(clause))
-
-
-def _written(node: Node) -> Iterator[Node]:
-    if _CHANGE.match(node.type) or "import" in node.type:
-        yield from node.named_children
-    elif re.search("unary|reference|pointer", node.type):
-        is_mutable = node.type != "reference_expression" or node.named_child_count > 1
-        if is_mutable and any(child.type in _OPERATORS for child in node.children):
-            yield from node.named_children
-    elif _BINDING.search(node.type):
-        for name in _TARGETS:
-            yield from map(declared, node.children_by_field_name(name))
-
-
-def _paths(target: Node) -> Iterator[Path]:
-    """Yield what an assignment to `target` changes."""
-    if path := _path(target):
-        yield path
-        return
-    is_inside = _ACCESS.match(target.type) or _INDEX.search(target.type)
-    for child in target.named_children[: 1 if is_inside else None]:
-        yield from _paths(child)
-
-
-def _path(node: Node) -> Path | None:
-    """Return the path that `node` spells, or None if it is any other expression."""
-    if not node.named_child_count:
-        return (text_of(node),) if _NAME.search(node.type) else None
-    first, last = node.named_children[0], node.named_children[-1]
-    is_key = _INDEX.search(node.type) and re.fullmatch(r"\d+|(['\"])[^'\"]*\1", text_of(last))
-    if (is_key or _ACCESS.match(node.type)) and (
-        start := _path(first) if first != last else ("this",)
-    ):
-        return *start, text_of(last).strip("'\"")
-    return None
-
-
-def _overlap(first: set[Path], second: set[Path]) -> bool:
-    """Return whether a path of one set is, or lies inside, a path of the other."""
-    return any(
-        path[:length] in others
-        for paths, others in ((first, second), (second, first))
-        for path in paths
-        for length in range(1, len(path) + 1)
+def interfere(hunks: Hunks) -> bool:
+    """Return whether the sides' changes depend on each other, although they are at other spots."""
+    kept = [hunk.after for hunk in hunks if hunk.after]
+    return (
+        any(len({item.indent for item in three} - {None}) > 1 for three in kept)
+        or _share_a_line(kept)
+        or _add_the_same_apart(hunks)
+        or _change_a_fall_through(_version(hunks, side) for side in range(3))
+        or _disagree_about_a_name(hunks)
     )
+
+
+def _are_the_same(ours: Sequence[Element], theirs: Sequence[Element]) -> bool:
+    return len(ours) == len(theirs) and all(
+        mine.indent == other.indent and is_same_code(mine.node, other.node)
+        for mine, other in zip(ours, theirs, strict=True)
+    )
+
+
+def _commute(hunk: Hunk[Element]) -> bool:
+    """Return whether two insertions at one spot do the same in either order."""
+    inserted = (*hunk.ours, *hunk.theirs)
+    indents = {item.indent for item in inserted}
+    if len(indents) > 1 or None in indents or not all(map(_is_statement, inserted)):
+        return False
+    if {item.tokens for item in hunk.ours} & {item.tokens for item in hunk.theirs}:
+        return False
+    if _is_result(hunk.ours[-1].node) or _is_result(hunk.theirs[-1].node):
+        return False
+    mine, other = (Uses.of(item.node for item in side) for side in (hunk.ours, hunk.theirs))
+    return mine.commute_with(other)
+
+
+def _fits(hunk: Hunk[Element], inserted: Sequence[Element], side: int) -> bool:
+    """Return whether statements can stand between two that `side` may have changed."""
+    return not inserted or all(
+        _fits_beside(inserted, three[0], three[side], above=three is hunk.after)
+        for three in filter(None, (hunk.before, hunk.after))
+        if three[0].tokens != three[side].tokens
+    )
+
+
+def _fits_beside(inserted: Sequence[Element], old: Element, new: Element, *, above: bool) -> bool:
+    """Return whether statements can stand next to one that the other side has changed.
+
+    It must have been extended and not replaced, in a way that does not concern them. If it was put
+    under a condition, they can only stand `above` it.
+    """
+    is_same_kind = old.node.type == new.node.type
+    if is_parameter_list(old.node) or is_docstring(old.node):
+        return True
+    if is_same_kind and any(map(has_statements, walk(old.node))):
+        return above or not _is_result(old.node)
+    if _is_result(old.node):
+        return False
+    before, after = Uses.of([old.node]), Uses.of([new.node])
+    remaining = iter(new.tokens)
+    is_extended = is_same_kind and all(token in remaining for token in old.tokens)
+    does_the_same = (before.writes, before.calls) == (after.writes, after.calls)
+    is_wrapped = above and has_statements(new.node) and old.text in new.text
+    added = Uses(after.reads - before.reads, after.writes - before.writes)
+    uses = Uses.of(item.node for item in inserted)
+    is_concerned = uses.affect(added) or added.affect(uses)
+    return ((is_extended and does_the_same) or is_wrapped) and not is_concerned
+
+
+def _is_statement(item: Element) -> bool:
+    return item.node.is_named and not (_ORDERED.search(item.node.type) or is_docstring(item.node))
+
+
+def _is_result(node: Node) -> bool:
+    """Return whether `node` is the last expression of a block in Rust or Ruby, and so its value."""
+    block = node.parent
+    if not (block and is_block(block)) or re.search(r"decla|_item$|^method$|^class$", node.type):
+        return False
+    below = node.next_named_sibling
+    while below and below.type.endswith("comment"):
+        below = below.next_named_sibling
+    if below and below.type not in ("rescue", "ensure", "else"):
+        return False
+    if block.type == "block":
+        return node.is_named and not re.search(r"statement|definition|^(block|preproc)", node.type)
+    if block.type not in ("body_statement", "block_body", "then", "else"):
+        return False
+    owner: Node | None = block
+    while owner and not re.fullmatch(r"(singleton_)?(method|class)|module|(do_)?block", owner.type):
+        owner = owner.parent
+    return bool(owner and not re.match(r"(def\s+initialize|class|module)\b", text_of(owner)))
+
+
+def _share_a_line(kept: Sequence[Three]) -> bool:
+    """Return whether the sides change different parts of a line, as of a loop's header."""
+    mine, other = (
+        {
+            item.node.start_point[0]
+            for item in changed_alone(kept, side)
+            if not (has_statements(item.node) and b"\n" in item.text)
+        }
+        for side in (1, 2)
+    )
+    return not mine.isdisjoint(other)
+
+
+def _add_the_same_apart(hunks: Hunks) -> bool:
+    """Return whether both sides add one statement, each at a different spot."""
+    mine: set[object] = set()
+    other: set[object] = set()
+    for hunk in hunks:
+        old, ours, theirs = ({item.tokens for item in side} for side in hunk)
+        mine |= ours - old - theirs
+        other |= theirs - old - ours
+    return not mine.isdisjoint(other)
+
+
+def _change_a_fall_through(versions: Iterable[Iterable[Element]]) -> bool:
+    """Return whether one side changes where a case falls through, and the other those cases."""
+    cases = [[item for item in side if _CASE.fullmatch(item.node.type)] for side in versions]
+    links = [
+        [(tuple(labels(a.node)), tuple(labels(b.node)), a) for a, b in pairwise(side + side[-1:])]
+        for side in cases
+    ]
+    falls = [{(a, b) for a, b, case in side if a != b and _falls(case.node)} for side in links]
+    states = [{(a, b, case.tokens) for a, b, case in side} for side in links]
+    return any(
+        {name for link in (falls[0] ^ falls[side]) - (falls[0] ^ falls[3 - side]) for name in link}
+        & {state[0] for state in states[0] ^ states[3 - side]}
+        for side in (1, 2)
+    )
+
+
+def _falls(case: Node) -> bool:
+    last = case
+    while last is case or is_block(last):
+        if not (code := [n for n in last.named_children if not n.type.endswith("comment")]):
+            break
+        last = code[-1]
+    is_go = case.type in ("expression_case", "default_case")
+    return last.type == "fallthrough_statement" if is_go else not JUMP.match(last.type)
+
+
+def _disagree_about_a_name(hunks: Hunks) -> bool:
+    """Return whether one side newly uses a variable that the other removes or introduces."""
+    changed: list[list[Node]] = [[], [], []]
+    agreed: list[Node] = []
+    for hunk in hunks:
+        is_shared = bool(hunk.ours) and _are_the_same(hunk.ours, hunk.theirs)
+        for nodes, items in zip(changed, hunk, strict=True):
+            nodes += [item.node for item in items if not is_shared]
+        agreed += [item.node for item in hunk.ours if is_shared]
+        if hunk.after and hunk.after[1].text == hunk.after[2].text:
+            agreed.append(hunk.after[1].node)
+        elif hunk.after:
+            for nodes, item in zip(changed, hunk.after, strict=True):
+                nodes.append(item.node)
+    (old, before), mine, other = map(_variables, changed)
+    disputed: set[Path] = set()
+    for (bound, mentioned), (_, others) in ((mine, other), (other, mine)):
+        gone = {path for path in old - bound if mentioned[path] < before[path]}
+        disputed |= (gone | (bound - before.keys())) & (others - before).keys()
+    disputed.discard(("_",))
+    return bool(disputed and disputed - _variables(agreed)[0])
+
+
+def _variables(nodes: Sequence[Node]) -> tuple[set[Path], Counter[Path]]:
+    """Return the paths that `nodes` give a value, and how often they mention each path."""
+    uses = Uses.of(nodes)
+    return uses.writes | {(name,) for name in parameter_names(nodes)}, uses.mentions()
+
+
+def _version(hunks: Hunks, side: int) -> Iterator[Element]:
+    for hunk in hunks:
+        yield from list(hunk)[side]
+        yield from hunk.after[side : side + 1] if hunk.after else ()

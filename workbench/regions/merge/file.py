@@ -47,12 +47,10 @@ class FileMerge:
         if len({source.startswith(codecs.BOM_UTF8) for source in original if source}) > 1:
             raise MergeConflict("one side changed its encoding")
         sources = _normalized(original)
-        merged = (merge_insertions(*sources) or merge_removal(*sources)) if self.is_list else None
-        if merged is None:
-            merged = self._by_kind(sources)
-        else:
-            verify_insertions(self.path, ours, theirs, merged)
-        return _restored(original, merged)
+        try:
+            return _restored(original, self._by_kind(sources))
+        except RecursionError:
+            raise MergeConflict("it is nested too deeply to verify") from None
 
     def conflicts_only(self, base: bytes, ours: bytes, theirs: bytes) -> Texts:
         """Return three versions of a file that does not merge, which differ as little as they can.
@@ -65,13 +63,16 @@ class FileMerge:
             narrowed = merge_prose(sources, is_document=True) if is_prose(self.path) else sources
         else:
             narrowed = inside.sources()
-            with suppress(MergeConflict):
+            with suppress(MergeConflict, RecursionError):
                 narrowed = Texts(*(self._by_region(inside.sources(side)) for side in range(3)))
         return (
             original if narrowed.is_merged else Texts(*(_restored(original, t) for t in narrowed))
         )
 
     def _by_kind(self, sources: Texts) -> bytes:
+        if self.is_list and (listed := merge_insertions(*sources) or merge_removal(*sources)):
+            verify_insertions(self.path, sources.ours, sources.theirs, listed)
+            return listed
         if inside := self._inside(sources):
             return self._with_regions(inside)
         if is_prose(self.path) and (prose := merge_prose(sources, is_document=True)).is_merged:
@@ -126,6 +127,9 @@ class FileMerge:
 
 
 def _normalized(sources: Texts) -> Texts:
+    """Return the sources with a final newline, and without a byte order mark or CRLF throughout."""
+    if _use_crlf(sources):
+        sources = Texts(*(source.replace(b"\r\n", b"\n") for source in sources))
     return Texts(*(with_final_newline(source.removeprefix(codecs.BOM_UTF8)) for source in sources))
 
 
@@ -134,7 +138,14 @@ def _restored(original: Texts, merged: bytes) -> bytes:
     was, mine, other = (not source or source.endswith(b"\n") for source in original)
     if not (other if mine == was else mine):
         merged = merged.removesuffix(b"\n").removesuffix(b"\r")
+    if _use_crlf(original):
+        merged = merged.replace(b"\n", b"\r\n")
     return codecs.BOM_UTF8 + merged if original.ours.startswith(codecs.BOM_UTF8) else merged
+
+
+def _use_crlf(sources: Texts) -> bool:
+    text = b"".join(sources)
+    return text.count(b"\n") == text.count(b"\r\n") > 0
 
 
 def _outline_of_merge(path: str, merged: bytes) -> Outline:

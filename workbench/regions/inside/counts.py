@@ -1,0 +1,49 @@
+"""Checking a merge by counting what is in it, independently of how it was merged."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from tree_sitter import Node
+
+from workbench.regions.inside.elements import is_text, labels
+from workbench.regions.parse.nodes import walk
+
+
+def adds_up(*versions: Sequence[Node]) -> bool:
+    """Return whether the merge has each side's changes once, and repeats no key or case.
+
+    `versions` are the base, ours, theirs and the merge.
+    """
+    nodes = [[node for root in version for node in walk(root)] for version in versions]
+    if any(root.has_error for root in versions[-1]):
+        return False
+    base, ours, theirs, merged = (Counter(_contents(version)) for version in nodes)
+    for item in base | ours | theirs | merged:
+        mine, other = ours[item] - base[item], theirs[item] - base[item]
+        shared = min(mine, other, key=abs) if mine * other > 0 else 0
+        low, high = sorted((mine + other, mine + other - shared))
+        if not low <= merged[item] - base[item] <= high:
+            return False
+    ours, theirs, merged = (Counter(_repeated(version)) for version in nodes[1:])
+    return not merged - (ours | theirs)
+
+
+def _contents(nodes: Iterable[Node]) -> Iterator[object]:
+    """Yield the type of each node of code, and each word of a name, a literal or a comment."""
+    for node in nodes:
+        is_comment = node.type.endswith("comment")
+        if not (is_comment or "comment" in node.type or is_text(node)):
+            yield node.type
+        if is_comment or not node.named_child_count or node.type == "string_content":
+            yield from ((is_comment, word) for word in re.findall(rb"\w+", node.text or b""))
+
+
+def _repeated(nodes: Iterable[Node]) -> Iterator[object]:
+    """Yield each key or case that repeats an earlier one of the same list."""
+    for node in nodes:
+        if node.named_child_count > 1:
+            found = Counter(label for child in node.named_children for label in labels(child))
+            yield from (found - Counter(found.keys())).elements()
