@@ -11,13 +11,15 @@ GIT_OPTIONS = ("--diff3", "--marker-size=47", "-L", "head", "-L", "base", "-L", 
 """The options of `git merge-file` for `numbered`. No line of a file looks like a marker so long."""
 
 _SIDE = rb"((?:.*\n)*?)"
+_ONE_SIDE = rb"((?:(?!<{7} head \(conflict ).*\n)*?)"
+"""Lines up to the next conflict at most, since an edit may have removed a marker."""
 _GITS = re.compile(
     rb"^<{47} head(\r?\n)%b\|{47} base\r?\n%b={47}\r?\n%b>{47} task\r?\n" % (_SIDE, _SIDE, _SIDE),
     re.MULTILINE,
 )
 _CONFLICT = re.compile(
-    rb"^<{7} head \(conflict (\d+)\)\r?\n%b\|{7} base\r?\n((?:.*\n)*?)>{7} task(?:\r?\n|\Z)"
-    % _SIDE,
+    rb"^<{7} head \(conflict (\d+)\)\r?\n%b\|{7} base\r?\n%b>{7} task(?:\r?\n|\Z)"
+    % (_ONE_SIDE, _ONE_SIDE),
     re.MULTILINE,
 )
 _SEPARATOR = re.compile(rb"^={7}\r?\n", re.MULTILINE)

@@ -38,7 +38,10 @@ PASS = ":\n    pass\n"
         ],
         cs=["class A {\n    void F(int a«, int b = 1»⟦, int c = 2⟧) {}\n}\n"],
         cpp=["void f(int a«, int b = 1»⟦, int c = 2⟧) {}\n"],
-        rb=["def f(a«, b = 1»⟦, c = 2⟧)\n  a\nend\n", "def f(a«, b: 1»⟦, c: 2⟧, &block)\n  a\nend\n"],
+        rb=[
+            "def f(a«, b = 1»⟦, c = 2⟧)\n  a\nend\n",
+            "def f(a«, b: 1»⟦, c: 2⟧, &block)\n  a\nend\n",
+        ],
     ),
 )
 def test_optional_parameters_merge(language, text):
@@ -51,7 +54,6 @@ def test_optional_parameters_merge(language, text):
         ("«b=1»⟦c=2⟧", "b=1, c=2"),
         ("a«, *, b=1»⟦, *, c=2⟧", "a, *, b=1, c=2"),
         ("a«, b=1, *, d=1»⟦, c=2, *, e=2⟧", "a, b=1, c=2, *, d=1, e=2"),
-        ("a«, b=1, c=2»⟦, c=2, d=3⟧", "a, b=1, c=2, d=3"),
         ("«a→\n    a,\n    b=1,\n»⟦, c=2⟧", "\n    a,\n    b=1,\n    c=2,\n"),
     ],
 )
@@ -92,7 +94,10 @@ CLASS = "class A:\n    def __init__(self, a«, b=1»⟦, c=2⟧):\n        pass\
         ts=["function f<T>(a: T«, b?: T»⟦, c?: T⟧) {}\n⟦f<number>(1, 2);\n⟧"],
         go=["package m\n\nfunc f(a int«, b int»⟦, c int⟧) {}\n"],
         rs=["fn f(a: i32«, b: Option<i32>»⟦, c: Option<i32>⟧) {}\n"],
-        java=["class A {\n    void f(int a«, int b»⟦, int c⟧) {}\n}\n", "record A(«int b, »int a⟦, int c⟧) {}\n"],
+        java=[
+            "class A {\n    void f(int a«, int b»⟦, int c⟧) {}\n}\n",
+            "record A(«int b, »int a⟦, int c⟧) {}\n",
+        ],
         cs=[
             "class A {\n    A(int a«, int b = 1»⟦, int c = 2⟧) {}\n⟦    A() : this(1, 2) {}\n⟧}\n",
             "class A {\n    void F<T>(T a«, int b = 1»⟦, int c = 2⟧) { F<T>(a⟦, 2⟧); }\n}\n",
@@ -132,7 +137,10 @@ def test_a_new_call_in_another_file_counts(caller, merges):
         ],
         js=["call({ a«, x: 1»⟦, y⟧ });\n", "return {\n    a,\n«    x() {},\n»⟦    'y': 2,\n⟧};\n"],
         ts=["const o: O = { ...a«, x: 1»⟦, y: 2⟧ };\n"],
-        go=["use(T{A: 1«, X: 1»⟦, Y: 2⟧})\n", 'use(M{\n    "a": 1,\n«    "x": 1,\n»⟦    "y": 2,\n⟧})\n'],
+        go=[
+            "use(T{A: 1«, X: 1»⟦, Y: 2⟧})\n",
+            'use(M{\n    "a": 1,\n«    "x": 1,\n»⟦    "y": 2,\n⟧})\n',
+        ],
         rs=["T { a«, x: 1»⟦, y⟧ }\n", "let t = T {\n«    x: 1,\n»⟦    y: 2,\n⟧    ..b\n};\n"],
         cs=["Call(a«, x: 1»⟦, y: 2⟧);\n", "var t = new T { A = 1«, X = 1»⟦, Y = 2⟧ };\n"],
         c=["struct t v = { .a = 1«, .x = 1»⟦, .y = 2⟧ };\n"],
@@ -155,7 +163,6 @@ def test_attributes_of_an_element_and_of_an_annotation_merge():
             "call(a«, x=1»⟦, x=2⟧)\n",
             "call(a«, x='a b'»⟦, x='a  b'⟧)\n",
             "call(a«, 1»⟦, x=2⟧)\n",
-            "call(«a→b»⟦, x=2⟧)\n",
             "«call→other»(a⟦, x=2⟧)\n",
             "call(x=«1→2», y=⟦1→2⟧)\n",
             "call(a«, x=b.pop()»⟦, y=b.pop()⟧)\n",
@@ -168,7 +175,10 @@ def test_attributes_of_an_element_and_of_an_annotation_merge():
             "return {\n«    x: 1,\n»    ...a,\n    b,\n⟦    x: 1,\n⟧};\n",
             "return { a«, ...b»⟦, x: 1⟧ };\n",
         ],
-        go=["use(T{1«, 2»⟦, 3⟧})\n", "use(T{\n«    X: 1,\n»    A: 1,\n    B: 1,\n⟦    X: 2,\n⟧})\n"],
+        go=[
+            "use(T{1«, 2»⟦, 3⟧})\n",
+            "use(T{\n«    X: 1,\n»    A: 1,\n    B: 1,\n⟦    X: 2,\n⟧})\n",
+        ],
         rs=["T { a«, x: 1»⟦, x⟧ }\n"],
         cs=["Call(a«, x: 1»⟦, x: 2⟧);\n"],
         rb=["call(a«, x: 1»⟦, :x => 2⟧)\n"],
@@ -194,7 +204,9 @@ DATACLASS = "@dataclass\nclass A:\n    a: int\n"
             'package m\n\ntype A struct {\n    a int\n«    B int `json:"b"`\n»⟦    c int // C.\n⟧}\n',
             "package m\n\ntype A interface {\n    A()\n«    B()\n»⟦    C()\n⟧}\n",
         ],
-        rs=["struct A {\n    a: u8,\n«    /// B.\n    pub b: u8,\n»⟦    #[serde]\n    c: u8,\n⟧}\n"],
+        rs=[
+            "struct A {\n    a: u8,\n«    /// B.\n    pub b: u8,\n»⟦    #[serde]\n    c: u8,\n⟧}\n"
+        ],
         java=["class A {\n    int a;\n«    int b;\n»⟦    int c = 1;\n⟧}\n"],
         cs=["class A {\n    int a;\n«    int b;\n»⟦    int C { get; }\n⟧}\n"],
     ),

@@ -52,7 +52,7 @@ class Element:
 
     @cached_property
     def words(self) -> frozenset[bytes]:
-        return frozenset(re.findall(rb"\w+", self.text))
+        return frozenset(re.findall(rb"\w+", self.text)) - {b"_"}
 
     @property
     def indent(self) -> bytes | None:

@@ -16,7 +16,7 @@ def combined(
 ) -> list[Three] | None:
     """Return the versions of each entry of the merged list, or None if the lists conflict.
 
-    Entries with a key may be added. One side may change others that start their own line.
+    Entries with a key may be added. Only one side may change the others.
     """
 
     def by_key(old: Sequence[Element], new: Sequence[Element]) -> Matches:
@@ -27,22 +27,19 @@ def combined(
     if any(item.node.type == "rest_pattern" for item in (*ours, *theirs)):
         return None  # a new name takes its value out of the rest
     entries: list[Three] = []
-    added: dict[bytes | None, Element] = {}
     for hunk in hunks(base, ours, theirs, by_key):
         if hunk.base or not all(map(key, (*hunk.ours, *hunk.theirs))):
             return None
         if not _commute(key, hunk.ours, hunk.theirs):
             return None
+        added: dict[bytes | None, Element] = {}
         for _, item in sorted((*_ranked(hunk.ours), *_ranked(hunk.theirs)), key=lambda r: r[0]):
             if (first := added.setdefault(key(item), item)) is item:
                 entries.append((item, item, item))
             elif not is_same_code(first.node, item.node):
                 return None
         entries += [hunk.after] if hunk.after else []
-    # An entry that one side changes is a part of the statement, unless it has a line to itself.
-    changed = [changed_alone(entries, side) for side in (1, 2)]
-    is_part = any(item.indent is None for side in changed for item in side)
-    return None if is_part or all(changed) else entries
+    return None if changed_alone(entries, 1) and changed_alone(entries, 2) else entries
 
 
 def spacing(model: Sequence[Element], index: int) -> bytes:

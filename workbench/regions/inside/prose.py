@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from operator import eq
 
 from workbench.regions.inside.three_way import Hunk, Texts, equal_items, hunks
@@ -39,7 +39,7 @@ def merge_prose(texts: Texts, *, is_document: bool = False) -> Texts:
             part = Texts.merged(b"".join(both))
         parts += [part, Texts.merged(hunk.after[0] if hunk.after else b"")]
     merged = Texts.joined(parts)
-    return texts if merged.is_merged and _repeats(texts, merged.ours) else merged
+    return texts if merged.is_merged and repeats(texts, merged.ours) else merged
 
 
 def merge_docstring(texts: Texts) -> Texts:
@@ -96,7 +96,8 @@ def _shared_opening(ours: Lines, theirs: Lines) -> Lines:
         is_title = mine.rstrip().endswith(b":") and not mine.rstrip().endswith(b"::")
         is_whole = is_title if is_continued else not mine.lstrip().startswith(b"..")
         is_code ^= _is_fence(mine)
-        if is_whole and not (is_code or _is_blank(mine)):
+        opens_a_list = len(below) == 2 and all(map(_LABEL.match, below))
+        if not is_code and (opens_a_list if _is_blank(mine) else is_whole):
             length = count
     return ours[:length]
 
@@ -148,10 +149,17 @@ def _headings(lines: Lines, *, is_document: bool) -> Iterator[tuple[int, bytes]]
             yield row - 1, underline[1]
 
 
-def _repeats(texts: Texts, merged: bytes) -> bool:
-    """Return whether `merged` says something twice that each side says once."""
-    base, ours, theirs, result = (Counter(_entries(split_lines(t))) for t in (*texts, merged))
+def repeats(texts: Texts, merged: bytes) -> bool:
+    """Return whether `merged` says something twice in a section that each side says once."""
+    base, ours, theirs, result = (Counter(_filed(split_lines(t))) for t in (*texts, merged))
     return any(result[new] > max(ours[new], theirs[new]) for new in (ours - base) & (theirs - base))
+
+
+def _filed(lines: Lines) -> Iterator[tuple[bytes, bytes]]:
+    """Yield each entry with the heading that it stands under."""
+    starts = [row for row, _ in _headings(lines, is_document=False)]
+    for start, end in pairwise([0, *starts, len(lines)]):
+        yield from ((lines[start] if start else b"", e) for e in _entries(lines[start:end]))
 
 
 def _entries(lines: Lines) -> Iterator[bytes]:
@@ -167,7 +175,7 @@ def _entries(lines: Lines) -> Iterator[bytes]:
                 yield text
             entry = []
         # The first line of a docstring is not indented, but the others do not continue it.
-        if entry or not (_is_blank(line) or line.startswith((b'"', b"'", b"/*"))):
+        if entry or not (_is_blank(line) or line.lstrip().startswith((b'"', b"'", b"/*"))):
             entry.append(line)
 
 

@@ -81,41 +81,62 @@ def _commute(hunk: Hunk[Element]) -> bool:
         return False
     if _is_result(hunk.ours[-1].node) or _is_result(hunk.theirs[-1].node):
         return False
+    edits = ((old, new) for side in (1, 2) for old, new in _edits(hunk, side))
+    if not all(_only_adds(*edit) for edit in edits if _is_simple(*edit)):
+        return False
     mine, other = (Uses.of(item.node for item in side) for side in (hunk.ours, hunk.theirs))
     return mine.commute_with(other)
 
 
 def _fits(hunk: Hunk[Element], inserted: Sequence[Element], side: int) -> bool:
     """Return whether statements can stand between two that `side` may have changed."""
-    return not inserted or all(
-        _fits_beside(inserted, three[0], three[side], above=three is hunk.after)
-        for three in filter(None, (hunk.before, hunk.after))
-        if three[0].tokens != three[side].tokens
-    )
+    below = hunk.after[0] if hunk.after else None
+    edits = _edits(hunk, side) if inserted else ()
+    return all(_fits_beside(inserted, old, new, above=old is below) for old, new in edits)
+
+
+def _edits(hunk: Hunk[Element], side: int) -> Iterator[tuple[Element, Element]]:
+    """Yield the elements next to the hunk that `side` has changed, before and after."""
+    neighbours = filter(None, (hunk.before, hunk.after))
+    return ((t[0], t[side]) for t in neighbours if t[0].tokens != t[side].tokens)
 
 
 def _fits_beside(inserted: Sequence[Element], old: Element, new: Element, *, above: bool) -> bool:
     """Return whether statements can stand next to one that the other side has changed.
 
-    It must have been extended and not replaced, in a way that does not concern them. If it was put
+    It must have been adjusted and not replaced, in a way that does not concern them. If it was put
     under a condition, they can only stand `above` it.
     """
-    is_same_kind = old.node.type == new.node.type
-    if is_parameter_list(old.node) or is_docstring(old.node):
-        return True
-    if is_same_kind and any(map(has_statements, walk(old.node))):
+    if not _is_simple(old, new):
         return above or not _is_result(old.node)
     if _is_result(old.node):
         return False
     before, after = Uses.of([old.node]), Uses.of([new.node])
-    remaining = iter(new.tokens)
-    is_extended = is_same_kind and all(token in remaining for token in old.tokens)
-    does_the_same = (before.writes, before.calls) == (after.writes, after.calls)
+    has_same_effect = (before.writes, before.calls) == (after.writes, after.calls)
+    is_adjusted = old.node.type == new.node.type and has_same_effect and _keeps_most(old, new)
     is_wrapped = above and has_statements(new.node) and old.text in new.text
-    added = Uses(after.reads - before.reads, after.writes - before.writes)
+    changed = Uses((after.reads | before.reads) - (after.reads & before.reads), after.writes)
+    changed.writes -= before.writes
     uses = Uses.of(item.node for item in inserted)
-    is_concerned = uses.affect(added) or added.affect(uses)
-    return ((is_extended and does_the_same) or is_wrapped) and not is_concerned
+    is_concerned = uses.affect(changed) or changed.affect(uses)
+    return (is_adjusted or is_wrapped) and not is_concerned
+
+
+def _keeps_most(old: Element, new: Element) -> bool:
+    """Return whether `new` has over two thirds of the words of `old`, and all that it calls."""
+    called = set(re.findall(rb"(\w+)\(", old.text))
+    return called <= new.words and 3 * len(old.words & new.words) > 2 * len(old.words)
+
+
+def _only_adds(old: Element, new: Element) -> bool:
+    remaining = iter(new.tokens)
+    return all(token in remaining for token in old.tokens)
+
+
+def _is_simple(old: Element, new: Element) -> bool:
+    """Return whether a change is to a statement itself, and not to its body or documentation."""
+    is_compound = old.node.type == new.node.type and any(map(has_statements, walk(old.node)))
+    return not (is_compound or is_parameter_list(old.node) or is_docstring(old.node))
 
 
 def _is_statement(item: Element) -> bool:
@@ -193,7 +214,7 @@ def _falls(case: Node) -> bool:
 
 
 def _disagree_about_a_name(hunks: Hunks) -> bool:
-    """Return whether one side newly uses a variable that the other removes or introduces."""
+    """Return whether one side newly uses a name that the other renames, drops or introduces."""
     changed: list[list[Node]] = [[], [], []]
     agreed: list[Node] = []
     for hunk in hunks:
@@ -207,12 +228,18 @@ def _disagree_about_a_name(hunks: Hunks) -> bool:
             for nodes, item in zip(changed, hunk.after, strict=True):
                 nodes.append(item.node)
     (old, before), mine, other = map(_variables, changed)
-    disputed: set[Path] = set()
+    rebound: set[Path] = set()
+    renamed: set[Path] = set()
     for (bound, mentioned), (_, others) in ((mine, other), (other, mine)):
-        gone = {path for path in old - bound if mentioned[path] < before[path]}
-        disputed |= (gone | (bound - before.keys())) & (others - before).keys()
-    disputed.discard(("_",))
-    return bool(disputed and disputed - _variables(agreed)[0])
+        used = (others - before).keys()
+        unbound = {path for path in old - bound if mentioned[path] < before[path]}
+        rebound |= (unbound | (bound - before.keys())) & used
+        owners = {path[:-1] for path in mentioned.keys() - before.keys()}
+        renamed |= {path for path in before.keys() - mentioned.keys() if path[:-1] in owners} & used
+    if not (rebound or renamed):
+        return False
+    bound, mentioned = _variables(agreed)
+    return bool(rebound - bound or renamed - mentioned.keys())
 
 
 def _variables(nodes: Sequence[Node]) -> tuple[set[Path], Counter[Path]]:

@@ -62,6 +62,7 @@ class Uses:
         uses = cls()
         for node in nodes:
             uses._visit(node, is_nested=False)
+        uses.writes.discard(("_",))
         return uses
 
     def commute_with(self, other: Uses) -> bool:
@@ -81,6 +82,7 @@ class Uses:
     def _visit(self, node: Node, *, is_nested: bool) -> None:
         if path := _path(node):
             self.reads[path] += 1
+            self.jumps |= path == ("raise",) and not is_nested
         elif _CALL.match(node.type):
             self._call(node, is_nested=is_nested)
         elif _COMPREHENSION.search(node.type):
@@ -102,12 +104,14 @@ class Uses:
         callee = callee_of(node)
         name = ".".join(map(text_of, callee))
         path = tuple(word for part in callee for word in _path(part) or ("",))
+        if path[:1] == ("self",) and node.child_by_field_name("receiver"):
+            path = path[1:]  # in Ruby, as in `_member`
         self.jumps |= not is_nested and bool(_EXITS.search(name))
         if is_plain := bool(path) and all(path):
             self.reads[path] += 1
             if _is_statement(node):
                 self.calls.add(path)
-            if _CONSUMES.match(path[-1]):
+            if _CONSUMES.match(path[-1]) and not is_nested:
                 arguments = node.child_by_field_name("arguments")
                 first = arguments.named_children[:1] if arguments else []
                 changed = [path[:-1]] if len(path) > 1 else [p for n in first for p in _paths(n)]
@@ -193,10 +197,10 @@ def _path(node: Node) -> Path | None:
 
 def _member(node: Node) -> Path | None:
     owner, name = node.children[0], text_of(node.named_children[-1]).strip("'\":")
-    # In Java, C#, C++ and Ruby, a bare name can mean a member of the object.
-    if (owner.type == "this" and node.type != "member_expression") or (
-        owner.type == "self" and node.type == "call"
-    ):
+    # In Java, C#, C++ and Ruby, a bare name can mean a member of the object or of its class.
+    is_own = owner.type == ("self" if node.type == "call" else "this")
+    is_static = node.type == "field_access" and text_of(owner).isidentifier()
+    if (is_own and node.type != "member_expression") or (is_static and text_of(owner)[0].isupper()):
         return (name,)
     return (*start, name) if (start := _path(owner)) else None
 

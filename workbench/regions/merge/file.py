@@ -12,7 +12,7 @@ from workbench.regions.align import Piece
 from workbench.regions.diff import touches
 from workbench.regions.insertions import merge_insertions, merge_removal, with_final_newline
 from workbench.regions.inside.parameters import NewCalls
-from workbench.regions.inside.prose import merge_prose
+from workbench.regions.inside.prose import merge_prose, repeats
 from workbench.regions.inside.spans import Inside, merge_inside
 from workbench.regions.inside.three_way import Texts
 from workbench.regions.merge.conflict import MergeConflict
@@ -75,12 +75,19 @@ class FileMerge:
             return listed
         if inside := self._inside(sources):
             return self._with_regions(inside)
-        if is_prose(self.path) and (prose := merge_prose(sources, is_document=True)).is_merged:
-            verify_insertions(self.path, sources.ours, sources.theirs, prose.ours)
-            return prose.ours
+        if is_prose(self.path):
+            return self._as_document(sources)
         # Code that is too large to parse cannot be verified.
         if grammar_for(self.path) or (merged := self.by_lines(*sources)) is None:
             raise MergeConflict("both sides changed it")
+        return merged
+
+    def _as_document(self, sources: Texts) -> bytes:
+        prose = merge_prose(sources, is_document=True)
+        merged = prose.ours if prose.is_merged else self.by_lines(*sources)
+        if merged is None or repeats(sources, merged):
+            raise MergeConflict("both sides changed it")
+        verify_insertions(self.path, sources.ours, sources.theirs, merged)
         return merged
 
     def _inside(self, sources: Texts) -> Inside | None:
