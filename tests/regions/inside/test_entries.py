@@ -204,9 +204,7 @@ DATACLASS = "@dataclass\nclass A:\n    a: int\n"
             'package m\n\ntype A struct {\n    a int\n«    B int `json:"b"`\n»⟦    c int // C.\n⟧}\n',
             "package m\n\ntype A interface {\n    A()\n«    B()\n»⟦    C()\n⟧}\n",
         ],
-        rs=[
-            "struct A {\n    a: u8,\n«    /// B.\n    pub b: u8,\n»⟦    #[serde]\n    c: u8,\n⟧}\n"
-        ],
+        rs=["struct A {\n    a: u8,\n«    /// B.\n    b: u8,\n»⟦    #[skip]\n    c: u8,\n⟧}\n"],
         java=["class A {\n    int a;\n«    int b;\n»⟦    int c = 1;\n⟧}\n"],
         cs=["class A {\n    int a;\n«    int b;\n»⟦    int C { get; }\n⟧}\n"],
     ),

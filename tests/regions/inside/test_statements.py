@@ -101,6 +101,8 @@ def test_insertions_whose_order_matters_are_refused_in_every_language(language, 
         py=[
             ("self.a = a", "self.b = b"),
             ("self.a = a", "print(a)"),
+            ("log.info(a)", "log.debug(b)"),
+            ("a.add_argument('--x')", "a.add_argument('--y')"),
             ("a['x'] = 1", "a['y'] = 2"),
             ("x = [i for i in a]", "y = [i for i in b]"),
             ("x = lambda: (yield)", "two()"),
@@ -134,6 +136,8 @@ def test_independent_insertions_at_one_spot_are_both_kept(language, sides):
             ("self.a = 1", "print(self.a.b)"),
             ("self.a = 1", "save(self)"),
             ("cls.a = 1", "print(self.a)"),
+            ("a = 1", "print([a for a in a])"),
+            ("a.connect()", "a.send()"),
             ("del a", "print(f'{a}')"),
             ("with open(b) as a:\n    pass", "print(a)"),
             ("print(a := 1)", "print(a)"),
@@ -151,6 +155,7 @@ def test_independent_insertions_at_one_spot_are_both_kept(language, sides):
             ("if (a) throw new Error();", "count();"),
             ("a++;", "log(`${a}`);"),
             ("({ a } = b);", "log({ a });"),
+            ("this.a = 1;", "log(this['a']);"),
             ("delete a.x;", "log(a?.x);"),
             ("[1].forEach(log)", "[2].forEach(log)"),
         ],
@@ -177,6 +182,7 @@ def test_independent_insertions_at_one_spot_are_both_kept(language, sides):
             ("this.size = 1;", "show(size);"),
             ("size++;", "show(this.size);"),
             ("this.items.add(1);", "show(items.size());"),
+            ("this.size = 1;", "show(super.size);"),
             ("M.total = 1;", "show(total);"),
         ],
         cs=[
@@ -261,6 +267,27 @@ def test_changes_around_blocks_and_comments_are_refused(language, body):
 def test_a_pragma_stays_with_its_loop():
     loop = "    for (;;) {}\n}\n"
     assert_merges("m.c", "void run() {\n    start();\n⟦    one();\n⟧«#pragma unroll\n»" + loop)
+
+
+def test_a_new_directive_stays_below_a_new_comment():
+    text = "def run():\n{}    one()\n"
+    directive, comment = "    # pylint: disable-next=all\n", "    # Why.\n"
+    both = text.format(comment + directive)
+    assert_merges("m.py", text.format(f"«{directive}»⟦{comment}⟧"), both)
+
+
+def test_two_new_decorators_or_attributes_are_refused():
+    assert_refused("m.py", "«@a\n»⟦@b\n⟧def run():\n    pass\n")
+    assert_refused("m.rs", "«#[a]\n»⟦#[b]\n⟧fn run() {}\n")
+
+
+@pytest.mark.parametrize("language", ["js", "java", "c"])
+def test_one_condition_twice_in_a_chain_is_refused(language):
+    first, second = (f" else if (x) {{\n    {call}();\n}}" for call in ("uno", "dos"))
+    middle = " else if (b) {\n    two();\n    three();\n}"
+    assert_refused(
+        *in_function(language, f"if (a) {{\n    one();\n}}«{first}»{middle}⟦{second}⟧\n")
+    )
 
 
 def case(label, call, ending="    break;\n"):

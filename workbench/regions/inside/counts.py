@@ -41,9 +41,17 @@ def _contents(nodes: Iterable[Node]) -> Iterator[object]:
             yield from ((is_comment, word) for word in re.findall(rb"\w+", node.text or b""))
 
 
-def _repeated(nodes: Iterable[Node]) -> Iterator[object]:
-    """Yield each key or case that repeats an earlier one of the same list."""
+def _repeated(nodes: Iterable[Node]) -> Iterator[bytes]:
+    """Yield each key, case or condition that repeats an earlier one of the same list or chain."""
+    chains: dict[int, set[bytes]] = {}
     for node in nodes:
         if node.named_child_count > 1:
             found = Counter(label for child in node.named_children for label in labels(child))
             yield from (found - Counter(found.keys())).elements()
+        if condition := node.child_by_field_name("condition"):
+            earlier, text = chains.pop(node.id, set()), condition.text or b""
+            yield from earlier & {text}
+            earlier.add(text)
+            if branch := node.child_by_field_name("alternative"):
+                following = branch.named_children[-1] if branch.type == "else_clause" else branch
+                chains[following.id] = earlier

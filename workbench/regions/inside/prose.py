@@ -22,7 +22,7 @@ _LABEL = re.compile(
 )
 """The start of an entry that describes one thing, which only one entry may do."""
 _DIRECTIVE = re.compile(
-    rb"(?i)#\s*(\[cfg|pragma)|(//|/\*|#).*(ignore|disable|no-?lint|noinspection|suppress|@ts-)"
+    rb"(?i)#\s*(\[|pragma)|(//|/\*|#).*(ignore|disable|no-?lint|noinspection|suppress|@ts-)"
 )
 """A line that tells a tool how to treat the line below it."""
 
@@ -53,7 +53,7 @@ def merge_docstring(texts: Texts) -> Texts:
 
 
 def merge_comments(texts: Texts) -> Texts:
-    """Merge the white space and the comments between two elements."""
+    """Merge the white space and the comments between two elements. A new directive stays last."""
     if (simple := texts.simplified()).is_merged:
         return simple
     base, ours, theirs = (text.split() for text in texts)
@@ -61,9 +61,17 @@ def merge_comments(texts: Texts) -> Texts:
         return Texts.merged(max(texts.ours, texts.theirs, key=len))
     if theirs in (base, ours) or ours == base:
         return Texts.merged(texts.theirs if ours == base else texts.ours)
-    merged = merge_prose(texts)
-    *sides, last = (text.rstrip().rpartition(b"\n")[2] for text in (*texts[1:], merged.ours))
-    return texts if any(_DIRECTIVE.search(line) and line != last for line in sides) else merged
+    lowest = {_last_line(side) for side in texts[1:]}
+    directives = set(filter(_DIRECTIVE.search, lowest - {_last_line(texts.base)}))
+    if directives == {_last_line(texts.ours)}:
+        merged = merge_prose(Texts(texts.base, texts.theirs, texts.ours))
+    else:
+        merged = merge_prose(texts)
+    return merged if merged.is_merged and directives <= {_last_line(merged.ours)} else texts
+
+
+def _last_line(text: bytes) -> bytes:
+    return text.rstrip().rpartition(b"\n")[2]
 
 
 def _both(hunk: Hunk[bytes], *, is_document: bool) -> Lines | None:

@@ -42,10 +42,19 @@ _CONSUMES = re.compile(
     r"(?-i:$|[_A-Z!]|left|line|item)"
 )
 """The functions that change their object, or else their first argument, in an order that shows."""
+_REPORTS = re.compile(r"(?i)(print|log|debug|info|warn|error|trace)(f|ln|ing)?|writeline")
+"""The methods that only report something, and so leave their object as it is."""
 
 _TARGETS = ("left", "name", "pattern", "declarator")
 _OPERATORS = ("&", "delete", "++", "--", "<-", "<<", "out", "ref")
 _SELF = ("self", "this", "super", "cls")
+_OWNERS = {
+    "field_access": ("this", "super"),
+    "member_access_expression": ("this", "base"),
+    "field_expression": ("this",),
+    "call": ("self",),
+}
+"""In Java, C#, C++ and Ruby, a bare name can mean a member of these objects, or of the class."""
 
 
 @dataclass
@@ -86,7 +95,7 @@ class Uses:
         elif _CALL.match(node.type):
             self._call(node, is_nested=is_nested)
         elif _COMPREHENSION.search(node.type):
-            inner, own = Uses.of(node.named_children), set(_loop_variables(node))
+            inner, own = Uses.of(node.named_children), _loop_variables(node)
             self.reads.update(path for path in inner.reads.elements() if path[0] not in own)
             self.writes.update(path for path in inner.writes if path[0] not in own)
         elif node.type == "token_tree":
@@ -109,7 +118,7 @@ class Uses:
         self.jumps |= not is_nested and bool(_EXITS.search(name))
         if is_plain := bool(path) and all(path):
             self.reads[path] += 1
-            if _is_statement(node):
+            if _is_statement(node) and not _REPORTS.fullmatch(path[-1]):
                 self.calls.add(path)
             if _CONSUMES.match(path[-1]) and not is_nested:
                 arguments = node.child_by_field_name("arguments")
@@ -156,8 +165,11 @@ def _is_statement(call: Node) -> bool:
     return bool(parent and _STATEMENT.search(parent.type))
 
 
-def _loop_variables(comprehension: Node) -> Iterator[str]:
-    return names(target for clause in comprehension.children for target in _written(clause))
+def _loop_variables(comprehension: Node) -> set[str]:
+    """Return the names that a comprehension binds, unless it also reads them from outside."""
+    loops = [clause for clause in comprehension.children if clause.type == "for_in_clause"]
+    outside = names(source for loop in loops[:1] for source in loop.children_by_field_name("right"))
+    return set(names(target for loop in loops for target in _written(loop))) - set(outside)
 
 
 def _written(node: Node) -> Iterator[Node]:
@@ -197,10 +209,9 @@ def _path(node: Node) -> Path | None:
 
 def _member(node: Node) -> Path | None:
     owner, name = node.children[0], text_of(node.named_children[-1]).strip("'\":")
-    # In Java, C#, C++ and Ruby, a bare name can mean a member of the object or of its class.
-    is_own = owner.type == ("self" if node.type == "call" else "this")
+    is_own = owner.type in _OWNERS.get(node.type, ())
     is_static = node.type == "field_access" and text_of(owner).isidentifier()
-    if (is_own and node.type != "member_expression") or (is_static and text_of(owner)[0].isupper()):
+    if is_own or (is_static and text_of(owner)[0].isupper()):
         return (name,)
     return (*start, name) if (start := _path(owner)) else None
 
