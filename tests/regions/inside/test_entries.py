@@ -201,7 +201,7 @@ DATACLASS = "@dataclass\nclass A:\n    a: int\n"
             "type A = {\n    a: A;\n«    b?: A;\n»⟦    c: A;\n⟧};\n",
         ],
         go=[
-            'package m\n\ntype A struct {\n    a int\n«    B int `json:"b"`\n»⟦    c int // C.\n⟧}\n',
+            'package m\n\ntype A struct {\n    a int\n«    B int `db:"b"`\n»⟦    c int // C\n⟧}\n',
             "package m\n\ntype A interface {\n    A()\n«    B()\n»⟦    C()\n⟧}\n",
         ],
         rs=["struct A {\n    a: u8,\n«    /// B.\n    b: u8,\n»⟦    #[skip]\n    c: u8,\n⟧}\n"],
@@ -218,6 +218,7 @@ def test_fields_merge(language, text):
     examples(
         py=[
             DATACLASS + "«    b: int\n»⟦    c: int\n⟧",
+            DATACLASS + "«    b: int = 1\n»⟦    c: int = field(repr=False)\n⟧",
             DATACLASS + "«    b: int = 1\n»⟦    b: int = 2\n⟧",
             DATACLASS + "«    b: int = 1\n»⟦    c: int = 2\n\n\nA(1, 2)\n⟧",
             "class A(Enum):\n    A = auto()\n«    B = auto()\n»⟦    C = auto()\n⟧",

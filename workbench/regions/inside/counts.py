@@ -27,8 +27,8 @@ def adds_up(*versions: Sequence[Node]) -> bool:
         low, high = sorted((mine + other, mine + other - shared))
         if not low <= merged[item] - base[item] <= high:
             return False
-    ours, theirs, merged = (Counter(_repeated(version)) for version in nodes[1:])
-    return not merged - (ours | theirs)
+    in_ours, in_theirs, in_merge = (Counter(_repeated(version)) for version in nodes[1:])
+    return not in_merge - (in_ours | in_theirs)
 
 
 def _contents(nodes: Iterable[Node]) -> Iterator[object]:

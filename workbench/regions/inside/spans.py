@@ -186,7 +186,7 @@ def _fields_commute(pieces: Sequence[Piece], grammar: Grammar, calls: NewCalls) 
     are_optional = all(
         side.region.order[: len(known)] == known
         and all(
-            b"=" in member.text
+            _has_default(member.text)
             for member in side.members
             if member.region.kind is RegionKind.FIELD and _word(member.region.name) not in known
         )
@@ -195,6 +195,12 @@ def _fields_commute(pieces: Sequence[Piece], grammar: Grammar, calls: NewCalls) 
     if not are_optional or re.search(rb"(Enum|Flag|Choices|Structure|NamedTuple)\b", header):
         return False
     return not calls.pass_more_than(len(known), [_word(base.region.name), "cls"])
+
+
+def _has_default(field: bytes) -> bool:
+    """Return whether a field has a value, and not one such as `auto()` that only declares it."""
+    is_declared = re.search(rb"=\s*(\w+\.)*(auto|ib|attrib|\w*[fF]ield)\(", field)
+    return bool(re.search(rb"default|factory", field)) if is_declared else b"=" in field
 
 
 def _word(name: str) -> str:

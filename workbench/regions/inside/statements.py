@@ -140,6 +140,8 @@ def _is_simple(old: Element, new: Element) -> bool:
 
 
 def _is_statement(item: Element) -> bool:
+    if item.node.type == "call" and item.tokens[0] in (b"include", b"prepend", b"extend"):
+        return False  # the order of Ruby's mixins decides which method is called
     return item.node.is_named and not (_ORDERED.search(item.node.type) or is_docstring(item.node))
 
 
