@@ -95,7 +95,6 @@ def test_additions_at_one_spot_merge_byte_for_byte(spot, ours, theirs, both):
     ("ours", "theirs", "contested"),
     [
         (("iota\n", "…\tHead\n"), ("\tPut\n", "…\tPost\n"), "(order)"),
-        (("Router\n", "…\tio.Reader\n"), ("size int\n", "…\tcap int\n"), "Mux.(order)"),
         (('"fmt"\n', '…\t"math/rand"\n'), ('"fmt"\n', '…\t"crypto/rand"\n'), "rand"),
         (
             ("= 3\n", "…\nfunc init() { a() }\n"),

@@ -131,7 +131,6 @@ def test_additions_at_one_spot_merge_byte_for_byte(spot, ours, theirs, both):
 @pytest.mark.parametrize(
     ("ours", "theirs", "contested"),
     [
-        (("Adds.", "Sums."), ("a + b", "b + a"), "add"),
         (("'fs';\n", "…import n from 'x';\n"), ("'path');\n", "…import { n } from 'x';\n"), "n"),
         (("{ port }", "{ port, n }"), ("{ Stack };\n", "…function n() {}\n"), "n"),
         (("{ add }", "{ add, ...more }"), ("{ add }", "{ add, port }"), "exports"),

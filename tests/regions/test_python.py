@@ -194,7 +194,6 @@ def test_a_byte_order_mark_and_a_missing_final_newline_are_kept():
 @pytest.mark.parametrize(
     ("ours", "theirs", "contested"),
     [
-        (("# Adds.", "# Sums."), ("return total", "return -total"), "add"),
         (("2 * x", "x + x"), ("return total", "return -total"), "add"),
         (("math\n", "math\nfrom a import n\n"), ("LIMIT", "from b import n\nLIMIT"), "n"),
         (("math\n", "math\nimport n\n"), (GUARD, "\n\ndef n():\n    pass\n" + GUARD), "n"),

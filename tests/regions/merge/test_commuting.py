@@ -9,13 +9,16 @@ from hypothesis import strategies as st
 
 from benchmarks.second_opinion import faults
 from tests.support.regions import merged
+from workbench.events.intents import exclusive
 from workbench.regions.diff import touches
 
 anywhere = st.integers(0, 11)
 
 
 def assume_admitted(path, base, ours, theirs):
-    mine, other = (touches(path, base.encode(), side.encode()) for side in (ours, theirs))
+    mine, other = (
+        exclusive(touches(path, base.encode(), side.encode())) for side in (ours, theirs)
+    )
     assume(not any(first.conflicts(second) for first in mine for second in other))
 
 
