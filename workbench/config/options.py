@@ -146,6 +146,9 @@ class Options(RunFlags, total=False):
     shared: Annotated[Sequence[str], Option(file="repository", is_pattern=True)]
     protected: Annotated[Sequence[str], Option(file="repository", is_pattern=True)]
     models: Annotated[Mapping[str, str], Option(file="repository")]
+    approve_small_plans: Annotated[
+        bool, Option(label="Start a one-task plan without asking: yes or no", file="user")
+    ]
     fallback: Annotated[Sequence[str], Option(file="user")]
     command_jobs: Annotated[int, Option(file="user")]
     command_cpus: Annotated[float, Option(file="user")]

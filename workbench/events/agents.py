@@ -141,6 +141,7 @@ class ToolFinished(Event):
     """If the calls after this plan become its task's first calls, what they would do."""
     passed_on: bool | None = None
     """Set on the planner's result for one of those calls, which was its task's to run."""
+    interrupted: bool | None = None
     seconds: float | None = None
     peak_mb: int | None = None
     by: Literal["user"] | None = None

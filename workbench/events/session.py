@@ -164,9 +164,16 @@ class QuestionAnswered(Event):
     always: bool = False
     """The consent holds for the rest of the session."""
     plan: tuple[Task, ...] | None = None
-    by: Literal["user", "flag"] = "user"
+    by: Literal["user", "flag", "setting"] = "user"
 
     @property
     def in_words(self) -> str:
         word = "Yes." if self.yes else "No."
         return self.text if self.yes and self.text else f"{word} {self.text}".strip()
+
+
+class QuestionWithdrawn(Event):
+    """The user has written to the planner about its plan. It is asked again after the reply."""
+
+    type = "question.withdrawn"
+    question: int

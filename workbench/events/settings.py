@@ -51,6 +51,7 @@ class Settings(Value):
     protected: tuple[str, ...] = ()
     undeclared: Undeclared | None = None
     """None leaves it to the runbook."""
+    approve_small_plans: bool = False
     inputs: dict[str, str] = {}
     breakpoints: tuple[str, ...] = ()
     budget: float | None = None

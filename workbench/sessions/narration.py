@@ -207,6 +207,10 @@ def _of_session(event: Event) -> tuple[str, Tone]:
             return f"asks: {text}", Tone.PLAIN
         case events.QuestionAnswered(by="flag", yes=True):
             return "approved by a flag", Tone.PLAIN
+        case events.QuestionAnswered(by="setting"):
+            return "approved by the setting approve_small_plans", Tone.PLAIN
+        case events.QuestionWithdrawn():
+            return "the plan stays open while the planner replies", Tone.DETAIL
         case events.QuestionAnswered(yes=yes, text=text, by=by):
             return f"the {by} answers {'yes' if yes else 'no'}. {text}", Tone.PLAIN
         case events.Noted(text=text):

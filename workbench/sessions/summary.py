@@ -246,8 +246,10 @@ def _evidence(state: State) -> str | None:
 
 
 def _answer(state: State) -> str | None:
-    """The planner's last word on the latest goal, if it made no plan for it."""
+    """The planner's last word on the latest goal, if it made no plan or was asked about one."""
     goal = state.goals[-1] if state.goals else None
+    if goal and goal.plan and goal.question:
+        return goal.reply_about_plan
     if not goal or goal.plan or any(task.goal == goal.number for task in state.tasks.values()):
         return None
     return next((note.verdict.note for note in reversed(goal.notes) if note.author), None)

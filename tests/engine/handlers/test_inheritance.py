@@ -302,15 +302,6 @@ def test_first_calls_that_change_nothing_do_not_finish_the_task(bench, model, fi
     assert "side * side" not in bench.landed("shapes.py")
 
 
-def test_a_message_to_the_planner_before_approval_reaches_the_coder(bench, model):
-    model.script = SMALL_JOB
-    bench.json("run", "Improve it", "--test", TEST, status=3)
-    bench.cli("say", "last", "Keep the multiplication.", "--agent", "planner")
-    bench.json("resume", "last", "--yes")
-
-    assert "Keep the multiplication." in model.saw("coder:a", 0)
-
-
 def test_the_notes_that_come_with_a_plan_reach_the_user(bench, model):
     submitted = TWO_TASKS["planner"][0] + finish(notes="I assumed metres.")
     model.script = TWO_TASKS | {"planner": [submitted]}

@@ -26,6 +26,10 @@ _MAX_OTHERS = 30
 _MAX_EARLIER_GOALS = 5
 _MAX_TEST_OUTPUT = 400
 _EDITED = "The user has edited the plan. The tasks are now as described below."
+_DISCUSSING = (
+    "Your plan still awaits approval, and the user has written about it. Reply with `finish`, "
+    "which leaves the plan as it is, or replace the whole plan with `submit_plan`."
+)
 
 
 def briefing_for(state: State, run: Run, name: str, *, since: int, is_shared: bool) -> Briefing:
@@ -41,7 +45,9 @@ def briefing_for(state: State, run: Run, name: str, *, since: int, is_shared: bo
     commit, tree = state.files(run.scope)
     notes = [_attributed(note) for note in run.notes if note.seq > since and note.author != name]
     plans, is_coder = "submit_plan" in role.tools, role.writes == "anything"
-    if plans and not is_new_here and notes:
+    if goal is run and goal and goal.is_under_discussion:
+        notes = [_DISCUSSING]
+    elif plans and not is_new_here and notes:
         notes.append("What has landed stays. Plan only what is left, and address the cause.")
     return Briefing(
         commit=commit,

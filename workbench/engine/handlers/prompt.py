@@ -122,6 +122,8 @@ def leftover_results(state: State, agent: Agent) -> list[events.Event]:
     text, goal = "Not run: your turn ended before this call.", state.run(agent.scope)
     if isinstance(goal, GoalRun) and goal.parent and goal.parent.runs_calls:
         text = "This call was passed on to the plan's task, as its coder's."
+        if goal.is_under_discussion:
+            text = "Not run yet. It runs if this plan is approved, and never if you replace it."
         results = (events.ToolFinished.of(agent.name, call, text) for call in agent.pending)
         return [result.model_copy(update={"passed_on": True}) for result in results]
     return [events.ToolFinished.of(agent.name, call, text, ok=False) for call in agent.pending]

@@ -68,7 +68,8 @@ async def call_tool(context: Context, effect: CallTool) -> Outcome:
 async def recover_call(context: Context, effect: RecoverCall) -> Outcome:
     await context.worktrees.of(effect.scope)  # keeps what the command wrote, and restores the rest
     text = effect.tool.after_interruption
-    return [events.ToolFinished.of(effect.agent, effect.call, text, ok=False)]
+    finished = events.ToolFinished.of(effect.agent, effect.call, text, ok=False)
+    return [finished.model_copy(update={"interrupted": True})]
 
 
 async def retry_change(context: Context, effect: RetryChange) -> Outcome:

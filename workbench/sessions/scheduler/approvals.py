@@ -21,12 +21,17 @@ def require_approval(state: State, effect: Effect) -> Action:
     return _require_call_approval(state, effect) if isinstance(effect, CallTool) else effect
 
 
-def answer_by_flag(state: State) -> events.QuestionAnswered | None:
-    """Return a yes to the oldest question that `--yes` or `--trust` covers."""
+def settle_question(state: State) -> events.Event | None:
+    """Return the event that closes a question which needs no answer from the user now."""
+    for goal in state.open_goals:
+        if goal.question and state.is_plan_queried(goal):
+            return goal.scope.stamp(events.QuestionWithdrawn(question=goal.question))
     given = {"yes": state.options.yes, "trust": state.options.trust}
     for question in open_questions(state):
         if question.approving_flag and given[question.approving_flag]:
             return question.answer(yes=True).model_copy(update={"by": "flag"})
+        if state.settings.approve_small_plans and len(question.plan or ()) == 1:
+            return question.answer(yes=True).model_copy(update={"by": "setting"})
     return None
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from workbench import events
 from workbench.claims.admission import break_deadlock, next_grant
 from workbench.events import SESSION_SCOPE, Purpose, Reason, Scope
-from workbench.sessions.scheduler.approvals import answer_by_flag
+from workbench.sessions.scheduler.approvals import settle_question
 from workbench.sessions.scheduler.effects import Action, CheckNewTests, Effect, InFlight, RunCheck
 from workbench.sessions.scheduler.limits import apply_limits
 from workbench.sessions.scheduler.merge_queue import next_landing_action
@@ -29,7 +29,7 @@ def decide(state: State, busy: InFlight) -> Action:
     if hit := state.tripped:
         detail = f"Stopped after {hit}."
         return events.PauseRequested(reason=Reason.BREAKPOINT, detail=detail, breakpoint=hit)
-    if decision := answer_by_flag(state) or _pause_for_set_up(state) or _admission(state):
+    if decision := settle_question(state) or _pause_for_set_up(state) or _admission(state):
         return decision
     for candidate in _candidates(state, busy):
         if (

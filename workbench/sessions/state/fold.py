@@ -199,6 +199,8 @@ def _fold_run(state: State, run: Run, event: events.Event) -> None:
         case events.CommandStarted():
             run.command, run.processes = event, event.process or run.processes
         case events.ToolFinished(verdict=Verdict() as verdict, agent=str(name)):
+            if isinstance(run, GoalRun) and run.is_under_discussion:  # any reply leaves it open
+                verdict = Verdict(passed=True, note=verdict.note)
             run.conclude(state.seq, verdict, name)
             if state.agents[name].has_user_message:
                 run.wanted.add(name)
@@ -214,15 +216,30 @@ def _fold_message(state: State, told: events.AgentTold) -> None:
     """Add what the user says to a goal's agent to the discussion of that goal."""
     if told.by == "user" and isinstance(goal := state.run_of(told.agent or ""), GoalRun):
         goal.discussion.append(Remark(state.seq, None, told.text))
+        state.has_new_work |= state.reason is Reason.QUESTION and state.is_plan_queried(goal)
 
 
 def _fold_goal(state: State, goal: GoalRun, event: events.Event) -> None:
     match event:
+        case events.QuestionWithdrawn(question=number):
+            if number != goal.question or not goal.planner:
+                raise LookupError(number)
+            del state.questions[number]
+            goal.question, goal.is_under_discussion = None, True
+            goal.wanted.add(goal.planner)
+        case events.ToolFinished(plan=None, verdict=Verdict(note=note), agent=name) if (
+            goal.is_under_discussion
+        ):
+            goal.is_under_discussion, goal.reply_about_plan = name in goal.wanted, note
+            goal.discussion.append(Remark(state.seq, name, note))
+        case events.AgentBriefed() if goal.is_under_discussion:
+            pass
         case events.AgentBriefed(tools=tools) if "submit_plan" in tools:
             goal.plan = goal.reply = goal.parent = goal.preview = None
         case events.ToolFinished(plan=tuple() as plan, agent=str(name)):
             goal.plan, goal.is_rejected, goal.preview = plan, False, event.preview
-            goal.is_edited = False
+            goal.planner, goal.is_edited, goal.reply_about_plan = name, False, None
+            goal.is_under_discussion &= name in goal.wanted
             link = Parent(agent=name, seq=state.seq, runs_calls=event.preview is not None)
             goal.parent = link if state.agents[name].offered else None
         case events.ToolFinished(verdict=Verdict(passed=True, note=note), agent=str(name)):
@@ -232,7 +249,7 @@ def _fold_goal(state: State, goal: GoalRun, event: events.Event) -> None:
         case events.QuestionAsked(topic=Topic.AGENT):
             goal.discussion.append(Remark(state.seq, event.agent, event.text))
         case events.VerdictReached():
-            goal.awaited = None
+            goal.awaited, goal.is_under_discussion = None, False
         case events.GoalEnded():
             goal.verdict, goal.plan = event.verdict, None
             if not event.verdict.passed:

@@ -92,6 +92,11 @@ class GoalRun(Run):
     text: str
     plan: tuple[Task, ...] | None = None
     """A plan that is proposed and has not started."""
+    planner: str | None = None
+    """The agent that submitted the latest plan."""
+    is_under_discussion: bool = False
+    """Whether the planner is replying to a message about a plan that awaits approval."""
+    reply_about_plan: str | None = None
     is_rejected: bool = False
     is_edited: bool = False
     """Whether the user has changed the latest plan."""

@@ -176,6 +176,12 @@ class State:
             return self.goals[run.goal - 1] if run.goal else None
         return run if isinstance(run, GoalRun) else None
 
+    def is_plan_queried(self, goal: GoalRun) -> bool:
+        """Return whether a goal's plan awaits approval, and its planner has a message to read."""
+        asked = self.questions.get(goal.question or 0)
+        is_open = asked and asked.topic is events.Topic.STAGE and goal.plan
+        return bool(is_open and goal.planner and self.agents[goal.planner].has_user_message)
+
     def stages(self, run: Run) -> Stages:
         return self.runbook.task_stages if isinstance(run, TaskRun) else self.runbook.stages
 
