@@ -21,6 +21,10 @@ class Failed(WorkbenchError):
     exit_status = 1
 
 
+class Contested(Failed):
+    """Two sessions' work conflicts, so merging them needs a decision."""
+
+
 class Blocked(WorkbenchError):
     """The machine or the set-up needs fixing. The session can be resumed afterwards."""
 

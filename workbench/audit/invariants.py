@@ -260,4 +260,5 @@ def _outside_intent(
         files = {claim.resource.path for claim in recorded}
         claims = (*recorded, *(claim for claim in claims if claim.resource.path not in files))
     if outside := grant.intent.missing(claims):
-        yield f"Task {task.id} changed {listed(claim.exclusive for claim in outside)}, outside its intent."
+        changed = listed(claim.exclusive for claim in outside)
+        yield f"Task {task.id} changed {changed}, outside its intent."

@@ -86,6 +86,20 @@ def merge_trees(
     return Merged(objects.with_entries(ours, entries), tuple(conflicts))
 
 
+def merge_preferring(objects: Objects, settings: Settings, base: str, kept: str, other: str) -> str:
+    """Return the merged tree, with the side of `kept` wherever the two conflict."""
+    merged = merge_trees(objects, settings, base, other, kept, Fallback.MARKERS)
+    entries: dict[str, Entry | None] = {}
+    for conflict in merged.conflicts:
+        entry = objects.leaf(merged.tree, conflict.path)
+        content = objects.read(entry.id) if entry and entry.is_file and conflict.marked else b""
+        if entry and any(markers.conflicts(content)):
+            entries[conflict.path] = Entry(entry.mode, objects.write(markers.task_side(content)))
+        else:
+            entries[conflict.path] = objects.entry(kept, conflict.path)
+    return objects.with_entries(merged.tree, entries)
+
+
 def marked_files(objects: Objects, base: str, tree: str, conflicted: Collection[str]) -> list[str]:
     """Return the files with more conflict markers than in `base`, once some have `conflicted`."""
 

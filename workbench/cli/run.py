@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Literal
 
 import click
 
@@ -158,10 +159,23 @@ def fork(session: str, seq: int, model: str | None, api_base: str | None, as_jso
 @options.session
 @click.argument("other", shell_complete=options.completing("sessions"))
 @click.option("--resolve", is_flag=True, help="Have a coder resolve what does not merge.")
+@click.option(
+    "--keep",
+    type=click.Choice(["ours", "theirs"]),
+    help="Take one side of what does not merge. SESSION's is ours.",
+)
 @options.yes
 @options.trust
 @options.as_json
-def merge(session: str, other: str, resolve: bool, yes: bool, trust: bool, as_json: bool) -> int:
+def merge(
+    session: str,
+    other: str,
+    resolve: bool,
+    keep: Literal["ours", "theirs"] | None,
+    yes: bool,
+    trust: bool,
+    as_json: bool,
+) -> int:
     """Make a tested session with the landed work of two.
 
     It has the settings of SESSION, and neither of the two changes. It exits 1 if their work
@@ -170,7 +184,7 @@ def merge(session: str, other: str, resolve: bool, yes: bool, trust: bool, as_js
     from workbench.cli.foreground import run_here
     from workbench.events import RunOptions
 
-    merged = options.project().session(session).merge(other, resolve=resolve)
+    merged = options.project().session(session).merge(other, resolve=resolve, keep=keep)
     return run_here(merged, RunOptions(yes=yes, trust=trust), as_json=as_json, is_new=True)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Iterable
 from pathlib import Path
 
 from ruamel.yaml import YAML
@@ -53,10 +54,14 @@ def answer(
 
 def plan_as_yaml(question: Question) -> str:
     """Return the plan that a question is about, as YAML to edit."""
+    return tasks_as_yaml(_plan_of(question))
+
+
+def tasks_as_yaml(plan: Iterable[Task]) -> str:
     fields = set(PlannedTask.model_fields)
     tasks = [
         {"instructions": ""} | task.model_dump(mode="json", include=fields, exclude_defaults=True)
-        for task in _plan_of(question)
+        for task in plan
     ]
     data = {
         "tasks": [

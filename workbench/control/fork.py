@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 from workbench import events
-from workbench.changes.merging import merge_trees
+from workbench.changes.merging import merge_preferring, merge_trees
 from workbench.config.options import RunFlags
 from workbench.config.resolve import revised_settings
 from workbench.control.chores import chore_added
 from workbench.control.start import new_id
 from workbench.control.store import ProjectStore
-from workbench.errors import Failed, WorkbenchError
+from workbench.errors import Contested, Failed, WorkbenchError
 from workbench.events.plans import Chore
 from workbench.sessions.log.journal import Journal
 from workbench.workspace.refs import Pin, branch_for, move_branch
@@ -34,8 +36,19 @@ def fork(project: ProjectStore, name: str, at: int, flags: RunFlags) -> Journal:
     return journal
 
 
-def merge(project: ProjectStore, first: str, second: str, *, resolve: bool = False) -> Journal:
+def merge(
+    project: ProjectStore,
+    first: str,
+    second: str,
+    *,
+    resolve: bool = False,
+    keep: Literal["ours", "theirs"] | None = None,
+) -> Journal:
     """Create a session at the head of `first`, with the work of `second` queued to land."""
+    if keep not in (None, "ours", "theirs") or (keep and resolve):
+        raise WorkbenchError(
+            "A merge can keep 'ours', keep 'theirs', or have a coder resolve it.", "Choose one."
+        )
     repository, ours, theirs = project.repository, project.state(first), project.state(second)
     if ours.session == theirs.session:
         raise WorkbenchError(
@@ -44,13 +57,13 @@ def merge(project: ProjectStore, first: str, second: str, *, resolve: bool = Fal
     if not (base := repository.merge_base(ours.head, theirs.head)):
         raise Failed("The two sessions share no history.", "Start them from one branch.")
     merged = merge_trees(repository.objects, ours.settings, base, ours.head_tree, theirs.head_tree)
-    if merged.conflicts and not (resolve and ours.runbook.repair_role):
+    if merged.conflicts and not (keep or (resolve and ours.runbook.repair_role)):
         contested = "".join(f"\n  {conflict}" for conflict in merged.conflicts)
-        raise Failed(
+        raise Contested(
             f"These are contested between the two sessions:{contested}",
             "Its runbook has no agent that could resolve them. Merge the two branches with git."
             if resolve
-            else "With --resolve, a coder resolves them.",
+            else "With --resolve, a coder resolves them. --keep takes one side of each.",
         )
     session = new_id()
     pin = Pin(repository, session)
@@ -71,5 +84,12 @@ def merge(project: ProjectStore, first: str, second: str, *, resolve: bool = Fal
     )
     parent = None if base == theirs.head else theirs.head  # ours may contain their head already
     chore = Chore(kind="merge", base=base, tree=theirs.head_tree, parent=parent)
+    if keep and merged.conflicts:
+        kept, other = (ours, theirs) if keep == "ours" else (theirs, ours)
+        tree = merge_preferring(
+            repository.objects, ours.settings, base, kept.head_tree, other.head_tree
+        )
+        pin.keep_tree(tree)
+        chore = chore.model_copy(update={"base": ours.head, "tree": tree})
     added = chore_added(repository, None, "merge", f"Merge session {theirs.session}", chore)
     return Journal.begin(project.store, session, started, added)

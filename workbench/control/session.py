@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Literal, Unpack
 
 from workbench.config.options import RunFlags
 from workbench.config.validation import validate_flags
@@ -225,10 +225,17 @@ class Session(Recording):
         journal = fork(self._project, self.id, at, validate_flags(flags))
         return Session(self._project, journal.session, journal)
 
-    def merge(self, other: Session | str, *, resolve: bool = False) -> Session:
+    def merge(
+        self,
+        other: Session | str,
+        *,
+        resolve: bool = False,
+        keep: Literal["ours", "theirs"] | None = None,
+    ) -> Session:
         """Return a new, paused session whose run tests and lands the work of both.
 
-        If their work conflicts, this raises, unless `resolve` asks for a coder to resolve it.
+        If their work conflicts, this raises, unless `resolve` asks for a coder to resolve it,
+        or `keep` says which side of each conflict to take. This session's is "ours".
         """
         from workbench.control.fork import merge
 
@@ -237,6 +244,7 @@ class Session(Recording):
             self.id,
             other.id if isinstance(other, Session) else other,
             resolve=resolve,
+            keep=keep,
         )
         return Session(self._project, journal.session, journal)
 

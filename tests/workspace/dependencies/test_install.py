@@ -84,8 +84,12 @@ def wheels(tmp_path, monkeypatch):
             wheel.writestr(f"{info}/RECORD", "".join(f"{file},,\n" for file in files))
     (config := tmp_path / "uv.toml").write_text(f"no-index = true\nfind-links = ['{folder}']")
     variables = {
-        **{"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": folder, "PIP_NO_CACHE_DIR": "1"},
-        **{"UV_CONFIG_FILE": config, "UV_OFFLINE": "1", "UV_CACHE_DIR": tmp_path / "uv"},
+        "PIP_NO_INDEX": "1",
+        "PIP_FIND_LINKS": folder,
+        "PIP_NO_CACHE_DIR": "1",
+        "UV_CONFIG_FILE": config,
+        "UV_OFFLINE": "1",
+        "UV_CACHE_DIR": tmp_path / "uv",
         **{f"POETRY_{kind}_DIR": tmp_path / "poetry" for kind in ("CACHE", "CONFIG", "DATA")},
     }
     for name, value in variables.items():
