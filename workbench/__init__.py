@@ -13,12 +13,15 @@ if TYPE_CHECKING:
     from workbench.config.options import RunFlags
     from workbench.control.chores import Dropped
     from workbench.control.deliver.apply import Applied
+    from workbench.control.deliver.delivery import DeliveredCommit, Delivery, Size
+    from workbench.control.deliver.push import Pushed
     from workbench.control.doctor import Checkup, Diagnosis, doctor
     from workbench.control.gc import Collected, Deleted
     from workbench.control.learn import LearnResult
     from workbench.control.overlap import Overlap
     from workbench.control.project import Project
     from workbench.control.recording import Bundle, ExportFormat, LogEntry, Recording
+    from workbench.control.rejection import Rejected
     from workbench.control.session import Session
     from workbench.errors import Blocked, Busy, Failed, WorkbenchError
     from workbench.sessions.state.questions import Question
@@ -39,6 +42,8 @@ __all__ = [
     "Checkup",
     "Collected",
     "Deleted",
+    "DeliveredCommit",
+    "Delivery",
     "Diagnosis",
     "Dropped",
     "ExportFormat",
@@ -50,11 +55,14 @@ __all__ = [
     "Origin",
     "Overlap",
     "Project",
+    "Pushed",
     "Question",
     "Recording",
+    "Rejected",
     "ReplayReport",
     "RunFlags",
     "Session",
+    "Size",
     "Summary",
     "TaskSummary",
     "WorkbenchError",
@@ -67,12 +75,15 @@ _MODULES = {
     "config.options": ("RunFlags",),
     "control.chores": ("Dropped",),
     "control.deliver.apply": ("Applied",),
+    "control.deliver.delivery": ("Delivery", "DeliveredCommit", "Size"),
+    "control.deliver.push": ("Pushed",),
     "control.doctor": ("Checkup", "Diagnosis", "doctor"),
     "control.gc": ("Deleted", "Collected"),
     "control.learn": ("LearnResult",),
     "control.overlap": ("Overlap",),
     "control.project": ("Project",),
     "control.recording": ("Bundle", "ExportFormat", "Recording", "LogEntry"),
+    "control.rejection": ("Rejected",),
     "control.session": ("Session",),
     "errors": ("WorkbenchError", "Failed", "Blocked", "Busy"),
     "sessions.state.questions": ("Question",),

@@ -118,7 +118,7 @@ def unpacked(path: Path) -> Iterator[BundleContents]:
 
 def named_by(value: object) -> Iterator[str]:
     """Yield the objects that an event names, except the user's own commit after `apply`."""
-    if isinstance(value, events.SessionApplied | events.SessionForked):
+    if isinstance(value, events.SessionApplied | events.SessionPushed | events.SessionForked):
         return
     if isinstance(value, tuple):
         yield from (id for item in value for id in named_by(item))

@@ -132,9 +132,10 @@ def why(
         if origin := _writer(repository, landed, trail):
             text = _lines(repository, place.tree, place.path)[place.row].decode(errors="replace")
             return origin.model_copy(update={"line": text.rstrip(), "commit": place.tree})
-        if task.task.chore and task.task.chore.reverts:
-            undone = state.tasks[task.task.chore.reverts].commits[0]
-            before = repository.objects.commit(undone).parents[0]
+        if (chore := task.task.chore) and chore.kind == "revert":
+            before = state.base  # a rejected hunk goes back to that
+            if chore.reverts:
+                before = repository.objects.commit(state.tasks[chore.reverts].commits[0]).parents[0]
             if restored := _find(repository, landed, before):
                 return why(repository, logs, restored.path, restored.row + 1, before)
         raise Failed(

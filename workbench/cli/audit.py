@@ -58,19 +58,12 @@ def why(place: str, session: str | None, as_json: bool) -> None:
 
     It exits 1 if no session wrote that line.
     """
-    import os
-
     from workbench.cli.findings import print_origin
     from workbench.cli.output import print_json
 
-    name, _, line = place.rpartition(":")
-    if not (name and line.isdecimal() and int(line) > 0):
-        raise click.BadParameter(
-            f"'{place}' does not end in a line number, from 1.", param_hint="PATH:LINE"
-        )
     project = options.project()
-    path = os.path.relpath(Path(name).parent.resolve() / Path(name).name, project.root)
-    origin = (project.session(session) if session else project).why(path, int(line))
+    path, line = options.path_and_line(place, project.root)
+    origin = (project.session(session) if session else project).why(path, line)
     (print_json if as_json else print_origin)(origin)
 
 

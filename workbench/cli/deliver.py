@@ -39,6 +39,35 @@ def apply(session: str, squash: bool, no_commit: bool) -> None:
         say(errors, note, "cyan")
 
 
+@command("push last", "push last --pr", "push last --branch faster-checkout --squash --draft")
+@options.session
+@click.option("--branch", metavar="NAME", help="By default, the last one or a name from the goal.")
+@click.option("--remote", metavar="REMOTE", help="By default, the one that `git push` would use.")
+@click.option("--squash", is_flag=True, help="As one commit.")
+@click.option("--pr", is_flag=True, help="Also open a pull request, with `gh`.")
+@click.option("--draft", is_flag=True, help="Open the pull request as a draft. Implies --pr.")
+def push(
+    session: str, branch: str | None, remote: str | None, squash: bool, pr: bool, draft: bool
+) -> None:
+    """Publish a session's work as one branch of a remote.
+
+    It changes no local file, branch or setting, and never overwrites commits that it did not push.
+    Pushing again updates the branch. It exits 1 if git or `gh` refuses.
+    """
+    from workbench.cli.output import errors, out, say
+
+    found = options.project().session(session)
+    pushed = found.push(branch=branch, remote=remote, squash=squash, pr=pr, draft=draft)
+    verb = "is now" if pushed.is_changed else "was already"
+    say(out, f"{pushed.branch} on {pushed.remote} {verb} at {pushed.commit[:8]}.")
+    if url := pushed.pull_request:
+        say(out, f"Opened {url}" if pushed.is_new_pull_request else f"Its pull request is {url}")
+    for warning in pushed.warnings:
+        say(errors, warning, "yellow")
+    for note in pushed.notes:
+        say(errors, note, "cyan")
+
+
 @command("export last -o audit.zip", "export last --format pr -o -")
 @options.session
 @click.option(
@@ -68,4 +97,4 @@ def export(session: str, output: str, form: Literal["bundle", "pr", "atif", "otl
         found.export(target, form)
 
 
-COMMANDS = (apply, export)
+COMMANDS = (apply, push, export)

@@ -8,12 +8,19 @@ from workbench.cli import options
 from workbench.cli.usage import command
 
 
-@command("sessions", "sessions --json")
+@command("sessions", "sessions --search refund", "sessions --json")
+@click.option(
+    "--search",
+    metavar="TEXT",
+    default="",
+    help="Only those that have each word of TEXT, in any case.",
+)
 @options.as_json
-def sessions(as_json: bool) -> None:
+def sessions(search: str, as_json: bool) -> None:
     """List this repository's sessions, with their lineage.
 
-    The newest come first, with each fork and merge under the session that it came from.
+    The newest come first, with each fork and merge under the session that it came from. A
+    search looks through names, goals, tasks, messages and changed paths.
     """
     from workbench.cli.output import errors, print_json, say
     from workbench.errors import WorkbenchError
@@ -21,9 +28,11 @@ def sessions(as_json: bool) -> None:
     def report(session: str, error: WorkbenchError) -> None:
         say(errors, f"Session {session} cannot be read. {error}", "red")
 
-    summaries = options.project().summaries(on_error=report)
+    summaries = options.project().summaries(report, search)
     if as_json:
         print_json(summaries)
+    elif search and not summaries:
+        say(errors, f"No session matches '{search}'.")
     else:
         from workbench.cli.views import print_lineage
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -55,6 +56,16 @@ def project() -> Project:
     from workbench import Project
 
     return Project.open(Path.cwd())
+
+
+def path_and_line(place: str, root: Path) -> tuple[str, int]:
+    """Parse a PATH:LINE argument. PATH starts at the current folder, and the result at `root`."""
+    name, _, line = place.rpartition(":")
+    if not (name and line.isdecimal() and len(line) < 19 and int(line) > 0):
+        raise click.BadParameter(
+            f"'{place}' does not end in a line number, from 1.", param_hint="PATH:LINE"
+        )
+    return os.path.relpath(Path(name).parent.resolve() / Path(name).name, root), int(line)
 
 
 @contextmanager

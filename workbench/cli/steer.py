@@ -158,6 +158,23 @@ def drop(session: str, task: str) -> None:
     _queued(found, done)
 
 
+@command("reject last src/calc.py:42")
+@options.session
+@click.argument("place", metavar="PATH:LINE", shell_complete=options.completing("files"))
+def reject(session: str, place: str) -> None:
+    """Revert one hunk of a session's diff.
+
+    LINE is any line of the hunk, as it is numbered in the session's head. The revert lands only if
+    the tests pass. A running engine acts on it at once, and otherwise `workbench resume` does.
+    """
+    project = options.project()
+    found = project.session(session)
+    rejected = found.reject(*options.path_and_line(place, project.root))
+    lines = "lines {} to {} of ".format(*rejected.lines) if rejected.lines else ""
+    change = f"the change to {lines}{rejected.path}"
+    _queued(found, f"A revert of {change} is queued, and lands if the tests pass.")
+
+
 @command("sync last", "sync last --onto origin/main")
 @options.session
 @click.option(
@@ -196,4 +213,18 @@ def shell(session: str, task: str | None) -> None:
         _queued(found, "It is on the record.")
 
 
-COMMANDS = (answer, say, pause, drop, sync, shell)
+@command('rename last "Faster checkout"', 'rename last ""  # remove the name')
+@options.session
+@click.argument("name")
+def rename(session: str, name: str) -> None:
+    """Give a session a name.
+
+    Lists show it in place of the goal, and `push` takes its branch and its title from it.
+    """
+    found = options.project().session(session)
+    found.rename(name)
+    given = found.summary().name
+    _tell(f"Session {found.id} is now named '{given}'." if given else "The name is removed.")
+
+
+COMMANDS = (answer, say, pause, drop, reject, sync, shell, rename)

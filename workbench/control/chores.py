@@ -83,7 +83,7 @@ def sync(repository: Repository, journal: Journal, onto: str | None) -> int:
 
 def chore_added(
     repository: Repository, state: State | None, id: str, title: str, chore: Chore
-) -> events.Event:
+) -> events.TasksAdded:
     paths = [found.path for found in repository.objects.differences(chore.base, chore.tree)]
     everything = (Resource("", kind=ResourceKind.DIRECTORY),)
     task = Task(

@@ -14,6 +14,7 @@ from workbench.control.store import ProjectStore
 from workbench.errors import Contested, Failed, WorkbenchError
 from workbench.events.plans import Chore
 from workbench.sessions.log.journal import Journal
+from workbench.sessions.state.titles import merged_sessions
 from workbench.workspace.refs import Pin, branch_for, move_branch
 
 
@@ -81,6 +82,7 @@ def merge(
         runbook=ours.runbook_copy,
         flags=tuple(dict.fromkeys([*ours.flags, *theirs.flags])),
         notes=tuple(dict.fromkeys([*ours.notes, *theirs.notes])),
+        merged=tuple(dict.fromkeys([*merged_sessions(ours), *merged_sessions(theirs)])),
     )
     parent = None if base == theirs.head else theirs.head  # ours may contain their head already
     chore = Chore(kind="merge", base=base, tree=theirs.head_tree, parent=parent)

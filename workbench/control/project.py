@@ -58,9 +58,17 @@ class Project:
         """Return the session that an id, a unique prefix of one, or `last` stands for."""
         return Session(self._store, self._store.find(id))
 
-    def sessions(self) -> list[Session]:
-        """Return every session, the newest first."""
-        return [Session(self._store, id) for id in self._store.sessions()]
+    def sessions(self, search: str | None = None) -> list[Session]:
+        """Return the sessions, the newest first.
+
+        With `search`, only those whose name, goals, tasks, messages or changed paths have each of
+        its words, in any case.
+        """
+        if search:
+            ids = [found.session for found in self._listing.summaries(search=search, limit=None)]
+        else:
+            ids = self._store.sessions()
+        return [Session(self._store, id) for id in ids]
 
     def why(self, path: str | os.PathLike[str], line: int) -> Origin:
         """Return the step that wrote a line of the user's checkout. `path` starts at the root."""
@@ -88,9 +96,15 @@ class Project:
 
         return preflight(self.repository, flags)
 
-    def summaries(self, on_error: Callable[[str, WorkbenchError], object]) -> list[Summary]:
-        """Return every session's summary, the newest first. Unreadable ones go to `on_error`."""
-        return self._store.summaries(on_error)
+    def summaries(
+        self, on_error: Callable[[str, WorkbenchError], object], search: str = ""
+    ) -> list[Summary]:
+        """Return the matching summaries, the newest first. Unreadable ones go to `on_error`."""
+        return self._store.summaries(on_error, search)
+
+    def inbox(self, search: str = "", known: Summary | None = None) -> list[Summary]:
+        """Return all matching summaries, without `behind`. Repeated calls read only what is new."""
+        return self._listing.summaries(known, search, limit=None)
 
     def recent_summaries(self, known: Summary | None = None) -> list[Summary]:
         """Return the latest sessions' summaries. Repeated calls read only what is new."""

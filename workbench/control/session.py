@@ -21,7 +21,7 @@ from workbench.config.validation import validate_flags
 from workbench.control.recording import LogEntry, Recording
 from workbench.control.store import ProjectStore
 from workbench.errors import WorkbenchError
-from workbench.events import PauseRequested, Reason, RunOptions
+from workbench.events import PauseRequested, Reason, RunOptions, SessionRenamed
 from workbench.events.plans import Task
 from workbench.events.records import Record
 from workbench.events.trailers import Trailers
@@ -30,12 +30,16 @@ from workbench.sessions.log.journal import POLL_SECONDS, Journal
 from workbench.sessions.state.questions import Question, find_question, open_questions
 from workbench.sessions.state.session import State
 from workbench.sessions.summary import Summary
+from workbench.text import one_line
 
 if TYPE_CHECKING:
     from workbench.control.chores import Dropped
     from workbench.control.deliver.apply import Applied
+    from workbench.control.deliver.delivery import Delivery
+    from workbench.control.deliver.push import Pushed
     from workbench.control.gc import Deleted
     from workbench.control.learn import LearnResult
+    from workbench.control.rejection import Rejected
 
 
 class Session(Recording):
@@ -199,6 +203,19 @@ class Session(Recording):
         with self._journal() as journal, self.repository.staged() as repository:
             return drop(repository, journal, task)
 
+    def reject(self, path: str | os.PathLike[str], line: int) -> Rejected:
+        """Queue a tested revert of the hunk at this line of the head. `path` starts at the root."""
+        from workbench.control.rejection import reject
+
+        with self._journal() as journal, self.repository.staged() as repository:
+            return reject(repository, journal, os.fspath(path), line)
+
+    def rename(self, name: str) -> None:
+        """Give the session a name, which lists show in place of its goal. "" removes it."""
+        with self._journal() as journal:
+            journal.append(SessionRenamed(name=one_line(name)))
+            self._project.save_summary(journal)
+
     def sync(self, onto: str | None = None) -> int:
         """Queue a merge of what the user's branch has gained, and return how many commits it is."""
         from workbench.control.chores import sync
@@ -258,6 +275,34 @@ class Session(Recording):
             applied = apply(self.repository, journal, squash=squash, commit=commit)
             self._project.save_summary(journal)
             return applied
+
+    def delivery(self) -> Delivery:
+        """Return what `apply` and `push` would deliver, and where. This uses no network."""
+        from workbench.control.deliver.delivery import delivery
+
+        with self._journal() as journal:
+            return delivery(self.repository, journal)
+
+    def push(
+        self,
+        *,
+        branch: str | None = None,
+        remote: str | None = None,
+        squash: bool = False,
+        pr: bool = False,
+        draft: bool = False,
+        title: str | None = None,
+        body: str | None = None,
+        messages: Mapping[str, str] | None = None,
+    ) -> Pushed:
+        """Publish the landed work as one branch. `messages` rewords commits, given by their ids."""
+        from workbench.control.deliver.push import PushRequest, push
+
+        asked = PushRequest(branch, remote, squash, pr or draft, draft, title, body, messages or {})
+        with self._journal() as journal:
+            pushed = push(self.repository, journal, asked)
+            self._project.save_summary(journal)
+            return pushed
 
     def learn(self, **flags: Unpack[RunFlags]) -> LearnResult:
         """Ask a model for a change to the runbook that would have prevented what went wrong."""

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
+from workbench.control.deliver.applied import Checkout
 from workbench.errors import Failed, WorkbenchError
 from workbench.events.trailers import Trailers
 from workbench.sessions.log.journal import Journal, state_at
 from workbench.sessions.log.lock import is_held
 from workbench.sessions.log.store import Store, no_such_session
 from workbench.sessions.log.summaries import SavedSummaries, SavedSummary, comparison_for
+from workbench.sessions.state.search import matches
 from workbench.sessions.state.session import State, Status
 from workbench.sessions.summary import Summary, summarise
 from workbench.workspace.folders import require_writable
@@ -25,6 +28,8 @@ CHECKPOINTS = "checkpoints"
 @dataclass(frozen=True)
 class ProjectStore:
     repository: Repository
+    _checkouts: deque[Checkout] = field(default_factory=lambda: deque(maxlen=1), compare=False)
+    """The latest one, which is kept until the user's branch moves."""
 
     @cached_property
     def store(self) -> Store:
@@ -89,11 +94,25 @@ class ProjectStore:
         return had_engine or self.is_running(journal.session)
 
     def summary(self, journal: Journal) -> Summary:
-        summary = self.save_summary(journal).summary
+        (summary,) = self.with_applied([self.save_summary(journal)])
         return summary.model_copy(update={"behind": self.behind(journal.state)})
 
-    def summaries(self, on_error: Callable[[str, WorkbenchError], object]) -> list[Summary]:
-        """Return every session's summary, the newest first. Unreadable ones go to `on_error`."""
+    def summaries(
+        self, on_error: Callable[[str, WorkbenchError], object], search: str = ""
+    ) -> list[Summary]:
+        """Return the matching summaries, the newest first. Unreadable ones go to `on_error`."""
+        found = self.search(search, on_error)
+        counts = count_all_ahead(self.repository, [saved.comparison for saved in found])
+        applied = self._checkout().has_all([saved.traces for saved in found])
+        return [
+            saved.summary.model_copy(update={"behind": count, "applied": is_applied})
+            for saved, count, is_applied in zip(found, counts, applied, strict=True)
+        ]
+
+    def search(
+        self, search: str, on_error: Callable[[str, WorkbenchError], object]
+    ) -> list[SavedSummary]:
+        """Return what is saved of each session that has every word of `search`."""
         found = []
         for session in self.sessions():
             try:
@@ -101,10 +120,14 @@ class ProjectStore:
                 found.append(saved or self.save_summary(Journal(self.store, session)))
             except WorkbenchError as error:
                 on_error(session, error)
-        counts = count_all_ahead(self.repository, [saved.comparison for saved in found])
+        return [saved for saved in found if matches(saved.text, search)]
+
+    def with_applied(self, found: Sequence[SavedSummary]) -> list[Summary]:
+        """Return the summaries, each saying whether the user's branch has its work."""
+        applied = self._checkout().has_all([saved.traces for saved in found])
         return [
-            saved.summary.model_copy(update={"behind": count})
-            for saved, count in zip(found, counts, strict=True)
+            saved.summary.model_copy(update={"applied": is_applied})
+            for saved, is_applied in zip(found, applied, strict=True)
         ]
 
     def behind(self, state: State) -> int | None:
@@ -119,3 +142,9 @@ class ProjectStore:
         if journal.state.status is not Status.RUNNING:
             self.saved_summaries.save(journal.session, saved)
         return saved
+
+    def _checkout(self) -> Checkout:
+        commit = self.repository.objects.find("HEAD")
+        if not self._checkouts or (checkout := self._checkouts[0]).commit != commit:
+            self._checkouts.append(checkout := Checkout(self.repository, commit))
+        return checkout

@@ -69,6 +69,21 @@ class RunOptions(Value):
     """The version of the rules by which it judges checks."""
 
 
+class Contribution(Value):
+    """What one commit of a task does."""
+
+    title: str
+    description: str
+
+
+class MergedSession(Value):
+    """What a session had been asked, and had landed, when it was merged."""
+
+    session: str
+    goals: tuple[str, ...]
+    work: tuple[Contribution, ...]
+
+
 class SessionStarted(Event):
     type = "session.started"
     format: int = FORMAT
@@ -86,6 +101,7 @@ class SessionStarted(Event):
     """The flags on the work of the sessions that this one merges."""
     notes: tuple[Caveat, ...] = ()
     """What the agents of those sessions noted for the user."""
+    merged: tuple[MergedSession, ...] = ()
 
 
 class SessionForked(Event):
@@ -135,6 +151,30 @@ class SessionApplied(Event):
     type = "session.applied"
     head: ObjectId
     commit: ObjectId
+
+
+class SessionPushed(Event):
+    """A remote's branch, at `commit`, has all of the session's work up to `head`."""
+
+    type = "session.pushed"
+    remote: str
+    branch: str
+    head: ObjectId
+    commit: ObjectId
+    kept: ObjectId | None = None
+    """The branch's latest commit that somebody else pushed. A later push must not drop it."""
+    messages: dict[ObjectId, str] = {}
+    """The new message of each commit that the user reworded."""
+
+
+class PullRequestOpened(Event):
+    type = "pull_request.opened"
+    url: str
+
+
+class SessionRenamed(Event):
+    type = "session.renamed"
+    name: str
 
 
 class Noted(Event):

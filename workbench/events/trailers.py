@@ -36,10 +36,15 @@ class Trailers:
     @classmethod
     def of(cls, message: str) -> Trailers | None:
         """Parse the last set of trailers in `message`. A model wrote the text above that set."""
-        if not (found := _FORM.findall(f"{message}\n")):
-            return None
-        session, task, seq, digest, tested = found[-1]
-        return cls(session, task, int(seq), digest, tested)
+        return found[-1] if (found := cls.all_in(message)) else None
+
+    @classmethod
+    def all_in(cls, message: str) -> list[Trailers]:
+        """Parse each set of trailers in `message`. A squashed commit may have several."""
+        return [
+            cls(session, task, int(seq), digest, tested)
+            for session, task, seq, digest, tested in _FORM.findall(f"{message}\n")
+        ]
 
 
 @dataclass(frozen=True)
@@ -56,3 +61,9 @@ class Squash:
     def of(cls, message: str) -> Squash | None:
         found = re.findall(r"^Workbench-Squash: (\S+) ([0-9a-f]+)$", message, re.MULTILINE)
         return cls(*found[-1]) if found else None
+
+
+def split_trailers(message: str) -> tuple[str, str]:
+    """Return a commit message without the trailers of its landing, and those trailers."""
+    text, _, last = message.strip().rpartition("\n\n")
+    return (text.strip(), last) if _FORM.fullmatch(f"\n{last}\n") else (message.strip(), "")

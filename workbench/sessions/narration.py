@@ -197,6 +197,12 @@ def _of_session(event: Event) -> tuple[str, Tone]:
             return f"session {session} starts from {head[:8]}", Tone.PLAIN
         case events.SessionForked(session=session, parent=parent):
             return f"session {session} forks from {parent}", Tone.PLAIN
+        case events.SessionPushed(remote=remote, branch=branch, commit=commit):
+            return f"pushed to {branch} on {remote} as {commit[:8]}", Tone.GOOD
+        case events.PullRequestOpened(url=url):
+            return f"pull request {url}", Tone.GOOD
+        case events.SessionRenamed(name=name):
+            return f"named {name}" if name else "name removed", Tone.PLAIN
         case events.SessionApplied(commit=commit):
             return f"applied to the user's branch, now at {commit[:8]}", Tone.PLAIN
         case events.GoalAdded(text=text):

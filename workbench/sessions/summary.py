@@ -55,6 +55,7 @@ class NoteSummary(Value):
 
 class Summary(Value):
     session: str
+    name: str | None = None
     status: Status
     reason: Reason | None
     detail: str | None
@@ -81,8 +82,26 @@ class Summary(Value):
     evidence: str | None = None
     """What the suite showed on the head, once work has landed."""
     started_at: str
+    """When its first event was recorded. A fork shares that event with its parent."""
+    created_at: str
+    """When this session itself was started, forked or merged."""
+    updated_at: str
+    own_usage: UsageSummary
+    """`usage`, without what a fork inherits."""
+    own_costs: dict[str, float] = {}
+    """The known part of its own cost, by the time at which each quarter of an hour began."""
+    pushed: str | None = None
+    """`REMOTE/BRANCH`, if its latest push has all that has landed."""
+    pull_request: str | None = None
+    applied: bool | None = None
+    """Whether the user's current branch has all that has landed. None in the past or a bundle."""
     behind: int | None = None
     """How many commits the user's branch has that the session lacks."""
+
+    def cost_since(self, moment: datetime) -> float:
+        """Return the known dollars that this session itself has spent since, say, midnight."""
+        costs, start = self.own_costs.items(), moment.astimezone()
+        return round(sum(cost for at, cost in costs if datetime.fromisoformat(at) >= start), 6)
 
 
 class PendingCall(Value):
@@ -123,6 +142,7 @@ def summarise(state: State, *, has_engine: bool | None = None) -> Summary:
     question = next(iter(open_questions(state)), None)
     return Summary(
         session=state.session,
+        name=state.name,
         status=status,
         reason=reason,
         detail=state.detail or None,
@@ -147,6 +167,14 @@ def summarise(state: State, *, has_engine: bool | None = None) -> Summary:
         notes=[NoteSummary(task=n.task, agent=n.agent, text=n.text) for n in state.notes],
         evidence=_evidence(state),
         started_at=state.started_at.isoformat(timespec="seconds"),
+        created_at=state.created_at.isoformat(timespec="seconds"),
+        updated_at=state.at.isoformat(timespec="seconds"),
+        own_usage=summarise_usage(state.own_usage),
+        own_costs={at.isoformat(): round(cost, 6) for at, cost in state.own_costs.items()},
+        pushed=next(
+            (f"{p.remote}/{p.branch}" for p in state.pushes[-1:] if p.head == state.head), None
+        ),
+        pull_request=state.pull_request,
     )
 
 

@@ -173,12 +173,25 @@ class Objects:
         return changed.id if changed else self.write(b"", "tree")
 
     def write_commit(
-        self, tree: str, parents: Sequence[str], message: str, *, signed: bool = False
+        self,
+        tree: str,
+        parents: Sequence[str],
+        message: str,
+        *,
+        signed: bool = False,
+        env: Mapping[str, str] | None = None,
     ) -> str:
         links = [word for parent in parents for word in ("-p", parent)]
         feed = message.replace("\0", "").encode(errors="replace")
         args = ("commit-tree", "--gpg-sign" if signed else "--no-gpg-sign", tree, *links)
-        return self.git.run(*args, feed=feed, env=self.identity).text
+        return self.git.run(*args, feed=feed, env={**self.identity, **(env or {})}).text
+
+    def copy_commit(self, name: str, parents: Sequence[str], message: str, *, signed: bool) -> str:
+        """Write a commit with the tree, the author and the dates of the commit `name`."""
+        fields = self.git.run("log", "-1", "--format=%an%n%ae%n%aI%n%cI", name, "--").text
+        variables = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE")
+        env = dict(zip(variables, fields.split("\n"), strict=True))
+        return self.write_commit(self.commit(name).tree, parents, message, signed=signed, env=env)
 
     @cached_property
     def identity(self) -> Mapping[str, str]:

@@ -10,11 +10,11 @@ from workbench.audit.replay import Replay
 from workbench.events.records import Record
 from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State
+from workbench.sessions.state.titles import contributions, session_title
 from workbench.sessions.state.wording import describe_counts, describe_flag
 from workbench.sessions.summary import activity
 from workbench.text import counted, dollars, listed, one_line, printable
 
-_MAX_TITLE = 72
 _MAX_NOTE = 4000
 _MARKUP = re.compile(r"[\\`*\[\]<>|#!~&$]|\b_+|_+\b|:(?=//)|(?<=www)\.", re.IGNORECASE)
 
@@ -33,12 +33,12 @@ def pull_request(replay: Replay) -> str:
 
 
 def _goal(state: State) -> Iterator[str]:
-    goals = [goal.text.strip() for goal in state.goals] or [f"Merge {listed(state.parents)}"]
-    title = one_line(goals[0].partition("\n")[0], 1000)
-    if len(title) > _MAX_TITLE:
-        title = title[:_MAX_TITLE].rsplit(" ", 1)[0].rstrip(",;:") + "…"
+    merged = (goal for session in state.merged for goal in session.goals)
+    texts = (*merged, *(goal.text for goal in state.goals))
+    goals = list(dict.fromkeys(filter(None, map(str.strip, texts))))
+    title = state.name or session_title(state)
     yield f"# {_text(title)}"
-    if goals != [title]:
+    if goals and goals != [title]:
         yield "## Goal"
         for goal in goals:
             yield "\n".join(f"> {line}".rstrip() for line in _text(goal).split("\n"))
@@ -46,13 +46,27 @@ def _goal(state: State) -> Iterator[str]:
 
 def _tasks(replay: Replay, state: State) -> Iterator[str]:
     yield "## Tasks" if state.tasks else "No task was run."
+    inherited = {each: session.session for session in state.merged[::-1] for each in session.work}
+    for each in dict.fromkeys(each for session in state.merged for each in session.work):
+        yield from _described("###", each.title, each.description)
+        yield _bullets([f"From session {_code(inherited[each])}."])
     for task in state.tasks.values():
         commits = f" ({listed(commit[:8] for commit in task.commits)})" if task.commits else ""
-        yield f"### {_text(one_line(task.task.title, 200))}"
-        yield _text(one_line(task.failure or state.account_of(task) or "", 1000))
+        if landed := contributions(state, task):
+            yield from _described("###", landed[0].title, landed[0].description)
+            for correction in landed[1:]:
+                yield from _described("####", correction.title, correction.description)
+            yield _text(one_line(task.failure or "", 1000))
+        else:
+            yield from _described("###", task.task.title, task.failure or state.account_of(task))
         outcome = f"Task {_code(task.id)}: {_text(activity(state, task))}{commits}."
         skipped = [f"Its plan skipped the stage {_code(stage)}." for stage in task.task.skip]
         yield _bullets([outcome, *skipped, *_evidence(replay.records, task)])
+
+
+def _described(level: str, title: str, description: str | None) -> Iterator[str]:
+    yield f"{level} {_text(one_line(title, 200))}"
+    yield _text(one_line(description or "", 1000))
 
 
 def _evidence(records: Sequence[Record], task: TaskRun) -> Iterator[str]:

@@ -203,8 +203,13 @@ class Trace:
 
     def _mark(self, record: Record) -> None:
         match record.event:
-            case events.SessionApplied():
-                return  # it may come days after the session's end
+            case (
+                events.SessionApplied()
+                | events.SessionPushed()
+                | events.PullRequestOpened()
+                | events.SessionRenamed()
+            ):
+                return  # these may come days after the session's end
             case events.SessionResumed():
                 self._resumed = record.at
         spans = self._open.get(record.event.scope, {})

@@ -14,6 +14,7 @@ from workbench.events.trailers import Squash
 from workbench.sessions.log.journal import Journal
 from workbench.sessions.narration import describe_note
 from workbench.sessions.state.session import State
+from workbench.sessions.state.titles import contributions, session_title
 from workbench.sessions.state.wording import describe_flag
 from workbench.text import counted, listed, one_line
 from workbench.workspace.git import GitError
@@ -50,11 +51,11 @@ def apply(
     paths = [found.path for found in objects.differences(mine, tree)]
     warnings = _history_warnings(repository, state, provenance)
     if not paths:
-        return Applied([], None, warnings + _unfinished(state))
+        return Applied([], None, warnings + _unfinished(state, "Apply"))
     _refuse_violations(repository, state, mine, tree)
     _refuse_to_overwrite(repository, state, mine, paths)
-    writer = _Commits(repository, state, signed=commit and _signs(repository))
-    message, result = _squash_message(repository, state), None
+    writer = _Commits(repository, state, signed=commit and signs_commits(repository))
+    message, result = squash_message(repository, state), None
     if commit and not squash:
         if provenance.can_merge:
             result = writer.merge(mine, tree)
@@ -186,22 +187,31 @@ class _Commits:
         return copies[head]
 
 
-def _signs(repository: Repository) -> bool:
+def signs_commits(repository: Repository) -> bool:
     return repository.git.ask("config", "--type=bool", "commit.gpgsign") == "true"
 
 
+def _titles(state: State) -> list[str]:
+    """Return the title of each task that has landed, here or in a session that this one merges."""
+    merged = (each.title for session in state.merged for each in session.work)
+    own = (contributions(state, task)[0].title for task in state.landed_work)
+    return [*dict.fromkeys(merged), *own]
+
+
 def _subject(state: State) -> str:
-    landed = state.landed_work or list(state.tasks.values())
-    if len(landed) == 1 or not state.goals:
-        return landed[0].task.title if landed else state.session
-    return one_line(state.goals[0].text.strip().partition("\n")[0], 72)
+    return titles[0] if len(titles := _titles(state)) == 1 else session_title(state)
 
 
-def _squash_message(repository: Repository, state: State) -> str:
-    landed = state.landed_work
-    subject = styled(_subject(state), recent_subjects(repository, state.base))
-    body = "\n".join(f"- {one_line(task.task.title)}" for task in landed) if len(landed) > 1 else ""
-    return "\n\n".join(filter(None, [subject, body, f"{Squash(state.session, state.head)}\n"]))
+def squash_message(
+    repository: Repository, state: State, subject: str | None = None, body: str | None = None
+) -> str:
+    """Return the message of one commit with all of the work. The user may give either part."""
+    subject = subject or styled(_subject(state), recent_subjects(repository, state.base))
+    if body is None:
+        titles = _titles(state)
+        body = "\n".join(f"- {one_line(title)}" for title in titles) if len(titles) > 1 else ""
+    paragraphs = (subject.strip(), body.strip(), f"{Squash(state.session, state.head)}\n")
+    return "\n\n".join(filter(None, paragraphs))
 
 
 def _history_warnings(repository: Repository, state: State, provenance: Provenance) -> list[str]:
@@ -228,15 +238,21 @@ def _warnings(state: State, tree: str) -> list[str]:
             "Your branch had moved, so the result is a tree that nobody has tested. "
             "Run your tests, or next time `workbench sync` first."
         )
+    return warnings + caveats(state, "Apply")
+
+
+def caveats(state: State, verb: str) -> list[str]:
+    """Return what to know of the work when delivering it. `verb` says how it is delivered."""
+    warnings = []
     if untested := [task.id for task in state.landed_work if not task.tested]:
         warnings.append(f"These landed not tested: {listed(untested)}.")
-    return [*warnings, *map(describe_flag, state.flags), *_unfinished(state)]
+    return [*warnings, *map(describe_flag, state.flags), *_unfinished(state, verb)]
 
 
-def _unfinished(state: State) -> list[str]:
+def _unfinished(state: State, verb: str) -> list[str]:
     if not (state.live or state.open_goals):
         return []
     return [
         f"The session is not finished: `workbench show {state.session}` says where it stands. "
-        "Apply it again when more has landed."
+        f"{verb} it again when more has landed."
     ]

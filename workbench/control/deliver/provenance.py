@@ -87,10 +87,19 @@ class Provenance:
         return self._commits(*self._lineage.current, "--not", self._mine, *self._copies)
 
     @property
+    def users_tips(self) -> list[str]:
+        """The tips of the user's commits in the session's history."""
+        return self._lineage.tips
+
+    @property
+    def taken_out(self) -> list[str]:
+        """The user's commits in the session's history whose content a sync has taken out."""
+        return self._commits(*self._lineage.replaced, "--not", *self._lineage.current)
+
+    @property
     def restored(self) -> list[str]:
         """The user's commits that a sync took out of the head, and which `mine` has again."""
-        current, replaced = self._lineage.current, self._lineage.replaced
-        taken_out = set(self._commits(*replaced, "--not", *current))
+        current, taken_out = self._lineage.current, set(self.taken_out)
         return [name for name in self._commits(self._mine, "--not", *current) if name in taken_out]
 
     @property

@@ -22,6 +22,7 @@ from workbench.sessions.scheduler.effects import Land, PrepareLanding
 from workbench.sessions.scheduler.sharing import changed_by_both, shared_among
 from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State
+from workbench.sessions.state.titles import contributions
 from workbench.text import clip, listed, printable
 from workbench.workspace.objects import SUBMODULE, Entry, Objects
 from workbench.workspace.secrets import Secrets
@@ -114,9 +115,11 @@ async def land(context: Context, effect: Land) -> Outcome:
 def commit_message(state: State, landed: TaskLanded, subjects: Sequence[str]) -> str:
     task = state.task_of(landed)
     paths = [claim.resource.path for claim in task.landing.claims] if task.landing else []
-    body = _wrapped(state.account_of(task) or task.task.instructions)
+    about = contributions(state, task, task.landing_at(state.seq, state.session))[-1]
+    repeats_title = about.description.strip().removesuffix(".") == about.title
+    body = "" if repeats_title else _wrapped(about.description)
     trailers = Trailers(state.session, task.id, state.seq, state.hash, Trailers.testing_of(landed))
-    paragraphs = (styled(task.task.title, subjects, paths), body, str(trailers))
+    paragraphs = (styled(about.title, subjects, paths), body, str(trailers))
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 

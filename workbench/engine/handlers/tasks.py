@@ -14,6 +14,7 @@ from workbench.events.resources import Resource
 from workbench.runbooks.model import ForEach, ListedTask
 from workbench.sessions.scheduler.effects import ListTasks
 from workbench.sessions.state.session import State
+from workbench.sessions.state.titles import title_of
 from workbench.text import listed, one_line
 
 
@@ -34,7 +35,7 @@ async def list_tasks(context: Context, effect: ListTasks) -> Outcome:
     if isinstance(source, ForEach):
         tasks, notes = await to_thread(_for_each, reader, source.for_each, state)
     else:
-        tasks = await to_thread(_listed, reader, source, goal.text.strip().partition("\n")[0])
+        tasks = await to_thread(_listed, reader, source, title_of(goal.text))
     if len(tasks) > MAX_TASKS:
         return [
             events.VerdictReached.of(

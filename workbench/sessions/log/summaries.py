@@ -8,6 +8,7 @@ from __future__ import annotations
 from contextlib import suppress
 from pathlib import Path
 
+from workbench import events
 from workbench.errors import WorkbenchError
 from workbench.events.records import hash_in
 from workbench.events.value import Value
@@ -15,20 +16,62 @@ from workbench.sessions.log.checkpoints import FINGERPRINT
 from workbench.sessions.log.store import Store
 from workbench.sessions.state.session import State
 from workbench.sessions.summary import Summary
+from workbench.text import printable
 from workbench.workspace.files import replacing
 from workbench.workspace.history import Comparison
+
+
+class Traces(Value):
+    """What a branch's history shows if it has all of a session's work. Any one of these will do."""
+
+    commits: tuple[str, ...] = ()
+    """Each commit that has all of the work. There are none if nothing has landed."""
+    trees: tuple[str, ...] = ()
+    """Their trees."""
+    landings: tuple[tuple[str, str], ...] = ()
+    """The session and the task in the trailers of each commit. A rebase keeps those."""
+
+    @classmethod
+    def of(cls, state: State) -> Traces:
+        tasks = [
+            task
+            for task in state.tasks.values()
+            if task.commits and not (task.task.chore and task.task.chore.kind == "sync")
+        ]
+        if state.head == state.base or not (tasks or state.parents):
+            return cls()
+        order = state.plane.heads
+        last = max((order[task.commits[-1]] for task in tasks), default=0)
+        heads = [head for head, place in order.items() if place >= last]
+        deliveries: list[events.SessionApplied | events.SessionPushed]
+        deliveries = [*state.applied, *state.pushes]
+        return cls(
+            commits=(*heads, *(each.commit for each in deliveries if each.head in heads)),
+            trees=tuple(state.trees[head] for head in heads),
+            landings=tuple((each.session, task.id) for task in tasks for each in task.landings),
+        )
 
 
 class SavedSummary(Value):
     summary: Summary
     comparison: Comparison
     """What `Summary.behind` counts. The count is not saved, since the user's branch moves."""
+    traces: Traces
+    """What `Summary.applied` looks for, for the same reason."""
+    text: str
+    """What a search looks through, in folded case."""
     hash: str
     fingerprint: str = FINGERPRINT
 
     @classmethod
     def of(cls, state: State, summary: Summary) -> SavedSummary:
-        return cls(summary=summary, comparison=comparison_for(state), hash=state.hash)
+        return cls(
+            summary=summary,
+            comparison=comparison_for(state),
+            traces=Traces.of(state),
+            text=printable("\n".join([state.session, state.name or "", *state.texts])).casefold(),
+            hash=state.hash,
+        )
 
 
 class SavedSummaries:

@@ -7,6 +7,7 @@ reads an old log the same way.
 from __future__ import annotations
 
 from workbench import events
+from workbench.agents.conversation import UsageTotals
 from workbench.events import GoalScope, Purpose, Reason, Topic, Verdict
 from workbench.events.agents import Caveat, Parent
 from workbench.events.messages import Usage
@@ -15,6 +16,7 @@ from workbench.sessions.state.breakpoints import hit_after_event, parse
 from workbench.sessions.state.fold_tasks import add_tasks, fold_task
 from workbench.sessions.state.questions import Question
 from workbench.sessions.state.runs import Evidence, GoalRun, Remark, Run, TaskRun
+from workbench.sessions.state.search import searchable
 from workbench.sessions.state.session import State, Status
 from workbench.sessions.state.wording import describe_check, describe_fallback
 
@@ -42,6 +44,7 @@ def fold(state: State | None, record: Record) -> State:
         assert state
         state.seq, state.hash, state.at = record.seq, record.hash, record.at
         _fold_session(state, event)
+        state.texts.update(dict.fromkeys(searchable(event)))
         run = state.run(event.scope)
         if event.agent and not isinstance(event, events.InterruptRequested):
             state.agents.apply(event.agent, state.seq, event, run.position.stage if run else None)
@@ -73,7 +76,9 @@ def _fold_session(state: State, event: events.Event) -> None:
                 event.branch,
                 (event.parent,),
             )
-            state.forked_at = state.seq - 1
+            state.forked_at, state.created_at = state.seq - 1, state.at
+            state.own_usage, state.own_costs = UsageTotals(), {}
+            state.name, state.pushes, state.pull_request = None, [], None
             _pause(state, Reason.FORKED)
         case events.SettingsChanged():
             old, state.settings = state.settings, event.settings
@@ -98,6 +103,13 @@ def _fold_session(state: State, event: events.Event) -> None:
             state.status, state.reason = Status.DONE if event.passed else Status.FAILED, None
         case events.SessionApplied():
             state.applied.append(event)
+        case events.SessionPushed():
+            state.pushes.append(event)
+            state.reworded |= {commit: text.strip() for commit, text in event.messages.items()}
+        case events.PullRequestOpened():
+            state.pull_request = event.url
+        case events.SessionRenamed():
+            state.name = event.name or None
         case events.Noted(lasting=True):
             state.notices.append(event.text)
         case events.GoalAdded():
@@ -110,13 +122,21 @@ def _fold_session(state: State, event: events.Event) -> None:
         case events.QuestionAnswered():
             _fold_answer(state, event)
         case _ if usage := _spent(event):
-            state.usage.add(usage)
+            _fold_usage(state, usage)
         case events.ToolFinished(notes=str(text), agent=str(name)):
             state.caveats.append(Caveat(task=event.task, agent=name, text=text))
         case events.WindowLearned():
             state.windows[event.model] = event.tokens
         case events.CheckFinished():
             _fold_check(state, event)
+
+
+def _fold_usage(state: State, usage: Usage) -> None:
+    state.usage.add(usage)
+    state.own_usage.add(usage)
+    if usage.cost_usd:
+        quarter = state.at.replace(minute=state.at.minute // 15 * 15, second=0, microsecond=0)
+        state.own_costs[quarter] = state.own_costs.get(quarter, 0) + usage.cost_usd
 
 
 def _fold_check(state: State, check: events.CheckFinished) -> None:

@@ -195,6 +195,10 @@ def _fold_tests(state: State, task: TaskRun, event: events.Event) -> None:
 
 def _fold_landing(state: State, task: TaskRun, event: events.Event) -> None:
     match event:
+        case events.AgentTold(by="user"):
+            task.requests.append(event.text)
+        case events.TaskDropped():
+            task.requests = []
         case events.TaskReady():
             state.landing_queue.append(task.id)
             task.is_deferred = False
@@ -227,6 +231,8 @@ def _land(state: State, task: TaskRun, event: events.TaskLanded) -> None:
         state.plane.note_landing(task.id, event.commit, task.landing.claims)
         state.trees[event.commit] = event.tree
         task.commits.append(event.commit)
+        task.landings.append(task.landing_at(state.seq, state.session))
+    task.requests = []
     task.flags += event.flags
     suite = state.settings.test or ""
     if latest := task.landing_checks.get(suite) or state.passes.get((event.tree, suite)):

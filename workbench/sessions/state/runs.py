@@ -133,6 +133,17 @@ class Evidence:
 
 
 @dataclass(frozen=True)
+class Landing:
+    """The circumstances in which a task made one of its commits."""
+
+    seq: int
+    session: str
+    paths: tuple[str, ...]
+    requests: tuple[str, ...]
+    """What the user had told the task's agents since its previous landing."""
+
+
+@dataclass(frozen=True)
 class Retry:
     """The change of a command that had to wait, which is proposed again as `tree`."""
 
@@ -232,6 +243,10 @@ class TaskRun(Run):
     is_deferred: bool = False
     """Whether the task must wait until nothing is ahead of it in the merge queue."""
     commits: list[str] = field(default_factory=list)
+    landings: list[Landing] = field(default_factory=list)
+    """One for each of `commits`."""
+    requests: list[str] = field(default_factory=list)
+    """What the user has told its agents since it last landed."""
     tested: bool = False
     flags: list[Flag] = field(default_factory=list)
     is_reverted: bool = False
@@ -254,6 +269,12 @@ class TaskRun(Run):
         if self.base is None or self.tree is None:
             raise LookupError(f"task {self.id} has not been admitted")
         return self.base, self.tree
+
+    def landing_at(self, seq: int, session: str) -> Landing:
+        """Describe the landing that is prepared, as if it were event `seq` of `session`."""
+        claims = self.landing.claims if self.landing else ()
+        paths = dict.fromkeys(claim.resource.path for claim in claims)
+        return Landing(seq, session, tuple(paths), tuple(self.requests))
 
     @property
     def merged_tree(self) -> str:

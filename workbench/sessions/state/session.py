@@ -39,10 +39,11 @@ class State:
     def __init__(self, start: events.SessionStarted, at: datetime) -> None:
         self.seq = 0
         self.hash = ""
-        self.started_at = self.at = at
+        self.started_at = self.created_at = self.at = at
 
         self.session, self.branch, self.parents = start.session, start.branch, start.parents
         self.forked_at: int | None = None
+        self.name: str | None = None
         self.onto, self.base = start.onto, start.base
         self.head, self.head_tree = start.head, start.head_tree
         self.settings = start.settings
@@ -63,6 +64,12 @@ class State:
         self.spent_breakpoints: set[str] = set()
         self.notices: list[str] = []
         self.applied: list[events.SessionApplied] = []
+        self.pushes: list[events.SessionPushed] = []
+        self.reworded: dict[str, str] = {}
+        """The message that the user has given each of these commits, for pushing."""
+        self.pull_request: str | None = None
+        self.texts: dict[str, None] = {}
+        """The goals, tasks, messages and changed paths, which a search looks through."""
         self.failures: set[Scope] = set()
         """The failures since the session last ended that no goal's stage has handled."""
 
@@ -73,6 +80,10 @@ class State:
         self.next_order = 0
         self.agents = Agents()
         self.usage = UsageTotals()
+        self.own_usage = UsageTotals()
+        """The usage since the fork, if the session is one."""
+        self.own_costs: dict[datetime, float] = {}
+        """What that cost in each quarter of an hour. Every time zone's day begins with one."""
         self.windows: dict[str, int] = {}
         self.successors: dict[str, str] = {}
         """For each model that is out of quota or down, the one that stands in for it."""
@@ -91,6 +102,7 @@ class State:
         self.trees = {start.head: start.head_tree}
         """The tree of each commit that has been the head."""
         self.merged_flags, self.merged_notes = start.flags, start.notes
+        self.merged = start.merged
         self.caveats: list[Caveat] = []
         self.baseline: events.CheckFinished | None = None
         """The result of the test command on the head."""
@@ -238,9 +250,10 @@ class State:
             if task.status is not TaskStatus.FAILED or task.id in self.live or task.commits
         }
 
-    def account_of(self, task: TaskRun) -> str | None:
-        """Return the latest summary that the task's coder gave of its finished work."""
-        passed = (note for note in reversed(task.notes) if note.author and note.verdict.passed)
+    def account_of(self, task: TaskRun, since: int = 0, until: int | None = None) -> str | None:
+        """Return the coder's latest summary of its finished work, between these two events."""
+        notes = (note for note in reversed(task.notes) if since < note.seq <= (until or self.seq))
+        passed = (note for note in notes if note.author and note.verdict.passed)
         by_coder = (
             n for n in passed if self.agents[n.author or ""].writes not in ("nothing", "tests")
         )
