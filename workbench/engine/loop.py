@@ -102,6 +102,7 @@ class Engine:
         while not self._is_draining and (action := decide(self._state, self._busy)):
             if isinstance(action, Effect):
                 self._busy[action.slot] = action
+                self._context.streams.begin(action.slot, self._state.seq)
                 work = self._carry_out(action, self._state.token(action.scope))
                 self._running[asyncio.create_task(work)] = action
                 continue

@@ -19,6 +19,8 @@ class Activity(Value):
     goal: int | None = None
     agent: str | None = None
     doing: str
+    since: int = 0
+    """The last event before the step began."""
     text: str = ""
     """The end of the reply or the output so far."""
     is_reply: bool = False

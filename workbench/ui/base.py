@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 import shutil
 import subprocess
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Set
@@ -16,6 +17,7 @@ from textual import events
 from textual.app import App
 from textual.dom import DOMNode, NoScreen
 from textual.geometry import Region
+from textual.notifications import SeverityLevel
 from textual.reactive import Reactive
 from textual.screen import Screen
 from textual.strip import Strip
@@ -36,6 +38,8 @@ if TYPE_CHECKING:
 textual.screen.UPDATE_PERIOD = 0.002  # type: ignore[misc]
 
 _CLIPBOARDS = (("pbcopy",), ("wl-copy",), ("xclip", "-selection", "clipboard"), ("xsel", "-bi"))
+_WORTH_COPYING = re.compile(r"`|\b(?=[a-f]*\d)[0-9a-f]{7,}\b")
+_FOREVER = 365 * 24 * 3600
 _Widget = TypeVar("_Widget", bound="WidgetMixin")
 _Arguments = ParamSpec("_Arguments")
 
@@ -119,16 +123,23 @@ class BaseApp(App[ExitResult], WidgetMixin, inherit_bindings=False):
         self.keymap, self.painter = Keymap({}), Painter(themes.fallback())
         self.unsent: dict[str | None, tuple[str | None, str]] = {}
         """The recipient and the unsent text of each session. The goal box's are under None."""
+        self.drafts: dict[tuple[str, ...], str] = {}
+        """The text of each dialog that was closed with Escape, by what the dialog first showed."""
         self._title = ""
         self._last_error: str | None = None
 
     def show_toast(self, text: str, *, is_error: bool) -> None:
-        """Show a toast. It replaces the previous one, unless that is an error."""
+        """Show a toast, which replaces the previous one unless that is an error.
+
+        An error, a hash or a command to type stays until it is dismissed.
+        """
         if self._last_error in (None, text):
             self.clear_notifications()
         self._last_error = text if is_error else None
-        if is_error:
-            self.notify(text, severity="warning", timeout=10, markup=False)
+        if is_error or _WORTH_COPYING.search(text):
+            severity: SeverityLevel = "warning" if is_error else "information"
+            text = f"{text}\n({self.keymap.shown('back') if self.keymap.catalog else 'esc'} closes)"
+            self.notify(text, severity=severity, timeout=_FOREVER, markup=False)
         else:
             self.notify(text, markup=False)
 
@@ -136,7 +147,8 @@ class BaseApp(App[ExitResult], WidgetMixin, inherit_bindings=False):
         """Copy text. No terminal says whether OSC 52 worked, so the system's tool is used too."""
         self.copy_to_clipboard(text.encode(errors="replace").decode())
         self.run_background(asyncio.to_thread(_to_system_clipboard, text))
-        self.toast(f"Copied: {one_line(text, 40)}")
+        self.clear_notifications()
+        self.notify(f"Copied: {one_line(text, 40)}", markup=False)
 
     def set_title(self, title: str) -> None:
         if self._driver and title != self._title:

@@ -23,7 +23,7 @@ from workbench.ui.base import BaseApp, BaseScreen, background
 from workbench.ui.keys import BACK, DETACH, NO, SAVE, YES, Need, Shortcut
 from workbench.ui.render import button, line, plain
 from workbench.ui.widgets.bar import Bar, hints, keys
-from workbench.ui.widgets.boxes import Box, Composer
+from workbench.ui.widgets.boxes import Composer, Editor
 from workbench.ui.widgets.rows import Row, Rows
 
 _Result = TypeVar("_Result")
@@ -101,7 +101,7 @@ class Dialog(ModalScreen[object], BaseScreen):
 
 
 class Choice(Dialog):
-    """A dialog that returns the key of the chosen row."""
+    """A dialog that returns the key of the chosen row. A row with no key only informs."""
 
     def __init__(
         self,
@@ -118,7 +118,8 @@ class Choice(Dialog):
         self.keys.show(keys(self, ["open choose"]), keys(self, ["back cancel"]))
 
     def choose(self, row: Row) -> None:
-        self.close(row.key)
+        if row.key is not None:
+            self.close(row.key)
 
 
 class Confirmation(Dialog):
@@ -136,7 +137,7 @@ class Confirmation(Dialog):
 
 
 class TextDialog(Dialog):
-    """A dialog that returns typed text. With a `language`, it is a multi-line editor."""
+    """A dialog that returns typed text. With a `language`, as a suffix, it is a code editor."""
 
     BINDINGS = [SAVE]
 
@@ -145,11 +146,10 @@ class TextDialog(Dialog):
     ) -> None:
         rows = [Row(plain(about, "muted"))] if about else []
         super().__init__(title, rows, classes="tall" if language else "")
-        self._accept, self._is_busy = accept, False
+        self._accept, self._is_busy, self._draft = accept, False, (title, about, text)
+        text = self.workbench.drafts.pop(self._draft, text)
         self.box = (
-            Box(text, language=language, show_line_numbers=True)
-            if language
-            else Composer(lambda _: self.action_save(), text)
+            Editor(text, language) if language else Composer(lambda _: self.action_save(), text)
         )
 
     def compose_inside(self) -> ComposeResult:
@@ -158,12 +158,19 @@ class TextDialog(Dialog):
     def begin(self) -> None:
         self.set_focus(self.box)
         self.rows.can_focus = False
-        if self.box.language:
+        if isinstance(self.box, Editor):
             accept = keys(self, ["save accept"]) + hints({"^g": "$EDITOR"})
         else:
             accept = button(hints({"enter": "accept"}), "save")
             self.box.select_all()
-        self.keys.show(accept, keys(self, ["back cancel"]))
+        self.keys.show(accept, keys(self, ["back close"]))
+
+    def action_back(self) -> None:
+        """Close the dialog. It has the same text when it is next opened."""
+        self.workbench.drafts[self._draft] = self.box.text
+        self.close(None)
+
+    action_detach = leave_box = action_back
 
     @background
     async def action_save(self) -> None:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from workbench.errors import WorkbenchError
 from workbench.events import Reason
 from workbench.events.records import BadRecord, Record
 from workbench.events.resources import Resource, ResourceKind
-from workbench.sessions.live import LiveStatus
+from workbench.sessions.live import Activity, LiveStatus
 from workbench.sessions.state.session import Status
 from workbench.ui.backend import Backend
 from workbench.ui.file_watcher import FileWatcher
@@ -73,6 +74,12 @@ class Feed:
     @property
     def is_running(self) -> bool:
         return self.state.status is Status.RUNNING and self.has_engine
+
+    def seconds_in(self, step: Activity) -> int:
+        """Return how many whole seconds ago a step began, or 0 if that is not known."""
+        is_known = 0 < step.since <= self.state.seq
+        began = self.timeline.at(step.since).at if is_known else None
+        return int((datetime.now(UTC) - began).total_seconds()) if began else 0
 
     def poll_now(self) -> None:
         self._wake.set()

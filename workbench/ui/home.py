@@ -14,7 +14,7 @@ from workbench.ui.keys import BACK, DETACH, GOAL, MESSAGE, SESSIONS, SETTINGS, S
 from workbench.ui.navigation import open_session
 from workbench.ui.render import button, line
 from workbench.ui.widgets.bar import Bar, hints, keys
-from workbench.ui.widgets.boxes import Composer
+from workbench.ui.widgets.prompt import Prompt
 from workbench.ui.widgets.rows import Row, Rows
 
 _NAME = line((" workbench", "title"))
@@ -38,14 +38,14 @@ class HomeScreen(BaseScreen):
         super().__init__()
         self._is_waiting, self._is_starting = is_waiting, False
         self._status, self._keys = Bar("status"), Bar("keys")
-        self._box = Composer(self._send, placeholder="What should be done? A question is fine too.")
+        self._box = Prompt(self._send, placeholder="What should be done? A question is fine too.")
         self._facts, self._recent = Rows(id="facts"), Rows(id="recent", on_choose=self._open)
 
     def compose(self) -> ComposeResult:
         yield self._status
         if not self._is_waiting:
             with Vertical(id="home"), Vertical(id="welcome"):
-                yield from (self._box, self._facts, self._recent)
+                yield from (self._box, self._box.completions, self._facts, self._recent)
             yield self._keys
 
     def on_mount(self) -> None:
@@ -69,7 +69,7 @@ class HomeScreen(BaseScreen):
 
     def update(self) -> None:
         if self.focused is self._box:
-            typing = hints({"enter": "start", "^j": "new line", "@": "path", "esc": "other keys"})
+            typing = hints(self._box.key_hints("start", "other keys"))
             self._keys.show(
                 typing, keys(self, ["palette"]) + button(hints({"^q": "quit"}), "detach")
             )
@@ -141,7 +141,11 @@ class HomeScreen(BaseScreen):
             self._facts.show(fact_rows(checked, backend.flags))
             self._box.paths = checked.paths
             await backend.warm()
-            recent = session_rows(await backend.recent_summaries())
+            known = await backend.recent_summaries()
+            self._box.earlier_texts = lambda: [
+                goal for each in reversed(known) for goal in each.goals
+            ]
+            recent = session_rows(known)
             self._recent.show(recent)
             self._recent.display, self._recent.styles.max_height = bool(recent), len(recent) + 2
 

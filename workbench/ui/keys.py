@@ -31,6 +31,8 @@ class Need(Enum):
     REPOSITORY = "This is a bundle, which can only be read."
     TASK = "No task is selected."
     QUESTION = "No question is open."
+    YES_OR_NO = "This is not a yes-or-no question. Reply in words, or choose an option."
+    AGENT = "No agent is selected that is at work."
     PLAN = "No plan is waiting for approval."
     COMMAND = "The question is not about an agent's command."
     RUNNING = "The session is not running."
@@ -70,6 +72,7 @@ class Section(StrEnum):
     QUESTION = "Question"
     SESSION = "Session"
     DIFF = "Diff"
+    PLAN = "Plan"
     TIMELINE = "Timeline"
     RUNBOOK = "Runbook"
     LISTS = "Lists"
@@ -99,10 +102,9 @@ def _for_textual(keys: Iterable[str]) -> str:
 # These are bound by more than one screen.
 BACK = Section.ANYWHERE.bind("escape", "back", "back", "Back out")
 DETACH = Section.ANYWHERE.bind("q ctrl+q", "detach", "detach", "Leave. What runs goes on running")
-YES = Section.QUESTION.bind("y", "yes", "yes", "Answer yes", Need.REPOSITORY, Need.QUESTION)
-NO = Section.QUESTION.bind(
-    "n", "no", "no", "Answer no, with a reason", Need.REPOSITORY, Need.QUESTION
-)
+_YES_OR_NO = (Need.REPOSITORY, Need.QUESTION, Need.YES_OR_NO)
+YES = Section.QUESTION.bind("y", "yes", "yes", "Answer yes", *_YES_OR_NO)
+NO = Section.QUESTION.bind("n", "no", "no", "Answer no, with a reason", *_YES_OR_NO)
 MESSAGE = Section.TASK.bind("i", "message", "message", "Write to the agent", Need.REPOSITORY)
 GOAL = Section.TASK.bind("g", "goal", "goal", "Give a new goal", Need.REPOSITORY)
 SESSIONS = Section.SESSION.bind(

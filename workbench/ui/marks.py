@@ -24,3 +24,9 @@ def mark_of(task: TaskRun) -> tuple[str, str]:
     if task.status is TaskStatus.LANDED and (task.flags or not task.tested):
         return "!", "warning"
     return ("?", "warning") if task.question else TASK_MARKS[task.status]
+
+
+def attempt(task: TaskRun) -> str:
+    """Return which attempt at its stage a task is on, or nothing for the first."""
+    number = task.position.trail.count(task.position.stage or "")
+    return f"attempt {number}" if number > 1 and not task.status.has_ended else ""

@@ -37,7 +37,14 @@ class Columns:
     indent: int = 0
 
 
-Drawable = RenderableType | Spread | Columns
+@dataclass(frozen=True)
+class Stack:
+    """Several things, each below the one before."""
+
+    parts: Sequence[Drawable]
+
+
+Drawable = RenderableType | Spread | Columns | Stack
 Line = tuple[Segment, ...]
 
 
@@ -108,6 +115,9 @@ class Painter:
                 right = line(" ", right) if right else right
                 room = max(width - right.cell_len, 0)
                 yield self._fitted(left, room) + self._fitted(right, width - room)
+            case Stack(parts=below):
+                for part in below:
+                    yield from self._lines(part, width)
             case Columns(rows, label_width, indent):
                 margin = min(indent + label_width + 1, width - 1)
                 for label, text in rows:
@@ -154,6 +164,7 @@ def _styles(palette: Palette) -> dict[str, str]:
         "cursor": f"on {tint(palette.accent, 0.16)}",
         "added": f"on {tint(palette.good, 0.14)}",
         "removed": f"on {tint(palette.bad, 0.14)}",
+        "selected": f"on {tint(palette.accent, 0.4)}",
         "raised": f"on {palette.surface}",
         "code.keyword": palette.keyword,
         "code.name": palette.accent,

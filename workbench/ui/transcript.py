@@ -67,7 +67,7 @@ def rows_of(moment: Moment) -> list[Row]:
             briefing = Row(head, partial(text_rows, text), key, gap=True, words=text)
             return [briefing, *_inheritance_rows(moment, event)]
         case events.ModelReplied(text=text):
-            return _prose_rows(text)
+            return _prose_rows(text, gap=True)
         case events.ToolFinished(tool="finish", verdict=events.Verdict() as verdict):
             head = line(("✓ finished", "good") if verdict.passed else ("✗ objects", "bad"))
             return [Row(head), *_prose_rows(verdict.note)]
@@ -110,12 +110,13 @@ def text_rows(text: str, style: str = "") -> list[Row]:
     return [Row(partial(_indented, piece), words=piece, style=style) for piece in pieces(text)]
 
 
-def activity_rows(step: Activity) -> list[Row]:
+def activity_rows(step: Activity, seconds: int) -> list[Row]:
     if step.is_reply and step.text.strip():
         return [Row(partial(plain, f"{step.text.strip()}▍"))]
     latest = step.text.rstrip().split("\n")[-_OUTPUT_LINES:] if step.text.strip() else []
     output = [Row(line((f"  {text}", "muted"))) for text in latest]
-    return [Row(line((f"… {step.doing}", "accent"))), *output]
+    took = (f"  {duration(seconds)}" if seconds > 1 else "", "muted")
+    return [Row(line((f"… {step.doing}", "accent"), took)), *output]
 
 
 def argument_rows(call: ToolCall) -> list[Row]:
@@ -151,7 +152,9 @@ def _call_row(key: int, call: ToolCall, result: events.ToolFinished) -> Row:
 def _call_line(call: ToolCall, result: events.ToolFinished) -> Text:
     verb, _, subject = describe_call(call).partition(" ")
     outcome = line(("✗ failed", "bad")) if not result.ok else line()
-    if result.by:
+    if result.interrupted:
+        outcome = line(("interrupted", "warning"))
+    elif result.by:
         outcome = line(("skipped by you", "warning"))
     elif result.plan:
         verb, subject = "plan", counted(len(result.plan), "task")
@@ -160,7 +163,9 @@ def _call_line(call: ToolCall, result: events.ToolFinished) -> Text:
         subject, outcome = listed(own, 2) or subject, tally(lines)
     elif result.ok and result.seconds is not None:
         outcome = line((f"passed  {duration(result.seconds)}", "muted"))
-    return line((f"{verb.removesuffix('_file'):<5} ", "code.keyword"), subject, "  ", outcome)
+    return line(
+        (f"{verb.removesuffix('_file'):<5} ", "code.keyword"), (f"{subject}  ", "muted"), outcome
+    )
 
 
 def _call_body(call: ToolCall, result: events.ToolFinished) -> Sequence[Row]:
@@ -177,10 +182,10 @@ def _edit_of(call: ToolCall) -> list[str] | None:
     return None
 
 
-def _prose_rows(text: str) -> list[Row]:
+def _prose_rows(text: str, *, gap: bool = False) -> list[Row]:
     if len(text) > 4 * LONG:
         return text_rows(text)
-    return [Row(partial(prose, text), words=text)] if text.strip() else []
+    return [Row(partial(prose, text), words=text, gap=gap)] if text.strip() else []
 
 
 def _indented(text: str) -> Drawable:

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from workbench import Session
 from workbench.audit.timeline import first_agent
 from workbench.events import Reason
+from workbench.events.plans import Task
 from workbench.events.roles import task_of
 from workbench.sessions.state.questions import Question
 from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State
 from workbench.ui.backend import Backend
 from workbench.ui.feed import Feed
+from workbench.ui.plan_draft import PlanDraft
 
 _Result = TypeVar("_Result")
 
@@ -32,6 +34,7 @@ class ViewState:
     seq: int | None = None
     """The moment that the timeline shows, or None for the present."""
     _was_at_break: bool = False
+    _drafts: dict[tuple[Task, ...], PlanDraft] = field(default_factory=dict)
 
     @property
     def state(self) -> State:
@@ -62,6 +65,10 @@ class ViewState:
         number = self.chosen_question if self.chosen_question in questions else None
         number = number or next(iter(questions), None)
         return Question.at(self.state, number) if number else None
+
+    def draft_of(self, plan: tuple[Task, ...]) -> PlanDraft:
+        """Return the user's changes to a plan. They outlast a talk with the planner about it."""
+        return self._drafts.setdefault(plan, PlanDraft(plan))
 
     async def steer(self, action: Callable[[Session], _Result]) -> _Result:
         """Act on the session, on the thread that keeps such actions in order."""

@@ -22,6 +22,10 @@ class Streams:
     def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
         self._tails: dict[Scope, str] = {}
+        self._began: dict[Scope, int] = {}
+
+    def begin(self, slot: Scope, seq: int) -> None:
+        self._began[slot] = seq
 
     def add(self, scope: Scope, text: str) -> None:
         self._tails[scope] = (self._tails.get(scope, "") + text)[-_KEPT:]
@@ -52,6 +56,7 @@ class Streams:
             **vars(effect.scope),
             agent=agent_of(effect),
             doing=_doing(effect),
+            since=self._began.get(effect.slot, 0),
             text=self._masked(self._tails.get(effect.slot, "")),
             is_reply=isinstance(effect, effects.CallModel),
         )

@@ -57,6 +57,10 @@ class Question:
         return (AnswerKind.YES, AnswerKind.NO)
 
     @property
+    def is_yes_or_no(self) -> bool:
+        return True
+
+    @property
     def plan(self) -> tuple[Task, ...] | None:
         """The plan that awaits approval, if the question is about one."""
         return None
@@ -142,6 +146,11 @@ class AgentQuestion(Question):
     @property
     def choices(self) -> tuple[AnswerKind, ...]:
         return (AnswerKind.TEXT, *super().choices)
+
+    @property
+    def is_yes_or_no(self) -> bool:
+        """Whether its options are just those. Any other question still accepts a yes or a no."""
+        return {option.strip(" .").casefold() for option in self.options} == {"yes", "no"}
 
     def _interpret(self, yes: bool | None, text: str) -> tuple[bool, str]:
         if yes is None and not text:

@@ -3,26 +3,29 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Collection
 from datetime import UTC, datetime
 from functools import lru_cache
 
 from rich.text import Text
 
+from workbench.sessions.live import Activity
 from workbench.sessions.state.runs import TaskRun, TaskStatus
 from workbench.sessions.summary import activity, elapsed, proposed_tasks
-from workbench.text import counted, dollars
+from workbench.text import counted, dollars, one_line
 from workbench.ui.feed import Feed
 from workbench.ui.keys import VIEWS, Keymap
-from workbench.ui.marks import STATUS_MARKS, TASK_MARKS, mark_of
+from workbench.ui.marks import STATUS_MARKS, TASK_MARKS, attempt, mark_of
 from workbench.ui.patches import plus_and_minus
-from workbench.ui.render import Spread, button, line
+from workbench.ui.render import Spread, Stack, button, line
 from workbench.ui.view_state import ViewState
 from workbench.ui.widgets.rows import Row
 
 WHOLE = ""
 """The key of the first row among the tasks, which stands for the planner and the session."""
 
-_NAME_WIDTH = 13
+_ID_WIDTH = 16
+_MODEL_WIDTH = 22
 _DIVIDER = (" │ ", "rule")
 
 
@@ -30,7 +33,11 @@ def status(view_state: ViewState, name: str, *, is_compact: bool) -> tuple[Text,
     """Return both ends of the status line. The right, with cost and status, is never truncated."""
     state, feed = view_state.state, view_state.feed
     tally = Counter(task.status for task in state.tasks.values())
-    counts = [line((f"{tally[s]} {s}", TASK_MARKS[s][1])) for s in TaskStatus if tally[s]]
+    is_stopped = not feed.is_running and not feed.is_bundle
+    words = {TaskStatus.RUNNING: "paused"} if is_stopped else {}
+    counts = [
+        line((f"{tally[s]} {words.get(s, s)}", TASK_MARKS[s][1])) for s in TaskStatus if tally[s]
+    ]
     if state.questions:
         counts.insert(0, line((f"{len(state.questions)} needs you", "warning")))
     left = line((f" {name}", "title"), f"  {state.onto or 'HEAD'}")
@@ -40,7 +47,16 @@ def status(view_state: ViewState, name: str, *, is_compact: bool) -> tuple[Text,
     left = line(_DIVIDER).join([left, *filter(None, parts)])
     budget = f" of ${state.settings.budget:g}" if state.settings.budget else ""
     cost = dollars(state.usage.cost) if state.usage.calls else "$0"
-    return left, line(f" {cost}{budget}", _DIVIDER, _phase(view_state), " ")
+    model = button(line((f" {_model(view_state)}", "muted")), "settings")
+    return left, line(model, _DIVIDER, f"{cost}{budget}", _DIVIDER, _phase(view_state), " ")
+
+
+def _model(view_state: ViewState) -> str:
+    """Return the selected agent's model, without its provider."""
+    state = view_state.state
+    agent = state.agents.get(view_state.agent or "")
+    model = state.model_of(agent) if agent else state.model_named(state.settings.model or "")
+    return one_line(model.label.rpartition("/")[2] or "no model", _MODEL_WIDTH)
 
 
 def _phase(view_state: ViewState) -> Text:
@@ -58,37 +74,49 @@ def task_rows(feed: Feed) -> list[Row]:
     state = feed.state
     goal = next(iter(state.open_goals), None)
     stage = goal.position.stage if goal else None
-    rows = [_row(WHOLE, "  planner" if goal and goal.agent else "  session", "", stage or "")]
+    rows = [_whole_row("planner" if goal and goal.agent else "session", stage or "")]
     now = datetime.now(UTC) if feed.is_running else state.at
-    rows += [_task_row(feed, task, now) for task in state.tasks.values()]
+    steps = {step.task: step for step in feed.live.activities if not step.is_background}
+    rows += [_task_row(feed, task, steps.get(task.id), now) for task in state.tasks.values()]
     if proposed := proposed_tasks(state):
         label = f"◇ {counted(len(proposed), 'task')} proposed"
         rows.append(Row(line((label, "muted")), key=("proposed",)))
     return rows
 
 
-def _task_row(feed: Feed, task: TaskRun, now: datetime) -> Row:
-    state, (mark, style) = feed.state, mark_of(task)
-    name = f"{mark} {task.id}"
+def _task_row(feed: Feed, task: TaskRun, step: Activity | None, now: datetime) -> Row:
+    state, head = feed.state, (task.id, task.task.title, *mark_of(task))
     if task.status is TaskStatus.LANDED and task.commits:
-        counts = feed.line_counts.get(tuple(task.commits), (0, 0))
         word = "reverted" if task.is_reverted else "landed" if task.tested else "not tested"
-        return _row(task.id, name, style, word, counts=counts)
+        return _row(*head, word, counts=feed.line_counts.get(tuple(task.commits), (0, 0)))
+    if task.status.has_ended:
+        return _row(*head, activity(state, task))
     if blockers := state.plane.waits_for(task.id):
-        return _row(task.id, name, style, f"waits for {blockers[0].holder}")
+        return _row(*head, f"waits for {blockers[0].holder}")
     doing = activity(state, task)
-    return _row(task.id, name, style, doing, elapsed(task, now) if len(doing) <= 10 else "")
+    doing += f": {step.doing}" if step and doing == task.position.stage else ""
+    return _row(*head, doing, "  ".join(filter(None, [attempt(task), elapsed(task, now)])))
+
+
+@lru_cache(maxsize=8)
+def _whole_row(name: str, stage: str) -> Row:
+    return Row(line(f"  {name}", (f"  {stage}", "muted")), key=WHOLE)
 
 
 @lru_cache(maxsize=1024)
 def _row(
-    key: str, name: str, style: str, doing: str, took: str = "", counts: tuple[int, int] = (0, 0)
+    id: str,
+    title: str,
+    mark: str,
+    style: str,
+    doing: str,
+    took: str = "",
+    counts: tuple[int, int] = (0, 0),
 ) -> Row:
     """Return a row, cached by its content so that an unchanged row is not laid out again."""
-    label = line((name, style))
-    label.truncate(_NAME_WIDTH, pad=True)
+    name = line((f"{mark} {one_line(id, _ID_WIDTH)}", style), f"  {title}")
     right = line((took, "muted"), plus_and_minus(*counts))
-    return Row(Spread(line(label, (f" {doing}", "muted")), right), key=key, words=key)
+    return Row(Stack([name, Spread(line((f"  {doing}", "muted")), right)]), key=id, words=id)
 
 
 def task_strip(view_state: ViewState, width: int) -> Text:
@@ -107,10 +135,12 @@ def task_strip(view_state: ViewState, width: int) -> Text:
     return strip
 
 
-def tabs(current: str, keymap: Keymap) -> Text:
+def tabs(current: str, keymap: Keymap, taken: Collection[str]) -> Text:
+    """Return the tabs. They do not show the keys in `taken`, which choose an option for now."""
     shown = line(" ")
     for view in VIEWS:
-        key, name = f" {keymap.shown(view)} ", f"{view.title()} "
+        key = " " if keymap.shown(view) in taken else keymap.shown(view)
+        key, name = f" {key} ", f"{view.title()} "
         tab = line((key + name, "chosen")) if view == current else line((key, "muted"), name)
         shown += button(tab, view) + line(" ")
     return shown

@@ -1,4 +1,4 @@
-"""The strip that shows the open question or, if there is none, why the session has stopped."""
+"""The strip that shows the open question or, if there is none, how the session stands."""
 
 from __future__ import annotations
 
@@ -13,8 +13,10 @@ from workbench.ui.feed import Feed
 from workbench.ui.keys import Need
 from workbench.ui.prose import LONG, pieces
 from workbench.ui.render import button, line, plain
+from workbench.ui.session import card
 from workbench.ui.view_state import ViewState
-from workbench.ui.widgets.bar import keys
+from workbench.ui.widgets.bar import hints, keys
+from workbench.ui.widgets.boxes import Box
 from workbench.ui.widgets.rows import Row, Rows
 
 _SELF_EVIDENT = (Reason.QUESTION, Reason.REQUESTED, Reason.FORKED)
@@ -30,7 +32,29 @@ class QuestionStrip(Rows):
         self._shown: object = None
         self._shown_border: object = None
 
-    def update(self) -> None:
+    def update(self, *, with_card: bool) -> None:
+        """With `with_card`, a session that has ended gets its closing card."""
+        feed = self._view_state.feed
+        has_ended = feed.state.status in (Status.DONE, Status.FAILED) and not feed.error
+        is_card = with_card and has_ended and bool(feed.state.tasks or feed.state.failures)
+        self.set_class(is_card, "card")
+        self.set_class(is_card and feed.state.status is Status.DONE, "passed")
+        if is_card:
+            self._update_card()
+        else:
+            self._update_question()
+
+    def _update_card(self) -> None:
+        feed, self.display = self._view_state.feed, True
+        self._view_state.chosen_question = None
+        has_work = Need.WORK in self.page.met_needs() and not feed.is_bundle
+        offered = ["diff review", "apply", "push pull request"] if has_work else []
+        self._set_border(card.title(feed.state), [*offered, "goal new goal"])
+        if self._shown != (shown := (feed.state.seq, len(feed.line_counts))):
+            self._shown = shown
+            self.show(card.rows(feed), afresh=True)
+
+    def _update_question(self) -> None:
         view_state, notice = self._view_state, _notice(self._view_state.feed).strip()
         asked = view_state.question
         view_state.chosen_question = number = asked.seq if asked else None
@@ -42,6 +66,9 @@ class QuestionStrip(Rows):
             rows = _question_rows(asked) if asked else []
             rows += [Row(plain(clip(notice, LONG), "warning"), words=notice)] if notice else []
             self.show(rows, afresh=True)
+            self.set_class(bool(asked and asked.options), "options")
+            if asked and asked.options:  # a long question must not hide them
+                self.action_bottom()
 
     def on_resize(self) -> None:
         """Keep toasts above the strip, so that they do not cover a question."""
@@ -52,14 +79,18 @@ class QuestionStrip(Rows):
     on_hide = on_show = on_resize
 
     def _update_border(self, asked: Question | None, *, has_notice: bool) -> None:
-        state, painter = self._view_state.state, self.workbench.painter
         offered = _question_keys(asked) if asked else []
         if has_notice and {Need.STOPPED, Need.UNFINISHED} <= self.page.met_needs():
             offered.append("pause resume")
-        count, answers = len(state.questions), keys(self.page, offered)
-        if self._shown_border != (count, answers, painter):
-            self._shown_border = (count, answers, painter)
-            self.border_title = f"Needs you ({count})" if count > 1 else "Needs you" * count
+        count = len(self._view_state.state.questions)
+        self._set_border(f"Needs you ({count})" if count > 1 else "Needs you" * count, offered)
+
+    def _set_border(self, title: str, offered: list[str]) -> None:
+        answers, painter = keys(self.page, offered), self.workbench.painter
+        if offered and isinstance(self.screen.focused, Box):
+            answers = hints({"esc": "then"}) + answers
+        if self._shown_border != (title, answers, painter):
+            self._shown_border, self.border_title = (title, answers, painter), title
             self.border_subtitle = painter.content(answers) if answers else None
 
 
@@ -73,8 +104,10 @@ def _notice(feed: Feed) -> str:
         return f"Pausing after the current steps. {stop.detail}"
     if state.status is Status.PAUSED and (state.detail or state.reason not in _SELF_EVIDENT):
         return f"Paused ({state.reason}). {state.detail}"
-    failed = [goal.verdict for goal in state.goals if goal.verdict and goal.scope in state.failures]
-    lines = [f"Failed. {failed[-1].note}"] if failed and state.status is Status.FAILED else []
+    if any(goal.is_under_discussion for goal in state.open_goals):
+        return "The planner is replying. The plan stays open."
+    failure = card.failure(state)
+    lines = [] if failure is None else [f"Failed. {failure}"]
     if state.status in (Status.DONE, Status.FAILED):
         lines += flags_and_notes(state)
     return "\n".join(lines)
@@ -103,5 +136,6 @@ def _question_keys(asked: Question) -> list[str]:
         AnswerKind.NO: "no deny" if is_once else "no",
         AnswerKind.EDIT_PLAN: "edit_plan",
     }
-    offered = [names[kind] for kind in asked.choices]
+    offered = [names[kind] for kind in asked.choices] if asked.is_yes_or_no else ["reply"]
+    offered += ["message ask"] if asked.plan else []
     return [*offered, "next_question"] if len(asked.state.questions) > 1 else offered

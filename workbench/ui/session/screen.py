@@ -6,6 +6,7 @@ import asyncio
 from collections.abc import Iterable, Set
 
 from textual.app import ComposeResult
+from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 from textual.dom import DOMNode
 
@@ -20,6 +21,7 @@ from workbench.ui.keys import BACK, DETACH, GOAL, MESSAGE, SHOW_VIEW, Need, Sect
 from workbench.ui.navigation import open_session
 from workbench.ui.render import line
 from workbench.ui.session import chrome
+from workbench.ui.session.delivery_actions import DeliveryActions
 from workbench.ui.session.demo_hints import hint, next_goal
 from workbench.ui.session.message_input import MessageInput
 from workbench.ui.session.question import QuestionStrip, flags_and_notes
@@ -40,13 +42,22 @@ from workbench.ui.widgets.rows import Row, Rows
 
 _MIN_FULL_SIZE = (104, 28)
 _LISTING_SECONDS = 2.0
-_WHILE_WRITING = {"enter": "send", "^j": "new line", "^g": "$EDITOR", "@": "path"}
+_DIGITS = tuple("123456789")
 
 
-class SessionScreen(SteeringActions, SessionActions):
+class SessionScreen(SteeringActions, SessionActions, DeliveryActions):
     AUTO_FOCUS = ""
     BINDINGS = [
+        *(Binding(digit, f"option('{digit}')", priority=True) for digit in _DIGITS),
         MESSAGE,
+        Section.TASK.bind(
+            "z",
+            "redirect",
+            "redirect",
+            "Interrupt the selected agent alone, with a message",
+            Need.REPOSITORY,
+            Need.AGENT,
+        ),
         Section.TASK.bind(
             "a", "recipient", "agent", "Choose another of the task's agents", Need.TASK
         ),
@@ -85,7 +96,7 @@ class SessionScreen(SteeringActions, SessionActions):
         self._frame = Vertical(self._tabs, *self._views.values(), id="views")
         self._question = QuestionStrip(self.view_state)
         self._counted_at: str | None = None
-        self.message_input = MessageInput(self.view_state, self.send)
+        self.message_input = MessageInput(self.view_state)
 
     @property
     def view(self) -> Pane:
@@ -95,7 +106,7 @@ class SessionScreen(SteeringActions, SessionActions):
         yield from (self._status, self._hint, self._strip)
         with Horizontal(id="body"):
             yield from (Vertical(self._tasks, self._sessions, id="side"), self._frame)
-        yield from (self._question, self.message_input, self._keys)
+        yield from (self._question, self.message_input.completions, self.message_input, self._keys)
 
     def on_mount(self) -> None:
         feed, app = self.view_state.feed, self.workbench
@@ -119,6 +130,7 @@ class SessionScreen(SteeringActions, SessionActions):
         # CSS's `:focus-within` would restyle every view whenever the focus moves between two.
         is_inside = self.focused is not None and self._frame in self.focused.ancestors
         self._frame.set_class(is_inside, "entered")
+        self._question.update(with_card=self._showing == "chat")
         self._update_keys()
 
     def leave_box(self) -> None:
@@ -127,13 +139,26 @@ class SessionScreen(SteeringActions, SessionActions):
     def shortcut_owners(self) -> Iterable[DOMNode | None]:
         return (self.focused, self.view, self, self.app)
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action == "option":  # a digit that is no option goes on to show its view
+            return not self.view_state.feed.is_bundle and parameters[0] in self._option_numbers
+        return super().check_action(action, parameters)
+
+    @property
+    def _option_numbers(self) -> list[str]:
+        question = self.view_state.question
+        return [str(number) for number, _ in enumerate(question.options if question else (), 1)]
+
     def met_needs(self) -> Set[Need]:
         view_state, state, feed = self.view_state, self.view_state.state, self.view_state.feed
-        choices = view_state.question.choices if view_state.question else ()
+        question = view_state.question
+        choices = question.choices if question else ()
         holds = {
             Need.REPOSITORY: not feed.is_bundle,
             Need.TASK: view_state.task,
             Need.QUESTION: choices,
+            Need.YES_OR_NO: question and question.is_yes_or_no,
+            Need.AGENT: any(run.agent == view_state.agent for run in state.live_runs if run.agent),
             Need.PLAN: AnswerKind.EDIT_PLAN in choices,
             Need.COMMAND: AnswerKind.ALWAYS in choices,
             Need.RUNNING: feed.is_running,
@@ -153,18 +178,17 @@ class SessionScreen(SteeringActions, SessionActions):
         view_state, app = self.view_state, self.workbench
         if not self.message_input.is_in_use:
             view_state.follow_active_task()
-        self._question.update()
+        self._question.update(with_card=self._showing == "chat")
         if self.focused is self._question and not self._question.display:
             self._enter_view()  # or Textual would pass the focus to the box
         self._announce_question()
         self.message_input.follow_selection()
-        self.message_input.paths = view_state.feed.paths
         name = view_state.feed.id if view_state.feed.is_bundle else app.backend.repository.root.name
         is_compact = self.has_class("compact")
         self._status.show(*chrome.status(view_state, name, is_compact=is_compact))
         if is_compact or self.has_class("zoomed"):
             self._strip.show(chrome.task_strip(view_state, self.size.width))
-        self._tabs.show(chrome.tabs(self._showing, app.keymap))
+        self._tabs.show(chrome.tabs(self._showing, app.keymap, self._option_numbers))
         if app.is_demo:
             self._hint.show(line(hint(view_state, self._showing, app.keymap)))
         if self._counted_at != view_state.state.head:
@@ -187,14 +211,16 @@ class SessionScreen(SteeringActions, SessionActions):
 
     def _update_keys(self) -> None:
         if self.focused is self.message_input:
-            self._keys.show(hints(_WHILE_WRITING), hints({"esc": "keep the draft"}))
+            self._keys.show(hints(self.message_input.key_hints("send", "other keys")))
             return
         if isinstance(self.focused, Box):
-            offered = [name for name in self.view.keys if name in shortcuts_of(type(self.view))]
+            offered = [
+                name for name in self.view.offered_keys() if name in shortcuts_of(type(self.view))
+            ]
             self._keys.show_keys(self, offered, ["back leave the box"])
             return
         pause = "pause resume" if self._can_resume else "pause"
-        offered = [pause if name == "pause" else name for name in self.view.keys]
+        offered = [pause if name == "pause" else name for name in self.view.offered_keys()]
         if self.view_state.feed.is_bundle:
             usable = (
                 name
@@ -209,13 +235,14 @@ class SessionScreen(SteeringActions, SessionActions):
         """Ring the bell for each new question, and show a plan while it awaits approval."""
         question = self.view_state.question
         has_plan = bool(question and question.plan)
+        is_discussed = any(goal.is_under_discussion for goal in self.view_state.state.open_goals)
         if question and question.seq not in self._rung_for:
             self._rung_for.add(question.seq)
             self.app.bell()
             if has_plan and self._showing == "chat":
                 self._show("plan")
                 self._returns_to_chat = True
-        elif self._returns_to_chat and not has_plan:
+        elif self._returns_to_chat and not (has_plan or is_discussed):
             self._show("chat")
 
     async def _count_lines(self) -> None:
@@ -305,6 +332,10 @@ class SessionScreen(SteeringActions, SessionActions):
         self.update()
 
     def action_message(self) -> None:
+        self.set_focus(self.message_input)
+
+    def action_redirect(self) -> None:
+        self.message_input.address(self.view_state.agent, interrupts=True)
         self.set_focus(self.message_input)
 
     def action_goal(self) -> None:

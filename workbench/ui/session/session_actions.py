@@ -1,14 +1,15 @@
-"""The actions that deliver, audit, compare and delete sessions."""
+"""The actions that audit, compare and delete sessions."""
 
 from __future__ import annotations
 
 import asyncio
 import sys
+from functools import partial
 from pathlib import Path
-from typing import cast
+from typing import Literal, cast
 
 from workbench import ExportFormat, ReplayReport
-from workbench.errors import WorkbenchError
+from workbench.errors import Contested, WorkbenchError
 from workbench.sessions.summary import summarise
 from workbench.text import counted
 from workbench.ui.base import BaseScreen, background
@@ -23,13 +24,11 @@ from workbench.ui.view_state import ViewState
 from workbench.ui.welcome import session_rows
 from workbench.ui.widgets.rows import Row
 
-_WAYS_TO_APPLY = {
-    "merge": "Merge it, with a commit for each task",
-    "squash": "Squash it into one commit",
-    "stage": "Only stage the changes",
+_WAYS_TO_RESOLVE = {
+    "coder": "Have a coder resolve it",
+    "ours": "Keep mine: this session's side of each conflict",
+    "theirs": "Keep theirs: the other session's side of each conflict",
 }
-
-
 _EXPORTS: dict[ExportFormat, tuple[str, str]] = {
     "bundle": (".zip", "A bundle, which replays anywhere"),
     "html": (".html", "A web page of the audit"),
@@ -45,7 +44,6 @@ class SessionActions(BaseScreen):
     """The mixin of `SessionScreen` that acts on the session as a whole."""
 
     BINDINGS = [
-        _bind("A", "apply", "apply", "Merge the work into your branch", _WRITABLE, Need.WORK),
         SESSIONS,
         _bind("N", "new_session", "new", "Start a new session", _WRITABLE),
         _bind("=", "compare", "compare", "Compare with another session, side by side", _WRITABLE),
@@ -61,21 +59,6 @@ class SessionActions(BaseScreen):
     ]
 
     view_state: ViewState
-
-    @background
-    async def action_apply(self) -> None:
-        rows = [Row(line(about), key=way) for way, about in _WAYS_TO_APPLY.items()]
-        if not (way := await choose(self.workbench, "Apply the session to your checkout", rows)):
-            return
-        done = await self.view_state.steer(
-            lambda session: session.apply(squash=way == "squash", commit=way != "stage")
-        )
-        changed = f"{'Changed' if done.commit else 'Staged'} {counted(len(done.paths), 'file')}."
-        self.toast(changed if done.paths else "Your branch has all that has landed.")
-        for warning in done.warnings:
-            self.toast(warning, is_error=True)
-        for note in done.notes:
-            self.toast(note)
 
     @background
     async def action_sessions(self) -> None:
@@ -94,10 +77,20 @@ class SessionActions(BaseScreen):
 
     @background
     async def action_merge(self) -> None:
-        if other := await self._choose_session("Make a new session by merging with"):
-            merged = await asyncio.to_thread(self.view_state.feed.session.merge, other)
-            await self.workbench.backend.resume(merged)
-            await open_session(self.workbench, merged)
+        if not (other := await self._choose_session("Make a new session by merging with")):
+            return
+        merge = partial(self.view_state.feed.session.merge, other)
+        try:
+            merged = await asyncio.to_thread(merge)
+        except Contested as contested:
+            rows = [Row(line(about), key=way) for way, about in _WAYS_TO_RESOLVE.items()]
+            rows.append(Row(plain(contested.cause, "muted"), gap=True))
+            if not (way := await choose(self.workbench, f"Merge with {other}", rows)):
+                return
+            keep = None if way == "coder" else cast("Literal['ours', 'theirs']", way)
+            merged = await asyncio.to_thread(merge, resolve=not keep, keep=keep)
+        await self.workbench.backend.resume(merged)
+        await open_session(self.workbench, merged)
 
     @background
     async def action_verify(self, rerun: bool = False) -> None:
@@ -126,7 +119,7 @@ class SessionActions(BaseScreen):
             await asyncio.to_thread(session.export, path, form)
             self.toast(f"Wrote {path}.")
 
-        name = f"{session.id}{_EXPORTS[form][0]}"
+        name = f"~/{session.id}{_EXPORTS[form][0]}"
         await ask(self.workbench, "Write it to", name, f"A path, from {Path.cwd()}", accept)
 
     @background

@@ -7,6 +7,7 @@ from functools import partial
 
 from workbench import Session
 from workbench.config.options import RunFlags
+from workbench.control.answers import tasks_as_yaml
 from workbench.errors import WorkbenchError
 from workbench.sessions.state.questions import Question, find_question
 from workbench.text import counted, listed, printable
@@ -30,7 +31,12 @@ class SteeringActions(BaseScreen):
         NO,
         Section.QUESTION.bind("r", "reply", "reply", "Answer in words", _WRITABLE, _ASKED),
         Section.QUESTION.bind(
-            "e", "edit_plan", "edit", "Edit the plan, and approve that", _WRITABLE, Need.PLAN
+            "e",
+            "edit_plan",
+            "edit YAML",
+            "Edit the whole plan as YAML, and approve that",
+            _WRITABLE,
+            Need.PLAN,
         ),
         Section.TASK.bind(
             "x",
@@ -56,7 +62,14 @@ class SteeringActions(BaseScreen):
 
     @background
     async def action_yes(self) -> None:
-        await self._answer(self._open_question, yes=True)
+        question = self._open_question
+        draft = self.view_state.draft_of(question.plan or ())
+        if not draft.is_changed:
+            await self._answer(question, yes=True)
+        elif draft.ticked:
+            await self._approve_plan(question, tasks_as_yaml(draft.ticked))
+        else:
+            raise WorkbenchError("Every task is unticked.", "Tick one, or answer no.")
 
     @background
     async def action_always(self) -> None:
@@ -82,23 +95,26 @@ class SteeringActions(BaseScreen):
 
     @background
     async def action_edit_plan(self) -> None:
-        number = self._open_question.seq
-        draft = await self.view_state.steer(lambda session: session.plan_draft(number))
+        question = self._open_question
+        if (draft := self.view_state.draft_of(question.plan or ())).is_changed:
+            text = tasks_as_yaml(draft.ticked)
+        else:
+            file = await self.view_state.steer(lambda session: session.plan_draft(question.seq))
+            text = await asyncio.to_thread(file.read_text, "utf-8", "replace")
+        approve = partial(self._approve_plan, question)
+        title = "Edit the plan, then approve it"
+        await ask(self.workbench, title, text, accept=approve, language="yaml")
 
-        async def approve(text: str) -> None:
-            def save_and_answer(session: Session) -> None:
-                draft.write_text(text, "utf-8", errors="replace")
-                session.answer(plan=draft, question=number)
-
+    async def _approve_plan(self, question: Question, text: str) -> None:
+        def save_and_answer(session: Session) -> None:
+            file = session.plan_draft(question.seq)
+            file.write_text(text, "utf-8", errors="replace")
             try:
-                await self.view_state.steer(save_and_answer)
-            except WorkbenchError as error:  # hide the path of the internal draft file
-                raise WorkbenchError(error.cause.replace(str(draft), "plan"), error.hint) from error
+                session.answer(plan=file, question=question.seq)
+            except WorkbenchError as error:  # hide the path of the internal file
+                raise WorkbenchError(error.cause.replace(str(file), "plan"), error.hint) from error
 
-        text = await asyncio.to_thread(draft.read_text, "utf-8", "replace")
-        await ask(
-            self.workbench, "Edit the plan, then approve it", text, accept=approve, language="yaml"
-        )
+        await self.view_state.steer(save_and_answer)
 
     @background
     async def action_pause(self) -> None:
@@ -157,12 +173,6 @@ class SteeringActions(BaseScreen):
             await self.view_state.steer(lambda session: session.configure(**flags))
 
         await change_one(self.workbench, self.view_state.state.settings, change)
-
-    async def send(self, agent: str | None, text: str) -> None:
-        """Send a message to an agent or, with no agent, add a goal."""
-        await self.view_state.steer(
-            lambda session: session.say(text, agent=agent) if agent else session.add_goal(text)
-        )
 
     @property
     def _open_question(self) -> Question:

@@ -1,20 +1,46 @@
-"""A call's arguments as YAML, in which code can be edited line by line."""
+"""A pending call as text to edit: the code that it writes, or all of its arguments as YAML."""
 
 from __future__ import annotations
 
 import io
 import json
 from contextlib import suppress
+from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.scalarstring import walk_tree
+from textual.widgets.text_area import Document
 
 from workbench.errors import WorkbenchError
 from workbench.events.messages import ToolCall
-from workbench.text import one_line, printable
+from workbench.text import clip, one_line, printable
 
 _NEVER_FOLDED = 1 << 30
+
+
+class Code(NamedTuple):
+    argument: str
+    text: str
+    path: str
+    about: str = ""
+
+    @property
+    def language(self) -> str:
+        return PurePosixPath(self.path).suffix.removeprefix(".") or "txt"
+
+
+def code_of(call: ToolCall) -> Code | None:
+    """Return the code that a call writes, if it writes some and a text box would preserve it."""
+    match call.name, call.parsed():
+        case "edit_file", {"path": str(path), "old": str(old), "new": str(new)}:
+            code = Code("new", new, path, f"In place of:\n{clip(old, 400)}")
+        case "write_file", {"path": str(path), "content": str(content)}:
+            code = Code("content", content, path)
+        case _:
+            return None
+    return code if code.text == printable(code.text) == Document(code.text).text else None
 
 
 def editable(call: ToolCall) -> str:

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.widget import Widget
 
-from workbench.events.roles import is_hosted, role_of
+from workbench.events.roles import agent_name, is_hosted, role_of
+from workbench.runbooks.model import roles_in
+from workbench.sessions.live import Activity
 from workbench.sessions.state.session import State
 from workbench.sessions.summary import activity
-from workbench.text import dollars, listed
+from workbench.text import dollars, listed, one_line
 from workbench.ui.feed import Feed
+from workbench.ui.marks import attempt
 from workbench.ui.render import button, line
 from workbench.ui.transcript import activity_rows
 from workbench.ui.view_state import ViewState
@@ -38,15 +43,19 @@ class Column(Vertical):
         is_new, self._subject = self._subject != (feed.id, task), (feed.id, task)
         made = feed.transcripts.of(task)
         steps = [step for step in feed.live.activities if step.task == task]
-        if is_new or self._shown != (len(made), steps):
-            self._shown = (len(made), steps)
-            live = [row for step in steps for row in activity_rows(step)]
+        seconds = [feed.seconds_in(step) for step in steps]
+        if is_new or self._shown != (len(made), steps, seconds):
+            self._shown = (len(made), steps, seconds)
+            live = [
+                row for each in zip(steps, seconds, strict=True) for row in activity_rows(*each)
+            ]
+            live += _queued_rows(feed.state, task, steps)
             empty = [Row(line(("Nothing has happened here yet.", "muted")))]
             self.rows.show([*made, *live] or empty, afresh=is_new)
 
 
 class ChatView(View):
-    keys = ("message", "goal", "pause", "drop", "apply", "interrupt", "shell")
+    keys = ("message", "redirect", "goal", "pause", "drop", "apply", "interrupt", "shell")
 
     def __init__(self, view_state: ViewState) -> None:
         super().__init__(view_state)
@@ -73,15 +82,17 @@ class ChatView(View):
             column.display = index < len(tasks)
             if column.display:
                 column.show(self.view_state.feed, tasks[index])
-                self._update_heading(column, tasks[index])
+                hidden = len(others) + 1 - len(tasks) if index == len(tasks) - 1 else 0
+                self._update_heading(column, tasks[index], hidden)
 
-    def _update_heading(self, column: Column, id: str | None) -> None:
+    def _update_heading(self, column: Column, id: str | None, hidden: int) -> None:
         view_state, state = self.view_state, self.view_state.state
         task = state.tasks.get(id or "")
         agent = view_state.agent if id == view_state.task_id else view_state.usual_agent(id)
         cost = task.usage.cost if task else None
-        facts = (_context(state, agent), dollars(cost) if cost is not None else "")
+        facts = (task and attempt(task), _context(state, agent), cost is not None and dollars(cost))
         spent = line(*((f" {fact} ", "muted") for fact in facts if fact))
+        spent += button(line((f" +{hidden} more " if hidden else "", "accent")), "next_task")
         if not task:
             column.heading.show(line((f"   {state.runbook.name} runbook", "muted")), spent)
             return
@@ -89,8 +100,23 @@ class ChatView(View):
         is_working = grant and state.plane.is_working(task.id)
         held = [claim for claim in grant.intent.writes if not claim.incidental] if grant else []
         about = f"holds {listed(held, 3)}" if held and is_working else None
-        title = line((f"   {task.id}", "bold"), (f"  {about or activity(state, task)}", "muted"))
+        title = line((f"   {task.id}", "bold"), f"  {one_line(task.task.title, 40)}")
+        title += line((f"  {about or activity(state, task)}", "muted"))
         column.heading.show(button(title, "select", task.id), spent)
+
+
+def _queued_rows(state: State, task: str | None, steps: Sequence[Activity]) -> list[Row]:
+    """Return a mark for each of the user's messages that no model call has carried yet."""
+    run = state.tasks.get(task or "")
+    roles = roles_in(state.runbook.task_stages if run else state.runbook.stages)
+    sent_up_to = {step.agent: step.since for step in steps if step.is_reply}
+    return [
+        Row(line((f"○ queued for {name}: ", "warning"), (one_line(message.text), "muted")))
+        for name in (agent_name(role, task) for role in roles)
+        if name in state.agents
+        for message in state.agents[name].inbox
+        if message.from_user and message.seq > sent_up_to.get(name, 0)
+    ]
 
 
 def _context(state: State, name: str | None) -> str:

@@ -6,6 +6,8 @@ from collections import defaultdict
 from functools import lru_cache
 from typing import NamedTuple
 
+from rich.text import Text
+
 from workbench import events
 from workbench.audit.timeline import Moment, Timeline
 from workbench.sessions.narration import Tone, narrate
@@ -14,7 +16,7 @@ from workbench.ui.transcript import TONES
 from workbench.ui.widgets.rows import Row
 
 LEGEND = "● reply  ■ edit  ▸ call  ◆ claim  ✓ passed  ! problem  ‖ break"
-_NAME_WIDTH = 18
+NAME_WIDTH = 18
 _CELL = 2
 
 
@@ -27,7 +29,7 @@ class _Mark(NamedTuple):
 
 def lanes_around(timeline: Timeline, chosen: Moment, width: int, most: int) -> list[Row]:
     """Return the lanes around `chosen`. They scroll by pages, so mostly only the cursor moves."""
-    room = max((width - _NAME_WIDTH) // _CELL, 4)
+    room = max((width - NAME_WIDTH) // _CELL, 4)
     first = max((chosen.seq - 1) // (room // 2) * (room // 2) - room // 4, 0)
     marks: dict[str, list[_Mark]] = defaultdict(list)
     for index, moment in enumerate(timeline.moments[first : first + room]):
@@ -37,17 +39,24 @@ def lanes_around(timeline: Timeline, chosen: Moment, width: int, most: int) -> l
     # Lanes with no visible events fill the remaining room, so that the others keep their places.
     idle = [name for name in timeline.lanes if name not in marks][: max(most - len(marks), 0)]
     names = [name for name in timeline.lanes if name in marks or name in idle]
-    start = max(min(names.index(chosen.lane) - most // 2, len(names) - most), 0)
-    shown = names[start : start + most]
+    shown = visible_lanes(names, chosen.lane, most)
     return [_lane(name, tuple(marks[name]), is_chosen=name == chosen.lane) for name in shown]
+
+
+def visible_lanes(names: list[str], chosen: str, most: int) -> list[str]:
+    start = max(min(names.index(chosen) - most // 2, len(names) - most), 0)
+    return names[start : start + most]
+
+
+def lane_name(name: str, *, is_chosen: bool) -> Text:
+    label = line((name, "title" if is_chosen else "muted"))
+    label.truncate(NAME_WIDTH - 1, pad=True)
+    return line(label, " ")
 
 
 @lru_cache(maxsize=128)
 def _lane(name: str, marks: tuple[_Mark, ...], *, is_chosen: bool) -> Row:
-    lane = line((name, "title" if is_chosen else "muted"))
-    lane.truncate(_NAME_WIDTH - 1, pad=True)
-    lane.append(" ")
-    drawn = 0
+    lane, drawn = lane_name(name, is_chosen=is_chosen), 0
     for mark in marks:
         lane.append(("─" if drawn else " ") * (mark.column - drawn), "rule")
         lane.append_text(button(line((mark.glyph, mark.style)), "moment", mark.seq))

@@ -25,8 +25,8 @@ from workbench.ui.patches import patch_rows
 from workbench.ui.render import Drawable, facts, line, plain
 from workbench.ui.transcript import TONES, argument_rows, details_of, text_rows
 from workbench.ui.view_state import ViewState
-from workbench.ui.views.calls import as_json, editable
-from workbench.ui.views.lanes import LEGEND, lanes_around
+from workbench.ui.views import lanes, overview
+from workbench.ui.views.calls import as_json, code_of, editable
 from workbench.ui.views.view import View
 from workbench.ui.widgets.bar import Bar
 from workbench.ui.widgets.rows import Row, Rows
@@ -45,7 +45,17 @@ _BREAKPOINTS = (
 
 
 class TimelineView(View):
-    keys = ("earlier", "later", "live", "step", "pause", "fork", "breakpoints", "edit_call")
+    keys = (
+        "earlier",
+        "later",
+        "live",
+        "step",
+        "pause",
+        "fork",
+        "scale",
+        "breakpoints",
+        "edit_call",
+    )
     BINDINGS = [
         _bind("h left", "earlier", "back", "Go one event back"),
         _bind("l right", "later", "on", "Go one event on"),
@@ -54,10 +64,12 @@ class TimelineView(View):
         _bind("K", "lane_up", "lane up", "Go to the lane above"),
         _bind("J", "lane_down", "lane down", "Go to the lane below"),
         _bind(":", "go_to", "go to", "Go to an event by its number"),
+        _bind("o", "scale", "events", "Show each event in place of the whole run's bars, or back"),
         _bind("G", "live", "live", "Go back to live", Need.PAST),
         _bind("s", "step", "step", "Take one step of this agent", *_STOPPED),
         _bind("b", "breakpoints", "break", "Set or clear breakpoints", _WRITABLE),
         _bind("e", "edit_call", "edit call", "Change the pending call", *_STOPPED, Need.CALL),
+        _bind("", "edit_arguments", "", "Change any of its arguments", *_STOPPED, Need.CALL),
         _bind(
             "E", "skip_call", "skip call", "Answer the pending call yourself", *_STOPPED, Need.CALL
         ),
@@ -69,6 +81,7 @@ class TimelineView(View):
         super().__init__(view_state)
         self._banner, self._legend, self._lanes = Bar(), Bar(), Rows(id="lanes")
         self._lanes.can_focus = False
+        self._overview, self._shows_events = overview.Overview(view_state.feed.timeline), False
         self._shown: Moment | None = None
         self._patch: tuple[Moment, list[Row]] | None = None
 
@@ -97,15 +110,28 @@ class TimelineView(View):
             line(" ", (" ◀ THE PAST ", "alert") if is_past else (" NOW ", "chosen"), place),
             line((f" ‖ {stops} " if stops else "", "bad")),
         )
-        most = max(self.room.height // 4, 3)
-        lanes = lanes_around(self.view_state.feed.timeline, moment, self.room.width - 4, most)
-        self._lanes.styles.height = min(most, len(self.view_state.feed.timeline.lanes))
-        self._lanes.show(lanes)
-        self._legend.show(line(), line((f"{LEGEND} ", "muted")))
+        self._update_lanes(moment)
         if moment is not self._shown:
             self._shown = moment
             self.rows.show(list(self._details(moment)), afresh=True)
             self.run_exclusive(partial(self._load_patch, moment))
+
+    def _update_lanes(self, moment: Moment) -> None:
+        timeline, width = self.view_state.feed.timeline, self.room.width - 4
+        most = max(self.room.height // 4, 3)
+        if self._shows_events:
+            rows, legend = lanes.lanes_around(timeline, moment, width, most + 1), lanes.LEGEND
+        else:
+            rows, legend = self._overview.rows(moment, width, most), overview.LEGEND
+        self._lanes.styles.height = min(most, len(timeline.lanes)) + 1
+        self._lanes.show(rows)
+        hidden = len(timeline.lanes) - most - self._shows_events
+        more = f"   {counted(hidden, 'more lane')}" if hidden > 0 else ""
+        self._legend.show(line((more, "muted")), line((f"{legend} ", "muted")))
+
+    def action_scale(self) -> None:
+        self._shows_events = not self._shows_events
+        self.update()
 
     def _previous(self, moment: Moment) -> Moment:
         return self.view_state.feed.timeline.before(moment.lane, moment.seq) or moment
@@ -204,6 +230,21 @@ class TimelineView(View):
 
     @background
     async def action_edit_call(self) -> None:
+        """Edit the code that the pending call would write, or else its arguments."""
+        agent, call = self._pending()
+        if not (code := code_of(call)):
+            self.action_edit_arguments()
+            return
+
+        async def change(edited: str) -> None:
+            arguments = {code.argument: edited}
+            await self.view_state.steer(lambda session: session.edit_call(arguments, agent=agent))
+
+        title = f"What {agent} writes to {code.path}"
+        await ask(self.workbench, title, code.text, code.about, change, code.language)
+
+    @background
+    async def action_edit_arguments(self) -> None:
         agent, call = self._pending()
 
         async def change(edited: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import ClassVar, cast
 
 from textual.containers import Container
@@ -31,6 +32,9 @@ class Pane(Container, WidgetMixin):
     def exit_message(self) -> str:
         """The message to print when the app closes, if any."""
         return ""
+
+    def offered_keys(self) -> Sequence[str]:
+        return self.keys
 
     def update(self) -> None:
         """Redraw from the current state. This is called only while the pane is showing."""

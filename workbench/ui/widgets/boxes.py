@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import re
-from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
-from os.path import commonpath
 
 import click
 from rich.text import Text
@@ -21,10 +18,14 @@ from workbench.ui.base import WidgetMixin
 _SYNTAX = {
     **dict.fromkeys(("yaml.field", "json.label"), "code.name"),
     **dict.fromkeys(("number", "float", "boolean"), "code.number"),
+    **dict.fromkeys(("keyword", "keyword.function", "keyword.return"), "code.keyword"),
+    **dict.fromkeys(("function", "class"), "code.name"),
     "comment": "code.comment",
     "punctuation.bracket": "muted",
     "punctuation.delimiter": "muted",
 }
+_LANGUAGES = {"yaml": "yaml", "yml": "yaml", "py": "python", "js": "javascript", "go": "go"}
+_LANGUAGES |= {"rs": "rust", "java": "java"}
 
 
 class Box(TextArea, WidgetMixin):
@@ -38,6 +39,11 @@ class Box(TextArea, WidgetMixin):
         Binding("enter", "new_line", priority=True),
         Binding("ctrl+g", "edit_outside", priority=True),
     ]
+
+    @property
+    def suffix(self) -> str | None:
+        """The file suffix of the code that the box holds, or None if it holds prose."""
+        return self.language
 
     def on_mount(self) -> None:
         self.cursor_blink = False  # so that an idle screen draws nothing
@@ -74,13 +80,13 @@ class Box(TextArea, WidgetMixin):
 
     def action_complete(self) -> None:
         """Take the suggestion, or indent. Only an empty or read-only box passes the focus on."""
-        if self.read_only or not (self.text or self.language):
+        if self.read_only or not (self.text or self.suffix):
             self.screen.focus_next()
-        elif self.suggestion or self.language:
+        elif self.suggestion or self.suffix:
             self.put(self.suggestion or "  ")
 
     def action_new_line(self) -> None:
-        self.put("\n" + " " * (self._next_indent() if self.language else 0))
+        self.put("\n" + " " * (self._next_indent() if self.suffix else 0))
 
     def put(self, text: str) -> None:
         if not self.read_only:
@@ -96,42 +102,41 @@ class Box(TextArea, WidgetMixin):
             return
         try:
             with self.workbench.suspended():
-                edited = click.edit(self.text, extension=f".{self.language or 'md'}")
+                edited = click.edit(self.text, extension=f".{self.suffix or 'md'}")
         except click.ClickException as error:
             self.toast(f"{error.message}. Set $EDITOR to your editor.", is_error=True)
             return
         if edited is not None:
-            place, text = self.cursor_location, edited if self.language else edited.rstrip("\n")
+            place, text = self.cursor_location, edited if self.suffix else edited.rstrip("\n")
             self.replace(text, (0, 0), self.document.end)
-            self.move_cursor(place if self.language else self.document.end)
+            self.move_cursor(place if self.suffix else self.document.end)
+
+
+class Editor(Box):
+    """A box for code, which is highlighted if Textual has a grammar for it."""
+
+    def __init__(self, text: str, suffix: str) -> None:
+        self._suffix, language = suffix, _LANGUAGES.get(suffix)
+        super().__init__(text, language=language, show_line_numbers=True)
+
+    @property
+    def suffix(self) -> str:
+        return self._suffix
 
 
 class Composer(Box):
-    """A box for messages. Enter sends, ctrl+j adds a line, and `@` completes a path."""
+    """A box for a short text. Enter sends it, and ctrl+j adds a line."""
 
     BINDINGS = [
         Binding("enter", "send", priority=True),
         Binding("ctrl+j,shift+enter", "new_line", priority=True),
     ]
 
-    def __init__(self, send: Callable[[str], None], text: str = "", placeholder: str = "") -> None:
-        self.paths: Sequence[str] = ()
-        """The paths that `@` completes, which must be sorted."""
+    def __init__(
+        self, send: Callable[[str], object], text: str = "", placeholder: str = ""
+    ) -> None:
         super().__init__(text, placeholder=placeholder, highlight_cursor_line=False)
         self._send = send
 
     def action_send(self) -> None:
         self._send(self.text)
-
-    def update_suggestion(self) -> None:
-        row, column = self.cursor_location
-        typed = re.search(r"(?:^|\s)@(\S*)$", self.document[row][max(column - 300, 0) : column])
-        self.suggestion = self._rest_of(typed[1]) if typed else ""
-
-    def _rest_of(self, start: str) -> str:
-        """Complete `start` to the matches' common path, or else to the first match's next part."""
-        first, end = (bisect_left(self.paths, start + last) for last in ("", "\U0010ffff"))
-        if first == end:
-            return ""
-        one, other = (self.paths[index].removeprefix(start) for index in (first, end - 1))
-        return printable(commonpath([one, other]) or "".join(one.partition("/")[:2]))

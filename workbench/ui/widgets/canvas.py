@@ -1,13 +1,19 @@
-"""A widget that draws its own lines, and sends the terminal only those that have changed."""
+"""A widget that draws its own lines, and sends the terminal only those that have changed.
+
+Dragging the mouse selects and copies text. Textual's own selection would need each line's position
+in its styles, so no line could be reused after a scroll.
+"""
 
 from __future__ import annotations
 
 from itertools import zip_longest
+from textwrap import dedent
 
 from rich.segment import Segment
 from rich.style import Style
+from textual import events
 from textual.cache import LRUCache
-from textual.geometry import Region, Size
+from textual.geometry import Offset, Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -25,6 +31,8 @@ class Canvas(Widget, WidgetMixin):
         """A cache of strips, which are slow to make and which cache their own terminal output."""
         self._drawn_at: Size | None = None
         self._is_stale = False
+        self._drag: tuple[Offset, Offset] | None = None
+        """Where the mouse button went down, and where the mouse is now."""
 
     def draw(self, size: Size) -> list[Line]:
         """Return the lines from the top, each of the full width. Missing lines are blank."""
@@ -38,6 +46,45 @@ class Canvas(Widget, WidgetMixin):
     def notify_style_update(self) -> None:
         super().notify_style_update()
         self.redraw()
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        place = event.get_content_offset_capture(self)
+        self._drag = (place, place) if event.button == 1 else None
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        if self._drag and event.button == 1:
+            self._drag = (self._drag[0], event.get_content_offset_capture(self))
+            self.capture_mouse()
+            self.redraw()
+
+    def on_mouse_up(self) -> None:
+        spans, self._drag = self._selected(), None
+        self.release_mouse()
+        if spans:
+            parts = (self._strips[y].crop(*span).text.rstrip() for y, span in spans.items())
+            self.suppress_click()
+            self.workbench.copy(dedent("\n".join(parts)))
+            self.redraw()
+
+    def text_columns(self) -> tuple[int, int]:
+        """Return the start and the end of the columns that can be selected."""
+        return 0, self.size.width
+
+    def _selected(self) -> dict[int, tuple[int, int]]:
+        """Return the start and the end of the selection in each line that has a part of it."""
+        if not self._drag or self._drag[0] == self._drag[1]:
+            return {}
+        (first, last), (left, right) = (
+            sorted(self._drag, key=lambda p: (p.y, p.x)),
+            self.text_columns(),
+        )
+        return {
+            y: (
+                max(first.x * (y == first.y), left),
+                min(last.x + 1, right) if y == last.y else right,
+            )
+            for y in range(max(first.y, 0), min(last.y + 1, len(self._strips)))
+        }
 
     def on_idle(self) -> None:
         if not self._is_stale:
@@ -68,6 +115,10 @@ class Canvas(Widget, WidgetMixin):
         lines, style = self.draw(size) if size.area else [], self.rich_style
         blanks = [(Segment(" " * size.width),)] * (size.height - len(lines))
         self._strips = [self._strip(line, style) for line in (*lines, *blanks)]
+        for y, (start, end) in self._selected().items():
+            whole, tint = self._strips[y], self.workbench.painter.style("selected")
+            lit = Strip(Segment.apply_style(whole.crop(start, end), post_style=tint))
+            self._strips[y] = Strip.join([whole.crop(0, start), lit, whole.crop(max(start, end))])
 
     def _strip(self, line: Line, style: Style) -> Strip:
         if (strip := self._made.get((line, style))) is None:

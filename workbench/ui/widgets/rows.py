@@ -185,6 +185,9 @@ class Rows(Canvas, can_focus=True):
 
     on_blur = on_focus
 
+    def text_columns(self) -> tuple[int, int]:
+        return _MARGINS - 1, self.size.width - 1
+
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return sum(len(self._lines(row, width)) for row in self._rows[: viewport.height])
 

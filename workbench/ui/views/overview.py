@@ -1,0 +1,131 @@
+"""The whole run on a time axis, with a bar for each step of each agent."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from functools import lru_cache
+from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple
+
+from workbench import events
+from workbench.audit.timeline import Moment, Timeline
+from workbench.events import Scope
+from workbench.ui.render import button, line
+from workbench.ui.views.lanes import NAME_WIDTH, lane_name, visible_lanes
+from workbench.ui.widgets.rows import Row
+
+LEGEND = "█ model  ▓ tool  ▒ tests  ░ waits for a claim"
+_TICK_SECONDS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600)
+_TICK_WIDTH = 8
+
+
+class _Bar(NamedTuple):
+    start: float
+    end: float
+    look: tuple[str, str]
+    seq: int
+
+
+class _Cell(NamedTuple):
+    glyph: str = " "
+    style: str = ""
+    seq: int = 0
+
+
+class Overview:
+    """The axis leaves out the time for which the session was stopped, or waited for an answer."""
+
+    def __init__(self, timeline: Timeline) -> None:
+        self._timeline = timeline
+        self._times: list[float] = []
+        self._bars: dict[str, list[_Bar]] = defaultdict(list)
+        self._latest: dict[Scope, float] = {}
+        self._is_stopped = True
+        self._cells = lru_cache(maxsize=128)(self._lay_out)
+
+    def rows(self, chosen: Moment, width: int, most: int) -> list[Row]:
+        """Return the axis, and then at most `most` lanes. The chosen moment's column is marked."""
+        self._catch_up()
+        columns = max(width - NAME_WIDTH, _TICK_WIDTH) // _TICK_WIDTH * _TICK_WIDTH
+        least = self._times[-1] * _TICK_WIDTH / columns
+        tick = next((t for t in _TICK_SECONDS if t > least), (least // 3600 + 1) * 3600)
+        unit = tick / _TICK_WIDTH
+        cursor = int(self._times[chosen.seq - 1] / unit)
+        rows = [_axis(tick, columns, cursor)]
+        for name in visible_lanes(list(self._timeline.lanes), chosen.lane, most):
+            cells = self._cells(name, len(self._bars[name]), unit, columns)
+            rows.append(_lane(name, cells, cursor if name == chosen.lane else None))
+        return rows
+
+    def _catch_up(self) -> None:
+        moments = self._timeline.moments
+        for moment in moments[len(self._times) :]:
+            event, now = moment.event, self._times[-1] if self._times else 0.0
+            if not (self._is_stopped or isinstance(event, events.QuestionAnswered)):
+                now += max((moment.at - moments[moment.seq - 2].at).total_seconds(), 0)
+            self._times.append(now)
+            if isinstance(
+                event, events.SessionResumed | events.SessionPaused | events.SessionEnded
+            ):
+                self._is_stopped = not isinstance(event, events.SessionResumed)
+            if look := _look(event):
+                start = self._latest.get(event.scope, now)
+                self._bars[moment.lane].append(_Bar(start, now, look, moment.seq))
+            if not isinstance(event, events.AgentTold):
+                self._latest[event.scope] = now
+
+    def _lay_out(self, name: str, count: int, unit: float, columns: int) -> tuple[_Cell, ...]:
+        """Return a lane's cells. Each shows the longest of the first bars that reach into it."""
+        bars, cells = self._bars[name], []
+        for column in range(columns):
+            left, right = column * unit, (column + 1) * unit
+            first = bisect_left(bars, left, hi=count, key=attrgetter("end"))
+            last = bisect_right(bars, right, hi=count, key=attrgetter("end"))
+            inside = (bar for bar in bars[first : min(last + 1, first + 20)] if bar.start < right)
+            bar = max(inside, key=lambda b: min(b.end, right) - max(b.start, left), default=None)
+            cells.append(_Cell(*bar.look, bar.seq) if bar else _Cell())
+        return tuple(cells)
+
+
+def _look(event: events.Event) -> tuple[str, str] | None:
+    """Return the glyph and the style of the step that ends with `event`, if one does."""
+    match event:
+        case events.ModelReplied() | events.TurnEnded() | events.ContextSummarised():
+            return "█", "accent"
+        case events.ToolFinished(ok=is_good):
+            return "▓", "code.keyword" if is_good else "warning"
+        case events.CommandFinished() | events.SetupFinished():
+            return "▓", "code.keyword"
+        case events.CheckFinished(passed=is_good):
+            return "▒", "good" if is_good else "bad"
+        case events.IntentAdmitted():
+            return "░", "muted"
+    return None
+
+
+@lru_cache(maxsize=128)
+def _axis(tick: float, columns: int, cursor: int) -> Row:
+    labels = (f"╷{_label(number * tick)}" for number in range(columns // _TICK_WIDTH))
+    ticks = "".join(label.ljust(_TICK_WIDTH)[:_TICK_WIDTH] for label in labels)
+    axis = line(" " * NAME_WIDTH, (ticks, "muted"))
+    axis.stylize("chosen", NAME_WIDTH + cursor, NAME_WIDTH + cursor + 1)
+    return Row(axis)
+
+
+def _label(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds, 1), 60)
+    parts = zip((*divmod(minutes, 60), rest), "hms", strict=True)
+    return "".join(f"{round(count, 1):g}{unit}" for count, unit in parts if count) or "0"
+
+
+@lru_cache(maxsize=128)
+def _lane(name: str, cells: tuple[_Cell, ...], cursor: int | None) -> Row:
+    lane = lane_name(name, is_chosen=cursor is not None)
+    if cursor is not None:
+        cells = (*cells[:cursor], _Cell("┃", "bold"), *cells[cursor + 1 :])
+    for cell, same in groupby(cells):
+        bar = line((cell.glyph * len(list(same)), cell.style))
+        lane.append_text(button(bar, "moment", cell.seq) if cell.seq else bar)
+    return Row(lane)
