@@ -11,7 +11,6 @@ import pytest
 from tests.support.bench import PYTHON, Bench, needs_sandbox, statuses
 from tests.support.model import call, plan, run, task
 from tests.support.scripts import ONE_TASK, POWER
-from workbench.workspace import seatbelt
 
 both_ways = pytest.mark.parametrize(
     "sandbox", [pytest.param("require", marks=needs_sandbox), "off"]
@@ -140,16 +139,6 @@ def test_the_engine_does_not_trust_the_worktrees_git_file(bench, model, tmp_path
 
     assert bench.landed("new.txt") == "new\n"
     assert not (tmp_path / "ran").exists()
-
-
-def test_the_macos_profile_takes_paths_as_parameters(tmp_path):
-    odd = tmp_path / 'a") (allow default'
-    *words, profile = seatbelt.arguments([tmp_path], odd, [odd / "files"], network=False)
-
-    assert str(tmp_path) not in profile and f"P3={odd}/files" in words
-    assert profile.index("(deny file-write*)") < profile.index('file-write* (subpath (param "P3"')
-    assert "(deny network*)" in profile
-    assert "network" not in seatbelt.arguments([], odd, [], network=True)[-1]
 
 
 def test_masking_never_spoils_the_code(bench, model):

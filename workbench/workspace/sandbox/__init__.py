@@ -9,7 +9,7 @@ from functools import cache
 from workbench.errors import WorkbenchError
 from workbench.workspace.sandbox.bubblewrap import Bubblewrap, try_bubblewrap
 from workbench.workspace.sandbox.command import Command, Guest, Sandbox, project_environment
-from workbench.workspace.sandbox.seatbelt import Seatbelt
+from workbench.workspace.sandbox.seatbelt import Seatbelt, try_seatbelt
 from workbench.workspace.sandbox.unconfined import Unconfined
 
 __all__ = [
@@ -46,7 +46,10 @@ def why_unconfined(setting: str) -> str | None:
 def sandbox_problem() -> str | None:
     """Return why commands cannot be sandboxed on this machine, or None if they can."""
     if sys.platform == "darwin":
-        return None if shutil.which("sandbox-exec") else "sandbox-exec is missing"
+        if not shutil.which("sandbox-exec"):
+            return "sandbox-exec is missing"
+        refusal = try_seatbelt()
+        return refusal and f"sandbox-exec does not work here ({refusal})"
     if not shutil.which("bwrap"):
         return "bubblewrap is not installed"
     refusal = try_bubblewrap()
