@@ -1,11 +1,13 @@
 """`gc` and `delete` free disk, and never break a session that remains."""
 
+import re
 import shutil
 import sqlite3
 from contextlib import closing
 
 import pytest
 
+import workbench
 from tests.support.model import plan, run, task
 from tests.support.scripts import LOUDER, ONE_TASK, POWER
 from tests.support.waiting import files_named, until
@@ -50,6 +52,58 @@ def test_gc_removes_worktrees_and_a_paused_session_goes_on(bench, model, home):
     bench.resume("--no-break")
     assert "side**2" in bench.landed("shapes.py")
     bench.verify()
+
+
+BUILDS = "ls build; mkdir -p build; head -c 1000000 /dev/zero > build/built"
+
+
+def stores(home):
+    return list(home.glob("state/repositories/*/*caches"))
+
+
+def with_caches(bench):
+    bench.commit({".workbench/config.toml": 'caches = ["build"]\n'})
+    return "--test", BUILDS
+
+
+def test_gc_reports_and_frees_caches_even_if_they_are_read_only(bench, home, visible_home):
+    bench.run(*with_caches(bench))
+    (built,) = stores(home)[0].rglob("built")
+    (built.parent / "modules").mkdir()
+    (built.parent / "modules/one").write_bytes(bytes(500_000))
+    (built.parent / "modules").chmod(0)
+    built.parent.chmod(0o555)
+
+    assert float(re.findall(r"([\d.]+) MB were caches", bench.cli("gc").out)[0]) >= 1.5
+    assert stores(home) == []
+    assert "caches" not in bench.cli("gc").out
+
+
+def test_gc_frees_the_caches_that_doctor_left(bench, home):
+    bench.cli("doctor", *with_caches(bench))
+    freed = workbench.Project.open(bench.root).gc()
+    assert freed.bytes == freed.caches >= 1_000_000 and stores(home) == []
+
+
+def test_gc_frees_the_caches_from_before_a_move_and_of_a_gc_that_was_killed(bench, home):
+    bench.run(*with_caches(bench))
+    (store,) = stores(home)
+    shutil.copytree(store, store.with_name("removed-caches"))
+    move(bench)
+    freed = workbench.Project.open(bench.root).gc()
+    assert freed.bytes > freed.caches >= 2_000_000 and stores(home) == []
+
+
+def test_a_running_session_fills_the_caches_again_after_gc(bench, model, home):
+    model.script = ONE_TASK | {"coder:a": [run("ls build").after("go"), POWER]}
+    engine = bench.start(*with_caches(bench))
+    bench.wait_for("check.finished")
+    assert "were caches" in bench.cli("gc").out
+    model.release("go")
+
+    assert engine.wait().json["status"] == "done"
+    assert "built" not in model.results("coder:a")[0]
+    assert list(stores(home)[0].rglob("built"))
 
 
 def test_a_refused_change_outlives_gc(bench, model):

@@ -49,6 +49,8 @@ def gc() -> None:
     freed = options.project().gc()
     worktrees = counted(freed.worktrees, "worktree")
     say(out, f"Removed {worktrees}, and freed {freed.bytes / 1e6:.1f} MB.")
+    if freed.caches:
+        say(out, f"Of that, {freed.caches / 1e6:.1f} MB were caches of builds and downloads.")
     if freed.busy:
         say(out, f"Still running: {listed(freed.busy)}. Run this again afterwards to free more.")
 

@@ -10,11 +10,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock
+
 from workbench.control.store import CHECKPOINTS, ProjectStore
 from workbench.errors import Busy, WorkbenchError
 from workbench.sessions.log.lock import holding
 from workbench.sessions.state.session import State
-from workbench.workspace.files import remove
+from workbench.workspace.files import make_writable, remove
+from workbench.workspace.layers import store_folder, store_lock
 from workbench.workspace.pool import Pool, orphaned_states, spares_in, worktrees_folder
 from workbench.workspace.refs import PINS, Pin, branch_for, delete_branch
 from workbench.workspace.repository import Repository
@@ -30,6 +33,8 @@ class Collected:
     bytes: int = 0
     busy: tuple[str, ...] = ()
     """The running sessions. Their worktrees stay, and the store is not compacted under them."""
+    caches: int = 0
+    """How many of the `bytes` were caches of builds and downloads."""
 
 
 @dataclass(frozen=True)
@@ -41,12 +46,15 @@ class Deleted:
 
 
 def collect(project: ProjectStore) -> Collected:
-    """Remove worktrees, which the log can rebuild, and what deleted sessions have left."""
-    if not project.has_store:
-        return Collected()
-    repository, store = project.repository, project.store
+    """Remove caches, worktrees, which the log can rebuild, and what deleted sessions have left."""
+    repository = project.repository
+    if not project.has_store:  # `doctor` leaves caches without a session
+        caches = _remove_caches(repository.state_folder)
+        return Collected(bytes=caches, caches=caches)
+    store = project.store
     with store.lock(_LOCK):
         states = [repository.state_folder, *orphaned_states(repository)]
+        caches = sum(map(_remove_caches, states))  # first, since an orphan is known by its spares
         busy = [session for session in store.sessions() if not _release_worktrees(project, session)]
         worktrees, size = _remove_spares(repository, states)
         size += sum(map(_remove_checkpoints, states))
@@ -56,7 +64,7 @@ def collect(project: ProjectStore) -> Collected:
             before = _size(store.folder)
             store.compact()
             size += max(before - _size(store.folder), 0)
-    return Collected(worktrees, size, tuple(busy))
+    return Collected(worktrees, size + caches, tuple(busy), caches)
 
 
 def delete(project: ProjectStore, name: str) -> Deleted:
@@ -124,6 +132,21 @@ def _remove_checkpoints(state: Path) -> int:
     return size
 
 
+def _remove_caches(state: Path) -> int:
+    """Remove a state folder's store of caches, and return its size.
+
+    Worktrees have copies of the store, so a running session only has to wait for the rename.
+    """
+    if not state.exists():
+        return 0
+    trash = state / "removed-caches"
+    with FileLock(trash.with_suffix(".lock")):
+        size = _discard(trash)  # an earlier `gc` may have been killed
+        with store_lock(state), suppress(FileNotFoundError):
+            store_folder(state).rename(trash)
+        return size + _discard(trash)
+
+
 def _remove_spares(repository: Repository, states: Iterable[Path]) -> tuple[int, int]:
     """Remove the spare worktrees in these state folders, and return their number and size."""
     trash = worktrees_folder(repository) / "removed"
@@ -133,10 +156,17 @@ def _remove_spares(repository: Repository, states: Iterable[Path]) -> tuple[int,
         with suppress(FileNotFoundError):
             spare.rename(trash / secrets.token_hex(8))
     folders = list(trash.glob("*"))
-    size = sum(map(_size, folders))
-    for folder in folders:
-        remove(folder)
-    return len(folders), size
+    return len(folders), sum(map(_discard, folders))
+
+
+def _discard(folder: Path) -> int:
+    """Remove a folder, if it exists, and return its size."""
+    if not folder.exists():
+        return 0
+    make_writable(folder)  # so that all of it can be measured
+    size = _size(folder)
+    remove(folder)
+    return size
 
 
 def _size(folder: Path) -> int:
