@@ -17,6 +17,7 @@ from workbench.config.options import RunFlags
 from workbench.config.resolve import SessionConfig, check_model, load_settings, models_of, validate
 from workbench.config.trust import is_trust_needed
 from workbench.config.validation import validate_flags
+from workbench.control.differences import Comparison, describe
 from workbench.control.dry_run import try_tests
 from workbench.control.start import notices, refuse_partial_clone
 from workbench.control.store import ProjectStore
@@ -31,14 +32,31 @@ from workbench.models.errors import ProviderError
 from workbench.models.model import Model
 from workbench.models.transport import ModelRequest
 from workbench.sessions.state.wording import describe_evidence, describe_exit
-from workbench.text import counted, duration, one_line
+from workbench.text import counted, duration, listed, one_line
+from workbench.workspace.copies import is_larger
+from workbench.workspace.dependencies import setup_command
+from workbench.workspace.dependencies.projects import Project, ProjectIndex
 from workbench.workspace.git import Git
+from workbench.workspace.layers import MAX_COPIED_BYTES
 from workbench.workspace.repository import Repository
-from workbench.workspace.sandbox import sandbox_problem, why_unconfined
+from workbench.workspace.sandbox import choose_sandbox, sandbox_problem, why_unconfined
+from workbench.workspace.sandbox.failures import needs_network
+from workbench.workspace.worktree import Worktree
 
 _OLDEST_GIT = (2, 36)
 _LOW_DISK = 1024**3
 _PATIENCE_SECONDS = 120
+_GIVE_TEST = "Give --test, or set `test` in .workbench/config.toml."
+_DOWNLOADING = re.compile(r"go: downloading|failed to (download|get `)")
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+# Each command is short, so that a narrow terminal does not break it.
+_APPARMOR_FIX = """\
+AppArmor stops bubblewrap until its profile is loaded. On Ubuntu 24.04:
+sudo apt install bubblewrap apparmor-profiles
+cd /usr/share/apparmor/extra-profiles
+sudo install -m 0644 bwrap-userns-restrict /etc/apparmor.d/
+sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict
+cd -"""
 
 Confirm = Callable[[str], bool]
 
@@ -68,7 +86,8 @@ def doctor(
 ) -> Checkup:
     """Check that a session could run in `path`. With `quick`, call no model and run no test.
 
-    Tests that fail in the sandbox are tried outside it only if `confirm` says yes to a question.
+    Tests that fail are tried outside the sandbox, or with more than the settings allow, only if
+    `confirm` says yes to a question.
     """
     findings = []
     for finding in _diagnose(
@@ -97,7 +116,7 @@ def _diagnose(
         topic, facts = "settings", RepositoryFacts(repository, head)
         config = load_settings(repository, facts, flags)
         settings, runbook = config.settings, config.loaded.runbook
-        yield _sandbox(settings)
+        yield from _sandbox(repository, settings)
         yield from _tests(repository, config, confirm, quick=quick, trusted=trusted)
         yield from _lint(facts, settings)
         yield from (_warning("repository", text) for text in notices(facts, config))
@@ -137,22 +156,51 @@ def _disk(repository: Repository) -> Diagnosis:
     return Diagnosis(topic="disk", message=message)
 
 
-def _sandbox(settings: Settings) -> Diagnosis:
+def _sandbox(repository: Repository, settings: Settings) -> Iterator[Diagnosis]:
     weaker = "Each command is then a question, and can reach the network and your own files."
     if settings.sandbox == "off":
-        return _warning("sandbox", f"It is turned off. {weaker}", 'Set sandbox = "auto".')
-    if not (why := sandbox_problem()):
-        untested = " On macOS it has not been tested." if sys.platform == "darwin" else ""
-        return Diagnosis(topic="sandbox", message=f"Commands are confined.{untested}")
-    fix = (
-        "Allow it user namespaces: on Ubuntu with an AppArmor profile for bwrap, and in a "
-        "container with a seccomp profile that permits them."
-        if shutil.which("bwrap")
-        else "Install bubblewrap, as with `sudo apt install bubblewrap`."
-    )
-    if settings.sandbox == "require":
-        return _problem("sandbox", f"One is required, but {why}.", fix)
-    return _warning("sandbox", f"There is none, because {why}. {weaker}", fix)
+        yield _warning("sandbox", f"It is turned off. {weaker}", 'Set sandbox = "auto".')
+    elif (why := sandbox_problem()) and settings.sandbox == "require":
+        yield _problem("sandbox", f"One is required, but {why}.", _sandbox_fix())
+    elif why:
+        yield _warning("sandbox", f"There is none, because {why}. {weaker}", _sandbox_fix())
+    elif sys.platform == "darwin":
+        message = (
+            "Commands are confined, but can reach every port of this machine. Worktrees get a "
+            "copy of installed dependencies. On macOS the sandbox has not been tested."
+        )
+        yield Diagnosis(topic="sandbox", message=message)
+    elif choose_sandbox("auto").has_overlays(Worktree(repository, repository.state_folder)):
+        message = "Commands are confined. Worktrees get installed dependencies as overlays."
+        yield Diagnosis(topic="sandbox", message=message)
+        return
+    else:
+        message = (
+            "Commands are confined. Worktrees get a copy of installed dependencies, since "
+            "overlays need bubblewrap 0.11 and a file system that can hold them."
+        )
+        yield Diagnosis(topic="sandbox", message=message)
+    yield from _too_large_to_copy(repository, settings)
+
+
+def _sandbox_fix() -> str:
+    if sys.platform == "darwin":
+        return "Run workbench outside any other sandbox, or give `--sandbox off`."
+    if _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1":
+        return _APPARMOR_FIX
+    if not shutil.which("bwrap"):
+        return "Install bubblewrap, as with `sudo apt install bubblewrap`."
+    return "Allow it user namespaces. A container needs a seccomp profile that permits them."
+
+
+def _too_large_to_copy(repository: Repository, settings: Settings) -> Iterator[Diagnosis]:
+    result = "can change your own" if why_unconfined(settings.sandbox) else "cannot write in it"
+    fix = "Set `setup` to a command that installs it in each worktree."
+    for name in () if settings.setup else repository.environments:
+        if is_larger(repository.root / name, MAX_COPIED_BYTES):
+            size = f"{MAX_COPIED_BYTES / 1024**3:.0f} GB"
+            message = f"{name} is over {size}, which is too large to copy, so commands {result}."
+            yield _warning("packages", message, fix)
 
 
 def _tests(
@@ -165,48 +213,114 @@ def _tests(
 ) -> Iterator[Diagnosis]:
     settings = config.settings
     if not (command := settings.test):
-        fix = "Give --test, or set `test` in .workbench/config.toml."
-        yield _warning("tests", "No test command was found, so work lands not tested.", fix)
-        return
-    if quick:
+        yield _warning("tests", "No test command was found, so work lands not tested.", _GIVE_TEST)
+    elif quick:
         yield Diagnosis(topic="tests", message=f"`{command}`, which was not run.")
     elif not trusted and is_trust_needed(repository.store_folder, settings, command):
         message = f"`{command}` was not run, since that takes trust in this repository."
         yield _warning("tests", message, "Give --trust.")
     else:
-        try:
-            check = try_tests(repository, config)
-        except WorkbenchError as error:
-            fix = "Install what it needs, or set `test` or `setup` in .workbench/config.toml."
-            yield _problem("tests", error.cause, fix)
+        yield from _run_tests(repository, config, confirm)
+        return
+    yield from _not_installed(repository, settings)
+
+
+def _run_tests(
+    repository: Repository, config: SessionConfig, confirm: Confirm | None
+) -> Iterator[Diagnosis]:
+    try:
+        check = try_tests(repository, config)
+        finding, output = _test_result(check), check.output
+        if check.passed:
+            yield finding
             return
-        yield _test_result(check)
-        if not check.passed and not why_unconfined(settings.sandbox):
-            commands = " and then ".join(f"`{c}`" for c in (settings.setup, command) if c)
-            if confirm and confirm(f"Run {commands} outside the sandbox, to compare?"):
-                yield _unconfined_result(try_tests(repository, config, unconfined=True))
+    except WorkbenchError as error:
+        fix = "Install what it needs, or set `test` or `setup` in .workbench/config.toml."
+        finding, output = _problem("tests", error.cause, fix), error.cause
+    comparison = Comparison(repository, config, output)
+    yield finding.model_copy(update={"fix": comparison.guess() or finding.fix})
+    yield from _not_installed(repository, config.settings, output)
+    if confirm and (comparison.is_confined or comparison.openings):
+        yield from _compare(repository, config.settings, comparison, confirm)
 
 
 def _test_result(check: CheckFinished) -> Diagnosis:
     command = f"`{check.command}`"
     if check.report and check.report.is_complete and not check.report.ran:
-        fix = "Give --test, or set `test` in .workbench/config.toml."
-        return _warning("tests", f"{command} runs no tests, so work lands not tested.", fix)
+        return _warning("tests", f"{command} runs no tests, so work lands not tested.", _GIVE_TEST)
     if check.passed:
         message = f"{command} passes, in {duration(check.seconds)}. {describe_evidence(check)}"
         return Diagnosis(topic="tests", message=message)
     message = f"{command} {describe_exit(check.status, check.seconds)} at HEAD: "
     fix = "If it needs ignored files of your checkout, list them in .worktreeinclude."
-    return _warning(
-        "tests", message + one_line(check.output[-300:], 300), check.sandbox_cause or fix
+    return _warning("tests", message + one_line(check.output[-300:], 300), fix)
+
+
+def _compare(
+    repository: Repository, settings: Settings, comparison: Comparison, confirm: Confirm
+) -> Iterator[Diagnosis]:
+    """Run failing tests as the user's checkout would, and name what makes the difference."""
+    commands = " and then ".join(f"`{text}`" for text in (settings.setup, settings.test) if text)
+    place = "outside the sandbox" if comparison.is_confined else "with all that your checkout has"
+    how = "The run gets your secret variables, API keys too, and a copy of your ignored files."
+    if not confirm(f"{how} Run {commands} {place}, to compare?"):
+        return
+    if not comparison.passes_outside():
+        lacked = [*repository.uncommitted(), *comparison.left_out]
+        caveat = f" That run was of HEAD, without your {listed(lacked, 4)}." if lacked else ""
+        yield Diagnosis(topic="sandbox", message=f"The tests fail {place} too.{caveat}")
+        return
+    message, fix = f"The tests pass {place}.", comparison.guess()
+    question = (
+        f"{message} To find what they need, run them several more times, with only some of those "
+        "variables and files, and with or without the network and the ports that they name?"
     )
+    if confirm(question):
+        if needed := comparison.needed():
+            message, fix = f"{message} They need {describe(needed)}.", comparison.fix(needed)
+        else:
+            message += (
+                " No setting is enough in it, so they may write outside the repository, or use a "
+                "socket, a credential file or a file in /tmp."
+            )
+            fix = comparison.last_guess()
+    otherwise = "Set `test` to the tests that can run in a session, or give `--sandbox off`."
+    yield _warning("sandbox", message, fix or otherwise)
 
 
-def _unconfined_result(check: CheckFinished) -> Diagnosis:
-    if not check.passed:
-        return Diagnosis(topic="sandbox", message="The tests fail outside the sandbox too.")
-    fix = "Set `test` to the tests that can run in it, or give `--sandbox off`."
-    return _warning("sandbox", "The tests pass outside the sandbox, so it is what stops them.", fix)
+def _not_installed(
+    repository: Repository, settings: Settings, failure: str = ""
+) -> Iterator[Diagnosis]:
+    """Yield the command for each project that declares dependencies, and has none installed."""
+    objects, root = repository.objects, repository.root
+    tree = objects.commit(repository.head()).tree
+    for project in () if settings.setup else ProjectIndex(objects).projects(tree):
+        if _lacks_dependencies(repository, project, failure) and (
+            command := setup_command(objects, tree, [project.key], root)
+        ):
+            place = f"in {project.folder}" if project.folder else "at the root"
+            message = (
+                f"The {project.ecosystem} project {place} declares dependencies, but your "
+                "checkout does not seem to have them installed."
+            )
+            yield _warning("packages", message, f"Install them, or set `setup` to: {command}")
+
+
+def _lacks_dependencies(repository: Repository, project: Project, failure: str) -> bool:
+    folder = Path(project.folder)
+    near = [p.name for p in map(Path, repository.environments) if folder.is_relative_to(p.parent)]
+    match project.ecosystem:
+        case "python":
+            active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
+            return active in (None, sys.prefix) and set(near) <= {"node_modules"}
+        case "node":
+            manifests = (f.get("package.json") for f in (project.files, *project.members.values()))
+            keys = ("dependencies", "devDependencies")
+            has_any = any(found.declares.get(key) for found in manifests if found for key in keys)
+            is_plug_and_play = (repository.root / folder / ".pnp.cjs").exists()
+            return has_any and "node_modules" not in near and not is_plug_and_play
+        case _:  # cargo and Go keep them in the home folder, and try to download what is missing
+            return needs_network(failure) and bool(_DOWNLOADING.search(failure))
 
 
 def _lint(facts: RepositoryFacts, settings: Settings) -> Iterator[Diagnosis]:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from workbench import events
@@ -55,13 +55,23 @@ def dry_run(repository: Repository, state: State, sandbox: Sandbox) -> Iterator[
 
 
 def try_tests(
-    repository: Repository, config: SessionConfig, *, unconfined: bool = False
+    repository: Repository,
+    config: SessionConfig,
+    *,
+    unconfined: bool = False,
+    included: Sequence[str] = (),
+    keeps_caches: bool = True,
 ) -> events.CheckFinished:
-    """Run the test command as it would run at the base of a new session, or with no sandbox."""
+    """Run the test command on this machine, as at the base of a new session or with no sandbox.
+
+    The worktree also gets a copy of the checkout's `included` paths.
+    """
+    config = replace(config, settings=config.settings.model_copy(update={"executor": "local"}))
     state = State(first_event(repository, config, "dry-run", repository.head()), datetime.now(UTC))
     state.options = events.RunOptions(evidence=EVIDENCE_RULES)
     command, purpose = config.settings.test or "", events.Purpose.BASELINE
     effect = RunCheck(SESSION_SCOPE, purpose, command, state.head, state.head_tree)
     sandbox = choose_sandbox("off" if unconfined else config.settings.sandbox)
     with dry_run(repository, state, sandbox) as context:
-        return run_coroutine(check(context, effect))
+        context.repository.included = [*repository.included, *included]
+        return run_coroutine(check(replace(context, keeps_caches=keeps_caches), effect))
