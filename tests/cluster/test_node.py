@@ -1,7 +1,12 @@
 """A node's side of a job, which needs no Ray."""
 
+import os
+import time
+from dataclasses import replace
+
 import pytest
 
+from workbench.cluster import mirror
 from workbench.cluster.messages import JobReply, JobRequest, MissingObjects
 from workbench.cluster.node import work
 from workbench.cluster.packs import pack_for, repository_info, unpack_work
@@ -84,3 +89,74 @@ def test_a_shallow_clone_has_its_history_as_it_is_deepened(bench, tmp_path):
     assert Home(clone).run("git rev-list --count HEAD").done.exit.output == "1\n"
     bench.git("-C", str(clone), "fetch", "-q", "--deepen=2")
     assert Home(clone).run("git rev-list --count HEAD").done.exit.output == "3\n"
+
+
+def check(here, text, head_tree, owner="checks"):
+    more = {"is_check": True, "clean": True, "as_commit": True, "caches": ["build"]}
+    return here.run(f"mkdir -p build; {text}", owner=owner, head_tree=head_tree, **more).done.exit
+
+
+def test_what_a_check_built_is_kept_once_its_tree_is_the_head(bench, here):
+    base = bench.git("rev-parse", "HEAD^{tree}")
+    check(here, "touch build/base", base)
+    bench.commit({"a.txt": "refused"})
+    check(here, "touch build/refused", base)
+    bench.commit({"a.txt": "landed"})
+    check(here, "touch build/landed", base)
+    head = bench.git("rev-parse", "HEAD^{tree}")
+
+    task = here.run("ls build; touch build/poison", caches=["build"], head_tree=head)
+    assert task.done.exit.output.split() == ["base", "landed"]
+    assert check(here, "ls build", head, "another session").output.split() == ["base", "landed"]
+
+
+def mirrors(home):
+    return sorted(folder.name for folder in home.glob("state/mirrors/*"))
+
+
+def use(here, key):
+    return mirror.open_mirror(replace(repository_info(here.repository), key=key))
+
+
+def test_a_mirror_that_has_long_been_idle_goes_with_its_caches(bench, here, home):
+    check(here, "touch build/built; chmod 555 build", bench.git("rev-parse", "HEAD^{tree}"))
+    (folder,) = home.glob("state/mirrors/*")
+    assert list(folder.glob("state/caches/**/built"))
+    long_ago = time.time() - mirror.MAX_IDLE_SECONDS - 1
+    os.utime(folder, (long_ago, long_ago))
+    (folder.with_name("removed-halfway") / "checkout").mkdir(parents=True)
+
+    with use(here, "other"):
+        assert mirrors(home) == ["other"] and not list(home.rglob("built"))
+    assert "def square" in here.run("cat shapes.py").done.exit.output
+
+
+def test_the_least_recently_used_mirrors_go_unless_a_job_is_in_them(here, home, monkeypatch):
+    monkeypatch.setattr(mirror, "MAX_MIRRORS", 2)
+    with use(here, "busy"):
+        for age, key in enumerate(("busy", "old", "new", "newest")):
+            with use(here, key):
+                moment = time.time() - 100 + age
+                os.utime(home / "state/mirrors" / key, (moment, moment))
+        assert mirrors(home) == ["busy", "new", "newest"]
+
+
+def test_a_mirror_drops_old_objects_and_keeps_its_worktrees(bench, here, home, monkeypatch):
+    monkeypatch.setattr(mirror, "MAX_COMPLETE", 3)
+    drafts = [
+        here.run(f"mkdir -p build; touch build/{n}; echo {n} > draft").done.snapshot.tree
+        for n in range(2)
+    ]
+    assert len(here.sent) == 1
+    done = here.run("ls build; git log --format=%s; echo last > draft").done
+
+    assert done.exit.output.split() == ["0", "1", "Start"] and len(here.sent) == 2
+    (checkout,) = home.glob("state/mirrors/*/checkout")
+    held = bench.git("-C", str(checkout), "cat-file", "--batch-all-objects", "--batch-check")
+    assert done.snapshot.tree in held and not any(tree in held for tree in drafts)
+
+
+def test_a_missing_program_is_said_to_be_missing_on_the_node(here):
+    failed = here.run("true", setup=Command("no-such-installer", 60)).done.ending
+    assert "no-such-installer" in failed.output and "the cluster's node" in failed.output
+    assert "node" not in here.run("false").done.exit.output

@@ -1,5 +1,7 @@
 """Sessions whose commands and checks run on a cluster."""
 
+import json
+import shutil
 from importlib.util import find_spec
 
 import pytest
@@ -112,3 +114,38 @@ def test_a_cluster_that_cannot_do_the_work_pauses_the_session_with_the_cause(
         assert summary["reason"] == "blocked" and cause in summary["detail"]
         assert address in summary["detail"]
     assert bench.resume("--executor", "local")["status"] == "done"
+
+
+@pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed")
+def test_a_node_installs_dependencies_under_trust_and_keeps_them_with_its_caches(
+    bench, model, cluster
+):
+    cluster.add("one")
+    manifest = {"name": "app", "dependencies": {"dep": "file:vendor/dep"}}
+    bench.commit(
+        {
+            "package.json": json.dumps(manifest),
+            ".npmrc": "offline=true\nupdate-notifier=false\n",
+            "vendor/dep/package.json": '{"name": "dep", "version": "1.0.0"}',
+            ".workbench/config.toml": 'caches = ["build"]\n',
+        }
+    )
+    suite = (
+        "ls node_modules/dep/ build; mkdir -p build; grep -qF side**2 shapes.py && touch build/a"
+    )
+    flags = (*RAY, f"--test={suite}; test -e node_modules/dep/package.json")
+    other_task = {"planner": [plan(task("b", "words.py"))], "coder:b": [LOUDER]}
+    model.script = other_task
+    notices = bench.run(*flags)["notices"]
+    assert any("npm install" in text and "--trust" in text for text in notices)
+    assert not bench.events("setup.finished")
+
+    model.script = ONE_TASK | {"coder:a": [POWER.after(bench.logged("setup.finished"))]}
+    assert statuses(bench.run(*flags, "--trust", "--require-tests")) == {"a": "landed"}
+    assert [event["data"]["status"] for event in bench.events("setup.finished")] == [0]
+    bench.cli("apply", "last")
+
+    model.script = other_task
+    assert statuses(bench.run(*flags, "--trust", "--require-tests")) == {"b": "landed"}
+    assert not bench.events("setup.finished")
+    assert "build:\na\n" in bench.events("check.finished")[0]["data"]["output"]

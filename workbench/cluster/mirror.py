@@ -1,19 +1,23 @@
-"""A node's cache for one repository: its objects, and a few worktrees with their setup output."""
+"""What a node keeps of a repository: its objects, its store of caches and a few worktrees."""
 
 from __future__ import annotations
 
+import fcntl
 import os
+import secrets
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from workbench.cluster.messages import Pack, RepositoryInfo
-from workbench.workspace.files import replacing
+from workbench.workspace.files import remove, replacing
 from workbench.workspace.folders import state_folder
 from workbench.workspace.git import Git
+from workbench.workspace.layers import Layers
 from workbench.workspace.repository import Repository
 from workbench.workspace.setup import forget_owner
 from workbench.workspace.worktree import Worktree
@@ -24,11 +28,43 @@ _MAX_REPORTED = 64
 """The maximum number of complete commits and trees that are reported to the relay."""
 _MAX_SLOTS = max(8, 2 * (os.cpu_count() or 1))
 """At this many worktrees, a new owner reuses the one that has been idle longest."""
+_ALONE = fcntl.LOCK_EX | fcntl.LOCK_NB
+MAX_MIRRORS = 8
+MAX_IDLE_SECONDS = 14 * 24 * 3600
+MAX_COMPLETE = 2000
+"""A mirror with more complete commits and trees than this drops its objects, and is sent anew."""
+
+
+class _MirroredRepository(Repository):
+    @property
+    def state_folder(self) -> Path:
+        """The store of caches is inside the mirror, so that the two are removed together."""
+        return self.root.with_name("state")
+
+
+@contextmanager
+def open_mirror(info: RepositoryInfo) -> Iterator[Mirror]:
+    """Yield a repository's mirror, of which nothing is removed until the block ends.
+
+    This is also when a node frees disk, since it runs nothing of ours between jobs.
+    """
+    folder = state_folder() / "mirrors" / info.key
+    _drop_objects_if_many(folder)
+    while True:
+        folder.mkdir(parents=True, exist_ok=True)
+        with _locked(folder, fcntl.LOCK_SH) as is_held:
+            if is_held:
+                os.utime(folder)
+                _remove_unused(folder.parent)
+                mirror = Mirror(folder, info)
+                with closing(mirror.repository.objects):
+                    yield mirror
+                return
 
 
 class Mirror:
-    def __init__(self, info: RepositoryInfo) -> None:
-        self._folder = state_folder() / "mirrors" / info.key
+    def __init__(self, folder: Path, info: RepositoryInfo) -> None:
+        self._folder = folder
         root = self._folder / "checkout"
         root.mkdir(parents=True, exist_ok=True)
         self._lock = FileLock(self._folder / "lock")
@@ -41,7 +77,7 @@ class Mirror:
                 exclude_file.parent.mkdir(exist_ok=True)
             with replacing(exclude_file) as file:
                 file.write(info.excludes)
-        self.repository = Repository(root, root / ".git")
+        self.repository = _MirroredRepository(root, root / ".git")
 
     def has(self, ids: Iterable[str]) -> bool:
         return all(self.repository.objects.find(f"{_COMPLETE_REFS}/{id}") for id in ids)
@@ -67,6 +103,14 @@ class Mirror:
         updates = "".join(f"update {_COMPLETE_REFS}/{id} {id}\n" for id in set(ids))
         with self._lock:
             self.repository.git.run("update-ref", "--stdin", feed=updates.encode())
+
+    def keep_caches(self, head_tree: str) -> None:
+        """Keep what an earlier check has written, if its tree has since become the head."""
+        for slot in self._folder.glob("slot-*"):
+            if (layers := Layers(Worktree(self.repository, slot))).tree == head_tree:
+                # The mirror's lock keeps a job from taking this slot for one that is in use.
+                with self._lock, suppress(Timeout), FileLock(slot / "lock", timeout=0):
+                    layers.keep_if_head(head_tree)
 
     @contextmanager
     def worktree(self, owner: str, tree: str) -> Iterator[tuple[Worktree, bool]]:
@@ -96,6 +140,45 @@ class Mirror:
                     (lock := FileLock(slot / "lock")).acquire(blocking=False)
                     return slot, lock
         raise AssertionError("there is always a new slot")
+
+
+@contextmanager
+def _locked(folder: Path, mode: int) -> Iterator[bool]:
+    """Lock a mirror's folder. Yield False if that is refused, or if the folder has been removed.
+
+    Each job holds a shared lock, and whatever removes anything needs the exclusive one.
+    """
+    descriptor, is_held = None, False
+    try:
+        with suppress(FileNotFoundError, BlockingIOError):
+            descriptor = os.open(folder, os.O_RDONLY)
+            fcntl.flock(descriptor, mode)
+            is_held = os.path.samestat(os.fstat(descriptor), folder.stat())
+        yield is_held
+    finally:
+        if descriptor is not None:
+            os.close(descriptor)
+
+
+def _remove_unused(mirrors: Path) -> None:
+    """Remove the mirrors that have long been idle, and the least recently used of too many."""
+    unfinished = list(mirrors.glob("removed-*"))
+    folders = sorted(set(mirrors.glob("*/")).difference(unfinished), key=_changed_at, reverse=True)
+    oldest = time.time_ns() - MAX_IDLE_SECONDS * 10**9
+    unused = [f for n, f in enumerate(folders) if n >= MAX_MIRRORS or _changed_at(f) < oldest]
+    for folder in (*unfinished, *unused):
+        with suppress(OSError), _locked(folder, _ALONE) as is_held:
+            if is_held:  # it is renamed first, so that no job finds half of a mirror
+                remove(folder.rename(mirrors / f"removed-{secrets.token_hex(8)}"))
+
+
+def _drop_objects_if_many(folder: Path) -> None:
+    """Remove the objects of an idle mirror that has too many. Its caches and worktrees stay."""
+    git = folder / "checkout/.git"
+    with _locked(folder, _ALONE) as is_held:
+        if is_held and len(list((git / _COMPLETE_REFS).glob("*"))) > MAX_COMPLETE:
+            for path in (git / _COMPLETE_REFS, *git.glob("objects/*")):
+                remove(path)
 
 
 def _owner(slot: Path) -> str | None:

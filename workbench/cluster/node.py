@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import socket
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import replace
 from queue import SimpleQueue
 
@@ -17,13 +17,15 @@ from workbench.cluster.messages import (
     Pack,
     RepositoryInfo,
 )
-from workbench.cluster.mirror import Mirror
+from workbench.cluster.mirror import Mirror, open_mirror
 from workbench.cluster.packs import pack
 from workbench.errors import WorkbenchError
-from workbench.workspace.jobs import JobEvent, JobListener, JobRunner, Printed
+from workbench.workspace.jobs import JobEvent, JobListener, JobResult, JobRunner, Printed
+from workbench.workspace.process import Exit
 from workbench.workspace.sandbox import choose_sandbox, sandbox_problem
 
 Ending = MissingObjects | JobReply | ClusterError
+_NOT_FOUND = 127
 
 
 def work(
@@ -50,8 +52,7 @@ def _attempt(
         advice = "Fix that on every node, or resume with `--sandbox off`."
         return ClusterError(f"A node of the cluster has no sandbox: {problem}.", advice)
     try:
-        mirror = Mirror(info)
-        with closing(mirror.repository.objects):
+        with open_mirror(info) as mirror:
             if incoming:
                 mirror.receive(incoming, (request.job.commit, request.job.tree))
             if not mirror.has((request.job.commit, request.job.tree)):
@@ -67,9 +68,29 @@ def _attempt(
 
 def _run_job(node: str, mirror: Mirror, request: JobRequest, notify: JobListener) -> JobReply:
     job, sandbox = request.job, choose_sandbox(request.sandbox)
+    if job.head_tree and mirror.has([job.head_tree]):
+        mirror.keep_caches(job.head_tree)
+    else:  # no check of it has run here, or the mirror has since dropped its objects
+        job = replace(job, head_tree=None)
     with mirror.worktree(request.owner, job.tree) as (worktree, is_fresh):
         done = replace(asyncio.run(JobRunner(worktree, sandbox, notify).do(job)), is_fresh=is_fresh)
+    done = _with_missing_program_explained(done)
     if not done.snapshot or done.snapshot.tree == job.tree:
         return JobReply(node, done, b"")
     mirror.note_whole([done.snapshot.tree])
     return JobReply(node, done, pack(mirror.repository, [done.snapshot.tree], [job.tree]))
+
+
+def _with_missing_program_explained(done: JobResult) -> JobResult:
+    """Say where a program was not found, since the user's own machine may well have it."""
+
+    def explained(ended: Exit) -> Exit:
+        note = (
+            f"[This ran on the cluster's node {socket.gethostname()}. Each node needs the "
+            "project's toolchain, and gets its dependencies only from `setup`.]"
+        )
+        is_missing = ended.status == _NOT_FOUND
+        return replace(ended, output=f"{ended.output.rstrip()}\n{note}") if is_missing else ended
+
+    setup = done.failed_setup and replace(done.failed_setup, exit=explained(done.failed_setup.exit))
+    return replace(done, exit=done.exit and explained(done.exit), failed_setup=setup)
