@@ -175,7 +175,7 @@ class Comparison:
     @cached_property
     def _lacking(self) -> list[str]:
         """The checkout's ignored paths that worktrees do not have, other than caches."""
-        repository = self._repository
+        repository, ignored = self._repository, set(self._repository.ignored)
 
         def overlaps(name: str, other: str) -> bool:
             return Path(name).is_relative_to(other) or Path(other).is_relative_to(name)
@@ -187,7 +187,7 @@ class Comparison:
             and not os.path.lexists(repository.root / name / "CACHEDIR.TAG")
             and not any(overlaps(name, other) for other in repository.environments)
             and not any(map(Path(name).is_relative_to, repository.included))
-            and not any(str(parent) in repository.ignored for parent in Path(name).parents)
+            and ignored.isdisjoint(map(str, Path(name).parents))
         ]
 
     @cached_property
@@ -215,10 +215,10 @@ def _names(openings: Collection[Opening], kind: str) -> list[str]:
 
 def _cost(path: Path) -> int:
     """Return the size of a file or folder, or more than the limit if it cannot be copied."""
-    if not (os.access(path, os.R_OK) and (path.is_file() or path.is_dir())):
-        return MAX_INCLUDED_BYTES + 1
-    if path.is_file():
+    if os.access(path, os.R_OK) and path.is_file():
         return path.stat().st_size
+    if not (os.access(path, os.R_OK | os.X_OK) and path.is_dir()):
+        return MAX_INCLUDED_BYTES + 1
     total = 0
     for child in path.iterdir():
         if not child.is_symlink() and (total := total + _cost(child)) > MAX_INCLUDED_BYTES:
