@@ -84,6 +84,21 @@ def test_merge_names_what_is_contested_and_makes_nothing(bench, model):
     assert len(bench.json("sessions")) == 2
 
 
+@pytest.mark.parametrize(("side", "kept"), [("ours", "side**2"), ("theirs", "pow(side, 2)")])
+def test_a_merge_keeps_one_side_of_a_conflict_and_all_the_rest(bench, model, side, kept):
+    other = edit("shapes.py", "side * side", "pow(side, 2)") + FLIPPED
+    parents = two_sessions(bench, model, POWER + LOUDER, other)
+    bench.cli("merge", *parents, "--keep", side, "--resolve", status=2)
+
+    bench.json("merge", *parents, "--keep", side, "--yes")
+
+    assert f"return {kept}\n" in bench.landed("shapes.py")
+    assert "height * width" in bench.landed("shapes.py")
+    assert '"!"' in bench.landed("words.py")
+    assert bench.events("task.landed")[0]["data"]["tested"]
+    bench.verify()
+
+
 def test_a_merge_that_fails_its_tests_lands_nothing(bench, model):
     exact = edit("tests/test_basics.py", '.startswith("A")', ' == "A"')
     merged = bench.json("merge", *two_sessions(bench, model, exact, LOUDER), "--yes", status=1)

@@ -79,10 +79,21 @@ class Screen:
 
     def click(self, text):
         """On the first character of `text`, where that first is on the screen."""
+        self._runner.run(self._pilot.click(offset=self._place_of(text)))
+        return self
+
+    def drag(self, text):
+        """With the button down, from the first character of `text` to its last."""
+        x, y = self._place_of(text)
+        end = x + len(text) - 1
+        steps = [(events.MouseDown, x), (events.MouseMove, end), (events.MouseUp, end)]
+        self._send(kind(None, column, y, 0, 0, 1, False, False, False) for kind, column in steps)
+        return self
+
+    def _place_of(self, text):
         lines = self.sees(text).text.split("\n")
         y = next(y for y, line in enumerate(lines) if text in line)
-        self._runner.run(self._pilot.click(offset=(lines[y].index(text), y)))
-        return self
+        return lines[y].index(text), y
 
     def resize(self, width, height):
         self._runner.run(self._pilot.resize_terminal(width, height))

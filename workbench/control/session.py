@@ -132,10 +132,12 @@ class Session(Recording):
         """Return the open questions, the oldest first."""
         return open_questions(self.state())
 
-    def plan_yaml(self, question: int | None = None) -> str:
-        """Return the plan that awaits approval, as YAML that `answer` accepts in a file."""
-        from workbench.control.answers import plan_as_yaml
+    def plan_yaml(self, question: int | None = None, *, tasks: Iterable[Task] | None = None) -> str:
+        """Return the open plan, or else `tasks`, as YAML that `answer` accepts in a file."""
+        from workbench.control.answers import plan_as_yaml, tasks_as_yaml
 
+        if tasks is not None:
+            return tasks_as_yaml(tasks)
         return plan_as_yaml(find_question(self.state(), question))
 
     # Steering. A running engine acts on these at once, and otherwise the next `run` does.

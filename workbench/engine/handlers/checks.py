@@ -83,7 +83,7 @@ async def _judged_run(context: Context, effect: RunCheck) -> CheckFinished:
         done = done.model_copy(update={"output": output})
     done = judge(state, done)
     if context.sandbox.confines and not done.passed and effect.command == state.settings.test:
-        return done.model_copy(update={"sandbox_cause": likely_cause(done.output)})
+        return done.model_copy(update={"sandbox_cause": likely_cause(done.output, state.settings)})
     return done
 
 

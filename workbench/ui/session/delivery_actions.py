@@ -8,8 +8,7 @@ from functools import cached_property, partial
 
 from rich.text import Text
 
-from workbench import Delivery, Pushed
-from workbench.control.deliver.delivery import Size
+from workbench import Delivery, Pushed, Size
 from workbench.text import counted, one_line
 from workbench.ui.base import BaseScreen, background
 from workbench.ui.dialogs import Dialog, ask, choose, wait_for

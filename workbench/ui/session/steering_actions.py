@@ -7,7 +7,6 @@ from functools import partial
 
 from workbench import Session
 from workbench.config.options import RunFlags
-from workbench.control.answers import tasks_as_yaml
 from workbench.errors import WorkbenchError
 from workbench.sessions.state.questions import Question, find_question
 from workbench.text import counted, listed, printable
@@ -67,7 +66,8 @@ class SteeringActions(BaseScreen):
         if not draft.is_changed:
             await self._answer(question, yes=True)
         elif draft.ticked:
-            await self._approve_plan(question, tasks_as_yaml(draft.ticked))
+            text = self.view_state.feed.session.plan_yaml(tasks=draft.ticked)
+            await self._approve_plan(question, text)
         else:
             raise WorkbenchError("Every task is unticked.", "Tick one, or answer no.")
 
@@ -97,7 +97,7 @@ class SteeringActions(BaseScreen):
     async def action_edit_plan(self) -> None:
         question = self._open_question
         if (draft := self.view_state.draft_of(question.plan or ())).is_changed:
-            text = tasks_as_yaml(draft.ticked)
+            text = self.view_state.feed.session.plan_yaml(tasks=draft.ticked)
         else:
             file = await self.view_state.steer(lambda session: session.plan_draft(question.seq))
             text = await asyncio.to_thread(file.read_text, "utf-8", "replace")
