@@ -114,7 +114,8 @@ class Choice(Dialog):
         self._current, self.rows = current, Rows(on_choose=self.choose, on_move=preview)
 
     def begin(self) -> None:
-        self.rows.select(self._current)
+        if self._current is not None:
+            self.rows.select(self._current)
         self.keys.show(keys(self, ["open choose"]), keys(self, ["back cancel"]))
 
     def choose(self, row: Row) -> None:

@@ -100,7 +100,9 @@ class ChatView(View):
         is_working = grant and state.plane.is_working(task.id)
         held = [claim for claim in grant.intent.writes if not claim.incidental] if grant else []
         about = f"holds {listed(held, 3)}" if held and is_working else None
-        title = line((f"   {task.id}", "bold"), f"  {one_line(task.task.title, 40)}")
+        has_list = not (self.screen.has_class("compact") or self.screen.has_class("zoomed"))
+        named = "" if has_list else f"  {one_line(task.task.title, 30)}"
+        title = line((f"   {task.id}", "bold"), named)
         title += line((f"  {about or activity(state, task)}", "muted"))
         column.heading.show(button(title, "select", task.id), spent)
 
