@@ -209,7 +209,7 @@ def _keys(screen: Terminal, events: int, presses: int) -> Iterator[Figure]:
     yield timed("another view", views * (presses // len(views)))
     palette = [("\x10", "like to do"), ("e", "Export"), ("x", "Next task"), ("\x11", "holds task-")]
     yield timed("the palette", palette * (presses // len(palette)))
-    screen.press("i", "keep the draft")
+    screen.press("i", "other keys")
     yield timed("a letter", [(chr(0x100 + n), chr(0x100 + n)) for n in range(presses)])
     screen.press("\x1b", "detach")
     screen.press("5", "NOW")

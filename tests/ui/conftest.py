@@ -16,7 +16,7 @@ class Screens:
         return self.keep(Screen.at_home(self._root, **options)).sees("sandbox")
 
     def session(self, name="last", **options):
-        return self.keep(Screen.of_session(self._root, name, **options)).sees(" Runbook ")
+        return self.keep(Screen.of_session(self._root, name, **options)).sees("Claims ", " Runbook")
 
     def keep(self, screen):
         self._opened.append(screen)

@@ -43,7 +43,7 @@ def test_markup_is_shown_as_typed_and_escapes_never_reach_the_terminal(bench, mo
         shows(text)
     screen.press("d")
     shows(f"Cancel 'title {NASTY}")
-    screen.press("escape").sees(without=["Cancel"]).press("1", "[")
+    screen.press("escape").sees(without=["Cancel"]).click("Chat").press("[")
     shows(f"goal {NASTY}")
     screen.enter("/[/nowhere]")
     shows("'[/nowhere]' is not here.")

@@ -21,7 +21,9 @@ def test_break_edit_step_skip_and_resume(bench, model, screens):
     screen.sees("‖ tool=edit_file", without=["Breakpoints"]).press("y")
     screen.sees("Paused (breakpoint)", "Pending call  edit_file shapes.py", "+ side**2")
 
-    screen.press("e").sees("new: side**2").press("down", "down", "end").type(" + 0").press("ctrl+s")
+    screen.press("ctrl+e").sees("new: side**2").press("escape").sees(without=["new: "])
+    screen.press("e").sees("writes to shapes.py", "In place of:").press("end").type(" + 0")
+    screen.press("ctrl+s")
     screen.sees("+ side**2 + 0").press("s").sees("+ height * width", "‖ paused")
     screen.enter("ELeave that one.").sees("‖ paused", without=["Pending call", "Skip the call"])
     screen.press("p").sees("✓ done")

@@ -42,15 +42,15 @@ def test_the_chat_and_the_timeline_mark_the_inherited_messages(bench, model, scr
 def test_calls_that_were_passed_on_do_not_look_failed(bench, screens):
     replanned(bench)
     screen = screens.session().sees("with 2 calls for its task", "✓ finished", without=["failed"])
-    lanes = screen.press("5").sees("! problem").settled_text.partition("● reply")[0]
+    lanes = screen.press("5", "o").sees("! problem").settled_text.partition("● reply")[0]
     assert "planner" in lanes and "!" not in lanes
 
 
 def test_a_note_is_shown_at_the_end_in_the_plan_and_on_leaving(bench, model, screens):
     model.script, note = SMALL_JOB, "Note from coder:a: Floats were [b]not[/b] tried."
     bench.run()
-    screen = screens.session().sees(note).press("3")
+    screen = screens.session().sees(note.removeprefix("Note from ")).press("3")
     screen.until(lambda: screen.text.count(note) == 2)
-    screen.press("A").sees("Apply the session").press("enter").sees("Changed 1 file.")
-    screen.until(lambda: screen.text.count("Note from") >= 3)
-    assert note in screen.press("q").close()
+    screen.press("A").sees("Apply to main").press("enter").sees("Changed 1 file.")
+    screen.until(lambda: screen.text.count("Note from") >= 3).press("escape")
+    assert note in screen.sees(without=["Changed 1 file."]).press("q").close()

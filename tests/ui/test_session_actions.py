@@ -1,5 +1,7 @@
 """Auditing, exporting and forgetting a session, and browsing a bundle."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.support.model import call
@@ -32,8 +34,8 @@ def test_verify_export_settings_and_delete(bench, screens, session):
     assert bench.json("replay", "audit.zip")["ok"]
     for form, ending, sign in _FORMS:
         screen.press("X").click(form).sees("Write it to").press("enter")
-        screen.sees(f"Wrote {session}{ending}", without=["Write it to"])
-        assert sign in (bench.root / f"{session}{ending}").read_text("utf-8")
+        screen.sees("Wrote", without=["Write it to"]).press("escape").sees(without=["Wrote"])
+        assert sign in (Path.home() / f"{session}{ending}").read_text("utf-8")
 
     screen.press(",").click("The budget").sees("accept").enter("lots").sees("✗")
     screen.press("ctrl+u").enter("7").sees("of $7")

@@ -31,7 +31,9 @@ def test_a_goal_is_planned_again_edited_steered_and_applied(bench, model, screen
     assert "Use a power" in model.saw("coder:a")
     assert bench.json("show", "last")["tasks"][0]["title"] == "Do a well"
 
-    screen.press("A").sees("Squash").press("j", "enter").sees("Changed 1 file.")
+    screen.press("escape", "A").sees("Squash", "1 commit, 1 file +1 −1").press("j", "enter").sees(
+        "Changed 1 file."
+    )
     assert "side**2" in bench.git("show", "main:shapes.py")
 
 
@@ -114,7 +116,7 @@ def test_the_diff_explains_a_line_and_sends_a_comment_to_its_coder(bench, model,
 
     screen.sees("✓ done")
     bench.commit({"notes.txt": "new\n"})
-    screen.sees("main +1").press("U").sees("A merge of 1 commit is queued.")
+    screen.sees("main +1").press("escape", "U").sees("A merge of 1 commit is queued.")
     screen.until(lambda: bench.landed("notes.txt") == "new\n")
 
 
@@ -132,4 +134,4 @@ def test_changed_tests_are_asked_about_and_their_flag_stays_in_sight(bench, mode
     model.script = ONE_TASK | {"coder:a": [WRONG + edit("tests/test_basics.py", "== 9", "== 6")]}
     bench.run(status=3)
     screen = screens.session().sees("Task a changed the tests", "Land it?").press("y")
-    screen.sees("✓ done", "! a", "Flag: Task a changed the tests")
+    screen.sees("✓ done", "! a", "Flag    Task a changed the tests")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from rich.text import Text
 
-from workbench.sessions.narration import describe_note
 from workbench.sessions.state.runs import TaskStatus
 from workbench.sessions.state.session import State, Status
 from workbench.sessions.state.wording import describe_flag
@@ -40,7 +39,7 @@ def rows(feed: Feed) -> list[Row]:
         *(_text("Failed", why, "bad") for why in reasons or filter(None, [failure(state)])),
         *(_text("Flag", describe_flag(flag), "warning") for flag in state.flags),
         *([_text("Tests", _tests(state, summary.evidence))] if state.landed_work else []),
-        *(_text("Note", describe_note(note), "accent") for note in state.notes),
+        *(_text("Note", f"{note.agent}: {note.text}", "accent") for note in state.notes),
         _text("Cost", spending(summary.usage)),
     ]
 

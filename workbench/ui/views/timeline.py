@@ -69,7 +69,14 @@ class TimelineView(View):
         _bind("s", "step", "step", "Take one step of this agent", *_STOPPED),
         _bind("b", "breakpoints", "break", "Set or clear breakpoints", _WRITABLE),
         _bind("e", "edit_call", "edit call", "Change the pending call", *_STOPPED, Need.CALL),
-        _bind("", "edit_arguments", "", "Change any of its arguments", *_STOPPED, Need.CALL),
+        _bind(
+            "ctrl+e",
+            "edit_arguments",
+            "arguments",
+            "Change any argument of the pending call",
+            *_STOPPED,
+            Need.CALL,
+        ),
         _bind(
             "E", "skip_call", "skip call", "Answer the pending call yourself", *_STOPPED, Need.CALL
         ),
