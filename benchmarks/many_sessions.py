@@ -1,4 +1,4 @@
-"""`sessions` with 200 sessions, beside itself with 20.
+"""`sessions` with 500 sessions, beside itself with 20.
 
 One session has landed four tasks, in about 500 events. The others are forks with all of its events,
 and the user's branch has moved on. The two repositories take turns, and each figure is a median.
@@ -15,7 +15,7 @@ from benchmarks.long_logs import Log
 from benchmarks.rig import WORKBENCH, Rig
 from benchmarks.table import Row
 
-FEW, MANY, RUNS = 20, 200, 5
+FEW, MANY, RUNS = 20, 500, 5
 
 _FORK = """
 import sys, workbench
@@ -27,7 +27,7 @@ for _ in range(int(sys.argv[1])):
 
 def measure(folder: Path) -> Iterator[Row]:
     rigs = [_with_sessions(folder / str(count), count) for count in (FEW, MANY)]
-    for command in ("sessions", "sessions --json"):
+    for command in ("sessions", "sessions --json", "sessions --search task"):
         words = command.split()
         rounds = [[rig.execute(WORKBENCH, *words).seconds for rig in rigs] for _ in range(RUNS)]
         few, many = map(median, zip(*rounds, strict=True))

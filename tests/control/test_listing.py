@@ -1,12 +1,14 @@
 """`sessions` prints what `show` does, from saved summaries where those are current."""
 
 import random
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from tests.support.scripts import ONE_TASK
 from workbench import Project
 from workbench.sessions.log.journal import Journal
+from workbench.workspace.git import Git
 from workbench.workspace.history import Comparison, count_ahead, count_all_ahead
 from workbench.workspace.repository import Repository
 
@@ -44,6 +46,82 @@ def test_a_damaged_summary_is_ignored_and_a_deleted_session_leaves_none(finished
     assert_listed_as_shown(finished)
     finished.cli("delete", "last")
     assert not saved.exists()
+
+
+def test_a_search_looks_through_names_goals_tasks_messages_and_paths(finished):
+    project = Project.open(finished.root)
+    session, other = project.session("last"), project.start("Count the zebras")
+    session.say("Mind the Straße", agent="coder:a")
+    finished.cli("rename", session.id, "My\nfavourite")
+    assert "My favourite" in finished.cli("sessions").out
+    for text in ("IMPROVE", "Shapes.py", "strasse", "favourite", "mind improve"):
+        assert project.sessions(search=text) == [session]
+        assert [row["name"] for row in finished.json("sessions", "--search", text)] == [
+            "My favourite"
+        ]
+    assert project.sessions(search="zebra") == [other]
+    assert finished.json("sessions", "--search", "CHANGELOG") == []
+    session.rename("")
+    assert project.sessions(search="favourite") == [] and session.summary().name is None
+
+
+@pytest.mark.parametrize("way", ["apply", "squash", "staged", "merge", "cherry-pick", "rebase"])
+def test_applied_follows_the_users_branch(finished, way):
+    project = Project.open(finished.root)
+    head = project.session("last").summary().head
+
+    def is_applied():
+        assert project.inbox()[0].applied == assert_listed_as_shown(finished)[0]["applied"]
+        return project.inbox()[0].applied
+
+    if way != "staged":
+        finished.commit({"new.txt": "new\n"})
+    assert is_applied() is False
+    if way in ("merge", "cherry-pick"):
+        finished.git(way, "--no-edit", head)
+    else:
+        project.session("last").apply(squash=way == "squash", commit=way != "staged")
+    if way == "staged":
+        finished.git("commit", "-m", "In my words")
+    if way == "rebase":
+        finished.git("rebase", "HEAD~")
+    assert is_applied() is True
+    finished.git("reset", "--hard", "HEAD~")
+    assert is_applied() is False
+
+
+def test_a_sync_leaves_work_applied_and_new_work_does_not(finished):
+    finished.cli("apply", "last", "--squash")
+    finished.commit({"new.txt": "new\n"})
+    finished.cli("sync", "last")
+    assert finished.resume()["applied"]
+    finished.cli("drop", "last", "a")
+    assert not finished.resume()["applied"]
+
+
+def test_git_is_not_run_for_each_session(finished, monkeypatch):
+    session, calls, start = Project.open(finished.root).session("last"), [], Git.start
+    for _ in range(12):
+        session.fork()
+    monkeypatch.setattr(Git, "start", lambda *a, **k: calls.append(a) or start(*a, **k))
+    assert len(finished.json("sessions", "--search", "shapes")) == 13
+    assert len(calls) < 8
+
+
+def test_a_fork_has_its_own_start_cost_and_name(bench, model):
+    model.script = ONE_TASK
+    model.cost = 0.01
+    bench.run()
+    parent = Project.open(bench.root).session("last")
+    parent.rename("First")
+    fork = parent.fork()
+    before, after = parent.summary(), fork.summary()
+    assert (after.usage, after.started_at) == (before.own_usage, before.created_at)
+    assert (after.own_usage.calls, after.name) == (0, None)
+    assert after.created_at == fork.events()[-1].at.isoformat(timespec="seconds")
+    now, day = datetime.now(UTC), timedelta(days=1)
+    assert before.cost_since(now - day) == pytest.approx(before.usage.cost_usd) != 0
+    assert before.cost_since(now + day) == after.cost_since(now - day) == 0
 
 
 def test_counting_for_all_sessions_at_once_agrees_with_git(bench):

@@ -6,17 +6,19 @@ import json
 from collections.abc import Sequence
 from datetime import datetime
 
-from rich.table import Table
+from rich.segment import Segments
+from rich.text import Text
 
 from workbench import Session
-from workbench.cli.output import out, plain, print_facts, print_table, say
+from workbench.cli.output import out, print_facts, print_table, say
 from workbench.cli.report import STATUS_STYLES
 from workbench.sessions.lineage import origin, session_tree
 from workbench.sessions.narration import narrate
 from workbench.sessions.state.runs import TaskStatus
 from workbench.sessions.summary import AgentSummary, Summary, spending, status_of
-from workbench.text import counted, dollars, listed
+from workbench.text import counted, dollars, listed, one_line
 
+_HEADINGS = ("session", "status", "landed", "cost", "started", "goal")
 _MAX_INDENT = 10
 """The maximum width of the tree's indentation, so that an id is never truncated."""
 
@@ -26,23 +28,35 @@ def print_lineage(summaries: Sequence[Summary]) -> None:
     if not summaries:
         say(out, 'There are no sessions yet. Start one with `workbench run "GOAL"`.')
         return
-    table = Table(box=None, header_style="dim", pad_edge=False, expand=True)
-    for title in ("session", "status", "landed", "cost", "started"):
-        table.add_column(title, no_wrap=True)
-    table.add_column("goal", no_wrap=True, ratio=1)
-    for lead, summary in session_tree(summaries):
-        tasks = [*summary.tasks, *summary.chores]
-        landed = sum(task.status is TaskStatus.LANDED for task in tasks)
-        cost = summary.usage.cost_usd
-        table.add_row(
-            plain(lead[-_MAX_INDENT:] + summary.session, "bold"),
-            plain(summary.status, STATUS_STYLES[summary.status]),
-            f"{landed}/{len(tasks)}",
-            "" if cost is None else dollars(cost),
-            f"{datetime.fromisoformat(summary.started_at).astimezone():%d %b %H:%M}",
-            plain(origin(summary)),
-        )
-    out.print(table)
+    tree = list(session_tree(summaries))
+    rows = [_HEADINGS, *(_cells(lead, summary) for lead, summary in tree)]
+    widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)][:-1]
+    # A rich table would take longer to lay out than all the rest of the command.
+    lines = ["".join(map(str.ljust, row, widths)) + row[-1] for row in rows]
+    table = [Text(lines[0], "dim")]
+    for line, (_, summary) in zip(lines[1:], tree, strict=True):
+        table.append(text := Text(line.rstrip()))
+        if out.is_terminal:
+            text.stylize("bold", 0, widths[0])
+            text.stylize(STATUS_STYLES[summary.status], widths[0], widths[0] + widths[1])
+    for text in table:
+        text.truncate(out.width, overflow="ellipsis")
+    out.print(Segments(s for text in table for s in text.render(out, end="\n")), crop=False)
+
+
+def _cells(lead: str, summary: Summary) -> tuple[str, ...]:
+    tasks = [*summary.tasks, *summary.chores]
+    landed = sum(task.status is TaskStatus.LANDED for task in tasks)
+    cost = summary.own_usage.cost_usd
+    delivery = "applied" if summary.applied else "pushed" if summary.pushed else "unapplied"
+    return (
+        lead[-_MAX_INDENT:] + one_line(summary.session),
+        summary.status,
+        f"{landed}/{len(tasks)} {delivery if summary.head != summary.base else ''}".rstrip(),
+        "" if cost is None else dollars(cost),
+        f"{datetime.fromisoformat(summary.created_at).astimezone():%d %b %H:%M}",
+        one_line(origin(summary)),
+    )
 
 
 def print_divergence(first: Session, second: Session) -> None:

@@ -59,7 +59,7 @@ class PushRequest:
 def push(repository: Repository, journal: Journal, asked: PushRequest) -> Pushed:
     state, plan = journal.state, delivery(repository, journal)
     head, branch = state.head, plan.branch if asked.branch is None else asked.branch
-    _validate(repository, plan, asked, branch)
+    _validate(repository, state, plan, asked, branch)
     remote = _find_remote(repository, plan, asked.remote)
     warnings = _warnings(repository, state, plan, remote)
     if not asked.squash and Provenance(repository, journal.store, state, head).taken_out:
@@ -99,7 +99,9 @@ def push(repository: Repository, journal: Journal, asked: PushRequest) -> Pushed
     return _with_pull_request(journal, remote, plan, asked, pushed, base)
 
 
-def _validate(repository: Repository, plan: Delivery, asked: PushRequest, branch: str) -> None:
+def _validate(
+    repository: Repository, state: State, plan: Delivery, asked: PushRequest, branch: str
+) -> None:
     is_valid = branch.isprintable() and repository.git.ask("check-ref-format", "--branch", branch)
     if is_valid != branch or branch.startswith("refs/"):
         raise WorkbenchError(f"'{branch}' is not a valid branch name.", f"Try '{plan.branch}'.")
@@ -110,7 +112,7 @@ def _validate(repository: Repository, plan: Delivery, asked: PushRequest, branch
         text.strip() for text in (*asked.messages.values(), asked.title) if text is not None
     ):
         raise WorkbenchError("A title or a commit message is empty.", "Give some text.")
-    if not plan.size.paths:
+    if not (plan.size.paths or state.pushes):
         raise Failed("No change has landed, so there is nothing to push.", "Nothing was changed.")
 
 
