@@ -7,6 +7,7 @@ are never written to a log.
 from __future__ import annotations
 
 import os
+import re
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -21,6 +22,8 @@ from workbench.events.value import Value
 from workbench.text import suggestion
 
 _Word = Annotated[str, Field(pattern=r"^[^\x00]*$")]
+
+_WITH_DEFAULT = re.compile(r"\$\{(\w+):-([^}]*)\}")
 
 
 class _Program(Value):
@@ -43,8 +46,37 @@ class HostedAgent(_Program):
 
     folders: tuple[_Word, ...] = ()
     """The folders that hold the agent's login and settings. They are writable in the sandbox."""
+    sandbox_env: dict[_Word, _Word] = {}
+    """Variables that it gets only inside our sandbox, such as one that turns off its own."""
+    project_settings: tuple[_Word, ...] = ()
+    """The paths in a repository that it loads settings from, beyond the well-known ones."""
+    mode: str = ""
+    model: str = ""
+    offer_reads: bool = True
+    """Whether it is told that it can read files through us."""
+    key_logins: dict[str, str] = {}
+    """For a variable that may hold a key, the ACP login method that makes the agent use it."""
     install: str = ""
     login: str = ""
+
+    def variables(self, *, sandboxed: bool) -> dict[str, str]:
+        return expand_variables((self.sandbox_env if sandboxed else {}) | self.env)
+
+    def folder_paths(self) -> list[Path]:
+        """Return `folders`, in which `${NAME:-default}` has its meaning in a shell."""
+        given = self._environment()
+        return [
+            Path(_WITH_DEFAULT.sub(lambda m: given.get(m[1]) or m[2], folder)).expanduser()
+            for folder in self.folders
+        ]
+
+    def login_method(self) -> str | None:
+        """Return the login method for a key that is set, if there is one."""
+        given = self._environment()
+        return next((how for name, how in self.key_logins.items() if given.get(name)), None)
+
+    def _environment(self) -> dict[str, str]:
+        return {**os.environ, **expand_variables(self.env)}
 
 
 class McpServer(_Program):
@@ -65,26 +97,35 @@ class McpServer(_Program):
 PRESETS = {
     "claude": HostedAgent(
         command=("claude-agent-acp",),
-        folders=("~/.claude", "~/.claude.json"),
+        folders=("${CLAUDE_CONFIG_DIR:-~/.claude}", "~/.claude.json"),
+        mode="default",  # in which it asks before it writes
         install="npm install -g @agentclientprotocol/claude-agent-acp",
-        login="claude /login",
+        login="claude-agent-acp --cli auth login",
     ),
     "codex": HostedAgent(
         command=("codex-acp",),
-        folders=("~/.codex",),
+        folders=("${CODEX_HOME:-~/.codex}",),
+        sandbox_env={"INITIAL_AGENT_MODE": "agent-full-access"},  # its sandbox fails inside ours
+        key_logins={"CODEX_API_KEY": "api-key", "OPENAI_API_KEY": "api-key"},
         install="npm install -g @agentclientprotocol/codex-acp",
-        login="codex login",
+        login="codex-acp cli login",
     ),
     "gemini": HostedAgent(
         command=("gemini", "--acp"),
-        folders=("~/.gemini",),
+        folders=("${GEMINI_CLI_HOME:-~}/.gemini",),
+        env={"GEMINI_CLI_TRUST_WORKSPACE": "true"},  # or it drops our tools; we ask for trust first
+        project_settings=(".env",),
+        offer_reads=False,  # it takes ACP's answer for a missing file as a failure to create it
         install="npm install -g @google/gemini-cli",
         login="gemini",
     ),
     "opencode": HostedAgent(
         command=("opencode", "acp"),
-        folders=tuple(
-            f"~/{place}/opencode" for place in (".config", ".local/share", ".local/state", ".cache")
+        folders=(
+            "${XDG_CONFIG_HOME:-~/.config}/opencode",
+            "${XDG_DATA_HOME:-~/.local/share}/opencode",
+            "${XDG_STATE_HOME:-~/.local/state}/opencode",
+            "${XDG_CACHE_HOME:-~/.cache}/opencode",
         ),
         install="npm install -g opencode-ai",
         login="opencode auth login",
@@ -97,11 +138,19 @@ class ExternalPrograms:
     agents: Mapping[str, HostedAgent] = field(default_factory=dict)
     servers: Mapping[str, McpServer] = field(default_factory=dict)
 
-    def agent(self, model: str) -> HostedAgent:
-        """Return the user's settings merged over the preset, or raise if it is not installed."""
+    def configured(self, model: str) -> HostedAgent:
+        """Return the user's settings for a hosted agent, merged over its preset."""
         name = model.removeprefix(HOSTED)
-        own = self.agents[name].model_dump(exclude_unset=True) if name in self.agents else {}
-        agent = PRESETS.get(name, HostedAgent()).model_copy(update=own)
+        preset, own = PRESETS.get(name, HostedAgent()), self.agents.get(name, HostedAgent())
+        added = {
+            "env": preset.env | own.env,
+            "project_settings": preset.project_settings + own.project_settings,
+        }
+        return preset.model_copy(update=own.model_dump(exclude_unset=True) | added)
+
+    def agent(self, model: str) -> HostedAgent:
+        """Return a hosted agent as it is configured, or raise if it is not installed."""
+        name, agent = model.removeprefix(HOSTED), self.configured(model)
         if not agent.command:
             advice = suggestion(name, {*PRESETS, *self.agents} - {name})
             raise WorkbenchError(

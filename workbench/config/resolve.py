@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from workbench.agents.acp.project_settings import find_settings
 from workbench.agents.roles import BUILT_IN_ROLES
 from workbench.agents.tools.registry import TOOLS
 from workbench.config.detect import RepositoryFacts
@@ -82,10 +83,11 @@ def load_settings(repository: Repository, facts: RepositoryFacts, flags: RunFlag
             "shared": (*settings.shared, *facts.union_patterns()),
             "protected": (*settings.protected, *facts.filters()),
             "inputs": defaults | _inputs(flags),
-            "from_repository": supplied,
         }
     )
     settings = _with_profiles(settings, loaded.runbook, profiles)
+    supplied += _agent_settings(repository, settings, loaded.runbook)
+    settings = settings.model_copy(update={"from_repository": supplied})
     return SessionConfig(settings, loaded, str(place.relative_to(root)) if is_inside else None)
 
 
@@ -209,6 +211,25 @@ def _supplied(
     _refuse_other_hosts(models)
     models = [profiles[name].model if name in profiles else name for name in models]
     return tuple(dict.fromkeys(filter(None, [*commands, *filter(is_hosted, models)])))
+
+
+def _agent_settings(
+    repository: Repository, settings: Settings, runbook: Runbook
+) -> tuple[str, ...]:
+    """Return a line for each of the repository's files that the session's hosted agents load."""
+    in_stages = (stage.model for stage in runbook.all_stages)
+    named = filter(None, {settings.model, *settings.models.values(), *in_stages})
+    if not (hosted := [settings.resolve(name) for name in named if settings.is_hosted(name)]):
+        return ()
+    programs, git = external_programs(), repository.git
+    further = (path for name in hosted for path in programs.configured(name).project_settings)
+    return tuple(
+        line
+        for path, line in find_settings(repository.root, git, further).items()
+        # No worktree has an ignored file, unless it is included.
+        if git.ask("check-ignore", "-q", "--", f"./{path}") is None
+        or any(map(Path(path).is_relative_to, repository.included))
+    )
 
 
 def _refuse_provider_keys(names: Iterable[str], profiles: Mapping[str, Profile]) -> None:

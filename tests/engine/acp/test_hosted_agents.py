@@ -8,42 +8,11 @@ import pytest
 
 from tests.support import sharing
 from tests.support.bench import FILES, TEST, needs_sandbox, statuses
+from tests.support.guest import APPROVE, LANDED, POWERED, SQUARE, STRAY
 from tests.support.model import edit, plan, task
-from tests.support.outside import command, processes_naming
+from tests.support.outside import processes_naming
 from tests.support.scripts import POWER
 from tests.support.waiting import until
-
-SQUARE = task("a", "shapes.py::square")
-LANDED = {"a": "landed"}
-POWERED = ["shell", "sed -i 's/side \\* side/side**2/' shapes.py"]
-STRAY = ["shell", "echo x > stray.txt"]
-
-
-class Guest:
-    def __init__(self, folder, home):
-        self.folder, self._home = folder, home
-        folder.mkdir()
-
-    def play(self, script, *, roles=("coder",), settings="", run=None):
-        (self.folder / "script.json").write_text(json.dumps(script))
-        (self._home / "config.toml").write_text(
-            f"[agents.guest]\ncommand = {run or command('acp_agent.py', self.folder)}\n"
-            f'folders = ["{self.folder}"]\n{settings}\n[models]\n'
-            + "".join(f'{role} = "acp:guest"\n' for role in roles)
-        )
-
-    def noted(self, kind, agent="coder:a"):
-        path = self.folder / f"{agent}.jsonl"
-        lines = path.read_text().split("\n")[:-1] if path.exists() else []
-        return [text for what, text in map(json.loads, lines) if what == kind]
-
-
-@pytest.fixture
-def guest(tmp_path, home, model):
-    model.script = {"planner": [plan(SQUARE)]}
-    guest = Guest(tmp_path / "guest", home)
-    yield guest
-    until(lambda: not processes_naming(guest.folder))
 
 
 def test_hosted_agents_plan_code_and_test_with_no_model_of_ours(bench, model, guest, monkeypatch):
@@ -54,7 +23,7 @@ def test_hosted_agents_plan_code_and_test_with_no_model_of_ours(bench, model, gu
         "coder:a": [
             [["say", "Looking."], POWERED, ["report", "sed"], ["say", "Did it."], ["spend", 1]]
         ],
-        "tester:a": [[["spend", 0.25]]],
+        "tester:a": [[["spend", 0.25], APPROVE]],
     }
     guest.play(script, roles=())
     summary = bench.run("--model", "acp:guest")
@@ -151,7 +120,7 @@ def test_it_can_ask_the_user_and_gets_the_record_after_a_pause(bench, guest):
 def test_a_hosted_tester_writes_only_tests_and_can_object(bench, model, guest):
     model.script |= {"coder:a": [POWER]}
     objection = ["call", "finish", {"summary": "It lacks a docstring.", "passed": False}]
-    guest.play({"tester:a": [[STRAY], [objection, STRAY]]}, roles=["tester"])
+    guest.play({"tester:a": [[STRAY], [objection, STRAY], [APPROVE]]}, roles=["tester"])
     assert statuses(bench.run()) == LANDED
 
     assert "test files only" in guest.noted("prompt", "tester:a")[1]
@@ -342,9 +311,8 @@ def test_a_hosted_agent_repairs_a_conflict(bench, model, guest):
     arguments = {"path": "client.py", "conflict": 1, "text": sharing.BOTH}
     repair = [["call", "resolve_conflict", arguments], ["shell", "! grep '<<<' client.py"]]
     changes = {"a": "s/http:/https:/", "b": "s/+ host/+ host.lower()/"}
-    guest.play(
-        {f"coder:{n}": [[["shell", f"sed -i '{changes[n]}' client.py"]], repair] for n in "ab"}
-    )
+    first = {n: [["shell", f"sed -i '{changes[n]}' client.py"]] for n in "ab"}
+    guest.play({f"coder:{n}": [first[n], repair, [APPROVE]] for n in "ab"})
     assert statuses(bench.run()) == {"a": "landed", "b": "landed"}
 
     assert bench.landed("client.py").endswith(sharing.BOTH)

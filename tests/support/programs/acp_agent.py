@@ -24,11 +24,26 @@ def record(kind, text):
         file.write(json.dumps([kind, text]) + "\n")
 
 
+def options():
+    return [
+        schema.SessionConfigOptionSelect(
+            id=f"the-{category}",
+            name=category,
+            category=category,
+            type="select",
+            current_value=values[0],
+            options=[{"value": value, "name": value} for value in values],
+        )
+        for category, values in SCRIPT.get("options", {}).items()
+    ]
+
+
 class Agent:
     def on_connect(self, client):
         self.client, self.calls = client, 0
 
-    async def initialize(self, protocol_version, **_):
+    async def initialize(self, protocol_version, client_capabilities, **_):
+        record("may_read", client_capabilities.fs.read_text_file)
         return schema.InitializeResponse(protocol_version=SCRIPT.get("version", protocol_version))
 
     async def new_session(self, cwd, mcp_servers, **_):
@@ -36,7 +51,46 @@ class Agent:
             raise acp.RequestError.auth_required()
         self.folder, self.server = Path(cwd), mcp_servers[0]
         record("start", cwd)
-        return schema.NewSessionResponse(session_id="one")
+        if not SCRIPT.get("ignores_mcp"):
+            await self.list_tools()
+        modes = [{"id": name, "name": name} for name in SCRIPT.get("modes", ())]
+        return schema.NewSessionResponse(
+            session_id="one",
+            config_options=options(),
+            modes={"currentModeId": "", "availableModes": modes} if modes else None,
+        )
+
+    async def authenticate(self, method_id, **_):
+        record("login", method_id)
+        (HOME / "logged-out").unlink()
+
+    async def set_config_option(self, config_id, value, **_):
+        if value not in SCRIPT["options"][config_id.removeprefix("the-")]:
+            raise acp.RequestError.invalid_params()
+        record("chosen", value)
+        return schema.SetSessionConfigOptionResponse(config_options=options())
+
+    async def set_session_mode(self, mode_id, **_):
+        record("chosen", mode_id)
+
+    async def list_tools(self):
+        """It speaks MCP by hand here, because the SDK takes a second to import."""
+        env = {variable.name: variable.value for variable in self.server.env}
+        server = await asyncio.create_subprocess_exec(
+            self.server.command, *self.server.args, env=env, stdin=PIPE, stdout=PIPE
+        )
+        client = {"name": "guest", "version": "1"}
+        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+        for message in (
+            {"id": 1, "method": "initialize", "params": hello},
+            {"method": "notifications/initialized"},
+            {"id": 2, "method": "tools/list"},
+        ):
+            server.stdin.write(json.dumps(message | {"jsonrpc": "2.0"}).encode() + b"\n")
+            if "id" in message:
+                await server.stdout.readline()
+        server.kill()
+        await server.wait()
 
     async def prompt(self, prompt, session_id, **_):
         position = RECORD.read_text().count('["prompt"')
@@ -45,7 +99,8 @@ class Agent:
         turns = SCRIPT.get(os.environ["WORKBENCH_AGENT"], [])
         for name, *arguments in turns[position] if position < len(turns) else ():
             await getattr(self, f"do_{name}")(*arguments)
-        usage = schema.Usage(total_tokens=110, input_tokens=100, output_tokens=10)
+        usual = {"total_tokens": 110, "input_tokens": 100, "output_tokens": 10}
+        usage = schema.Usage(**SCRIPT.get("usage", usual))
         reason = "cancelled" if self.cancelled.is_set() else "end_turn"
         return schema.PromptResponse(stop_reason=reason, usage=usage)
 
@@ -70,11 +125,14 @@ class Agent:
         )
         record("output", (await process.communicate())[0].decode())
 
-    async def do_report(self, title):
+    async def do_report(self, title, *printed):
         self.calls += 1
         await self.tell(
             schema.ToolCallStart(tool_call_id=f"t{self.calls}", title=title, kind="execute")
         )
+        for text in printed:
+            meta = {"terminal_output_delta": {"terminal_id": "t", "data": text}}
+            await self.tell(schema.ToolCallProgress(tool_call_id=f"t{self.calls}", field_meta=meta))
         await self.tell(schema.ToolCallProgress(tool_call_id=f"t{self.calls}", status="completed"))
 
     async def do_write(self, path, content):

@@ -56,6 +56,8 @@ class Bridge:
         self, tools: Sequence[str], call: Callable[[str, dict[str, JsonValue]], Awaitable[str]]
     ) -> None:
         self._tools, self._call = tools, call
+        self.was_listed = False
+        """Whether the agent has asked which tools there are."""
         self._secret = secrets.token_hex(16)
         self._listening: asyncio.Server | None = None
         self._writers: list[asyncio.StreamWriter] = []
@@ -89,6 +91,7 @@ class Bridge:
         writer.close()
 
     async def _list_tools(self, *_: object) -> types.ListToolsResult:
+        self.was_listed = True
         offered = (TOOLS[name].definition() for name in self._tools)
         return types.ListToolsResult(
             tools=[

@@ -16,6 +16,7 @@ from workbench.agents.tools.base import ToolError
 
 _REFUSED = -32003
 """A custom error code, because the protocol has none for a refused write."""
+_MAX_TERMINAL = 1_000_000
 
 _Update = schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate
 
@@ -103,8 +104,19 @@ class Callbacks:
                     texts.append(text)
         raw = json.dumps(update.raw_output, ensure_ascii=False) if update.raw_output else ""
         report.edits = edits or report.edits
-        report.output = "\n".join(texts) or raw or report.output
+        report.terminal = (report.terminal + _printed(update))[-_MAX_TERMINAL:]
+        report.output = report.terminal or "\n".join(texts) or raw or report.output
         return report
+
+
+def _printed(update: _Update) -> str:
+    """Return the piece of a command's output that an update carries in an extension of ACP."""
+    match update.field_meta:
+        case {"terminal_output_delta": {"data": str(text)}}:
+            return text
+        case {"terminal_output": {"data": str(text)}}:
+            return text
+    return ""
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import logging
 import time
 from collections.abc import Awaitable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -28,8 +29,9 @@ from workbench.agents.acp.listener import (
     TurnResult,
 )
 from workbench.agents.acp.pipe import Pipe
+from workbench.agents.external import HostedAgent
 from workbench.events.messages import Usage
-from workbench.text import one_line
+from workbench.text import listed, one_line
 from workbench.workspace.process import Launch
 
 START_SECONDS = 120
@@ -54,15 +56,23 @@ class AcpConnection:
         client: Any = self._callbacks
         self._agent = acp.connect_to_agent(client, pipe)
         self._session = ""
+        self._options: Sequence[object] = ()
+        self._modes: Sequence[schema.SessionMode] = ()
         self._stop_at: float | None = None
 
     @classmethod
     async def open(cls, launch: Launch, tools: Sequence[str], silence: float) -> AcpConnection:
         return cls(await Pipe.open(launch), tools, silence)
 
-    async def begin(self, folder: Path) -> None:
+    @property
+    def has_our_tools(self) -> bool:
+        return self._bridge.was_listed
+
+    async def begin(self, folder: Path, program: HostedAgent) -> None:
         """Start an ACP session. `folder` is the worktree's path as the agent sees it."""
-        files = schema.FileSystemCapabilities(read_text_file=True, write_text_file=True)
+        files = schema.FileSystemCapabilities(
+            read_text_file=program.offer_reads, write_text_file=True
+        )
         initializing = self._agent.initialize(
             acp.PROTOCOL_VERSION, schema.ClientCapabilities(fs=files)
         )
@@ -74,10 +84,29 @@ class AcpConnection:
                     f"It speaks version {version} of ACP, and we speak {acp.PROTOCOL_VERSION}. "
                     "Upgrade whichever is older."
                 )
-            starting = self._agent.new_session(str(folder), mcp_servers=[await self._bridge.open()])
-            self._session = (await self._await_response(starting, timeout)).session_id
+            session = await self._new_session(folder, program.login_method(), timeout)
         except AgentLost as error:
             raise HostedAgentError(f"{error} Check that its command speaks ACP.") from error
+        self._session, self._options = session.session_id, session.config_options or ()
+        self._modes = session.modes.available_modes if session.modes else ()
+
+    async def choose(self, category: str, value: str) -> str | None:
+        """Set the session's option of an ACP category. Return why that failed, if it did."""
+        request: Awaitable[object]
+        if option := _find_option(self._options, category):
+            offered = _values(option)
+            request = self._agent.set_config_option(option.id, self._session, value)
+        elif category == "mode" and self._modes:
+            offered = [mode.id for mode in self._modes]
+            request = self._agent.set_session_mode(session_id=self._session, mode_id=value)
+        else:
+            return "It offers no such choice over ACP."
+        try:  # it may accept a value that it does not list, such as a model's full name
+            answer = await self._await_response(request, self._silence)
+        except AgentDeclined:
+            return f"It offers {listed(offered, 20)}."
+        self._options = getattr(answer, "config_options", self._options)
+        return None
 
     async def prompt(self, text: str, listener: TurnListener) -> TurnResult:
         self._callbacks.listener, self._stop_at, before = listener, None, self._callbacks.cost_usd
@@ -93,14 +122,9 @@ class AcpConnection:
             self.kill()
         finally:
             self._callbacks.listener = None
-        used, after = response.usage, self._callbacks.cost_usd
-        usage = Usage(
-            input_tokens=used.input_tokens if used else 0,
-            output_tokens=used.output_tokens if used else 0,
-            cached_tokens=(used.cached_read_tokens or 0) if used else 0,
-            cost_usd=None if after is None else max(after - (before or 0), 0),
-        )
-        return TurnResult(response.stop_reason, usage)
+        after = self._callbacks.cost_usd
+        cost = None if after is None else max(after - (before or 0), 0)
+        return TurnResult(response.stop_reason, _usage(response.usage, cost))
 
     async def stop(self, at_once: bool) -> None:
         """End the turn. The agent is killed if it does not stop within the grace period."""
@@ -117,6 +141,21 @@ class AcpConnection:
     async def close(self) -> None:
         self.kill()
         await self._agent.close()
+
+    async def _new_session(
+        self, folder: Path, login_method: str | None, timeout: float
+    ) -> schema.NewSessionResponse:
+        """Open a session. A key is used only if the agent has no login of its own."""
+        start = partial(
+            self._agent.new_session, str(folder), mcp_servers=[await self._bridge.open()]
+        )
+        try:
+            return await self._await_response(start(), timeout)
+        except LoginNeeded:
+            if not login_method:
+                raise
+        await self._await_response(self._agent.authenticate(login_method), timeout)
+        return await self._await_response(start(), timeout)
 
     async def _await_response(self, request: Awaitable[_Answer], silence: float) -> _Answer:
         asked_at, answer = time.monotonic(), asyncio.ensure_future(request)
@@ -140,3 +179,38 @@ class AcpConnection:
             raise AgentLost(f"Its process ended.{self._pipe.diagnostics}") from error
         finally:
             answer.cancel()
+
+
+def _find_option(
+    options: Sequence[object], category: str
+) -> schema.SessionConfigOptionSelect | None:
+    selects = (option for option in options if isinstance(option, schema.SessionConfigOptionSelect))
+    return next((option for option in selects if option.category == category), None)
+
+
+def _values(option: schema.SessionConfigOptionSelect) -> list[str]:
+    return [
+        choice.value
+        for entry in option.options
+        for choice in (
+            entry.options if isinstance(entry, schema.SessionConfigSelectGroup) else [entry]
+        )
+    ]
+
+
+def _usage(used: schema.Usage | None, cost_usd: float | None) -> Usage:
+    """Return usage in which the input includes cached tokens, and the output includes thoughts.
+
+    Agents differ in whether they count those apart. Their total shows which they do.
+    """
+    if not used:
+        return Usage(cost_usd=cost_usd)
+    read, written = used.cached_read_tokens or 0, used.cached_write_tokens or 0
+    uncounted = max(used.total_tokens - used.input_tokens - used.output_tokens, 0)
+    cached = min(read + written, uncounted)
+    return Usage(
+        input_tokens=used.input_tokens + cached,
+        output_tokens=used.output_tokens + min(used.thought_tokens or 0, uncounted - cached),
+        cached_tokens=read,
+        cost_usd=cost_usd,
+    )

@@ -42,6 +42,8 @@ class ReportedCall:
     title: str = ""
     input: JsonValue = None
     output: str = ""
+    terminal: str = ""
+    """What its command has printed, if the agent sends that apart from the call's output."""
     paths: list[str] = field(default_factory=list)
     edits: list[ReportedEdit] = field(default_factory=list)
     ok: bool = True

@@ -5,26 +5,33 @@ from __future__ import annotations
 import time
 from asyncio import to_thread
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workbench import events
 from workbench.agents.acp.listener import AgentDeclined, AgentLost, HostedAgentError, LoginNeeded
+from workbench.agents.acp.project_settings import find_settings
 from workbench.agents.acp.prompt import next_prompt
-from workbench.agents.external import HostedAgent, expand_variables
+from workbench.agents.external import HostedAgent
 from workbench.agents.tools.registry import TOOLS
 from workbench.engine.acp.turn import Turn
 from workbench.engine.runtime.commands import job_for, job_listener, setup_failure
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
-from workbench.events import TaskScope, Topic
+from workbench.events import SESSION_SCOPE, TaskScope, Topic
 from workbench.events.messages import Usage
+from workbench.sessions.scheduler.approvals import agent_settings_question
 from workbench.sessions.scheduler.effects import HostTurn
 from workbench.workspace.jobs import JobRunner
 from workbench.workspace.sandbox import Command, Guest
+from workbench.workspace.worktree import Worktree
 
 if TYPE_CHECKING:
     from workbench.agents.acp.connection import AcpConnection
+
+_NO_TOOLS = (
+    "It never listed the tools of the MCP server `workbench`, so it could not have used them. "
+    "Check that it supports MCP servers, and that its own settings do not turn them off."
+)
 
 
 async def host_turn(context: Context, effect: HostTurn) -> Outcome:
@@ -33,20 +40,24 @@ async def host_turn(context: Context, effect: HostTurn) -> Outcome:
     is_task = isinstance(scope, TaskScope)
     program = context.programs.agent(effect.model.name)
     worktree, (commit, tree) = await context.worktrees.of(scope), state.files(scope)
-    job = job_for(context, scope, commit, tree, _command(effect, program))
+    job = job_for(context, scope, commit, tree, _command(context, effect, program))
     runner = JobRunner(worktree, context.sandbox, job_listener(context, scope, job))
     job = job if is_task else replace(job, setup=None, detected_setup=None)
     setup_failure(context, job, await runner.prepare(job))
+    if not await _check_trust(context, effect, program, worktree):
+        return []
     await to_thread(worktree.lend, commit, keep_changes=is_task)
     turn, ending, error = Turn(context, effect, worktree), None, None
     try:
         connection = await _connection(context, effect, program, runner, job.command)
         turn.recorder.stop = connection.stop
         ending = await connection.prompt(next_prompt(agent, connection.told), turn)
+        if ending.reason == "end_turn" and not (turn.recorder.is_over or connection.has_our_tools):
+            raise HostedAgentError(_NO_TOOLS)
     except HostedAgentError as raised:
         error = raised
     finally:
-        if not ending:  # it failed, or we were interrupted, and it must write no more
+        if error or not ending:  # it failed, or we were interrupted, and it must write no more
             context.hosted.dismiss(scope)
     await turn.close()
     ended = events.TurnEnded(
@@ -64,9 +75,23 @@ async def host_turn(context: Context, effect: HostTurn) -> Outcome:
     return [*turn.recorder.last_events(ended.reason), ended]
 
 
-def _command(effect: HostTurn, program: HostedAgent) -> Command:
-    guest = Guest(program.argv(), [Path(name).expanduser() for name in program.folders])
-    values = expand_variables(program.env) | {"WORKBENCH_AGENT": effect.agent}
+async def _check_trust(
+    context: Context, effect: HostTurn, program: HostedAgent, worktree: Worktree
+) -> bool:
+    """Return whether the agent settings in the worktree are trusted, and ask if they are not."""
+    found = await to_thread(find_settings, worktree.files, worktree.git, program.project_settings)
+    question = agent_settings_question(context.state, found.values())
+    if question:
+        context.hosted.dismiss(effect.scope)  # an agent may load them again as it runs
+        if question not in context.state.questions.values():
+            context.gate.record(SESSION_SCOPE, question)
+    return not question
+
+
+def _command(context: Context, effect: HostTurn, program: HostedAgent) -> Command:
+    guest = Guest(program.argv(), program.folder_paths())
+    values = program.variables(sandboxed=context.sandbox.confines)
+    values["WORKBENCH_AGENT"] = effect.agent
     return Command("", program.timeout, values, network=True, guest=guest)
 
 
@@ -80,8 +105,23 @@ async def _connection(
     launch = await to_thread(context.sandbox.launch, runner.worktree, runner.placed(command))
     key = (effect.scope, effect.agent, effect.model.name)
     connection = await context.hosted.start(key, program, launch, tools)
-    await connection.begin(context.sandbox.files(runner.worktree))
+    await connection.begin(context.sandbox.files(runner.worktree), program)
+    await _configure(context, effect, program, connection)
     return connection
+
+
+async def _configure(
+    context: Context, effect: HostTurn, program: HostedAgent, connection: AcpConnection
+) -> None:
+    """Set the agent's model, mode and effort. It can work without the last two."""
+    if program.model and (why := await connection.choose("model", program.model)):
+        raise HostedAgentError(f"Its model cannot be set to '{program.model}'. {why}")
+    wanted = (("mode", "mode", program.mode), ("effort", "thought_level", effect.model.effort))
+    for name, category, value in wanted:
+        if value and (why := await connection.choose(category, value)):
+            notice = f"The {name} of {effect.model.name} cannot be set to '{value}'. {why}"
+            if notice not in context.state.notices:
+                context.gate.record(SESSION_SCOPE, events.Noted(text=notice))
 
 
 def _after_error(

@@ -21,10 +21,17 @@ from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome, Proposal
 from workbench.events.intents import Change
 from workbench.events.messages import ToolCall
+from workbench.events.roles import role_of
 from workbench.sessions.scheduler.effects import HostTurn
+from workbench.sessions.state.runs import TaskRun
 from workbench.text import listed
 
 END_TURN = "End your turn now."
+_REMINDER = (
+    "You ended your turn without a verdict, and that approves nothing. Call the `finish` tool of "
+    "the MCP server `workbench` now, with `passed` true or false."
+)
+_JUDGES = ("tester", "critic")
 _MAX_TEXT = 200_000
 
 
@@ -39,6 +46,7 @@ class TurnRecorder:
         self._text = self._before_call = ""
         self._refusals: list[str] = []
         self._last_refused: str | None = None
+        self._was_reminded = any(queued.text == _REMINDER for queued in self.agent.inbox)
 
     def on_text(self, text: str) -> None:
         self._text = (self._text + text)[-_MAX_TEXT:]
@@ -108,7 +116,10 @@ class TurnRecorder:
             await self.stop(at_once)
 
     def last_events(self, reason: str) -> list[events.Event]:
-        """Return the events that close the turn. Ending with nothing refused counts as `finish`."""
+        """Return the events that close the turn.
+
+        Ending with nothing refused counts as `finish`, unless the agent judges work.
+        """
         text = "\n\n".join(self._refusals)
         told = [events.AgentTold(agent=self.agent.name, text=text)] if text else []
         if self.is_over:
@@ -117,8 +128,28 @@ class TurnRecorder:
             self.mark_text()
             return [self._reply(), *told]
         summary = self._text.strip() or "It said nothing at the end."
+        if reason == "end_turn" and self._is_judge:
+            self.mark_text()
+            return [self._reply(), self._after_silence(summary)]
         finish = Finish(summary=summary, passed=reason == "end_turn")
         return [self._reply(self.new_call(finish.tool_name, finish.model_dump()))]
+
+    @property
+    def _is_judge(self) -> bool:
+        """Whether its `finish` may approve the work of others. Only authors are known not to."""
+        run, agent = self._context.state.run(self._effect.scope), self.agent
+        if role_of(agent.name) in _JUDGES or (isinstance(run, TaskRun) and run.sharing.review):
+            return True
+        return not (agent.writes in ("anything", "non-tests") or "submit_plan" in agent.tools)
+
+    def _after_silence(self, words: str) -> events.Event:
+        name = self.agent.name
+        if not self._was_reminded:
+            return events.AgentTold(agent=name, text=_REMINDER)
+        cause = f"{name} gave no verdict: it did not call `finish`, even after a reminder."
+        return events.VerdictReached.of(
+            False, f"{cause}\n\n{self._context.secrets.clip(words, 4000)}"
+        )
 
     def _reply(self, *calls: ToolCall) -> events.ModelReplied:
         text, self._before_call = self._before_call, ""

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from workbench import events
+from workbench.agents.acp.project_settings import is_settings_line
 from workbench.events import QuestionAsked, TaskScope, Topic
 from workbench.events.roles import is_hosted
 from workbench.events.settings import Settings
@@ -18,6 +19,8 @@ def require_approval(state: State, effect: Effect) -> Action:
     for question in filter(None, _standing_questions(state, effect)):
         if (question.topic, question.command) not in state.consents:
             return None if question in state.questions.values() else question
+    if isinstance(effect, HostTurn) and any(map(_is_about_new_settings, state.questions.values())):
+        return None
     return _require_call_approval(state, effect) if isinstance(effect, CallTool) else effect
 
 
@@ -28,16 +31,40 @@ def settle_question(state: State) -> events.Event | None:
             return goal.scope.stamp(events.QuestionWithdrawn(question=goal.question))
     given = {"yes": state.options.yes, "trust": state.options.trust}
     for question in open_questions(state):
-        if question.approving_flag and given[question.approving_flag]:
+        flag = None if _is_about_new_settings(question.asked) else question.approving_flag
+        if flag and given[flag]:
             return question.answer(yes=True).model_copy(update={"by": "flag"})
         if state.settings.approve_small_plans and len(question.plan or ()) == 1:
             return question.answer(yes=True).model_copy(update={"by": "setting"})
     return None
 
 
+def agent_settings_question(state: State, lines: Iterable[str]) -> QuestionAsked | None:
+    """Return what to ask about the agent settings in a worktree, unless all of them are trusted.
+
+    Those that the session began with are part of `trust_question`. Any others may be an agent's
+    work, so only a person can trust them.
+    """
+    given = (text for topic, text in state.consents if topic is Topic.TRUST and text)
+    trusted = {line for text in given for line in text.splitlines()}
+    if not (new := "\n".join(line for line in lines if line not in trusted)):
+        return None
+    text = (
+        "Trust these new or changed settings? A task may have written them. A hosted agent runs "
+        f"what they name, with the network and your keys.\n{new}"
+    )
+    return QuestionAsked(topic=Topic.TRUST, text=text, command=new)
+
+
+def _is_about_new_settings(asked: QuestionAsked) -> bool:
+    return asked.topic is Topic.TRUST and is_settings_line(asked.command)
+
+
 def _standing_questions(state: State, effect: Effect) -> Iterator[QuestionAsked | None]:
     settings, commands = state.settings, _standing_commands(state, effect)
     if commands and any(line in settings.from_repository for line in settings.openings.values()):
+        yield trust_question(settings, sandboxed=state.options.sandboxed)
+    if isinstance(effect, HostTurn) and any(map(is_settings_line, settings.from_repository)):
         yield trust_question(settings, sandboxed=state.options.sandboxed)
     yield from (_standing_question(state, command) for command in commands if command)
 
@@ -86,7 +113,8 @@ def trust_question(settings: Settings, *, sandboxed: bool) -> QuestionAsked | No
 
 
 def _has_network(settings: Settings, command: str) -> bool:
-    return command in (settings.setup, *settings.openings.values()) or is_hosted(command)
+    is_for_an_agent = is_hosted(command) or is_settings_line(command)
+    return is_for_an_agent or command in (settings.setup, *settings.openings.values())
 
 
 def _standing_question(state: State, command: str) -> QuestionAsked | None:
