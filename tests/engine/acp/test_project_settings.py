@@ -4,7 +4,8 @@ import pytest
 
 from tests.support.bench import statuses
 from tests.support.guest import APPROVE, LANDED, POWERED
-from tests.support.model import plan, task, write
+from tests.support.model import finish, plan, task, write
+from tests.support.outside import processes_naming
 from tests.support.scripts import POWER
 from workbench.agents.acp.project_settings import find_settings
 from workbench.workspace.git import Git
@@ -107,6 +108,32 @@ def test_settings_that_have_landed_are_asked_about_once(bench, model, guest):
 
     bench.cli("answer", "last", "--yes")
     assert set(statuses(bench.resume()).values()) == {"landed"}
+
+
+@pytest.mark.parametrize("ending", [[], [APPROVE]], ids=["silent", "finish"])
+def test_no_idle_agent_is_there_to_load_what_the_next_one_writes(bench, model, guest, ending):
+    model.script |= {"tester:a": [finish().after(lambda: not processes_naming(guest.folder))]}
+    guest.play({"coder:a": [[POWERED, *ending]]})
+    assert statuses(bench.run()) == LANDED and model.requests["tester:a"]
+
+
+def test_a_waiting_agent_ends_before_a_rebase_brings_it_new_settings(bench, model, guest):
+    model.script = {
+        "planner": [plan(task("b", "words.py", ".mcp.json"), task("a", "shapes.py"))],
+    }
+    holder = f"until [ -s {guest.folder}/asked ]; do sleep 0.1; done; echo {{}} > .mcp.json"
+    watch = "until [ -e .mcp.json ]; do sleep 0.001; done; : > $0/loaded"
+    waiter = [
+        ["shell", f"sh -c '{watch}' {guest.folder} > /dev/null 2>&1 &"],
+        ["ask", "words.py", "text.upper()", "text.upper() + '!'"],
+        ["shell", f"echo . > {guest.folder}/asked"],
+    ]
+    guest.play(
+        {"coder:b": [[["shell", f"{holder}; sed -i s/text/word/ words.py"]]], "coder:a": [waiter]}
+    )
+
+    assert ".mcp.json" in bench.run(status=3)["question"]
+    assert not (guest.folder / "loaded").exists()
 
 
 def test_a_hosted_agent_that_joins_a_session_later_needs_the_trust_too(bench, model, guest):

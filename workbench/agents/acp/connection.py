@@ -50,6 +50,8 @@ class AcpConnection:
         self.tools, self.is_open = tools, True
         self.told = 0
         """The number of recorded messages that the agent already knows."""
+        self.tree: str | None = None
+        """The tree that its latest turn left."""
         self._pipe, self._silence = pipe, silence
         self._callbacks = Callbacks()
         self._bridge = Bridge(tools, self._callbacks.call_tool)

@@ -49,6 +49,12 @@ def find_settings(root: Path, git: Git, further: Iterable[str] = ()) -> dict[str
     }
 
 
+def is_settings_path(path: str, further: Iterable[str] = ()) -> bool:
+    """Return whether a tracked file may be among those that `find_settings` finds."""
+    places = (*_FILES, *_FOLDERS, *further)
+    return any(f"/{place}/".lower() in f"/{path}/".lower() for place in places)
+
+
 def is_settings_line(text: str | None) -> bool:
     return bool(text and text.startswith(_PREFIX))
 

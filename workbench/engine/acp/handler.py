@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING
 
 from workbench import events
 from workbench.agents.acp.listener import AgentDeclined, AgentLost, HostedAgentError, LoginNeeded
-from workbench.agents.acp.project_settings import find_settings
+from workbench.agents.acp.project_settings import find_settings, is_settings_path
 from workbench.agents.acp.prompt import next_prompt
 from workbench.agents.external import HostedAgent
+from workbench.agents.stuck import detect_stuck
+from workbench.agents.tools.finish import Finish
 from workbench.agents.tools.registry import TOOLS
 from workbench.engine.acp.turn import Turn
 from workbench.engine.runtime.commands import job_for, job_listener, setup_failure
@@ -37,8 +39,10 @@ _NO_TOOLS = (
 async def host_turn(context: Context, effect: HostTurn) -> Outcome:
     state, scope = context.state, effect.scope
     agent, started = state.agents[effect.agent], time.monotonic()
-    is_task = isinstance(scope, TaskScope)
+    is_task, token = isinstance(scope, TaskScope), state.token(scope)
     program = context.programs.agent(effect.model.name)
+    if await _will_reload_settings(context, effect, program):
+        context.hosted.dismiss(scope)
     worktree, (commit, tree) = await context.worktrees.of(scope), state.files(scope)
     job = job_for(context, scope, commit, tree, _command(context, effect, program))
     runner = JobRunner(worktree, context.sandbox, job_listener(context, scope, job))
@@ -71,8 +75,40 @@ async def host_turn(context: Context, effect: HostTurn) -> Outcome:
             ended,
             *([] if turn.recorder.is_over else _after_error(context, effect, program, error)),
         ]
-    connection.told = len(agent.history)
-    return [*turn.recorder.last_events(ended.reason), ended]
+    connection.told, connection.tree = len(agent.history), state.files(scope)[1]
+    context.gate.record_outcome(scope, token, [*turn.recorder.last_events(ended.reason), ended])
+    if not _has_next_turn(context, effect):
+        context.hosted.dismiss(scope)
+    return []
+
+
+def _has_next_turn(context: Context, effect: HostTurn) -> bool:
+    """Return whether the agent goes on in its worktree.
+
+    If it does not, its process must end. Claude Code watches its settings even while it is idle,
+    and would run the hooks that the next agent or command wrote there.
+    """
+    run, agent = context.state.run(effect.scope), context.state.agents[effect.agent]
+    is_finishing = any(call.name == Finish.tool_name for call in agent.pending)
+    stuck = detect_stuck(agent)
+    return run.agent == agent.name and not is_finishing and not (stuck and stuck.is_final)
+
+
+async def _will_reload_settings(context: Context, effect: HostTurn, program: HostedAgent) -> bool:
+    """Return whether updating the worktree would change settings under a running agent."""
+    running = context.hosted.find(
+        effect.scope, effect.agent, effect.model.name, _tools(context, effect)
+    )
+    if not (running and running.tree):
+        return False
+    tree = context.state.files(effect.scope)[1]
+    changes = await to_thread(context.objects.differences, running.tree, tree)
+    return any(is_settings_path(change.path, program.project_settings) for change in changes)
+
+
+def _tools(context: Context, effect: HostTurn) -> list[str]:
+    names = context.state.agents[effect.agent].tools
+    return [name for name in names if name in TOOLS and TOOLS[name].for_hosted_agents]
 
 
 async def _check_trust(
@@ -82,7 +118,7 @@ async def _check_trust(
     found = await to_thread(find_settings, worktree.files, worktree.git, program.project_settings)
     question = agent_settings_question(context.state, found.values())
     if question:
-        context.hosted.dismiss(effect.scope)  # an agent may load them again as it runs
+        context.hosted.dismiss(effect.scope)
         if question not in context.state.questions.values():
             context.gate.record(SESSION_SCOPE, question)
     return not question
@@ -98,8 +134,7 @@ def _command(context: Context, effect: HostTurn, program: HostedAgent) -> Comman
 async def _connection(
     context: Context, effect: HostTurn, program: HostedAgent, runner: JobRunner, command: Command
 ) -> AcpConnection:
-    names = context.state.agents[effect.agent].tools
-    tools = [name for name in names if name in TOOLS and TOOLS[name].for_hosted_agents]
+    tools = _tools(context, effect)
     if running := context.hosted.find(effect.scope, effect.agent, effect.model.name, tools):
         return running
     launch = await to_thread(context.sandbox.launch, runner.worktree, runner.placed(command))
