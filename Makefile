@@ -2,7 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --only-binary :all: -c constraints.txt
 
-.PHONY: demo test test-thorough lint bench install
+AGENTS := $(CURDIR)/.venv/agents
+# The agents report usage by default, so they get only loopback, and nothing of the user's.
+OFFLINE = bwrap --dev-bind / / --unshare-net --die-with-parent \
+	env -i LANG=C.UTF-8 HOME="$$(mktemp -d)" PATH="$(AGENTS)/node_modules/.bin:$$PATH"
+
+.PHONY: demo test test-thorough test-agents lint bench install
 
 demo: install
 	$(BIN)/workbench demo
@@ -13,6 +18,13 @@ test: install
 test-thorough: install
 	$(PIP) -e '.[ray]'
 	$(BIN)/pytest -n 2 -m thorough
+
+test-agents: install
+	npm install --prefix "$(AGENTS)" --ignore-scripts --no-audit --no-fund \
+		@agentclientprotocol/claude-agent-acp@0.117.1 @agentclientprotocol/codex-acp@2.13.0 \
+		@google/gemini-cli@0.72.0 opencode-ai@1.19.5
+	$(OFFLINE) npm rebuild --prefix "$(AGENTS)" opencode-ai
+	$(OFFLINE) $(BIN)/pytest tests/real_agents/try_agents.py
 
 lint: install
 	$(BIN)/ruff check .
