@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 import workbench
 from benchmarks import (
     batch,
+    environments,
     long_logs,
     many_sessions,
     one_agent,
@@ -34,6 +35,7 @@ BENCHMARKS = {
     "long_logs": long_logs.measure,
     "many_sessions": many_sessions.measure,
     "batch": batch.measure,
+    "environments": environments.measure,
 }
 
 

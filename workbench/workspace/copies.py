@@ -8,6 +8,7 @@ import stat
 import subprocess
 import sys
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -119,12 +120,16 @@ def _sizes(folder: Path) -> Iterator[int]:
 def _changed(stamp: Path, *roots: Path) -> dict[str, set[str]] | None:
     """Map each folder with a change in any root to its changed entries. None means unknown."""
     changed: dict[str, set[str]] = {}
-    for root in roots:
-        if not root.is_dir():
-            return None
-        done = subprocess.run(
-            ["find", ".", "-cnewer", stamp, "-print0"], cwd=root, capture_output=True
-        )
+    if not all(root.is_dir() for root in roots):
+        return None
+
+    def search(root: Path) -> subprocess.CompletedProcess[bytes]:
+        find = ("find", ".", "-cnewer", stamp, "-print0")
+        return subprocess.run(find, cwd=root, capture_output=True)
+
+    with ThreadPoolExecutor() as threads:
+        searches = list(threads.map(search, roots))
+    for done in searches:
         if done.returncode:
             return None
         for path in map(Path, map(os.fsdecode, filter(None, done.stdout.split(b"\0")))):

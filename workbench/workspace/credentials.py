@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+from workbench.workspace.likely_secrets import secrets_in
 
 CREDENTIALS = (
     # Logins and password stores
@@ -85,6 +88,30 @@ _PROVIDERS = (
     "VOLCENGINE VOYAGE WANDB WATSONX WX XAI XINFERENCE ZAI "
 )
 """The first words of the variables from which litellm reads providers' keys."""
+
+
+_NPM_SETTING = re.compile(
+    r"""\s* ( (@[\w.-]+:)?registry | (https-)?proxy | noproxy | cafile | strict-ssl
+        | ignore-scripts | min(imum)?-release-age | legacy-peer-deps | save-(exact|prefix)
+        | omit-lockfile-registry-resolved | node-linker | shamefully-hoist
+    ) \s* = ([^@?;#]*)""",
+    re.VERBOSE,
+)
+"""A line of an `.npmrc` that says where and how to install. It has no login, query or comment."""
+
+
+def without_secrets(file: Path) -> str:
+    """Return what a command may see of a credential file, which for most is nothing."""
+    if file.name == "settings.xml":  # Maven does not start unless its settings are valid
+        return "<settings/>\n"
+    if "npmrc" not in file.name or not os.access(file, os.R_OK):
+        return ""
+    return "".join(
+        f"{line}\n"
+        for line in file.read_text(errors="replace").splitlines()
+        if _NPM_SETTING.fullmatch(line)
+        and not any(secrets_in("", line.partition("=")[2], under_any_name=True))
+    )
 
 
 def is_provider_variable(name: str) -> bool:

@@ -12,7 +12,7 @@ from pathlib import Path
 from workbench.workspace.copies import is_real_folder
 from workbench.workspace.worktree import Worktree
 
-_USUAL_NAMES = (".venv", "venv")
+VENV_NAMES = (".venv", "venv")
 _MAX_SCRIPT = 64 * 1024
 
 
@@ -71,7 +71,7 @@ class ProjectEnvironment:
             return None if is_tracked else folder
 
         virtual_env, programs = None, {}
-        for name in (*_USUAL_NAMES, *(name for name in repository.environments if "/" not in name)):
+        for name in (*VENV_NAMES, *(name for name in repository.environments if "/" not in name)):
             if name != "node_modules" and (folder := installed(name, "bin")):
                 virtual_env = seen_root / name
                 programs[virtual_env / "bin"] = folder

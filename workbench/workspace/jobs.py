@@ -105,6 +105,8 @@ class JobRunner:
         if failed_setup and job.needs_setup:
             return JobResult(None, failed_setup)
         self.notify(Starting())
+        if job.clean:
+            job = await to_thread(self._with_bytecode, job)
         await to_thread(self._lend, job, keep_changes=keep_changes)
         if job.is_check:
             return await self._check(job)
@@ -159,6 +161,18 @@ class JobRunner:
         installed = job.installed if job.detected_setup else None
         layers.provide(job.tree, Needs(job.clean, has_overlays, root, job.caches, installed))
 
+    def _with_bytecode(self, job: Job) -> Job:
+        """Give a check the stored bytecode and let it write more, where that can be kept.
+
+        Bytecode names its source's path, so each check must see the files at the same one.
+        """
+        worktree = self.worktree
+        has_fixed_path = self.sandbox.files(worktree) == worktree.repository.root
+        if not (has_fixed_path and worktree.is_ignored("__pycache__/module.cpython.pyc")):
+            return job
+        Layers(worktree).place_bytecode(job.tree)
+        return replace(job, command=replace(job.command, writes_bytecode=True))
+
     async def _set_up(self, job: Job, setup: Command) -> SetupDone | None:
         await to_thread(self._lend, job, keep_changes=False)
         done = SetupDone(setup.text, await self._execute(job, setup))
@@ -182,6 +196,8 @@ class JobRunner:
         project = await to_thread(project_environment, sandbox, worktree, job.command)
         values = dict(job.command.values) | await to_thread(collector.prepare, project)
         command = replace(job.command, text=collector.adapt(job.command.text), values=values)
+        if command.writes_bytecode:
+            Layers(worktree).bytecode.note_start()
         ended = await self._execute(job, command, collector)
         rewrote = await to_thread(worktree.rewritten) if job.as_commit else {}
         await to_thread(Layers(worktree).keep_if_head, job.head_tree)
@@ -197,6 +213,8 @@ class JobRunner:
         return Exit(0, "", 0)
 
     async def _launch(self, command: Command) -> Launch:
+        if command.network:
+            await to_thread(Layers(self.worktree).note_network)
         joins = self.background.is_hosting and not command.network
         return await to_thread(
             self.sandbox.join if joins else self.sandbox.launch, self.worktree, command

@@ -18,6 +18,7 @@ from pathlib import Path, PurePosixPath
 from filelock import FileLock
 from pydantic import BaseModel
 
+from workbench.workspace.bytecode import Bytecode
 from workbench.workspace.copies import is_larger, is_real_folder, key_for, synchronise
 from workbench.workspace.dependencies import declared
 from workbench.workspace.environments import borrowed, relocate
@@ -50,6 +51,8 @@ class _Contents(BaseModel):
     build_folders: list[str] = []
     copies_environments: bool = False
     """Whether the checkout's environments are copied, and not overlaid."""
+    has_downloaded: bool = False
+    """Whether a command has had the network, and so may have downloaded these dependencies."""
     is_kept: bool = False
     """Whether the store has all of this."""
     times: dict[str, tuple[str, int]] = {}
@@ -95,6 +98,33 @@ class Layers:
         """The tree that the latest check in this worktree ran on."""
         return contents.tree if (contents := _Contents.read(self._file)) else None
 
+    @property
+    def has_downloaded(self) -> bool:
+        return bool((own := _Contents.read(self._file)) and own.has_downloaded)
+
+    def note_network(self) -> None:
+        """Record that a command is about to have the network."""
+        if own := _Contents.read(self._file):
+            own.has_downloaded = True
+            self._file.write_text(own.model_dump_json())
+
+    def copy_of(self, environment: Path) -> Path:
+        """Return a copy of an environment outside the checkout, which lasts as the layers do."""
+        key = key_for(str(environment))
+        own, is_current = self.worktree.folder / "outside" / key, self.worktree.layers / key
+        if not is_current.exists():
+            synchronise(environment, own, own.with_suffix(".stamp"))
+            is_current.mkdir(parents=True)
+        return own
+
+    @property
+    def bytecode(self) -> Bytecode:
+        return Bytecode(self.worktree, self._store / "bytecode.zip")
+
+    def place_bytecode(self, tree: str) -> None:
+        with self._lock:
+            self.bytecode.place(tree)
+
     def forget(self) -> None:
         """Have the layers made afresh before the next command."""
         self._file.unlink(missing_ok=True)
@@ -125,16 +155,10 @@ class Layers:
                 (wanted if needs.installed is None else needs.installed).items()
             )
             is_installed = needs.installed is not None and needs.installed != wanted
-            if (
-                is_installed
-                and stored
-                and stored.environments
-                and dict(stored.dependencies) == wanted
-            ):
-                own.dependencies, own.environments = stored.dependencies, stored.environments
-                for name in filter(self._is_free, stored.environments):
-                    worktree.copies.place(name, self._stored(name))
-                    relocate(worktree.files / name, [stored.root / name], needs.root / name)
+            if stored and dict(stored.dependencies) == wanted:
+                own.has_downloaded = stored.has_downloaded
+                if is_installed and stored.environments:
+                    self._place_installed(own, stored)
         # What `setup` installs for a check has to be a plain folder, for the store to keep it.
         own.copies_environments = not needs.has_overlays or (
             needs.is_check and dict(own.dependencies) != wanted
@@ -194,6 +218,7 @@ class Layers:
                     worktree.copies.stamp(name),
                     back=True,
                 )
+            self.bytecode.keep(own.tree)
             for other in set(self._store.glob("folders/*")) - set(map(self._stored, names)):
                 remove(other)
             if not is_larger(self._store, MAX_STORE_BYTES):
@@ -215,6 +240,15 @@ class Layers:
     def _stored(self, name: str) -> Path:
         return self._store / "folders" / key_for(name)
 
+    def _place_installed(self, own: _Contents, stored: _Contents) -> None:
+        """Take over the environments that `setup` made earlier, if there is a place for each."""
+        worktree = self.worktree
+        if all(map(self._is_free, stored.environments)):
+            own.dependencies, own.environments = stored.dependencies, stored.environments
+            for name in stored.environments:
+                worktree.copies.place(name, self._stored(name))
+                relocate(worktree.files / name, [stored.root / name], own.root / name)
+
     def _is_free(self, name: str) -> bool:
         """Return whether a copy can be put at `name`, where nothing of it would land."""
         worktree, place = self.worktree, self.worktree.files / name
@@ -222,7 +256,9 @@ class Layers:
             is_real_folder(worktree.files, name) and not any(place.iterdir())
         )
         has_parent = is_real_folder(worktree.files, str(Path(name).parent))
-        return is_empty and has_parent and worktree.is_ignored(f"{name}/")
+        if not (is_empty and has_parent):
+            return False
+        return worktree.is_ignored(f"{name}/") or _ignores_itself(self._stored(name))
 
     def _versions(self, tree: str) -> Iterator[tuple[str, tuple[str, int]]]:
         """Yield each file with its object and its time. A submodule's files go by its commit."""
@@ -243,6 +279,13 @@ class Layers:
             old_version, old_time = stored.times.get(path, (None, now))
             if (wanted := old_time if old_version == version else now) != modified:
                 os.utime(self.worktree.files / path, ns=(wanted, wanted), follow_symlinks=False)
+
+
+def _ignores_itself(folder: Path) -> bool:
+    """Return whether a folder has the `.gitignore` that most tools put in a virtual environment."""
+    rules = folder / ".gitignore"
+    is_file = rules.is_file() and not rules.is_symlink()
+    return is_file and rules.read_bytes().split()[-1:] == [b"*"]
 
 
 @cache

@@ -109,7 +109,8 @@ class PythonProject:
 
     def _create_venv(self) -> str:
         venv = self._quoted_venv
-        return f"{{ [ -x {venv}/bin/python ] || python3 -m venv {venv}; }}"
+        create = f"python3 -m venv {venv} && echo '*' > {venv}/.gitignore"
+        return f"{{ [ -x {venv}/bin/python ] || {{ {create}; }}; }}"
 
     def _define_add(self) -> str:
         """Return a shell function that is `pip install`, also for an environment with no pip.

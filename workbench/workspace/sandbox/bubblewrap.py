@@ -11,8 +11,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from workbench.workspace.copies import key_for
+from workbench.workspace.credentials import without_secrets
 from workbench.workspace.environments import borrowed
 from workbench.workspace.large_files import MAX_POINTER_BYTES, large_files
+from workbench.workspace.layers import Layers
 from workbench.workspace.process import Launch
 from workbench.workspace.sandbox.command import (
     Command,
@@ -22,7 +24,12 @@ from workbench.workspace.sandbox.command import (
     located,
     variables,
 )
-from workbench.workspace.sandbox.home_caches import HomeCache, home_caches, pnpm_variables
+from workbench.workspace.sandbox.home_caches import (
+    HomeCache,
+    home_caches,
+    pnpm_variables,
+    poetry_environments,
+)
 from workbench.workspace.worktree import Worktree
 
 Mount = tuple[str | Path, ...]
@@ -139,8 +146,13 @@ class Bubblewrap:
             return
         own.mkdir(parents=True, exist_ok=True)
         yield "--bind", own, _place(found)
-        for entry in found.read_only(own, can_download=command.network):
-            yield "--ro-bind-try", entry, entry
+        layers = Layers(worktree)
+        has_downloaded = layers.has_downloaded
+        shown = found.read_only(own, can_download=command.network, has_downloaded=has_downloaded)
+        yield from (("--ro-bind-try", entry, entry) for entry in shown)
+        if command.network or has_downloaded:
+            for environment in poetry_environments(found, worktree.repository.root):
+                yield "--bind", layers.copy_of(environment), environment
 
 
 def _place(found: HomeCache) -> Path:
@@ -173,12 +185,13 @@ def _programs_in_temp(command: Command) -> list[Path]:
 
 
 def _stand_in(worktree: Worktree, secret: Path) -> Path:
-    """Return what replaces a hidden file. Maven does not start unless its settings are valid."""
-    if secret.name != "settings.xml":
+    """Return the file that replaces a hidden one."""
+    if not (text := without_secrets(secret)):
         return Path(os.devnull)
-    if not (empty := worktree.folder / secret.name).exists():
-        empty.write_text("<settings/>\n")
-    return empty
+    file = worktree.folder / f"{key_for(str(secret))}.hidden"
+    if not file.exists() or file.read_text() != text:
+        file.write_text(text)
+    return file
 
 
 @cache

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Protocol
 
 from workbench.workspace.credentials import credential_paths
-from workbench.workspace.environments import ProjectEnvironment
+from workbench.workspace.environments import VENV_NAMES, ProjectEnvironment
 from workbench.workspace.folders import config_folder, state_folder
 from workbench.workspace.git import environment_without_repository
 from workbench.workspace.process import Launch
@@ -22,8 +22,6 @@ _UNATTENDED = {
     **dict.fromkeys(("PAGER", "GIT_PAGER"), "cat"),
     **dict.fromkeys(("EDITOR", "VISUAL", "GIT_EDITOR"), "false"),
     "GIT_TERMINAL_PROMPT": "0",
-    # Bytecode is matched to its source by size and whole seconds, which a quick edit can keep.
-    "PYTHONDONTWRITEBYTECODE": "1",
 }
 _NODE_TESTS = re.compile(
     r"\b(p?npm|npx|yarn|bun|turbo|lerna|nx|ng|react-scripts)\b.*\bt(est)?\b|\b(jest|vitest|karma)\b"
@@ -54,6 +52,8 @@ class Command:
     """The variables that it does not get, although they may not look like secrets."""
     borrow_environments: bool = True
     """Whether the checkout's `.venv` and `node_modules` stand in where the worktree has none."""
+    writes_bytecode: bool = False
+    """Python matches bytecode to its source by size and whole seconds, which an edit can keep."""
     guest: Guest | None = None
     """The hosted agent to run in place of `text`."""
 
@@ -106,8 +106,24 @@ def variables(sandbox: Sandbox, worktree: Worktree, command: Command) -> dict[st
     inherited |= {name: os.environ[name] for name in command.passed if name in os.environ}
     if _may_watch(worktree, command.text) and not inherited.get("CI"):
         inherited["CI"] = "true"
-    activated = project_environment(sandbox, worktree, command).activate(inherited)
+    if not command.writes_bytecode:
+        inherited["PYTHONDONTWRITEBYTECODE"] = "1"
+    project = project_environment(sandbox, worktree, command)
+    if sandbox.confines and not command.network:
+        inherited = _offline(worktree, project) | inherited
+    activated = project.activate(inherited)
     return activated | _UNATTENDED | {"TMPDIR": str(sandbox.temp(worktree)), **command.values}
+
+
+def _offline(worktree: Worktree, project: ProjectEnvironment) -> dict[str, str]:
+    """Return the variables that make tools use what is installed, and not ask a registry.
+
+    cargo would ask if its lockfile is ignored or behind. `uv run` would in every worktree, since it
+    builds the project again when the manifest's file is a new one.
+    """
+    names = (*worktree.repository.environments, *worktree.copies.placed())
+    has_venv = project.virtual_env or any(Path(name).name in VENV_NAMES for name in names)
+    return {"CARGO_NET_OFFLINE": "true"} | ({"UV_NO_SYNC": "1"} if has_venv else {})
 
 
 def _may_watch(worktree: Worktree, text: str) -> bool:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+from base64 import urlsafe_b64encode
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 
 from workbench.workspace.copies import copy, is_larger
@@ -31,21 +33,24 @@ class HomeCache:
     def exists(self) -> bool:
         return os.path.isdir(self.folder)  # noqa: PTH112 - it does not raise if access is denied
 
-    def read_only(self, own: Path, *, can_download: bool) -> Iterator[Path]:
+    def read_only(self, own: Path, *, can_download: bool, has_downloaded: bool) -> Iterator[Path]:
         """Yield the user's entries that are to be shown inside `own`, for want of an overlay.
 
-        The user's downloads are shown until a command with the network has made its own.
+        The user's downloads are shown until a command with the network has made its own for these
+        dependencies. Any that `own` has from before then may lack what the user has since added.
         """
         for entry in _entries(self.folder) if "*" not in self.rebuilt else ():
             mine = own / entry.name
-            if entry.name in self.rebuilt or (entry.name in self.downloads and can_download):
+            is_download = entry.name in self.downloads
+            if entry.name in self.rebuilt or (is_download and can_download):
                 continue
-            if self.name == "cache" and not os.path.lexists(mine) and _is_small(entry):
+            is_copied = self.name == "cache" and not is_download
+            if is_copied and not os.path.lexists(mine) and _is_small(entry):
                 with suppress(OSError):  # its program may be changing it
                     copy(entry, mine)
             elif (
                 not mine.is_symlink()
-                and not _entries(mine)
+                and ((is_download and not has_downloaded) or not _entries(mine))
                 and (not mine.exists() or mine.is_dir() == entry.is_dir())
             ):
                 yield entry
@@ -100,6 +105,14 @@ def home_caches() -> list[HomeCache]:
             rules = ((), downloads) if has_downloads else (("*",), ())
             caches.append(HomeCache(variable.lower(), folder, variable, *rules))
     return caches
+
+
+def poetry_environments(found: HomeCache, root: Path) -> Iterator[Path]:
+    """Yield the environments that Poetry keeps in a cache for the projects of a checkout."""
+    environments = _entries(found.folder / "pypoetry/virtualenvs")
+    for folder in (root, *(p.parent for p in root.glob("*/poetry.lock"))) if environments else ():
+        key = urlsafe_b64encode(sha256(os.fsencode(folder)).digest()).decode()[:8]
+        yield from (each for each in environments if f"-{key}-py" in each.name)
 
 
 def pnpm_variables(worktree: Worktree, place: Callable[[HomeCache], Path]) -> dict[str, str]:
