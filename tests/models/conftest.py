@@ -1,4 +1,5 @@
 import os
+import re
 import socket
 
 import pytest
@@ -7,6 +8,23 @@ from tests.support.providers.asking import Asker
 from tests.support.providers.format import KEY
 from tests.support.providers.server import Providers
 from workbench.models import client
+
+_WITH_KEYS = (
+    "OPENAI",
+    "ANTHROPIC",
+    "GEMINI",
+    "HOSTED_VLLM",
+    "DEEPSEEK",
+    "OPENROUTER",
+    "MOONSHOT",
+    "AZURE",
+)
+_AWS = {
+    "AWS_ACCESS_KEY_ID": KEY,
+    "AWS_SECRET_ACCESS_KEY": "made-up",
+    "AWS_REGION_NAME": "us-east-1",
+    "AWS_EC2_METADATA_DISABLED": "true",
+}
 
 
 @pytest.fixture
@@ -21,10 +39,12 @@ def providers(monkeypatch):
         return look_up(host, *arguments, **more)
 
     monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
-    for name in [name for name in os.environ if name.upper().endswith("_PROXY")]:
+    for name in [name for name in os.environ if re.match(r".*_PROXY$|AWS_|AZURE_", name.upper())]:
         monkeypatch.delenv(name)
-    for name in ("OPENAI", "ANTHROPIC", "GEMINI", "HOSTED_VLLM", "DEEPSEEK", "OPENROUTER"):
+    for name in _WITH_KEYS:
         monkeypatch.setenv(f"{name}_API_KEY", KEY)
+    for name, value in _AWS.items():
+        monkeypatch.setenv(name, value)
     monkeypatch.setattr(client, "BACK_OFF_SECONDS", (0, 0))
     yield providers
     providers.close()

@@ -1,6 +1,6 @@
 import pytest
 
-from workbench.models.errors import ProviderError
+from workbench.models.errors import ProviderError, Refused
 
 OVERFLOWS = {
     "OpenAI": (
@@ -92,3 +92,54 @@ def test_the_words_count_though_they_come_too_late_to_be_shown():
 def test_other_limits_are_no_overflow(said, status):
     error = ProviderError(said, status)
     assert (error.is_overflow, error.window) == (False, None)
+
+
+@pytest.mark.parametrize(
+    ("said", "window"),
+    [
+        ("Your request exceeded model token limit: 262144 (requested: 270000)", 262144),
+        ("Prompt contains 40000 tokens, too large for model with 32768 maximum", None),
+        ("Range of input length should be [1, 129024]", 129024),
+        ("Prompt exceeds max length", None),
+        ("invalid params, context window exceeds limit", None),
+        ("too many tokens: the prompt is over the limit", None),
+        ("`inputs` tokens + `max_new_tokens` must be <= 4097", None),
+        ("prompt token count of 130000 exceeds the limit of 128000", 128000),
+    ],
+)
+def test_an_overflow_is_known_in_the_words_of_gateways(said, window):
+    error = ProviderError(said, 400)
+    assert (error.is_overflow, error.window) == (True, window)
+
+
+@pytest.mark.parametrize(
+    ("said", "status", "is_outage"),
+    [
+        ("Insufficient Balance", 400, True),
+        ("Pay first.", 402, True),
+        ("Overloaded.", 529, True),
+        ("Too many tokens, please wait before trying again.", None, True),
+        ("Bad key.", 401, False),
+        ("prompt is too long", 500, False),
+        ("[SSL: CERTIFICATE_VERIFY_FAILED] self-signed certificate", None, False),
+    ],
+)
+def test_only_a_model_that_is_down_or_out_of_credit_is_an_outage(said, status, is_outage):
+    assert ProviderError(said, status).is_outage == is_outage
+
+
+def test_the_words_of_a_refusal_are_not_taken_for_an_error():
+    error = Refused("It refused: the prompt is too long, and you have insufficient credits.")
+    assert not (error.retryable or error.is_overflow or error.is_outage)
+    assert "other words" in error.advice
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Item with id 'rs_1' not found. Items are not persisted when `store` is set to false.",
+        "'messages.2': property 'reasoning' is unsupported",
+    ],
+)
+def test_reasoning_that_a_server_cannot_take_counts_as_a_refused_signature(said):
+    assert ProviderError(said, 400).refuses_signatures

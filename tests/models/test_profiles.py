@@ -12,8 +12,9 @@ from tests.support.scripts import ONE_TASK, POWER, TWO_TASKS
 from workbench.events.messages import Usage
 from workbench.events.profiles import Price, Profile
 from workbench.events.settings import Settings
+from workbench.models.catalog import listing
 from workbench.models.model import Model
-from workbench.models.prices import listing, priced
+from workbench.models.prices import priced
 from workbench.models.proxies import proxy_for
 
 KEY = "correct horse battery"

@@ -1,4 +1,4 @@
-"""Every format, end to end. All tests that import litellm are here, so that it loads once."""
+"""Every format, end to end."""
 
 import json
 from itertools import permutations
@@ -8,7 +8,7 @@ import pytest
 from tests.support.bench import statuses
 from tests.support.model import Turn, call, edit, finish, plan, prose, task
 from tests.support.providers.asking import OPENING
-from tests.support.providers.format import CACHED_TOKENS, INPUT_TOKENS, KEY, OUTPUT_TOKENS, data
+from tests.support.providers.format import CACHED_TOKENS, INPUT_TOKENS, KEY, OUTPUT_TOKENS
 from tests.support.providers.server import (
     ANTHROPIC,
     CHAT,
@@ -17,8 +17,8 @@ from tests.support.providers.server import (
     OLLAMA,
     RESPONSES,
     Break,
-    Raw,
     Refuse,
+    stream_of,
 )
 from workbench.agents.tools.external import FindTools, UseTool
 from workbench.agents.tools.registry import TOOLS
@@ -49,14 +49,6 @@ NO_CREDIT = "You exceeded your current quota, please check your plan and billing
 
 def name_of(format):
     return type(format).__name__
-
-
-def stream_of(*deltas, usage=None):
-    choices = [{"delta": delta} for delta in deltas] + [{"delta": {}, "finish_reason": "stop"}]
-    head = {"id": "1", "object": "chat.completion.chunk", "created": 1, "model": "any"}
-    chunks = [head | {"choices": [{"index": 0} | choice]} for choice in choices]
-    chunks += [head | {"choices": [], "usage": usage}] if usage else []
-    return Raw([*(data(chunk).encode() for chunk in chunks), b"data: [DONE]\n\n"])
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -231,10 +223,14 @@ def test_gemini_is_asked_again_without_a_signature_that_it_refuses(providers, as
 
 
 @pytest.mark.parametrize(
-    ("name", "is_sent_back"), [("deepseek/deepseek-reasoner", True), (VLLM, False)]
+    ("name", "is_sent_back"), [("deepseek/deepseek-reasoner", True), ("openrouter/a/b", False)]
 )
 def test_plain_reasoning_goes_back_only_where_it_is_wanted(providers, asker, name, is_sent_back):
-    providers.mishaps = [stream_of({"reasoning_content": "Pondering."}, {"content": "Hm."})]
+    providers.mishaps = [
+        stream_of(
+            dict.fromkeys(["reasoning", "reasoning_content"], "Pondering."), {"content": "Hm."}
+        )
+    ]
     history = asker.converse(name, 1)
     assert ("Pondering." in json.dumps(history[-2].opaque)) == is_sent_back
 
@@ -339,6 +335,13 @@ def test_a_session_keeps_its_signatures_across_resume_and_fork(served, providers
         is_signed = [format.signature(position) in request.text for position in (0, 1)]
         assert is_signed == [format in SIGNING] * 2
     served.verify(fork["session"])
+
+
+def test_a_planner_and_its_coders_share_a_cache_key(served, providers):
+    providers.script = SCRIPT
+    served.run("--model", "openai/gpt-5.5")
+    keys = {request.agent: request.body["prompt_cache_key"] for request in providers.requests}
+    assert keys["planner"] == keys["coder:a"]
 
 
 @pytest.mark.parametrize(

@@ -128,3 +128,55 @@ def test_a_reply_is_bounded_in_every_part(kind):
     with pytest.raises(ProviderError, match="grew past") as raised:
         reply.add(last)
     assert (raised.value.retryable, raised.value.is_overflow) == (False, False)
+
+
+def test_arguments_may_come_as_an_object():
+    (call,) = joined(part(0, "a", "outline", {"path": "é.py"})).calls
+    assert call.arguments == '{"path": "é.py"}'
+
+
+def test_content_may_come_in_parts_of_which_only_text_is_shown():
+    thinking = {"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}
+    reply = joined(
+        delta(content=[thinking, {"text": "One, "}, {"type": "output_text", "text": "two."}])
+    )
+    assert reply.text == "One, two." and reply.size > len(reply.text)
+
+
+@pytest.mark.parametrize("name", [None, "outline"])
+def test_a_new_id_in_the_middle_of_a_call_does_not_start_another(name):
+    (call,) = joined(part(0, "a", "outline", '{"path"'), part(0, "b", name, ': "x"}')).calls
+    assert (call.id, call.parsed()) == ("a", {"path": "x"})
+
+
+@pytest.mark.parametrize(
+    "cached",
+    [
+        {"prompt_tokens_details": {"cached_tokens": 6}},
+        {"prompt_cache_hit_tokens": 6},
+        {"cached_tokens": 6},
+    ],
+)
+def test_cached_tokens_are_read_in_each_servers_field(cached):
+    assert joined({"usage": {"prompt_tokens": 9, **cached}}).usage.cached_tokens == 6
+
+
+@pytest.mark.parametrize(
+    ("fields", "reason", "cause"),
+    [
+        ({"refusal": "I cannot."}, "stop", "It refused: I cannot."),
+        ({"content": "No."}, "refusal", "It refused: No."),
+        ({}, "refusal", "It refused: it gave no reason."),
+        ({"content": "Half"}, "content_filter", "The provider's content filter stopped the reply."),
+        ({"content": "Yes.", "refusal": ""}, "stop", None),
+    ],
+)
+def test_a_refusal_has_its_cause(fields, reason, cause):
+    assert joined({"choices": [{"delta": fields, "finish_reason": reason}]}).refusal == cause
+
+
+def test_reasoning_is_kept_in_the_field_that_it_came_in_unless_a_signed_block_repeats_it():
+    assert joined(delta(reasoning="H"), delta(reasoning="m.")).opaque == {"reasoning": "Hm."}
+    blocks = [{"type": "reasoning.text", "text": "Hm."}]
+    signed = joined(delta(reasoning="Hm.", reasoning_details=blocks))
+    assert signed.opaque == {"reasoning_details": blocks}

@@ -47,7 +47,9 @@ def next_compaction(agent: Agent, window: int | None) -> events.ContextPruned | 
     start = _start_of_recent(history, turns, recent)
     if turns and agent.conversation.compaction is None:
         limit = max(recent // max(len(history[turns[-1]].calls), 1), 500)
-        event = events.ContextPruned(agent=agent.name, through=min(start, turns[-1]), limit=limit)
+        event = events.ContextPruned(
+            agent=agent.name, through=min(start, turns[-1]), limit=limit, keeps_reasoning=True
+        )
         if size(pruned(history, event)) < _WORTHWHILE * size(history):
             return event
     if turns and size(history[turns[-1] :]) <= 2 * recent:

@@ -20,6 +20,7 @@ from workbench.text import clip
 _STUB = "[This output was dropped to make room. Make the call again if you need it.]"
 _DECLINED = "Not run: it came after the plan, and was not handed to a task."
 _USER_MESSAGES_KEPT = 10
+_PLAIN_REASONING = ("reasoning", "reasoning_content")
 
 
 class CompactionLevel(Enum):
@@ -116,10 +117,19 @@ class Conversation:
         self.messages += messages
         self.characters += sum(message.size for message in messages)
 
-    def compact(self, messages: list[Message], level: CompactionLevel) -> None:
+    def compact(
+        self, messages: list[Message], event: events.ContextPruned | events.ContextSummarised
+    ) -> None:
         """Replace the messages. Signed reasoning goes too, as it was signed for the old ones."""
-        self.messages, self.characters, self.compaction = [], 0, level
-        self.add(*(m.model_copy(update={"opaque": None}) if m.opaque else m for m in messages))
+        is_pruned = isinstance(event, events.ContextPruned)
+        self.compaction = CompactionLevel.PRUNED if is_pruned else CompactionLevel.SUMMARISED
+        self.messages, self.characters = [], 0
+        fields = _PLAIN_REASONING if event.keeps_reasoning else ()
+        for message in messages:
+            if message.opaque:
+                kept = {name: value for name, value in message.opaque.items() if name in fields}
+                message = message.model_copy(update={"opaque": kept or None})
+            self.add(message)
 
     def estimate_tokens(self, characters: int) -> int:
         """Return a high estimate of the tokens in a request of this many characters."""
@@ -246,7 +256,7 @@ class Agent:
                 self.conversation.compaction = None
                 self.conversation.overflows += 1
             case events.ContextPruned():
-                self.conversation.compact(pruned(self.history, event), CompactionLevel.PRUNED)
+                self.conversation.compact(pruned(self.history, event), event)
                 self._keep_results(lambda index: self.history[index].text != _STUB)
                 self.seen.note_compaction(seq)
             case events.ContextSummarised():
@@ -297,7 +307,7 @@ class Agent:
         first_kept = len(self.history) - event.kept
         summary = Message(role="user", text=event.text)
         messages = [self.history[0], summary, *self.history[first_kept:]]
-        self.conversation.compact(messages, CompactionLevel.SUMMARISED)
+        self.conversation.compact(messages, event)
         self._keep_results(lambda index: index >= first_kept, shift=2 - first_kept)
         if inherited := self.conversation.inherited:
             kept = inherited.length - first_kept

@@ -24,9 +24,9 @@ from workbench.errors import WorkbenchError
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
     examples=(
-        'run "Add a --verbose flag" --model openai/gpt-5',
+        'run "Add a --verbose flag" --model openai/gpt-5.5',
         "demo                  # see it all work, with no key",
-        "--model openai/gpt-5  # the terminal UI",
+        "--model openai/gpt-5.5  # the terminal UI",
     ),
     sections={
         "Run": (screen.open_, *run.COMMANDS),

@@ -11,7 +11,7 @@ from workbench.cli.usage import command
 from workbench.config.options import RunFlags
 
 
-@command("doctor", "doctor --model openai/gpt-5", "doctor --quick")
+@command("doctor", "doctor --model openai/gpt-5.5", "doctor --quick")
 @click.option("--quick", is_flag=True, help="Call no model, and run no test.")
 @options.run_flags
 @options.as_json

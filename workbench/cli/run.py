@@ -16,7 +16,7 @@ from workbench.errors import Busy
 
 @command(
     'run "Add a --verbose flag"',
-    'run "Fix the parser" --model openai/gpt-5 --test "pytest -q"',
+    'run "Fix the parser" --model openai/gpt-5.5 --test "pytest -q"',
     'run "Document it too" --in last',
     'run "Rename Stack to Pile" --yes --budget 2 --json',
 )
@@ -137,7 +137,7 @@ def step(
     return run_here(found, found.step_options(agent, yes=yes, trust=trust), as_json=as_json)
 
 
-@command("fork last --at 57", "fork last --at 57 --model openai/gpt-5")
+@command("fork last --at 57", "fork last --at 57 --model openai/gpt-5.5")
 @options.session
 @click.option("--at", "seq", metavar="SEQ", type=int, required=True, help="The last shared event.")
 @click.option("--model", metavar="M", help="Another model, for every role.")

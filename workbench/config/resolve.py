@@ -153,7 +153,7 @@ def models_of(settings: Settings, runbook: Runbook) -> set[str]:
             if not (model := own or settings.model_for(role)):
                 raise WorkbenchError(
                     f"No model is set for the {role}.",
-                    "Give one with --model, such as `--model anthropic/claude-sonnet-4-5`, or set "
+                    "Give one with --model, such as `--model anthropic/claude-sonnet-5-5`, or set "
                     f"WORKBENCH_MODEL, or `model` in {config_folder() / 'config.toml'}. "
                     "`workbench demo` needs none.",
                 )

@@ -170,6 +170,8 @@ class ContextPruned(Event):
 
     through: int
     limit: int
+    keeps_reasoning: bool | None = None
+    """Whether reasoning that is not signed stays. In older logs, all reasoning is dropped."""
 
 
 class ContextSummarised(Event):
@@ -182,3 +184,5 @@ class ContextSummarised(Event):
     limit: int
     """The length to which each unsent message is truncated."""
     usage: Usage | None = None
+    keeps_reasoning: bool | None = None
+    """As in `ContextPruned`."""

@@ -45,6 +45,12 @@ def unsigned(message: dict[str, Any]) -> Json:
     return plain
 
 
+def with_reasoning(message: Json) -> Json:
+    """Give blank reasoning to a reply that has none, such as one that another model wrote."""
+    is_lacking = message["role"] == "assistant" and not message.get("reasoning_content")
+    return message | {"reasoning_content": " "} if is_lacking else message
+
+
 class _Ids:
     """The tool call ids to send in one request.
 

@@ -12,7 +12,7 @@ from contextlib import aclosing
 from dataclasses import replace
 
 from workbench.models import litellm, scripted
-from workbench.models.chat_format import Json, unsigned
+from workbench.models.chat_format import Json, unsigned, with_reasoning
 from workbench.models.errors import ProviderError, Refused
 from workbench.models.model import OPENAI, RESPONSES, Model
 from workbench.models.prices import priced
@@ -53,6 +53,7 @@ class ModelClient:
         self._transports: dict[Model, Transport] = {}
         self._not_before: dict[Model, float] = {}
         self._redirected: dict[Model, Model] = {}
+        self._want_reasoning: set[Model] = set()
         self._unsigned: dict[str, set[int]] = {}
         """For each agent, the messages whose signatures the provider has refused."""
 
@@ -101,6 +102,8 @@ class ModelClient:
         if error.wants_responses_api and request.model.uses_chat_api:
             name = RESPONSES + request.model.name.removeprefix(OPENAI)
             self._redirected[request.model] = replace(request.model, name=name)
+        if error.wants_reasoning:
+            self._want_reasoning.add(request.model)
         # A signature can be bound to the account, to the tools and to every earlier message.
         if error.refuses_signatures:
             self._unsigned[request.agent] = set(map(_fingerprint, request.messages))
@@ -109,6 +112,8 @@ class ModelClient:
         messages = request.messages
         if refused := self._unsigned.get(request.agent):
             messages = [unsigned(m) if _fingerprint(m) in refused else m for m in messages]
+        if request.model in self._want_reasoning:
+            messages = list(map(with_reasoning, messages))
         model = self._redirected.get(request.model, request.model)
         return replace(request, model=model, messages=messages)
 

@@ -81,9 +81,13 @@ _NO_CREDIT = re.compile(
 
 _BAD_SIGNATURE = re.compile(
     r"invalid .?signature.? in .?thinking|thinking.{0,80}cannot be modified"
-    r"|(corrupted|invalid) thought.signature|encrypted content.{0,200}could not be",
+    r"|(corrupted|invalid) thought.signature|encrypted content.{0,200}could not be"
+    r"|items are not persisted when|reasoning(_content)?\W{1,4}is (unsupported|not permitted)",
     re.IGNORECASE,
 )
+
+
+_NO_REASONING = re.compile(r"reasoning_content.{0,60}(must be passed back|is missing)")
 
 
 _ONLY_RESPONSES = re.compile(r"(supported in|use|via) (the )?(/?v1/responses|Responses API)")
@@ -118,6 +122,7 @@ class ProviderError(Exception):
         """The size of the context window in tokens, if the provider stated it."""
         self.lacks_credit = status == 402 or bool(_NO_CREDIT.search(message))
         self.refuses_signatures = bool(_BAD_SIGNATURE.search(message))
+        self.wants_reasoning = bool(_NO_REASONING.search(message))
         self.wants_responses_api = bool(_ONLY_RESPONSES.search(message))
         self._is_untrusted = "CERTIFICATE_VERIFY_FAILED" in message
         self._is_final = is_final or self._is_untrusted

@@ -6,22 +6,22 @@ import asyncio
 import logging
 import os
 import re
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from functools import cache
 from typing import Any, ClassVar
 from weakref import WeakSet
 
 from workbench.errors import WorkbenchError
-from workbench.models.errors import ProviderError
-from workbench.models.model import RESPONSES, Model
+from workbench.models.errors import ProviderError, Refused
+from workbench.models.litellm_request import AZURE_KEYS, OLLAMA, arguments_for, routed
+from workbench.models.model import Model
+from workbench.models.proxies import spell_out_exemption
 from workbench.models.transport import ModelRequest
 
 _SENT_BACK = ("thinking_blocks", "reasoning_items", "provider_specific_fields")
-_WANT_REASONING_BACK = ("deepseek/", "moonshot/")
-_SIGNED = ("bedrock", "sagemaker", "vertex_ai")
-"""The providers whose requests are authorised by the cloud's own credentials."""
-_OLLAMA = "ollama_chat/"
+_WANT_REASONING_BACK = ("deepseek/", "moonshot/", "hosted_vllm/", OLLAMA)
+_AZURE_CREDENTIALS = (*AZURE_KEYS, "AZURE_AD_TOKEN", "AZURE_CLIENT_ID")
 _CLASS_NAMES = re.compile(r"^((litellm\.)?(?!ContextWindow)\w+Error: )+|\.? Handle with `litellm.*")
 
 
@@ -49,18 +49,21 @@ def check_access(model: Model) -> None:
     except litellm.BadRequestError as error:
         raise WorkbenchError(
             f"litellm does not know which provider serves '{model.name}'.",
-            "Write it as PROVIDER/NAME, such as anthropic/claude-sonnet-4-5 or ollama_chat/qwen3.",
+            "Write it as PROVIDER/NAME, such as anthropic/claude-sonnet-5-5 or ollama_chat/qwen3.",
         ) from error
-    missing = (
-        []
-        if model.api_base or model.read_key()
-        else litellm.validate_environment(model.name)["missing_keys"]
-    )
-    # Addresses have defaults, and cloud credentials can come from files that it does not look at.
-    if keys := [name for name in missing if name.endswith("_API_KEY")]:
+    if not (model.api_base or model.read_key()) and (keys := _missing_keys(litellm, model.name)):
         raise WorkbenchError(
             f"{model.name} needs a key.", f"Set {' or '.join(keys)} in your environment."
         )
+
+
+def _missing_keys(litellm: Any, name: str) -> Sequence[str]:
+    """Return the variables of which one must be set, or none if there is a key."""
+    if name.startswith("azure/"):  # litellm accepts all of these, but looks only for the first
+        return () if any(map(os.environ.get, _AZURE_CREDENTIALS)) else _AZURE_CREDENTIALS
+    # Addresses have defaults, and cloud credentials can come from files that it does not look at.
+    missing = litellm.validate_environment(name)["missing_keys"]
+    return [variable for variable in missing if variable.endswith("_API_KEY")]
 
 
 class LiteLLMTransport:
@@ -73,21 +76,25 @@ class LiteLLMTransport:
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[object]:
         litellm = await asyncio.to_thread(_litellm)
-        model, chunks = _routed(request.model.name), []
+        model, chunks = routed(request.model.name), []
+        if request.model.api_base:
+            spell_out_exemption(request.model.api_base)
         try:
-            stream = await litellm.acompletion(**self._arguments(litellm, model, request))
+            stream = await litellm.acompletion(**arguments_for(litellm, request))
             async with aclosing(stream):
                 async for chunk in stream:
                     chunks.append(chunk)
                     yield _plain_chunk(model, chunk)
             yield await asyncio.to_thread(_closing_chunk, litellm, model, request, chunks)
+        except ProviderError:
+            raise
         except Exception as error:  # litellm's errors share no base class of its own
             raise _provider_error(litellm, error) from error
 
     async def context_window(self) -> int | None:
         litellm = await asyncio.to_thread(_litellm)
         # Ollama's window is a setting of the server, and mostly far below the model's own.
-        if _routed(self._model.name).startswith(_OLLAMA):
+        if routed(self._model.name).startswith(OLLAMA):
             return None
         # Not `get_model_info`, which asks some providers over the network.
         model = self._model.name.replace("/responses/", "/")
@@ -100,67 +107,13 @@ class LiteLLMTransport:
         if _litellm.cache_info().currsize and not self._open:
             await _litellm().close_litellm_async_clients()
 
-    def _arguments(self, litellm: Any, model: str, request: ModelRequest) -> dict[str, object]:
-        arguments: dict[str, object] = {
-            "model": model,
-            "messages": request.messages,
-            "tools": request.tools or None,
-            "api_base": self._model.api_base,
-            "extra_headers": request.headers,
-            "stream": True,
-            "stream_options": {"include_usage": True},
-            "timeout": self._model.timeout,
-            "reasoning_effort": self._model.effort,
-            "max_tokens": self._model.max_output_tokens,
-            "max_retries": 0,
-            "drop_params": True,
-        }
-        provider = litellm.get_llm_provider(model, api_base=self._model.api_base)[1]
-        if "claude" in model:
-            arguments["cache_control_injection_points"] = _cache_points(request)
-        if provider in ("openai", "azure") and request.tools:
-            # The Responses API is strict unless told otherwise, and then no argument is optional.
-            arguments["tools"] = [
-                tool | {"function": tool["function"] | {"strict": False}} for tool in request.tools
-            ]
-        if key := self._model.read_key():
-            arguments["api_key"] = key
-        elif self._model.has_own_endpoint and not provider.startswith(_SIGNED):
-            arguments["api_key"] = "none"  # or else litellm would send it the provider's usual key
-        elif provider == "openai" and self._model.api_base and not os.environ.get("OPENAI_API_KEY"):
-            arguments["api_key"] = "none"  # a local server needs none, but litellm does
-        if model.startswith(RESPONSES):  # litellm does not stream from one that is not listed
-            listing = {"litellm_provider": provider, "mode": "responses"}
-            litellm.model_cost.setdefault(model.removeprefix(RESPONSES), listing)
-        if provider == "ollama_chat":
-            # Otherwise it silently drops the oldest messages, the task among them, to fit.
-            arguments["extra_body"] = {"truncate": False, "shift": False}
-            # litellm asks the server about a model that is not listed, and blocks meanwhile.
-            litellm.model_cost.setdefault(model, {"litellm_provider": provider, "mode": "chat"})
-        return arguments | self._model.extra
-
-
-def _cache_points(request: ModelRequest) -> list[dict[str, object]]:
-    """Mark the system prompt, the point where the conversation was inherited, and its end.
-
-    Anthropic looks for a cached prefix only at a marker and at the 20 blocks before it.
-    """
-    ends = [request.cached - 1, -1] if request.cached else [-1]
-    system: dict[str, object] = {"location": "message", "role": "system"}
-    return [system, *[{"location": "message", "index": end} for end in ends]]
-
-
-def _routed(model: str) -> str:
-    """Replace `ollama/`, under which litellm only imitates tool calls by prompting for JSON."""
-    return re.sub("^ollama/", _OLLAMA, model)
-
 
 def _plain_chunk(model: str, chunk: Any) -> object:
     plain = chunk.model_dump(include={"choices"}, warnings=False)
     if not model.startswith(_WANT_REASONING_BACK):
         # litellm gives everyone's reasoning the name that `Reply` sends back, and some refuse that.
         for choice in plain["choices"]:
-            choice["delta"]["reasoning"] = choice["delta"].pop("reasoning_content", None)
+            choice["delta"]["unsent_reasoning"] = choice["delta"].pop("reasoning_content", None)
     return plain
 
 
@@ -188,6 +141,8 @@ def _provider_error(litellm: Any, error: Exception) -> ProviderError:
     headers = headers or getattr(getattr(error, "response", None), "headers", None)
     cause = getattr(error, "original_exception", None) or error
     message, status = _CLASS_NAMES.sub("", str(cause)), getattr(cause, "status_code", None)
+    if isinstance(cause, litellm.ContentPolicyViolationError):
+        return Refused(f"The provider's content filter stopped the request: {message}")
     # For these it makes a status up: 500, 408, and 400 for a failure inside Ollama's stream.
     is_made_up = isinstance(cause, litellm.APIConnectionError | litellm.Timeout)
     if is_made_up or "unexpected response from Ollama" in message or not isinstance(status, int):

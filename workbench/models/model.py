@@ -21,7 +21,7 @@ LOCAL_STALL_SECONDS = 1800
 @dataclass(frozen=True)
 class Model:
     name: str
-    """A litellm name such as `openai/gpt-5`, `script:FILE`, or `acp:NAME` for a hosted agent."""
+    """A litellm name such as `openai/gpt-5.5`, `script:FILE`, or `acp:NAME` for a hosted agent."""
     api_base: str | None = None
     """The address of its server, or None for the provider's usual one."""
     context_window: int | None = field(default=None, compare=False)

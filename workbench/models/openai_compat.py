@@ -9,9 +9,10 @@ from collections.abc import AsyncGenerator
 import httpx
 
 from workbench.errors import WorkbenchError
+from workbench.models.catalog import listing
+from workbench.models.effort import effort_for
 from workbench.models.errors import MAX_ERROR_LENGTH, ProviderError
 from workbench.models.model import Model
-from workbench.models.prices import listing
 from workbench.models.proxies import proxy_for
 from workbench.models.stream import MAX_REPLY, too_long
 from workbench.models.transport import ModelRequest
@@ -47,10 +48,14 @@ class OpenAICompatTransport:
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[object]:
         model = request.model
-        is_openai = listing(model.name) if model.max_output_tokens else False
+        is_openai = bool(listing(model.name))
         # OpenAI's current models refuse the older name, and many other servers ignore the newer.
         limit = "max_completion_tokens" if is_openai else "max_tokens"
-        options = {"reasoning_effort": model.effort, limit: model.max_output_tokens}
+        options = {
+            "reasoning_effort": effort_for(model),
+            limit: model.max_output_tokens,
+            "prompt_cache_key": is_openai and request.cache_key,  # other servers may refuse it
+        }
         body = {
             **{name: value for name, value in options.items() if value},
             **model.extra,

@@ -2,14 +2,9 @@
 
 from __future__ import annotations
 
-import json
-from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
-from typing import Any
-
 from workbench.events.messages import Usage
 from workbench.events.profiles import Price
+from workbench.models.catalog import listing
 from workbench.models.model import Model
 
 _MILLION = 1_000_000
@@ -30,18 +25,6 @@ def priced(model: Model, usage: Usage) -> Usage:
     return usage.model_copy(update={"cost_usd": cost / _MILLION})
 
 
-def listing(name: str) -> dict[str, Any]:
-    """Return what litellm lists for a model, which is nothing if it does not know the model."""
-    name = name.replace("/responses/", "/")
-    provider, _, bare = name.partition("/")
-    found = _listings().get(name) or _listings().get(bare, {})
-    return (
-        found
-        if name in _listings() or found.get("litellm_provider", "").startswith(provider)
-        else {}
-    )
-
-
 def _listed_price(name: str) -> Price | None:
     fields = ("input_cost_per_token", "output_cost_per_token", "cache_read_input_token_cost")
     fresh, output, cached = (listing(name).get(field) for field in fields)
@@ -50,13 +33,3 @@ def _listed_price(name: str) -> Price | None:
     return Price(
         input=fresh * _MILLION, output=output * _MILLION, cached=cached and cached * _MILLION
     )
-
-
-@cache
-def _listings() -> dict[str, dict[str, Any]]:
-    """Read litellm's list without importing litellm, which takes seconds."""
-    spec = find_spec("litellm")
-    assert spec and spec.origin
-    file = Path(spec.origin).with_name("model_prices_and_context_window_backup.json")
-    listings: dict[str, dict[str, Any]] = json.loads(file.read_bytes())
-    return listings

@@ -56,7 +56,9 @@ class _Delta(Value):
     tool_calls: list[_CallDelta] | None = None
     reasoning: str | None = None
     reasoning_content: str | None = None
-    """Servers that use this field, such as DeepSeek, expect it back in later requests."""
+    """Servers expect reasoning back in the field that they sent it in, of these two."""
+    unsent_reasoning: str | None = None
+    """Reasoning that the provider does not want back. This field is set by a transport."""
     reasoning_details: list[Json] | None = None
     """OpenRouter's format for signed reasoning."""
 
@@ -135,6 +137,7 @@ class Reply:
         self.size = 0
         self._text: list[str] = []
         self._reasoning: list[str] = []
+        self._reasoning_content: list[str] = []
         self._refusal: list[str] = []
         self._details: list[Json] = []
         self._opaque: Json = {}
@@ -169,7 +172,9 @@ class Reply:
     def opaque(self) -> Json | None:
         """Return the data that the provider expects back with this reply in later requests."""
         reasoning: Json = {
-            "reasoning_content": _joined(self._reasoning),
+            # OpenRouter repeats here what its signed blocks hold.
+            "reasoning": "" if self._details else _joined(self._reasoning),
+            "reasoning_content": _joined(self._reasoning_content),
             "reasoning_details": list(self._details),
         }
         opaque = self._opaque | {name: value for name, value in reasoning.items() if value}
@@ -196,8 +201,9 @@ class Reply:
         return delta.text
 
     def _add_reasoning(self, delta: _Delta) -> None:
-        self._extend(self._reasoning, delta.reasoning_content)
-        self._count(delta.reasoning)
+        self._extend(self._reasoning, delta.reasoning)
+        self._extend(self._reasoning_content, delta.reasoning_content)
+        self._count(delta.unsent_reasoning)
         for part in delta.content if isinstance(delta.content, list) else ():
             self._count(str(part.thinking or ""))
         for detail in delta.reasoning_details or ():

@@ -35,7 +35,7 @@ _ERRORS = {
 
 
 class Anthropic(Format):
-    model = "anthropic/claude-sonnet-4-5"
+    model = "anthropic/claude-haiku-4-5"
     path = "/v1/messages"
     keep_alive = event("ping")
 
@@ -43,8 +43,10 @@ class Anthropic(Format):
         return headers.get("x-api-key")
 
     def check(self, body):
-        only(body, "model messages system tools max_tokens stream thinking", "request")
-        require(0 < body.get("max_tokens", 0) <= 64000, "max_tokens: missing or out of range")
+        only(
+            body, "model messages system tools max_tokens stream thinking output_config", "request"
+        )
+        require(0 < body.get("max_tokens", 0) <= 128000, "max_tokens: missing or out of range")
         require(json.dumps(body).count('"cache_control"') <= 4, "more than 4 cache_control blocks")
         for tool in body.get("tools", ()):
             only(tool, "type name description input_schema cache_control", "tools")
@@ -120,7 +122,9 @@ class Anthropic(Format):
             frames += [event("content_block_delta", index=index, delta=delta) for delta in deltas]
             frames.append(event("content_block_stop", index=index))
         reason = "tool_use" if turn.calls else "end_turn"
-        reason = "max_tokens" if turn.finish_reason == "length" else reason
+        reason = {"length": "max_tokens", "content_filter": "refusal"}.get(
+            turn.finish_reason, reason
+        )
         ending = {"stop_reason": reason, "stop_sequence": None}
         return frames, [
             event("message_delta", delta=ending, usage={"output_tokens": OUTPUT_TOKENS}),

@@ -9,6 +9,7 @@ from workbench.events.messages import Message
 from workbench.models.chat_format import to_chat_format
 from workbench.models.client import ModelClient
 from workbench.models.errors import ProviderError
+from workbench.models.litellm import _litellm
 from workbench.models.model import Model
 from workbench.models.transport import ModelRequest
 
@@ -26,6 +27,13 @@ class Asker:
         self.run(self.client.close())
         self._runner.close()
 
+    def reconnect(self):
+        """Drop every connection, so that new ones are made as the environment now says."""
+        self.run(self.client.close())
+        _litellm().in_memory_llm_clients_cache.flush_cache()
+        vars(_litellm()).pop("module_level_aclient", None)
+        self.client = ModelClient()
+
     def model(self, name):
         return Model(name, self._api_base)
 
@@ -33,11 +41,13 @@ class Asker:
         return self._runner.run(coroutine)
 
     async def asking(self, model, messages=OPENING, tools=(Finish,), agent="coder"):
+        model = model if isinstance(model, Model) else self.model(model)
         request = ModelRequest(
-            self.model(model),
+            model,
             agent,
-            to_chat_format(messages, model),
+            to_chat_format(messages, model.name),
             [tool.definition().as_chat_tool() for tool in tools],
+            cache_key="shared",
         )
         return await self.client.reply(request, self.shown.append, self.waits.append)
 

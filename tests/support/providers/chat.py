@@ -18,17 +18,18 @@ from tests.support.providers.format import (
 
 class Chat(Format):
     model = "openai/scripted"
-    path = "/chat/completions"
+    path = "(/openai/.+)?/chat/completions"
 
     def check(self, body):
-        only(body, "model messages tools stream stream_options usage", "request")
+        options = "reasoning_effort thinking prompt_cache_key"
+        only(body, f"model messages tools stream stream_options usage {options}", "request")
         require(body.get("tools") != [], "tools: empty array")
         for tool in body.get("tools", ()):
             matches(r"[\w-]{1,64}", tool["function"]["name"], "tools.function.name")
             check_schema(tool["function"]["parameters"], tool["function"]["name"])
         for message in body["messages"]:
-            fields = "role content tool_calls tool_call_id reasoning_content reasoning_details"
-            only(message, fields, "message")
+            fields = "reasoning reasoning_content reasoning_details"
+            only(message, f"role content tool_calls tool_call_id {fields}", "message")
             for call in message.get("tool_calls") or ():
                 only(call, "id type function", "tool_calls")
                 matches(".{1,40}", call["id"], "tool_calls.id")

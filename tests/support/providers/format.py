@@ -23,7 +23,7 @@ class Format:
     keep_alive = ": still here\n\n"
 
     def key_in(self, headers):
-        return headers.get("Authorization", "").removeprefix("Bearer ")
+        return headers.get("api-key") or headers.get("Authorization", "").removeprefix("Bearer ")
 
     def check(self, body):
         """Raise a `Refusal` for a request that the provider would answer with a 400."""

@@ -89,7 +89,9 @@ class Gemini(Format):
             "totalTokenCount": INPUT_TOKENS + OUTPUT_TOKENS,
         }
         last = {"text": ""} if turn.calls else {"text": ""} | signed
-        reason = "MAX_TOKENS" if turn.finish_reason == "length" else "STOP"
+        reason = {"length": "MAX_TOKENS", "content_filter": "SAFETY"}.get(
+            turn.finish_reason, "STOP"
+        )
         so_far = {"promptTokenCount": INPUT_TOKENS, "totalTokenCount": INPUT_TOKENS}
         ending = chunk([last], usage, finishReason=reason)
         return [chunk([part], so_far) for part in parts], [ending]

@@ -23,15 +23,16 @@ _FIELDS = {
     "function_call": "call_id name arguments status",
     "function_call_output": "call_id output status",
 }
+_INCOMPLETE = {"length": "max_output_tokens", "content_filter": "content_filter"}
 
 
 class Responses(Format):
     model = "openai/responses/gpt-5-codex"
-    path = "/responses"
+    path = "(/openai(/v1)?)?/responses"
 
     def check(self, body):
         fields = "model input instructions tools stream store include reasoning max_output_tokens"
-        only(body, fields, "request")
+        only(body, f"{fields} prompt_cache_key", "request")
         for tool in body.get("tools", ()):
             only(tool, "type name description parameters strict", "tools")
             matches(r"[a-zA-Z0-9_-]{1,64}", tool["name"], "tools.name")
@@ -88,10 +89,11 @@ class Responses(Format):
             "output_tokens_details": {"reasoning_tokens": 20},
             "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
         }
-        status = "incomplete" if turn.finish_reason == "length" else "completed"
+        cause = _INCOMPLETE.get(turn.finish_reason)
+        status = "incomplete" if cause else "completed"
         response |= {"status": status, "output": output, "usage": usage}
-        if status == "incomplete":
-            response["incomplete_details"] = {"reason": "max_output_tokens"}
+        if cause:
+            response["incomplete_details"] = {"reason": cause}
         return frames, [event(f"response.{status}", response=response)]
 
     def error(self, status, message):

@@ -11,8 +11,9 @@ from urllib.parse import unquote, urlsplit
 
 from tests.support.model import finish
 from tests.support.providers.anthropic import Anthropic
+from tests.support.providers.bedrock import Bedrock
 from tests.support.providers.chat import Chat
-from tests.support.providers.format import KEY, Format, Refusal, require
+from tests.support.providers.format import KEY, Format, Refusal, data, require
 from tests.support.providers.gemini import Gemini
 from tests.support.providers.ollama import Ollama
 from tests.support.providers.responses import Responses
@@ -24,6 +25,7 @@ FORMATS = CHAT, ANTHROPIC, GEMINI, OLLAMA, RESPONSES = (
     Ollama(),
     Responses(),
 )
+BEDROCK = Bedrock()
 
 
 @dataclass(frozen=True)
@@ -53,12 +55,22 @@ class Raw:
     content_type: str = "text/event-stream"
 
 
+def stream_of(*deltas, usage=None):
+    choices = [{"delta": delta} for delta in deltas] + [{"delta": {}, "finish_reason": "stop"}]
+    head = {"id": "1", "object": "chat.completion.chunk", "created": 1, "model": "any"}
+    chunks = [head | {"choices": [{"index": 0} | choice]} for choice in choices]
+    chunks += [head | {"choices": [], "usage": usage}] if usage else []
+    return Raw([*(data(chunk).encode() for chunk in chunks), b"data: [DONE]\n\n"])
+
+
 @dataclass(frozen=True)
 class Seen:
     format: Format
     agent: str
     body: dict
     at: float
+    path: str
+    headers: object
 
     @property
     def text(self):
@@ -75,7 +87,7 @@ class Providers:
         self.faults = []
         """Each rule that a request broke."""
         self.closed = threading.Event()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.providers = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
@@ -84,6 +96,11 @@ class Providers:
         self.closed.set()
         self._server.shutdown()
         self._server.server_close()
+
+    def use_tls(self, context):
+        """Serve over TLS from now on, and return the new address."""
+        self._server.tls = context
+        return self.url.replace("http", "https")
 
     def seen(self, agent):
         return [request for request in self.requests if request.agent == agent]
@@ -102,6 +119,16 @@ class Providers:
         return len(self.script["planner"])
 
 
+class _Server(ThreadingHTTPServer):
+    tls = None
+
+    def get_request(self):
+        connection, address = super().get_request()
+        if self.tls:
+            connection = self.tls.wrap_socket(connection, server_side=True)
+        return connection, address
+
+
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -113,13 +140,15 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         providers, path = self.server.providers, urlsplit(self.path).path
         content = self.rfile.read(int(self.headers["Content-Length"]))
-        format = next((f for f in FORMATS if re.fullmatch(f.path, path)), None)
+        format = next((f for f in (*FORMATS, BEDROCK) if re.fullmatch(f.path, path)), None)
         if format is None:
             providers.faults.append(f"nothing is served at {path}")
             self._refuse(CHAT, Refuse(404, "Not found."))
             return
         agent = unquote(self.headers.get("X-Workbench-Agent", ""))
-        request = Seen(format, agent, json.loads(content), time.monotonic())
+        request = Seen(
+            format, agent, json.loads(content), time.monotonic(), self.path, self.headers
+        )
         providers.requests.append(request)
         match self._objection(request) or (providers.mishaps and providers.mishaps.pop(0)):
             case Refuse() as refusal:
@@ -136,7 +165,10 @@ class _Handler(BaseHTTPRequestHandler):
             return Refuse(401, "The API key is not valid.")
         try:
             require(_is_strict_json(request.body), "The request body is not valid JSON.")
-            require(request.body.get("stream", request.format is GEMINI), "Only streams here.")
+            require(
+                request.body.get("stream", request.format in (GEMINI, BEDROCK)),
+                "Only streams here.",
+            )
             request.format.check(request.body)
         except Refusal as refusal:
             self.server.providers.faults.append(str(refusal))

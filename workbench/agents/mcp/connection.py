@@ -13,6 +13,7 @@ from typing import IO, Any
 import httpx2
 from mcp import Client, StdioServerParameters, stdio_client, types
 from mcp.client.streamable_http import streamable_http_client
+from pydantic import ValidationError
 
 from workbench.agents.external import McpServer, expand_variables
 from workbench.agents.tools.base import Attachment, ToolDefinition, ToolError, ToolResult
@@ -32,6 +33,9 @@ class McpConnection:
         self._errors = TemporaryFile("w+", errors="replace")  # noqa: SIM115 - `close` closes it
         self._client: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
         self._is_done = asyncio.Event()
+        self._has_listed = False
+        self._status = 0
+        """The HTTP status of the latest request, which the SDK leaves out of its errors."""
         # The SDK's connection must be opened and closed by one task.
         self._owner = asyncio.create_task(self._hold())
 
@@ -51,6 +55,7 @@ class McpConnection:
                         break
         except Exception as error:
             raise await self._failure("did not start", error) from error
+        self._has_listed = True
         return [ToolDefinition(t.name, t.description or "", t.input_schema) for t in found]
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> ToolResult:
@@ -63,17 +68,22 @@ class McpConnection:
                 return ToolResult(
                     "The server did not answer in time. The call may have acted.", False
                 )
+            if isinstance(error, ValidationError):
+                return ToolResult(
+                    "The server's answer was not valid. The call may have acted.", False
+                )
             if getattr(error, "code", types.CONNECTION_CLOSED) != types.CONNECTION_CLOSED:
                 return ToolResult(
-                    f"The server refused the call: {one_line(str(error), 1000)}", False
+                    f"The server refused the call: {one_line(self._cause(error), 1000)}", False
                 )
             raise await self._failure(
                 "failed during the call, which may have acted", error
             ) from error
         parts = [_text_of(block) for block in result.content]
-        text = "\n".join(parts) or json.dumps(result.structured_content)
+        if not _is_repeated(result.structured_content, parts):
+            parts.append(json.dumps(result.structured_content, ensure_ascii=False))
         attachments = tuple(filter(None, map(_attachment_of, result.content)))
-        return ToolResult(printable(text), not result.is_error, attachments)
+        return ToolResult(printable("\n".join(parts)), not result.is_error, attachments)
 
     async def close(self) -> None:
         self._is_done.set()
@@ -85,7 +95,9 @@ class McpConnection:
     async def _hold(self) -> None:
         try:
             async with AsyncExitStack() as stack:
-                client = Client(await self._transport(stack, self._errors))
+                transport = await self._transport(stack, self._errors)
+                # A model can read a result that breaks its `outputSchema` as well as any other.
+                client = Client(transport, validate_tool_results=False)
                 self._client.set_result(await stack.enter_async_context(client))
                 await self._is_done.wait()
         except Exception as error:
@@ -97,7 +109,11 @@ class McpConnection:
         server = self._server
         if server.url:
             timeout = httpx2.Timeout(server.timeout, connect=15)
-            http = httpx2.AsyncClient(headers=expand_variables(server.headers), timeout=timeout)
+            http = httpx2.AsyncClient(
+                headers=expand_variables(server.headers),
+                timeout=timeout,
+                event_hooks={"response": [self._note_status]},
+            )
             return streamable_http_client(
                 server.url, http_client=await stack.enter_async_context(http)
             )
@@ -113,6 +129,26 @@ class McpConnection:
         )
         return stdio_client(launch, errors)  # type: ignore[arg-type]
 
+    async def _note_status(self, response: httpx2.Response) -> None:
+        if response.request.method == "POST":
+            self._status = response.status_code
+
+    def _cause(self, error: BaseException) -> str:
+        if isinstance(error, TimeoutError):
+            return "It did not answer in time"
+        if self._status in (401, 403):
+            return (
+                f"It refused access (HTTP {self._status}). Check the token in its `headers`; "
+                "OAuth is not supported"
+            )
+        if self._status in (404, 405) and not self._has_listed:
+            return (
+                f"Its `url` does not speak streamable HTTP (HTTP {self._status}). The older SSE "
+                "transport is not supported: if the address ends in /sse, try /mcp"
+            )
+        status = f" (HTTP {self._status})" if self._status >= 400 else ""
+        return (str(error) or type(error).__name__) + status
+
     async def _failure(self, what: str, error: BaseException) -> ToolError:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
@@ -120,9 +156,8 @@ class McpConnection:
         if not self._errors.closed:
             self._errors.seek(0)
             stderr = one_line(last(self._errors.read(), 300), 300)
+        cause = one_line(self._cause(error), 300).rstrip(".")
         await self.close()
-        cause = "It did not answer in time" if isinstance(error, TimeoutError) else str(error)
-        cause = one_line(cause or type(error).__name__, 300).rstrip(".")
         said = f" It last said: {stderr}" if stderr else ""
         return ToolError(f"The MCP server '{self._name}' {what}. {cause}.{said}")
 
@@ -131,6 +166,23 @@ def _text_of(block: object) -> str:
     text = getattr(block, "text", None) or getattr(getattr(block, "resource", None), "text", None)
     kind, address = getattr(block, "type", "content"), getattr(block, "uri", None)
     return str(text or address or f"[{kind}, which is not text]")
+
+
+def _is_repeated(structured: object, texts: list[str]) -> bool:
+    """Return whether a result's text already says all that its structured content does."""
+    if structured is None or not texts:
+        return structured is None
+    if isinstance(structured, dict) and structured.keys() == {"result"}:
+        structured = structured["result"]  # this is how servers wrap what is not an object
+    values = list(map(_parsed, texts))
+    return structured in (texts, values, *texts, *values)
+
+
+def _parsed(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
 
 
 def _attachment_of(block: object) -> Attachment | None:

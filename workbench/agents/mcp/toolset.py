@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import asyncio
 import json
-import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
 
 from workbench.agents.external import McpServer
+from workbench.agents.mcp.definitions import adapted
 from workbench.agents.tools.base import ToolDefinition, ToolError, ToolResult
 from workbench.agents.tools.external import FindTools, UseTool
 from workbench.events.roles import is_mcp
-from workbench.text import clip
 
 if TYPE_CHECKING:
     from workbench.agents.mcp.connection import McpConnection
@@ -118,11 +117,4 @@ class _Server:
         except ToolError as error:
             self.problem = str(error)
         else:
-            self.tools, self.problem = {tool.name: self._adapted(tool) for tool in offered}, None
-
-    def _adapted(self, tool: ToolDefinition) -> ToolDefinition:
-        """Return `tool` with a name and a schema that every provider accepts."""
-        name = re.sub(r"[^A-Za-z0-9_-]", "_", f"{self._name}__{tool.name}")[:64]
-        parameters: dict[str, Any] = {"properties": {}} | tool.parameters | {"type": "object"}
-        parameters.pop("$schema", None)
-        return ToolDefinition(name, clip(tool.description, 2000), parameters)
+            self.tools, self.problem = adapted(self._name, offered), None

@@ -55,6 +55,7 @@ async def summarise(context: Context, effect: Summarise) -> Outcome:
         kept=effect.due.kept,
         limit=limit,
         usage=usage,
+        keeps_reasoning=True,
     )
     return [summarised]
 

@@ -78,7 +78,7 @@ async def request_reply(
         inherited.length if inherited else 0,
         inherited.cached if inherited else 0,
         # Coders begin with the planner's conversation, and other agents as their role does.
-        f"{context.state.session}-{inherited.agent if inherited else role_of(effect.agent)}",
+        f"{context.state.session}-{role_of(inherited.agent if inherited else effect.agent)}"[:64],
     )
     return await context.models.reply(
         request, partial(context.streams.add, effect.scope), note_wait
