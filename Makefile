@@ -7,7 +7,7 @@ AGENTS := $(CURDIR)/.venv/agents
 OFFLINE = bwrap --dev-bind / / --unshare-net --die-with-parent \
 	env -i LANG=C.UTF-8 HOME="$$(mktemp -d)" PATH="$(AGENTS)/node_modules/.bin:$$PATH"
 
-.PHONY: demo test test-thorough test-agents lint bench install
+.PHONY: demo test test-thorough test-agents test-floors test-newest lint bench install
 
 demo: install
 	$(BIN)/workbench demo
@@ -25,6 +25,15 @@ test-agents: install
 		@google/gemini-cli@0.72.0 opencode-ai@1.19.5
 	$(OFFLINE) npm rebuild --prefix "$(AGENTS)" opencode-ai
 	$(OFFLINE) $(BIN)/pytest tests/real_agents/try_agents.py
+
+# Each of these tests the code that uses an SDK, in an environment of its own that it then deletes.
+SDKS := litellm agent-client-protocol mcp httpx2
+FLOORS = $(foreach sdk,$(SDKS),$(shell sed -n 's/^ *"$(sdk)>=\([0-9.]*\).*/$(sdk)==\1/p' pyproject.toml))
+test-floors: PINS = $(FLOORS)
+test-floors test-newest:
+	venv=$$(mktemp -d) && trap 'rm -rf "$$venv"' EXIT && $(PYTHON) -m venv "$$venv" && \
+	"$$venv/bin/pip" install --quiet --only-binary :all: -e '.[dev]' $(PINS) && \
+	"$$venv/bin/pytest" -m "not thorough" tests/models tests/agents/mcp tests/engine/acp
 
 lint: install
 	$(BIN)/ruff check .

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from workbench.control.deliver.apply import Applied
     from workbench.control.deliver.delivery import DeliveredCommit, Delivery, Size
     from workbench.control.deliver.push import Pushed
-    from workbench.control.doctor import Checkup, Diagnosis, doctor
+    from workbench.control.diagnosis import Diagnosis
+    from workbench.control.doctor import Checkup, doctor
     from workbench.control.gc import Collected, Deleted
     from workbench.control.learn import LearnResult
     from workbench.control.overlap import Overlap
@@ -77,7 +78,8 @@ _MODULES = {
     "control.deliver.apply": ("Applied",),
     "control.deliver.delivery": ("Delivery", "DeliveredCommit", "Size"),
     "control.deliver.push": ("Pushed",),
-    "control.doctor": ("Checkup", "Diagnosis", "doctor"),
+    "control.diagnosis": ("Diagnosis",),
+    "control.doctor": ("Checkup", "doctor"),
     "control.gc": ("Deleted", "Collected"),
     "control.learn": ("LearnResult",),
     "control.overlap": ("Overlap",),

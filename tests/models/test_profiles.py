@@ -1,6 +1,7 @@
 """Profiles, reasoning effort and fallback, in whole sessions."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -179,3 +180,32 @@ def test_lists_that_are_sent_as_strings_of_json_are_understood(bench, model):
 def test_a_content_filter_pauses_with_its_cause(bench, model):
     model.script = {"planner": [replace(plan(task("a")), finish_reason="content_filter")]}
     assert "content filter" in bench.run(status=3)["detail"]
+
+
+def test_a_level_of_effort_that_a_model_lacks_is_a_notice(bench, model):
+    model.script = ONE_TASK
+    summary = bench.run("--model", "openai/gpt-5.5", "--effort", "max")
+    assert "openai/gpt-5.5 has no effort 'max', so it gets 'xhigh'." in summary["notices"]
+
+
+def about_models(bench, *flags, status=0):
+    findings = bench.json("doctor", "--test", "true", *flags, status=status)["findings"]
+    return [(found["status"], found["message"]) for found in findings if found["topic"] == "model"]
+
+
+@pytest.mark.parametrize("use", ['[models]\ncoder = "deep"', 'fallback = ["deep"]'])
+def test_doctor_calls_each_profile_that_the_session_would_use(bench, model, other, home, use):
+    configure(home, other, 'effort = "low"', "[profiles.unused]", 'model = "openai/x"', top=use)
+    other.failures = [(401, {})]
+    found = dict(about_models(bench, status=1))
+
+    assert found["ok"] == "openai/scripted answers, and calls tools."
+    assert found["problem"].startswith("deep (openai/thinker) did not answer.")
+    assert [status for status, _ in about_models(bench)] == ["ok", "ok"]
+    assert other.requests["doctor"][-1]["reasoning_effort"] == "low"
+    assert {request["model"] for request in model.requests["doctor"]} == {"scripted"}
+
+
+def test_doctor_names_a_retired_model(bench):
+    _, (status, message) = about_models(bench, "--quick", "--model", "openai/gpt-5-codex")
+    assert status == "warning" and re.match(r"openai/gpt-5-codex .* retired on 20", message)

@@ -279,7 +279,7 @@ def test_half_a_reply_is_thrown_away(providers, asker, monkeypatch, name, how):
     asker.run(
         asker.client.context_window(asker.model(name))
     )  # the import must not count as a stall
-    if how == "stalls":
+    if how in ("stalls", "idles"):
         monkeypatch.setattr("workbench.models.model.LOCAL_STALL_SECONDS", 0.3)
         asker.client = client.ModelClient()
     if how == "idles":

@@ -2,35 +2,29 @@
 
 from __future__ import annotations
 
-import asyncio
 import os
 import re
 import shutil
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Literal, Unpack
+from typing import Unpack
 
-from workbench.agents.tools.finish import Finish
 from workbench.config.detect import RepositoryFacts
 from workbench.config.options import RunFlags
-from workbench.config.resolve import SessionConfig, check_model, load_settings, models_of, validate
+from workbench.config.resolve import SessionConfig, load_settings, validate
 from workbench.config.trust import is_trust_needed
 from workbench.config.validation import validate_flags
+from workbench.control.diagnosis import Diagnosis, problem, warning
 from workbench.control.differences import Comparison, describe
 from workbench.control.dry_run import try_tests
+from workbench.control.model_checks import diagnose_models
 from workbench.control.start import notices, refuse_partial_clone
 from workbench.control.store import ProjectStore
-from workbench.control.threads import run_coroutine
 from workbench.errors import WorkbenchError
 from workbench.events import CheckFinished
-from workbench.events.roles import is_hosted
 from workbench.events.settings import Settings
 from workbench.events.value import Value
-from workbench.models.client import ModelClient
-from workbench.models.errors import ProviderError
-from workbench.models.model import Model
-from workbench.models.transport import ModelRequest
 from workbench.sessions.state.wording import describe_evidence, describe_exit
 from workbench.text import counted, duration, listed, one_line
 from workbench.workspace.copies import is_larger
@@ -45,7 +39,6 @@ from workbench.workspace.worktree import Worktree
 
 _OLDEST_GIT = (2, 36)
 _LOW_DISK = 1024**3
-_PATIENCE_SECONDS = 120
 _GIVE_TEST = "Give --test, or set `test` in .workbench/config.toml."
 _DOWNLOADING = re.compile(r"go: downloading|failed to (download|get `)")
 _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
@@ -59,15 +52,6 @@ sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict
 cd -"""
 
 Confirm = Callable[[str], bool]
-
-
-class Diagnosis(Value):
-    """Its JSON is public."""
-
-    topic: str
-    status: Literal["ok", "warning", "problem"] = "ok"
-    message: str
-    fix: str | None = None
 
 
 class Checkup(Value):
@@ -119,31 +103,22 @@ def _diagnose(
         yield from _sandbox(repository, settings)
         yield from _tests(repository, config, confirm, quick=quick, trusted=trusted)
         yield from _lint(facts, settings)
-        yield from (_warning("repository", text) for text in notices(facts, config))
+        yield from (warning("repository", text) for text in notices(facts, config))
         topic = "model"
-        models = sorted(models_of(settings, runbook))
-        yield from (_model(model, settings, quick=quick) for model in models)
+        yield from diagnose_models(settings, runbook, quick=quick)
         topic = "settings"
         validate(settings, runbook)
         yield Diagnosis(
             topic=topic, message=f"They are valid, and so is the '{runbook.name}' runbook."
         )
     except WorkbenchError as error:
-        yield _problem(topic, error.cause, error.hint)
-
-
-def _warning(topic: str, message: str, fix: str | None = None) -> Diagnosis:
-    return Diagnosis(topic=topic, status="warning", message=message, fix=fix)
-
-
-def _problem(topic: str, message: str, fix: str) -> Diagnosis:
-    return Diagnosis(topic=topic, status="problem", message=message, fix=fix or None)
+        yield problem(topic, error.cause, error.hint)
 
 
 def _git() -> Diagnosis:
     version = Git(Path("/")).run("--version").text
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
-        return _problem("git", f"{version} is too old.", "Install git 2.36 or later.")
+        return problem("git", f"{version} is too old.", "Install git 2.36 or later.")
     return Diagnosis(topic="git", message=f"{version}.")
 
 
@@ -152,18 +127,18 @@ def _disk(repository: Repository) -> Diagnosis:
     free, folder = min((shutil.disk_usage(path).free, path) for path in (repository.common, state))
     message = f"{free / 1024**3:.1f} GB are free at {folder}."
     if free < _LOW_DISK:
-        return _warning("disk", message, "Run `workbench gc`, or move WORKBENCH_HOME elsewhere.")
+        return warning("disk", message, "Run `workbench gc`, or move WORKBENCH_HOME elsewhere.")
     return Diagnosis(topic="disk", message=message)
 
 
 def _sandbox(repository: Repository, settings: Settings) -> Iterator[Diagnosis]:
     weaker = "Each command is then a question, and can reach the network and your own files."
     if settings.sandbox == "off":
-        yield _warning("sandbox", f"It is turned off. {weaker}", 'Set sandbox = "auto".')
+        yield warning("sandbox", f"It is turned off. {weaker}", 'Set sandbox = "auto".')
     elif (why := sandbox_problem()) and settings.sandbox == "require":
-        yield _problem("sandbox", f"One is required, but {why}.", _sandbox_fix())
+        yield problem("sandbox", f"One is required, but {why}.", _sandbox_fix())
     elif why:
-        yield _warning("sandbox", f"There is none, because {why}. {weaker}", _sandbox_fix())
+        yield warning("sandbox", f"There is none, because {why}. {weaker}", _sandbox_fix())
     elif sys.platform == "darwin":
         message = (
             "Commands are confined, but can reach every port of this machine. Worktrees get a "
@@ -200,7 +175,7 @@ def _too_large_to_copy(repository: Repository, settings: Settings) -> Iterator[D
         if is_larger(repository.root / name, MAX_COPIED_BYTES):
             size = f"{MAX_COPIED_BYTES / 1024**3:.0f} GB"
             message = f"{name} is over {size}, which is too large to copy, so commands {result}."
-            yield _warning("packages", message, fix)
+            yield warning("packages", message, fix)
 
 
 def _tests(
@@ -213,12 +188,12 @@ def _tests(
 ) -> Iterator[Diagnosis]:
     settings = config.settings
     if not (command := settings.test):
-        yield _warning("tests", "No test command was found, so work lands not tested.", _GIVE_TEST)
+        yield warning("tests", "No test command was found, so work lands not tested.", _GIVE_TEST)
     elif quick:
         yield Diagnosis(topic="tests", message=f"`{command}`, which was not run.")
     elif not trusted and is_trust_needed(repository.store_folder, settings, command):
         message = f"`{command}` was not run, since that takes trust in this repository."
-        yield _warning("tests", message, "Give --trust.")
+        yield warning("tests", message, "Give --trust.")
     else:
         yield from _run_tests(repository, config, confirm)
         return
@@ -236,7 +211,7 @@ def _run_tests(
             return
     except WorkbenchError as error:
         fix = "Install what it needs, or set `test` or `setup` in .workbench/config.toml."
-        finding, output = _problem("tests", error.cause, fix), error.cause
+        finding, output = problem("tests", error.cause, fix), error.cause
     comparison = Comparison(repository, config, output)
     yield finding.model_copy(update={"fix": comparison.guess() or finding.fix})
     yield from _not_installed(repository, config.settings, output)
@@ -247,13 +222,13 @@ def _run_tests(
 def _test_result(check: CheckFinished) -> Diagnosis:
     command = f"`{check.command}`"
     if check.report and check.report.is_complete and not check.report.ran:
-        return _warning("tests", f"{command} runs no tests, so work lands not tested.", _GIVE_TEST)
+        return warning("tests", f"{command} runs no tests, so work lands not tested.", _GIVE_TEST)
     if check.passed:
         message = f"{command} passes, in {duration(check.seconds)}. {describe_evidence(check)}"
         return Diagnosis(topic="tests", message=message)
     message = f"{command} {describe_exit(check.status, check.seconds)} at HEAD: "
     fix = "If it needs ignored files of your checkout, list them in .worktreeinclude."
-    return _warning("tests", message + one_line(check.output[-300:], 300), fix)
+    return warning("tests", message + one_line(check.output[-300:], 300), fix)
 
 
 def _compare(
@@ -285,7 +260,7 @@ def _compare(
             )
             fix = comparison.last_guess()
     otherwise = "Set `test` to the tests that can run in a session, or give `--sandbox off`."
-    yield _warning("sandbox", message, fix or otherwise)
+    yield warning("sandbox", message, fix or otherwise)
 
 
 def _not_installed(
@@ -303,7 +278,7 @@ def _not_installed(
                 f"The {project.ecosystem} project {place} declares dependencies, but your "
                 "checkout does not seem to have them installed."
             )
-            yield _warning("packages", message, f"Install them, or set `setup` to: {command}")
+            yield warning("packages", message, f"Install them, or set `setup` to: {command}")
 
 
 def _lacks_dependencies(repository: Repository, project: Project, failure: str) -> bool:
@@ -326,36 +301,4 @@ def _lacks_dependencies(repository: Repository, project: Project, failure: str) 
 def _lint(facts: RepositoryFacts, settings: Settings) -> Iterator[Diagnosis]:
     if not settings.checks and (command := facts.lint_command()):
         message = "Landings run no git hook, so this repository's lint would not be run."
-        yield _warning("checks", message, f'Put checks = ["{command}"] in .workbench/config.toml.')
-
-
-def _model(model: str, settings: Settings, *, quick: bool) -> Diagnosis:
-    try:
-        check_model(model, settings)
-        if quick or is_hosted(model):
-            return Diagnosis(topic="model", message=f"{model}, which was not called.")
-        if run_coroutine(_calls_tools(model, settings)):
-            return Diagnosis(topic="model", message=f"{model} answers, and calls tools.")
-    except WorkbenchError as error:
-        return _problem("model", error.cause, error.hint)
-    except ProviderError as error:
-        return _problem("model", f"{model} did not answer. {error}", error.advice)
-    message = f"{model} answers, but called no tool when asked to."
-    return _warning("model", message, "Choose a model, and a server, that support tool calls.")
-
-
-async def _calls_tools(model: str, settings: Settings) -> bool:
-    client, words = ModelClient(), "This is a test. Call the tool `finish`."
-    request = ModelRequest(
-        Model(model, settings.api_base),
-        "doctor",
-        [{"role": "user", "content": words}],
-        [Finish.definition().as_chat_tool()],
-    )
-    try:
-        async with asyncio.timeout(_PATIENCE_SECONDS):
-            return bool((await client.attempt(request, lambda _: None)).calls)
-    except TimeoutError:
-        raise ProviderError(f"No whole reply came in {_PATIENCE_SECONDS} s.") from None
-    finally:
-        await client.close()
+        yield warning("checks", message, f'Put checks = ["{command}"] in .workbench/config.toml.')

@@ -13,11 +13,14 @@ from workbench.config.resolve import (
     SessionConfig,
     check_models,
     load_validated_settings,
+    models_of,
     unknown_roles,
 )
 from workbench.control.store import ProjectStore
 from workbench.errors import WorkbenchError
 from workbench.events.settings import Settings
+from workbench.models.effort import effort_notice
+from workbench.models.model import Model
 from workbench.runbooks.model import Runbook, role_for
 from workbench.sessions.log.journal import Journal
 from workbench.text import counted, listed
@@ -139,6 +142,9 @@ def _opening_notices(
     """Yield notices about how this session starts. `head` is the user's HEAD."""
     if not config.settings.test and config.loaded.runbook.task_stages:
         yield "No test command was found, so work will land not tested. Give one with --test."
+    for name in sorted(models_of(config.settings, config.loaded.runbook)):
+        if notice := effort_notice(Model.named(name, config.settings)):
+            yield notice
     if started.base != head:
         yield f"The session's first commit holds your changes to {listed(uncommitted, 4)}."
     elif uncommitted:
