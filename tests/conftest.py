@@ -9,6 +9,7 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.support.bench import Bench  # noqa: E402
 from tests.support.model import Model  # noqa: E402
+from tests.support.remotes import pull_requests, remote  # noqa: E402, F401
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")

@@ -1,7 +1,5 @@
 """Auditing, exporting and forgetting a session, and browsing a bundle."""
 
-from pathlib import Path
-
 import pytest
 
 from tests.support.model import call
@@ -25,7 +23,7 @@ def session(bench, model):
     return bench.run()["session"]
 
 
-def test_verify_export_settings_and_delete(bench, screens, session):
+def test_verify_export_settings_and_delete(bench, screens, session, visible_home):
     screen = screens.session().press("V").sees("✓ Verified", "1 of 1 landing tested")
     screen.press("escape").sees(without=["Verified"]).click("^p palette").sees("Actions")
     screen.type("export").click("Write a bundle").sees("A web page")
@@ -35,7 +33,7 @@ def test_verify_export_settings_and_delete(bench, screens, session):
     for form, ending, sign in _FORMS:
         screen.press("X").click(form).sees("Write it to").press("enter")
         screen.sees("Wrote", without=["Write it to"]).press("escape").sees(without=["Wrote"])
-        assert sign in (Path.home() / f"{session}{ending}").read_text("utf-8")
+        assert sign in (visible_home / f"{session}{ending}").read_text("utf-8")
 
     screen.press(",").click("The budget").sees("accept").enter("lots").sees("✗")
     screen.press("ctrl+u").enter("7").sees("of $7")

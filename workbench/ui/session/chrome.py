@@ -40,7 +40,9 @@ def status(view_state: ViewState, name: str, *, is_compact: bool) -> tuple[Text,
     ]
     if state.questions:
         counts.insert(0, line((f"{len(state.questions)} needs you", "warning")))
-    left = line((f" {one_line(name, 12) if is_compact else name}", "title"), f"  {state.onto or 'HEAD'}")
+    left = line(
+        (f" {one_line(name, 12) if is_compact else name}", "title"), f"  {state.onto or 'HEAD'}"
+    )
     left += line((f" +{feed.behind}" if feed.behind else "", "warning"))
     sandbox = line(("sandboxed", "muted") if state.options.sandboxed else ("no sandbox", "warning"))
     parts = [sandbox, Text("  ").join(counts)] if is_compact else [Text("  ").join(counts), sandbox]

@@ -104,8 +104,10 @@ class DeliveryActions(BaseScreen):
                 draft=chosen == "draft",
             )
             self.toast("Pushing…")
-            pushed = await asyncio.to_thread(push)
-            self.app.clear_notifications()
+            try:
+                pushed = await asyncio.to_thread(push)
+            finally:
+                self.app.clear_notifications()
             await self._report("Pushed", _outcome(pushed), pushed.warnings, pushed.notes)
             return
 
