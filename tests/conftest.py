@@ -44,6 +44,8 @@ def home(tmp_path, monkeypatch):
     folder.mkdir()
     (folder / "gitconfig").write_text("[user]\nname = Test\nemail = test@example.invalid\n")
     monkeypatch.setenv("WORKBENCH_HOME", str(folder))
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(folder / "claude"))
+    monkeypatch.setenv("CODEX_HOME", str(folder / "codex"))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(folder / "gitconfig"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path))

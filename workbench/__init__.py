@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from workbench.control.diagnosis import Diagnosis
     from workbench.control.doctor import Checkup, doctor
     from workbench.control.gc import Collected, Deleted
+    from workbench.control.inventory import Inventory
     from workbench.control.learn import LearnResult
     from workbench.control.overlap import Overlap
     from workbench.control.project import Project
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from workbench.control.rejection import Rejected
     from workbench.control.session import Session
     from workbench.errors import Blocked, Busy, Failed, WorkbenchError
+    from workbench.events.customizations import Customization
     from workbench.sessions.state.questions import Question
     from workbench.sessions.summary import (
         AgentSummary,
@@ -42,6 +44,7 @@ __all__ = [
     "Busy",
     "Checkup",
     "Collected",
+    "Customization",
     "Deleted",
     "DeliveredCommit",
     "Delivery",
@@ -50,6 +53,7 @@ __all__ = [
     "ExportFormat",
     "Failed",
     "FlagSummary",
+    "Inventory",
     "LearnResult",
     "LogEntry",
     "NoteSummary",
@@ -81,6 +85,7 @@ _MODULES = {
     "control.diagnosis": ("Diagnosis",),
     "control.doctor": ("Checkup", "doctor"),
     "control.gc": ("Deleted", "Collected"),
+    "control.inventory": ("Inventory",),
     "control.learn": ("LearnResult",),
     "control.overlap": ("Overlap",),
     "control.project": ("Project",),
@@ -88,6 +93,7 @@ _MODULES = {
     "control.rejection": ("Rejected",),
     "control.session": ("Session",),
     "errors": ("WorkbenchError", "Failed", "Blocked", "Busy"),
+    "events.customizations": ("Customization",),
     "sessions.state.questions": ("Question",),
     "sessions.summary": ("Summary", "TaskSummary", "AgentSummary", "FlagSummary", "NoteSummary"),
 }

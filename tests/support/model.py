@@ -1,5 +1,6 @@
 """The one thing that tests script: a model, served in the Chat Completions format on loopback."""
 
+import base64
 import json
 import threading
 from collections import defaultdict
@@ -77,6 +78,7 @@ class Model:
         """The `Authorization` headers that it has been sent."""
         self.window = None
         """If set, tokens are counted, and a request of more is refused with `too_long`."""
+        self.has_vision = True
         self.too_long = "This model's maximum context length is {window} tokens."
         self._released = set()
         self._is_closed = False
@@ -99,7 +101,17 @@ class Model:
 
     def saw(self, agent, request=-1):
         """All the text in one of an agent's requests."""
-        return "\n".join(m.get("content") or "" for m in self.requests[agent][request]["messages"])
+        return "\n".join(part.get("text", "") for part in self._parts(agent, request))
+
+    def images(self, agent, request=-1):
+        """The content of each image in one of an agent's requests."""
+        sent = (part["image_url"] for part in self._parts(agent, request) if "image_url" in part)
+        return [base64.b64decode(image["url"].partition(",")[2]) for image in sent]
+
+    def _parts(self, agent, request):
+        for message in self.requests[agent][request]["messages"]:
+            content = message.get("content") or ""
+            yield from content if isinstance(content, list) else [{"text": content}]
 
     def results(self, agent):
         """The results of an agent's own calls in its latest request."""
@@ -182,6 +194,8 @@ class _Handler(BaseHTTPRequestHandler):
             elif model.window and tokens_in(request) > model.window:
                 message = model.too_long.format(window=model.window)
                 self._send(400, {}, json.dumps({"error": {"message": message}}))
+            elif not model.has_vision and '"image_url"' in json.dumps(request):
+                self._send(400, {}, '{"error": {"message": "It is not a multimodal model."}}')
             elif fault := fault_in(request["messages"]):
                 self._send(400, {}, json.dumps({"error": {"message": fault}}))
             else:

@@ -115,6 +115,8 @@ class Simulation:
     def _outcome(self, effect, calls, passes):
         state, run = self.state, self.state.run(effect.scope)
         match effect:
+            case effects.LoadCustomizations():
+                return [events.CustomizationsLoaded()]
             case effects.StartAgent(agent=name):
                 role = state.runbook.role(role_of(name))
                 system = None if name in state.agents and state.agents[name].history else "System."

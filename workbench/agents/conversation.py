@@ -5,7 +5,8 @@ The texts in this module are sent to models, so rewording one changes what an ol
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import posixpath
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
@@ -13,12 +14,13 @@ from workbench import events
 from workbench.agents.seen import SeenFiles
 from workbench.events import SESSION_SCOPE, Scope
 from workbench.events.agents import Parent
-from workbench.events.messages import Message, ToolCall, Usage
-from workbench.events.roles import Writes
+from workbench.events.messages import Attached, Image, Message, ToolCall, Usage
+from workbench.events.roles import Writes, is_hosted
 from workbench.text import clip
 
 _STUB = "[This output was dropped to make room. Make the call again if you need it.]"
 _DECLINED = "Not run: it came after the plan, and was not handed to a task."
+_RESULT_IMAGES = "These images are part of the results above."
 _USER_MESSAGES_KEPT = 10
 _PLAIN_REASONING = ("reasoning", "reasoning_content")
 
@@ -77,11 +79,13 @@ class QueuedMessage:
     seq: int
     text: str
     from_user: bool = False
+    images: tuple[Image, ...] = ()
+    has_instructions: bool = False
 
     @property
     def message(self) -> Message:
         preface = "The user says:\n\n" if self.from_user else ""
-        return Message(role="user", text=preface + self.text)
+        return Message(role="user", text=preface + self.text, images=self.images)
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,6 +170,10 @@ class Agent:
     problems: frozenset[Problem] = frozenset()
     """What has gone wrong in the calls of its latest reply."""
     seen: SeenFiles = field(default_factory=SeenFiles)
+    given: frozenset[str] = frozenset()
+    """The keys of the instructions and skills that it has been given."""
+    touched: frozenset[str] = frozenset()
+    """The paths that it has worked on since it could last be given their instructions."""
     repeats: int = 0
     """How many results of its latest call it can see, since its files last changed."""
     turns: int = 0
@@ -213,7 +221,8 @@ class Agent:
         """Start from `parent`, which is the other agent as it was at the event in `link`."""
         start = parent.copy()
         self.conversation, self.seen, self.started_at = start.conversation, start.seen, link.seq
-        self.user_messages = start.user_messages
+        self.user_messages, self.given = start.user_messages, start.given
+        self.touched = start.touched
         if link.runs_calls:
             self.pending, self.problems = start.pending, start.problems
         else:
@@ -238,7 +247,7 @@ class Agent:
             case events.AgentBriefed():
                 self._add_briefing(seq, event, stage)
             case events.AgentTold():
-                self.inbox.append(QueuedMessage(seq, event.text, event.by == "user"))
+                self._add_message(seq, event)
             case events.ModelReplied():
                 self._add_reply(event)
             case events.TurnEnded():
@@ -266,8 +275,10 @@ class Agent:
     def _add_briefing(self, seq: int, event: events.AgentBriefed, stage: str | None) -> None:
         if event.system:
             self.conversation.add(Message(role="system", text=event.system))
+        briefing = QueuedMessage(seq, event.text, False, event.images or (), bool(event.given))
         before_user = (i for i, queued in enumerate(self.inbox) if queued.from_user)
-        self.inbox.insert(next(before_user, len(self.inbox)), QueuedMessage(seq, event.text))
+        self.inbox.insert(next(before_user, len(self.inbox)), briefing)
+        self.given = self.given.union(event.given or ())
         for excerpt in event.shown or ():
             self.seen.add(seq, excerpt, by_call=False)
         self.scope, self.stage, self.briefed_at = event.scope, stage, seq
@@ -277,10 +288,21 @@ class Agent:
         self.idle_replies = self.turns = 0
         self._reset_repeats()
 
+    def _add_message(self, seq: int, told: events.AgentTold) -> None:
+        attached = told.attached or Attached(names=())
+        text = f"{told.text}\n\n{attached.text}" if attached.text else told.text
+        self.inbox.append(
+            QueuedMessage(seq, text, told.by == "user", attached.images, bool(told.given))
+        )
+        self.given = self.given.union(told.given or ())
+
     def _add_result(self, seq: int, result: events.ToolFinished) -> None:
         call = self._next_call(result.call)
         del self.pending[0]
         self.conversation.add(Message(role="tool", text=result.result, answers=call.id))
+        if result.images:  # some providers take images only in a user's message
+            self.inbox.append(QueuedMessage(seq, _RESULT_IMAGES, images=result.images))
+        self.touched = self.touched.union(_paths_of(call, result))
         if result.change:
             self._reset_repeats()
         results = self._results.setdefault((call.name, call.arguments), [])
@@ -305,7 +327,7 @@ class Agent:
 
     def _apply_summary(self, event: events.ContextSummarised) -> None:
         first_kept = len(self.history) - event.kept
-        summary = Message(role="user", text=event.text)
+        summary = Message(role="user", text=event.text, images=event.images or ())
         messages = [self.history[0], summary, *self.history[first_kept:]]
         self.conversation.compact(messages, event)
         self._keep_results(lambda index: index >= first_kept, shift=2 - first_kept)
@@ -349,6 +371,8 @@ class Agent:
             self.usage.add(reply.spent)
         self.idle_replies = 0 if reply.calls else self.idle_replies + 1
         self.was_truncated, self.repeats = reply.truncated, 0
+        if not is_hosted(reply.model):  # a hosted agent's replies come in the middle of its turn
+            self.touched = frozenset()
 
     def _next_call(self, id: str) -> ToolCall:
         if self.pending[0].id != id:
@@ -360,8 +384,19 @@ class Agent:
         self.repeats = 0
 
 
+def _paths_of(call: ToolCall, result: events.ToolFinished) -> Sequence[str]:
+    if result.change:
+        return result.change.paths
+    if result.shown:
+        return [result.shown.path]
+    path = (call.parsed() or {}).get("path") if result.ok and '"path"' in call.arguments else None
+    return [posixpath.normpath(path)] if isinstance(path, str) else []
+
+
 def pruned(history: list[Message], event: events.ContextPruned) -> list[Message]:
     def shortened(index: int, message: Message) -> Message:
+        if message.text == _RESULT_IMAGES and index < event.through:
+            return Message(role="user", text=_STUB)
         text = _STUB if index < event.through else clip(message.text, event.limit)
         is_shorter = message.role == "tool" and len(text) < len(message.text)
         return message.model_copy(update={"text": text}) if is_shorter else message

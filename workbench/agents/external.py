@@ -10,8 +10,10 @@ import os
 import re
 import shutil
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Self
 
 from pydantic import ConfigDict, Field, model_validator
@@ -92,6 +94,26 @@ class McpServer(_Program):
         if self.url and not self.url.startswith(("http://", "https://")):
             raise ValueError("the url must start with http:// or https://.")
         return self
+
+    def expanded(self, values: Mapping[str, str]) -> dict[str, str]:
+        return expand_variables(values)
+
+    def working_folder(self) -> AbstractContextManager[str]:
+        """Return an empty folder. In the checkout it could change files, or `npx` run them."""
+        return TemporaryDirectory()
+
+
+class RepositoryServer(McpServer):
+    """A server from a repository's `.mcp.json`, which the user has trusted."""
+
+    folder: Path
+
+    def expanded(self, values: Mapping[str, str]) -> dict[str, str]:
+        """Leave the values as they are. They have had every variable that they may."""
+        return dict(values)
+
+    def working_folder(self) -> AbstractContextManager[str]:
+        return nullcontext(str(self.folder))
 
 
 PRESETS = {

@@ -10,16 +10,15 @@ from workbench.agents.repository_map import list_of_files, map_of_symbols
 from workbench.agents.roles import Role
 from workbench.agents.source import Source
 from workbench.events.intents import Intent, Undeclared, in_words
+from workbench.events.messages import Image
 from workbench.events.plans import Task
 from workbench.text import listed
-from workbench.workspace.file_text import FileText
-from workbench.workspace.objects import LINK, Objects
 from workbench.workspace.repository import Repository
 from workbench.workspace.secrets import Secrets
 
 _FILES_TOKENS = 1500
 _MAX_DIFF = 30_000
-_ESSENTIAL = ("Your role", "The user's goal", "Your task")
+_ESSENTIAL = ("Your role", "Instructions", "The user's goal", "Your task")
 _POLICIES = {
     Undeclared.GROW: "",
     Undeclared.ASK: "A write outside these waits for the user's approval.",
@@ -44,6 +43,20 @@ def role_prompt(name: str, role: Role) -> str:
     return "\n\n".join([role.prompt or read_prompt(name), *plans])
 
 
+@dataclass(frozen=True)
+class Guidance:
+    """The part of a briefing that users wrote: their instruction files and their skills."""
+
+    general: str = ""
+    specific: str = ""
+    skills: str = ""
+    for_stage: str = ""
+    given: tuple[str, ...] = ()
+    """A key for each of those."""
+    notices: tuple[str, ...] = ()
+    """What the user has to be told is missing from it."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Briefing:
     """The facts for one briefing. Those that the agent already has are left empty."""
@@ -57,7 +70,10 @@ class Briefing:
     """Whether the agent knows nothing of the repository yet."""
     planning: str | None = None
     """What a planner has to know about this runbook's tasks."""
+    guidance: Guidance = field(default_factory=Guidance)
     goal: str | None = None
+    attached: str | None = None
+    images: tuple[Image, ...] = ()
     inputs: Mapping[str, str] = field(default_factory=dict)
     discussion: Sequence[str] = ()
     task: Task | None = None
@@ -72,7 +88,7 @@ class Briefing:
     prompt: str | None = None
 
     def write(self, repository: Repository, secrets: Secrets, limit: int | None = None) -> str:
-        """Return the text. `limit` bounds each section, though the goal and task may take more."""
+        """Return the text. `limit` bounds each section, though essential ones may take more."""
         sections = []
         for title, text in self._sections(repository, secrets):
             if text and limit:
@@ -87,20 +103,23 @@ class Briefing:
         objects = repository.objects
         yield "Your role", self.role
         yield "Planning", self.planning
+        yield "Instructions", self.guidance.general
+        yield "Skills", self.guidance.skills
         if self.is_first:
-            yield "The repository's AGENTS.md", _agents_file(objects, secrets, self.tree)
             yield "Files", list_of_files(objects, self.tree, _FILES_TOKENS)
         if self.is_first and self.planning:
             yield "Symbols", map_of_symbols(repository, self.tree, self.goal or "")
             subjects = objects.git.run("log", "-5", "--no-merges", "--format=%s", self.commit)
             yield "Recent commit subjects", subjects.text
         yield "The user's goal", self.goal
+        yield "Attached files", self.attached
         yield "Inputs", bullets(f"{name}: {value}" for name, value in self.inputs.items())
         yield "What was discussed", secrets.clip("\n\n".join(self.discussion), _MAX_DIFF)
         if self.task:
             yield f"Your task: {self.task.id}", f"{self.task.title}\n\n{self.task.instructions}"
         if self.intent:
             yield "Your claims", _claims(self.intent, self.undeclared)
+        yield "Instructions for these files", self.guidance.specific
         yield "Other tasks", bullets(self.others)
         yield "Files that have changed since you read them", listed(self.source.outdated, 30)
         yield "The code as it is now", self.source.text
@@ -109,6 +128,7 @@ class Briefing:
             yield "The task's change so far", diff or "Nothing has changed."
         yield "Tests", self.tests
         yield "What has happened", "\n\n".join(self.notes)
+        yield "Instructions for this stage", self.guidance.for_stage
         yield "Practices", bullets(self.practices)
         yield f"Now: the '{self.stage}' stage", self.prompt
 
@@ -126,14 +146,6 @@ def _claims(intent: Intent, undeclared: Undeclared) -> str:
     held = bullets(f"{label}: {items}" for label, items in rows.items() if items)
     policy = _POLICIES[undeclared]
     return f"{held or 'You hold nothing yet.'}\n\n{policy}" if policy else held
-
-
-def _agents_file(objects: Objects, secrets: Secrets, tree: str) -> str | None:
-    path = "AGENTS.md"
-    if (entry := objects.leaf(tree, path)) and entry.mode == LINK:
-        path = objects.read(entry.id).decode(errors="replace").removeprefix("./")
-    text = FileText.decode(objects.file(tree, path) or b"")
-    return secrets.clip(text.content, 32_000) if text else None
 
 
 def bullets(items: Iterable[str]) -> str:

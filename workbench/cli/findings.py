@@ -109,7 +109,7 @@ def _overlap_cell(is_parallel: bool, shared_tree: str | None) -> Text:
 def print_finding(finding: Diagnosis) -> None:
     marks = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "problem": ("✗", "red")}
     mark, style = marks[finding.status]
-    rows = [(plain(f"{mark} {finding.topic:<10}", style), plain(finding.message))]
+    rows = [(plain(f"{mark} {finding.topic:<12}", style), plain(finding.message))]
     if finding.fix:
         rows.append((plain(""), plain(finding.fix, "bold")))
     print_table(out, rows)

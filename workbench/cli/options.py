@@ -44,7 +44,14 @@ yes = click.option("--yes", is_flag=True, help="Approve plans, runbook questions
 trust = click.option(
     "--trust",
     is_flag=True,
-    help="Let the repository's own commands use the network, or run with no sandbox.",
+    help="Let the repository's own commands and MCP servers leave the sandbox.",
+)
+attach = click.option(
+    "--attach",
+    metavar="FILE",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    help="Send an image or a text file too. It may repeat.",
 )
 
 

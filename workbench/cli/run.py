@@ -18,6 +18,7 @@ from workbench.errors import Busy
     'run "Add a --verbose flag"',
     'run "Fix the parser" --model openai/gpt-5.5 --test "pytest -q"',
     'run "Document it too" --in last',
+    'run "Make @app/menu.py look like this" --attach menu.png',
     'run "Rename Stack to Pile" --yes --budget 2 --json',
 )
 @click.argument("goal", required=False)
@@ -28,15 +29,23 @@ from workbench.errors import Busy
     shell_complete=options.completing("sessions"),
     help="Add the goal to this session.",
 )
+@options.attach
 @options.run_flags
 @options.as_json
 def run(
-    goal: str | None, session: str | None, flags: RunFlags, yes: bool, trust: bool, as_json: bool
+    goal: str | None,
+    session: str | None,
+    attach: tuple[Path, ...],
+    flags: RunFlags,
+    yes: bool,
+    trust: bool,
+    as_json: bool,
 ) -> int:
     """Turn a goal into tested commits on a branch.
 
-    GOAL says what you want, in quotes. Progress goes to stderr, and Ctrl-C pauses. Your checkout
-    does not change until `workbench apply`.
+    GOAL says what you want, in quotes. In it, @PATH attaches a file of the repository, and
+    "/NAME ARGUMENTS" stands for a custom command or a skill. Progress goes to stderr, and Ctrl-C
+    pauses. Your checkout does not change until `workbench apply`.
 
     It exits 0 when the work is done, 1 if it failed, and 3 if the session is paused.
     """
@@ -46,9 +55,11 @@ def run(
 
     project, how = options.project(), RunOptions(yes=yes, trust=trust)
     if session is None:
-        return run_here(project.start(goal, **flags), how, as_json=as_json, is_new=True)
+        return run_here(
+            project.start(goal, attach=attach, **flags), how, as_json=as_json, is_new=True
+        )
     found = project.session(session)
-    found.add_goal(goal, **flags)
+    found.add_goal(goal, attach=attach, **flags)
     try:
         return run_here(found, how, as_json=as_json)
     except Busy:

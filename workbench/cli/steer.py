@@ -113,8 +113,9 @@ def answer(
     required=True,
     help="Such as planner or coder:TASK.",
 )
+@options.attach
 @now
-def say(session: str, text: str, agent: str, now: bool) -> None:
+def say(session: str, text: str, agent: str, attach: tuple[Path, ...], now: bool) -> None:
     """Tell an agent something. It reopens a finished task.
 
     The agent gets TEXT before its next model call. A running engine acts on it at once, and
@@ -123,7 +124,7 @@ def say(session: str, text: str, agent: str, now: bool) -> None:
     from workbench.events.roles import task_of
 
     found = options.project().session(session)
-    found.say(text, agent=agent, now=now)
+    found.say(text, agent=agent, now=now, attach=attach)
     run = found.state().run_of(agent)
     if task_of(agent) or (run and run.agent == agent):
         _queued(found, f"{agent} gets this before its next model call.")

@@ -1,27 +1,18 @@
-"""Remembering that the user trusts a repository's commands, until those commands change."""
+"""Whether the user has trusted a repository's commands, as they now are."""
 
 from __future__ import annotations
 
-import os
-from hashlib import sha256
 from pathlib import Path
 
-from workbench.events import QuestionAsked
 from workbench.events.settings import Settings
 from workbench.sessions.scheduler.approvals import trust_question
-from workbench.workspace.folders import state_folder
 from workbench.workspace.sandbox import why_unconfined
-
-
-def remember(store: Path, asked: QuestionAsked) -> None:
-    mark = _marker_file(store, asked)
-    mark.parent.mkdir(parents=True, exist_ok=True)
-    mark.touch()
+from workbench.workspace.trust import has_trust
 
 
 def is_remembered(store: Path, settings: Settings, *, sandboxed: bool) -> bool:
     asked = trust_question(settings, sandboxed=sandboxed)
-    return asked is not None and _marker_file(store, asked).exists()
+    return asked is not None and has_trust(store, asked.text)
 
 
 def is_trust_needed(store: Path, settings: Settings, command: str) -> bool:
@@ -35,13 +26,3 @@ def is_trust_needed(store: Path, settings: Settings, command: str) -> bool:
     only_those = settings.model_copy(update={"from_repository": to_run})
     is_needed = trust_question(only_those, sandboxed=sandboxed) is not None
     return is_needed and not is_remembered(store, settings, sandboxed=sandboxed)
-
-
-def _marker_file(store: Path, asked: QuestionAsked) -> Path:
-    """Return the file whose existence records the user's trust.
-
-    `store` is the store's folder. The file is kept outside that folder, so that a copied repository
-    cannot arrive already trusted.
-    """
-    digest = sha256(os.fsencode(f"{store}\0{asked.text}")).hexdigest()
-    return state_folder() / "trusted" / digest

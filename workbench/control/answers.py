@@ -11,16 +11,21 @@ from ruamel.yaml.scalarstring import walk_tree
 
 from workbench.agents.planning import InvalidPlan, PlannedTask, PlanReader
 from workbench.agents.tools.submit_plan import SubmitPlan
-from workbench.config import trust
 from workbench.errors import WorkbenchError
 from workbench.events.plans import Task
 from workbench.runbooks.errors import load_validated
 from workbench.runbooks.parser import Document
 from workbench.runbooks.source import Unreadable, read_text
 from workbench.sessions.log.journal import Journal
-from workbench.sessions.state.questions import Question, TrustQuestion, find_question
+from workbench.sessions.state.questions import (
+    CustomizationsQuestion,
+    Question,
+    TrustQuestion,
+    find_question,
+)
 from workbench.text import one_line
 from workbench.workspace.repository import Repository
+from workbench.workspace.trust import remember_trust
 
 _PREFACE = "# Change what you like, then save. A task needs id, title, instructions and writes.\n"
 
@@ -49,7 +54,10 @@ def answer(
         )
         journal.append(answered)
     if answered.yes and isinstance(question, TrustQuestion):
-        trust.remember(journal.store.folder, question.asked)
+        remember_trust(journal.store.folder, question.asked.text)
+    if answered.yes and isinstance(question, CustomizationsQuestion):
+        for request in (question.asked.command or "").splitlines():
+            remember_trust(journal.store.folder, request)
 
 
 def plan_as_yaml(question: Question) -> str:

@@ -18,6 +18,7 @@ from workbench.config.validation import validate_flags
 from workbench.control.diagnosis import Diagnosis, problem, warning
 from workbench.control.differences import Comparison, describe
 from workbench.control.dry_run import try_tests
+from workbench.control.inventory import inventory
 from workbench.control.model_checks import diagnose_models
 from workbench.control.start import notices, refuse_partial_clone
 from workbench.control.store import ProjectStore
@@ -104,6 +105,7 @@ def _diagnose(
         yield from _tests(repository, config, confirm, quick=quick, trusted=trusted)
         yield from _lint(facts, settings)
         yield from (warning("repository", text) for text in notices(facts, config))
+        yield from _customizations(repository, settings, trusted=trusted)
         topic = "model"
         yield from diagnose_models(settings, runbook, quick=quick)
         topic = "settings"
@@ -296,6 +298,14 @@ def _lacks_dependencies(repository: Repository, project: Project, failure: str) 
             return has_any and "node_modules" not in near and not is_plug_and_play
         case _:  # cargo and Go keep them in the home folder, and try to download what is missing
             return needs_network(failure) and bool(_DOWNLOADING.search(failure))
+
+
+def _customizations(
+    repository: Repository, settings: Settings, *, trusted: bool
+) -> Iterator[Diagnosis]:
+    listing = inventory(repository, settings, trust=trusted)
+    yield from (Diagnosis(topic=each.kind, message=f"{each}.") for each in listing.found)
+    yield from (warning("instructions", text) for text in listing.problems)
 
 
 def _lint(facts: RepositoryFacts, settings: Settings) -> Iterator[Diagnosis]:

@@ -21,7 +21,9 @@ from workbench.workspace.repository import Repository
 
 if TYPE_CHECKING:
     from workbench.audit.why import Origin
+    from workbench.control.attaching import Files
     from workbench.control.gc import Collected
+    from workbench.control.inventory import Inventory
     from workbench.control.overlap import Overlap
     from workbench.control.preflight import Preflight
 
@@ -47,11 +49,13 @@ class Project:
         """The top folder of the checkout."""
         return self.repository.root
 
-    def start(self, goal: str | None = None, **flags: Unpack[RunFlags]) -> Session:
+    def start(
+        self, goal: str | None = None, *, attach: Files = (), **flags: Unpack[RunFlags]
+    ) -> Session:
         """Create a paused session for a goal. Call its `run` to do the work."""
         from workbench.control.start import start_session
 
-        journal = start_session(self._store, goal, validate_flags(flags))
+        journal = start_session(self._store, goal, validate_flags(flags), attach)
         return Session(self._store, journal.session, journal)
 
     def session(self, id: str) -> Session:
@@ -81,6 +85,12 @@ class Project:
         from workbench.control.overlap import overlap
 
         return overlap(self.repository, base, refs)
+
+    def customizations(self, *, trust: bool = False) -> Inventory:
+        """Return the instructions, skills, commands and servers that a new goal would get."""
+        from workbench.control.inventory import inventory
+
+        return inventory(self.repository.reopened(), trust=trust)
 
     def gc(self) -> Collected:
         """Free disk space, keeping everything that a session needs."""

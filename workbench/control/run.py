@@ -109,6 +109,7 @@ def _resume(
     update = {
         "sandboxed": sandboxed,
         "trust": trusted,
+        "trusts_all": options.trust,
         "regions": regions.RULES,
         "evidence": EVIDENCE_RULES,
     }

@@ -33,6 +33,7 @@ from workbench.sessions.summary import Summary
 from workbench.text import one_line
 
 if TYPE_CHECKING:
+    from workbench.control.attaching import Files
     from workbench.control.chores import Dropped
     from workbench.control.deliver.apply import Applied
     from workbench.control.deliver.delivery import Delivery
@@ -158,19 +159,21 @@ class Session(Recording):
             file = Path(plan) if plan else None
             answer(self.repository, journal, question, text, yes=yes, always=always, plan_file=file)
 
-    def say(self, text: str, *, agent: str, now: bool = False) -> None:
+    def say(self, text: str, *, agent: str, now: bool = False, attach: Files = ()) -> None:
         """Send an agent a message. This reopens its task if that has ended."""
         from workbench.control.steer import say
 
         with self._journal() as journal:
-            say(journal, agent, text, now=now)
+            say(self.repository, journal, agent, text, attach, now=now)
 
-    def add_goal(self, goal: str | None = None, **flags: Unpack[RunFlags]) -> None:
+    def add_goal(
+        self, goal: str | None = None, *, attach: Files = (), **flags: Unpack[RunFlags]
+    ) -> None:
         """Give the session a further goal."""
         from workbench.control.steer import add_goal
 
         with self._journal() as journal:
-            add_goal(self.repository, journal, goal, validate_flags(flags))
+            add_goal(self.repository, journal, goal, validate_flags(flags), attach)
 
     def configure(self, **flags: Unpack[RunFlags]) -> None:
         """Change the run flags that the session remembers."""

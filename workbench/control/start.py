@@ -16,12 +16,13 @@ from workbench.config.resolve import (
     models_of,
     unknown_roles,
 )
+from workbench.control.attaching import Files, attach, goal_added
 from workbench.control.store import ProjectStore
 from workbench.errors import WorkbenchError
 from workbench.events.settings import Settings
 from workbench.models.effort import effort_notice
 from workbench.models.model import Model
-from workbench.runbooks.model import Runbook, role_for
+from workbench.runbooks.model import Runbook
 from workbench.sessions.log.journal import Journal
 from workbench.text import counted, listed
 from workbench.workspace.refs import Pin, branch_for
@@ -31,14 +32,16 @@ from workbench.workspace.sandbox import choose_sandbox
 MAX_GOAL = 100_000
 
 
-def start_session(project: ProjectStore, goal: str | None, flags: RunFlags) -> Journal:
+def start_session(
+    project: ProjectStore, goal: str | None, flags: RunFlags, files: Files = ()
+) -> Journal:
     project.check_writable()
     with project.repository.staged() as repository:
-        return _start(project, repository, goal, flags)
+        return _start(project, repository, goal, flags, files)
 
 
 def _start(
-    project: ProjectStore, repository: Repository, goal: str | None, flags: RunFlags
+    project: ProjectStore, repository: Repository, goal: str | None, flags: RunFlags, files: Files
 ) -> Journal:
     head = base = repository.head()
     refuse_partial_clone(repository, head)
@@ -53,13 +56,16 @@ def _start(
     check_runnable(config.settings, config.loaded.runbook)
 
     started = first_event(repository, config, new_id(), base)
+    attached, left_out = attach(
+        repository, started.session, config.settings, started.head_tree, goal, files
+    )
     Pin(repository, started.session).keep_commit(base)
     texts = [*notices(facts, config), *_opening_notices(started, config, head, uncommitted)]
     if nested:
         texts.append(f"Nested repositories that are not submodules are left out: {listed(nested)}.")
     noted = (events.Noted(text=text) for text in texts)
-    added = events.GoalAdded(text=goal)
-    return Journal.begin(project.store, started.session, started, added, *noted)
+    added = goal_added(repository, goal, attached)
+    return Journal.begin(project.store, started.session, started, added, *noted, *left_out)
 
 
 def check_runnable(settings: Settings, runbook: Runbook) -> None:
@@ -101,7 +107,7 @@ def refuse_partial_clone(repository: Repository, head: str) -> None:
 
 
 def checked_goal(goal: str | None, runbook: Runbook) -> str:
-    if not any(role_for(part) for stage in runbook.all_stages for part in stage.parts):
+    if not runbook.has_agents:
         goal = goal or runbook.description or runbook.name
     if not isinstance(goal, str) or not goal.strip():
         raise WorkbenchError(

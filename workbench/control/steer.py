@@ -11,10 +11,12 @@ from workbench.agents.conversation import Agent
 from workbench.agents.tools.registry import InvalidCall, parse_call
 from workbench.config.options import RunFlags
 from workbench.config.resolve import revised_settings
+from workbench.control.attaching import Files, attach, goal_added
 from workbench.control.start import checked_goal
 from workbench.control.store import ProjectStore
 from workbench.errors import WorkbenchError
 from workbench.events import Reason, Scope
+from workbench.events.messages import Attached
 from workbench.events.roles import task_of
 from workbench.sessions.log.journal import Journal
 from workbench.sessions.log.lock import holding
@@ -29,11 +31,23 @@ def pause(journal: Journal, *, now: bool = False) -> None:
     journal.append(events.PauseRequested(reason=Reason.REQUESTED), *interrupt)
 
 
-def add_goal(repository: Repository, journal: Journal, goal: str | None, flags: RunFlags) -> None:
-    with journal.locked() as state:
-        added = events.GoalAdded(text=checked_goal(goal, state.runbook))
+def add_goal(
+    repository: Repository, journal: Journal, goal: str | None, flags: RunFlags, files: Files = ()
+) -> None:
+    goal = checked_goal(goal, journal.state.runbook)
+    attached, left_out = _attach(repository, journal.state, goal, files)
+    with journal.locked():
         change_settings(repository, journal, flags)
-        journal.append(added)
+        journal.append(goal_added(repository, goal, attached), *left_out)
+
+
+def _attach(
+    repository: Repository, state: State, text: str, files: Files, task: str | None = None
+) -> tuple[Attached | None, list[events.Noted]]:
+    """Attach files as they are for a task that is at work, or else at the head."""
+    run = state.live.get(task or "")
+    tree = (run and run.tree) or state.head_tree
+    return attach(repository, state.session, state.settings, tree, text, files)
 
 
 def change_settings(repository: Repository, journal: Journal, flags: RunFlags) -> None:
@@ -44,16 +58,27 @@ def change_settings(repository: Repository, journal: Journal, flags: RunFlags) -
             journal.append(events.SettingsChanged(settings=settings))
 
 
-def say(journal: Journal, name: str, text: str, *, now: bool = False) -> None:
+def say(
+    repository: Repository,
+    journal: Journal,
+    name: str,
+    text: str,
+    files: Files = (),
+    *,
+    now: bool = False,
+) -> None:
     """Queue a message for an agent. `now` also stops its current model call or command."""
     if not text.strip():
         raise WorkbenchError("The message is empty.", "Give some text.")
+    attached, left_out = _attach(repository, journal.state, text, files, task_of(name))
     with journal.locked() as state:
         if name not in (valid := state.addressees()):
             raise WorkbenchError(f"There is no agent '{name}' to speak to.", choices(valid))
         refuse_if_being_reverted(state, task_of(name))
-        told = events.AgentTold(task=task_of(name), agent=name, text=text, by="user")
-        journal.append(told, *([events.InterruptRequested(agent=name)] if now else []))
+        told = events.AgentTold(
+            task=task_of(name), agent=name, text=text, by="user", attached=attached
+        )
+        journal.append(told, *left_out, *([events.InterruptRequested(agent=name)] if now else []))
 
 
 def refuse_if_being_reverted(state: State, task: str | None) -> None:

@@ -9,6 +9,8 @@ from workbench.engine.acp.handler import host_turn
 from workbench.engine.handlers import (
     checks,
     compaction,
+    customizations,
+    guidance,
     land,
     model,
     prompt,
@@ -30,6 +32,8 @@ LEASE_SECONDS = 600.0
 
 _HANDLERS: dict[type[Effect], Callable[[Context, Any], Awaitable[Outcome]]] = {
     effects.StartAgent: prompt.start_agent,
+    effects.LoadCustomizations: customizations.load_customizations,
+    effects.GiveInstructions: guidance.give_instructions,
     effects.CallModel: model.call_model,
     effects.Summarise: compaction.summarise,
     effects.HostTurn: host_turn,

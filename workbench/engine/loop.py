@@ -9,6 +9,7 @@ import time
 from workbench import events
 from workbench.cluster.client import JobLost
 from workbench.engine.dispatch import lease, perform
+from workbench.engine.handlers.customizations import restore_servers
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
 from workbench.errors import Moved, WorkbenchError, describe_unexpected
@@ -72,6 +73,7 @@ class Engine:
     async def _loop(self) -> events.SessionPaused | None:
         """Return the pause to record once the effects are cancelled, if one is due."""
         try:
+            await restore_servers(self._context)
             while self._state.status is Status.RUNNING:
                 if self._interrupt.is_set():
                     return events.SessionPaused(reason=Reason.INTERRUPTED)

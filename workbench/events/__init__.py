@@ -9,6 +9,7 @@ from workbench.events.agents import (
     CallEdited,
     ContextPruned,
     ContextSummarised,
+    ImagesRefused,
     ModelAbandoned,
     ModelReplied,
     ToolFinished,
@@ -32,6 +33,7 @@ from workbench.events.claims import (
     IntentYielded,
     WriteRefused,
 )
+from workbench.events.customizations import CustomizationsLoaded
 from workbench.events.session import (
     InterruptRequested,
     Noted,
@@ -92,11 +94,13 @@ __all__ = [
     "CommandStarted",
     "ContextPruned",
     "ContextSummarised",
+    "CustomizationsLoaded",
     "EditFinished",
     "Event",
     "GoalAdded",
     "GoalEnded",
     "GoalScope",
+    "ImagesRefused",
     "IntentAdmitted",
     "IntentAmended",
     "IntentNarrowed",

@@ -6,7 +6,7 @@ from pydantic import JsonValue
 
 from workbench.events.base import Event, Verdict
 from workbench.events.intents import Change
-from workbench.events.messages import ToolCall, Usage
+from workbench.events.messages import Attached, Image, ToolCall, Usage
 from workbench.events.plans import Task
 from workbench.events.roles import Writes, is_hosted
 from workbench.events.value import ObjectId, Value
@@ -51,6 +51,9 @@ class AgentBriefed(Event):
     text: str
     shown: tuple[Excerpt, ...] | None = None
     """The files that `text` shows whole."""
+    given: tuple[str, ...] | None = None
+    """A key for each instruction file and skill in `text`, so that none is given twice."""
+    images: tuple[Image, ...] | None = None
     tools: tuple[str, ...]
     offered: tuple[str, ...] | None = None
     """The tool list of a conversation that several roles share. Only `tools` may be used."""
@@ -67,6 +70,9 @@ class AgentTold(Event):
     by: Literal["user", "workbench"] = "workbench"
     head: ObjectId | None = None
     """Set if it shows what has landed, up to this commit, in what the agent's task shares."""
+    given: tuple[str, ...] | None = None
+    """As in `AgentBriefed`."""
+    attached: Attached | None = None
 
 
 class ModelReplied(Event):
@@ -95,6 +101,14 @@ class ModelAbandoned(Event):
     type = "model.abandoned"
     model: str
     successor: str
+    reason: str
+
+
+class ImagesRefused(Event):
+    """A model cannot see images, so its requests say that each one is left out."""
+
+    type = "images.refused"
+    model: str
     reason: str
 
 
@@ -128,7 +142,8 @@ class ToolFinished(Event):
     result: str
     ok: bool = True
     attachments: tuple[StoredAttachment, ...] | None = None
-    """The parts of the result that are not text."""
+    """The parts of the result that are neither text nor `images`. No model is sent these."""
+    images: tuple[Image, ...] | None = None
     warns: bool | None = None
     """Set if the call succeeded with a warning."""
     shown: Excerpt | None = None
@@ -186,3 +201,5 @@ class ContextSummarised(Event):
     usage: Usage | None = None
     keeps_reasoning: bool | None = None
     """As in `ContextPruned`."""
+    images: tuple[Image, ...] | None = None
+    """The images that came with the goal."""

@@ -7,9 +7,11 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from workbench.events.value import Value
+from workbench.events.value import ObjectId, Value
 
 _OVERHEAD = 40
+_PIXELS_PER_CHARACTER = 190
+"""Providers count about 750 pixels, or 4 characters, as a token."""
 
 
 class ToolCall(Value):
@@ -33,9 +35,32 @@ def parsed_object(text: str) -> dict[str, JsonValue] | None:
     return value if isinstance(value, dict) else None
 
 
+class Image(Value):
+    """An image that is ready to be sent to any provider."""
+
+    name: str
+    media_type: str
+    blob: ObjectId
+    width: int
+    height: int
+
+    def __str__(self) -> str:
+        return f"{self.name}, {self.width}×{self.height}"
+
+
+class Attached(Value):
+    """The files that come with a goal or a message."""
+
+    names: tuple[str, ...]
+    text: str = ""
+    """The text files, each under its name."""
+    images: tuple[Image, ...] = ()
+
+
 class Message(Value):
     role: Literal["system", "user", "assistant", "tool"]
     text: str = ""
+    images: tuple[Image, ...] = ()
     calls: tuple[ToolCall, ...] = ()
     answers: str | None = None
     """The id of the call that a tool message is the result of."""
@@ -45,9 +70,9 @@ class Message(Value):
     @property
     def size(self) -> int:
         """The length in characters, with an allowance for the overhead of each message and call."""
-        return (
-            len(self.text) + sum(len(call.arguments) + _OVERHEAD for call in self.calls) + _OVERHEAD
-        )
+        calls = sum(len(call.arguments) + _OVERHEAD for call in self.calls)
+        pixels = sum(image.width * image.height for image in self.images)
+        return len(self.text) + calls + pixels // _PIXELS_PER_CHARACTER + _OVERHEAD
 
 
 class Usage(Value):

@@ -42,6 +42,7 @@ class Topic(StrEnum):
     TOOL = "tool"
     RETRY = "retry"
     TESTS = "tests"
+    CUSTOMIZATIONS = "customizations"
 
 
 class RunbookCopy(Value):
@@ -58,6 +59,9 @@ class RunOptions(Value):
 
     yes: bool = False
     trust: bool = False
+    """Whether the repository's commands are trusted, by the flag or by an earlier answer."""
+    trusts_all: bool = False
+    """Whether that is by the flag, which also covers what no earlier question named."""
     attended: bool = False
     """Someone is there to answer, so a question is waited for and does not pause the session."""
     sandboxed: bool = True
@@ -67,6 +71,10 @@ class RunOptions(Value):
     """The version of the rules by which this engine turns a change into claims."""
     evidence: int = 1
     """The version of the rules by which it judges checks."""
+
+    @property
+    def asks_optional_questions(self) -> bool:
+        return self.attended and not (self.yes or self.trusts_all)
 
 
 class Contribution(Value):

@@ -6,6 +6,7 @@ from typing import Annotated, Self
 from workbench.events.base import Event, Verdict
 from workbench.events.evidence import Flag, OldTests
 from workbench.events.intents import Change, Claim
+from workbench.events.messages import Attached
 from workbench.events.plans import Task
 from workbench.events.reports import Report
 from workbench.events.resources import Resource
@@ -15,6 +16,9 @@ from workbench.events.value import ObjectId, stored_as
 class GoalAdded(Event):
     type = "goal.added"
     text: str
+    attached: Attached | None = None
+    folder: str | None = None
+    """The folder that the user was in, unless that was the repository's root."""
 
 
 class GoalEnded(Event):

@@ -9,6 +9,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from workbench.models.model import Model
+
 
 def listing(name: str) -> dict[str, Any]:
     """Return what litellm lists for a model, which is nothing if it does not know the model."""
@@ -20,6 +22,13 @@ def listing(name: str) -> dict[str, Any]:
         bare = bare.rpartition("/")[2]
     found = _listings().get(bare, {})
     return found if found.get("litellm_provider", "").startswith(provider) else {}
+
+
+def lacks_vision(model: Model) -> bool:
+    """Return whether a model is known not to see images. Any other is tried with them."""
+    if model.api_base or model.is_scripted or model.name.startswith("ollama"):
+        return False  # the user may serve any model under that name
+    return bool(listed := listing(model.name)) and not listed.get("supports_vision")
 
 
 def retirement(name: str) -> date | None:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import re
+from base64 import b64encode
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -20,16 +21,23 @@ _SIGNATURE_IN_ID = "__thought__"
 _NOT_IN_NAMES = re.compile(r"[^a-zA-Z0-9_-]")
 _MAX_ID = 40
 _MAX_NAME = 64
+_NO_IMAGES: Mapping[str, bytes] = {}
 
 
-def to_chat_format(messages: Iterable[Message], model: str | None) -> list[Json]:
+def to_chat_format(
+    messages: Iterable[Message], model: str | None, images: Mapping[str, bytes | str] = _NO_IMAGES
+) -> list[Json]:
     """Return `messages` in the Chat Completions format.
 
     Signatures are sent only to the model that produced them, because one provider prefix can serve
-    models from many vendors.
+    models from many vendors. `images` has, for a blob, its content or why that is left out. Any
+    other image is only named.
     """
     ids = _Ids()
-    return [_message(message, message.model == model, ids) for message in messages]
+    return [
+        _message(message, message.model == model, ids) | _with_images(message, images)
+        for message in messages
+    ]
 
 
 def unsigned(message: dict[str, Any]) -> Json:
@@ -85,6 +93,23 @@ def _message(message: Message, is_own: bool, ids: _Ids) -> Json:
     if message.calls:
         wire["tool_calls"] = [_call(call, is_own, ids) for call in message.calls]
     return wire | (message.opaque if is_own and message.opaque else {})
+
+
+def _with_images(message: Message, contents: Mapping[str, bytes | str]) -> Json:
+    """Return the `content` of a message that has images. It is plain text unless one is sent."""
+    if not message.images:
+        return {}
+    texts, parts = [_encodable(message.text)], list[JsonValue]()
+    for image in message.images:
+        content = contents.get(image.blob, "")
+        if isinstance(content, str):
+            texts.append(f"[Image: {image}. {content}]" if content else f"[Image: {image}]")
+        else:
+            url = f"data:{image.media_type};base64,{b64encode(content).decode()}"
+            parts.append({"type": "text", "text": f"[Image: {image}]"})
+            parts.append({"type": "image_url", "image_url": {"url": url}})
+    text = "\n\n".join(texts)
+    return {"content": [{"type": "text", "text": text}, *parts] if parts else text}
 
 
 def _call(call: ToolCall, is_own: bool, ids: _Ids) -> Json:

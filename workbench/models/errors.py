@@ -93,6 +93,12 @@ _NO_REASONING = re.compile(r"reasoning_content.{0,60}(must be passed back|is mis
 _ONLY_RESPONSES = re.compile(r"(supported in|use|via) (the )?(/?v1/responses|Responses API)")
 
 
+_NO_IMAGES = re.compile(
+    r"\bimage|\bvision|multi-?modal|mmproj|content.{0,60}(must be|expected|valid) (a )?string",
+    re.IGNORECASE,
+)
+
+
 _RETRY_DELAY = re.compile(r'"retryDelay": ?"([\d.]+)s"')
 
 
@@ -124,12 +130,16 @@ class ProviderError(Exception):
         self.refuses_signatures = bool(_BAD_SIGNATURE.search(message))
         self.wants_reasoning = bool(_NO_REASONING.search(message))
         self.wants_responses_api = bool(_ONLY_RESPONSES.search(message))
+        self.refuses_images = status in (400, 404, 415, 422, 500) and bool(
+            _NO_IMAGES.search(message)
+        )
+        """Whether the model cannot see images, if the request had any."""
         self._is_untrusted = "CERTIFICATE_VERIFY_FAILED" in message
         self._is_final = is_final or self._is_untrusted
 
     @property
     def retryable(self) -> bool:
-        if self._is_final or self.is_overflow or self.lacks_credit:
+        if self._is_final or self.is_overflow or self.lacks_credit or self.refuses_images:
             return False
         return self.status is None or self.status in (408, 409, 429) or self.status >= 500
 

@@ -197,6 +197,8 @@ class Stage(_Mapping):
     """What the agent may change in this stage, in place of what its role may."""
     context: Literal["own", "planner"] = "own"
     """The conversation that the agent starts from: a new one, or the planner's."""
+    skills: tuple[Text, ...] = ()
+    """The skills whose whole text the agent is given on entering this stage."""
     optional: bool = False
     """Whether a plan may skip this stage for a task. Landing is tested all the same."""
     run: Text | None = None
@@ -291,6 +293,10 @@ class Runbook(_Mapping):
     @property
     def all_stages(self) -> list[Stage]:
         return [*self.stages.values(), *self.task_stages.values()]
+
+    @cached_property
+    def has_agents(self) -> bool:
+        return any(role_for(part) for stage in self.all_stages for part in stage.parts)
 
     @property
     def commands(self) -> list[str]:

@@ -9,7 +9,12 @@ from workbench import events
 from workbench.events import Event, Purpose
 from workbench.events.agents import Caveat, Parent
 from workbench.events.messages import ToolCall
-from workbench.sessions.state.wording import OUT_OF_TIME, describe_fallback, describe_flag
+from workbench.sessions.state.wording import (
+    OUT_OF_TIME,
+    describe_fallback,
+    describe_flag,
+    describe_lack_of_vision,
+)
 from workbench.text import counted, duration, listed, one_line
 
 _CHECKS = {
@@ -157,6 +162,10 @@ def _of_agents(event: Event) -> tuple[str, Tone] | None:
             return f"continues the conversation of {parent}{calls}", Tone.DETAIL
         case events.AgentBriefed():
             return "started", Tone.DETAIL
+        case events.AgentTold(given=tuple() as given):
+            return f"is given {counted(len(given), 'instruction file')}", Tone.DETAIL
+        case events.ImagesRefused():
+            return describe_lack_of_vision(event), Tone.WARNING
         case events.AgentTold(by=by, text=text):
             tone = Tone.PLAIN if by == "user" else Tone.DETAIL
             return f"told by the {by}: {one_line(text)}", tone
@@ -207,6 +216,9 @@ def _of_session(event: Event) -> tuple[str, Tone]:
             return f"applied to the user's branch, now at {commit[:8]}", Tone.PLAIN
         case events.GoalAdded(text=text):
             return f"goal: {one_line(text, 200)}", Tone.PLAIN
+        case events.CustomizationsLoaded(all=found):
+            names = listed(dict.fromkeys(each.source for each in found), 4)
+            return f"loaded {names or 'no instructions or skills'}", Tone.DETAIL
         case events.GoalEnded(verdict=verdict):
             return "goal reached" if verdict.passed else "goal failed", Tone.DETAIL
         case events.QuestionAsked(text=text):

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
 
 from workbench.workspace.git import GitProcess
-from workbench.workspace.objects import FOLDER, SUBMODULE, Entry
+from workbench.workspace.objects import FILE, FOLDER, SUBMODULE, Entry
 from workbench.workspace.repository import Repository
 from workbench.workspace.staging import Staging
 
@@ -38,6 +38,13 @@ class Pin:
 
     def keep_tree(self, tree: str) -> None:
         self._keep(tree, None)
+
+    def keep_objects(self, blobs: Iterable[str], trees: Iterable[str] = ()) -> None:
+        """Keep files and folders that are in no tree of the session."""
+        entries = {id: Entry(FILE, id) for id in blobs} | {id: Entry(FOLDER, id) for id in trees}
+        if entries:
+            objects = self._repository.objects
+            self.keep_tree(objects.with_entries(objects.write(b"", "tree"), entries))
 
     def keep_commit(self, commit: str) -> None:
         self._keep(self._repository.objects.commit(commit).tree, commit)

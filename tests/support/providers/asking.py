@@ -20,7 +20,7 @@ class Asker:
     def __init__(self, api_base):
         self.client = ModelClient()
         self._api_base = api_base
-        self.shown, self.waits = [], []
+        self.shown, self.waits, self.images = [], [], {}
         self._runner = asyncio.Runner()
 
     def close(self):
@@ -45,7 +45,7 @@ class Asker:
         request = ModelRequest(
             model,
             agent,
-            to_chat_format(messages, model.name),
+            to_chat_format(messages, model.name, self.images),
             [tool.definition().as_chat_tool() for tool in tools],
             cache_key="shared",
         )

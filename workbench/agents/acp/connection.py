@@ -8,6 +8,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import time
+from base64 import b64encode
 from collections.abc import Awaitable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -30,6 +31,7 @@ from workbench.agents.acp.listener import (
 )
 from workbench.agents.acp.pipe import Pipe
 from workbench.agents.external import HostedAgent
+from workbench.agents.tools.base import Attachment
 from workbench.events.messages import Usage
 from workbench.text import listed, one_line
 from workbench.workspace.process import Launch
@@ -48,6 +50,7 @@ logging.getLogger("acp").addHandler(logging.NullHandler())
 class AcpConnection:
     def __init__(self, pipe: Pipe, tools: Sequence[str], silence: float) -> None:
         self.tools, self.is_open = tools, True
+        self.has_vision = False
         self.told = 0
         """The number of recorded messages that the agent already knows."""
         self.tree: str | None = None
@@ -80,8 +83,8 @@ class AcpConnection:
         )
         try:
             timeout = min(START_SECONDS, self._silence)
-            version = (await self._await_response(initializing, timeout)).protocol_version
-            if version != acp.PROTOCOL_VERSION:
+            answer = await self._await_response(initializing, timeout)
+            if (version := answer.protocol_version) != acp.PROTOCOL_VERSION:
                 raise HostedAgentError(
                     f"It speaks version {version} of ACP, and we speak {acp.PROTOCOL_VERSION}. "
                     "Upgrade whichever is older."
@@ -89,6 +92,8 @@ class AcpConnection:
             session = await self._new_session(folder, program.login_method(), timeout)
         except AgentLost as error:
             raise HostedAgentError(f"{error} Check that its command speaks ACP.") from error
+        prompts = answer.agent_capabilities and answer.agent_capabilities.prompt_capabilities
+        self.has_vision = bool(prompts and prompts.image)
         self._session, self._options = session.session_id, session.config_options or ()
         self._modes = session.modes.available_modes if session.modes else ()
 
@@ -110,12 +115,14 @@ class AcpConnection:
         self._options = getattr(answer, "config_options", self._options)
         return None
 
-    async def prompt(self, text: str, listener: TurnListener) -> TurnResult:
+    async def prompt(
+        self, text: str, listener: TurnListener, images: Sequence[Attachment] = ()
+    ) -> TurnResult:
+        blocks: list[Any] = [acp.text_block(text)]
+        blocks += [acp.image_block(b64encode(i.data).decode(), i.media_type) for i in images]
         self._callbacks.listener, self._stop_at, before = listener, None, self._callbacks.cost_usd
         try:
-            prompting = self._agent.prompt(
-                session_id=self._session, prompt=[schema.TextContentBlock(type="text", text=text)]
-            )
+            prompting = self._agent.prompt(session_id=self._session, prompt=blocks)
             response = await self._await_response(prompting, self._silence)
         except HostedAgentError:
             if self._stop_at is None:

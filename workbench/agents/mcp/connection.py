@@ -7,7 +7,7 @@ import base64
 import json
 import logging
 from contextlib import AsyncExitStack, suppress
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 from typing import IO, Any
 
 import httpx2
@@ -15,7 +15,7 @@ from mcp import Client, StdioServerParameters, stdio_client, types
 from mcp.client.streamable_http import streamable_http_client
 from pydantic import ValidationError
 
-from workbench.agents.external import McpServer, expand_variables
+from workbench.agents.external import McpServer
 from workbench.agents.tools.base import Attachment, ToolDefinition, ToolError, ToolResult
 from workbench.text import last, one_line, printable
 from workbench.workspace.process import tethered
@@ -110,7 +110,7 @@ class McpConnection:
         if server.url:
             timeout = httpx2.Timeout(server.timeout, connect=15)
             http = httpx2.AsyncClient(
-                headers=expand_variables(server.headers),
+                headers=server.expanded(server.headers),
                 timeout=timeout,
                 event_hooks={"response": [self._note_status]},
             )
@@ -118,12 +118,11 @@ class McpConnection:
                 server.url, http_client=await stack.enter_async_context(http)
             )
         program, *words = tethered(server.argv())
-        # Not in the checkout, which it must not change, and whose files `npx` would prefer.
-        folder = stack.enter_context(TemporaryDirectory())
+        folder = stack.enter_context(server.working_folder())
         launch = StdioServerParameters(
             command=program,
             args=words,
-            env=expand_variables(server.env),
+            env=server.expanded(server.env),
             cwd=folder,
             encoding_error_handler="replace",
         )

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
 
-from workbench.agents.external import McpServer
+from workbench.agents.external import McpServer, RepositoryServer
 from workbench.agents.mcp.definitions import adapted
 from workbench.agents.tools.base import ToolDefinition, ToolError, ToolResult
 from workbench.agents.tools.external import FindTools, UseTool
@@ -30,6 +30,14 @@ RETRY_WAIT_SECONDS = 5.0
 class McpToolset:
     def __init__(self, servers: Mapping[str, McpServer]) -> None:
         self._servers = {name: _Server(name, config) for name, config in servers.items()}
+
+    async def add(self, name: str, config: RepositoryServer) -> None:
+        """Add or replace a repository's server. The user's own server of that name is kept."""
+        old = self._servers.get(name)
+        if not old or (isinstance(old.config, RepositoryServer) and old.config != config):
+            self._servers[name] = _Server(name, config)
+            if old:
+                await old.close()
 
     async def select(self, patterns: Sequence[str]) -> tuple[list[str], list[str]]:
         found, problems = await self.matching(patterns)
@@ -69,7 +77,7 @@ class _Server:
     """One server. It is started when it is first needed, and again after it fails or exits."""
 
     def __init__(self, name: str, config: McpServer) -> None:
-        self._name, self._config = name, config
+        self._name, self.config = name, config
         self.tools: dict[str, ToolDefinition] = {}
         """Its tools, by the names that the server itself uses."""
         self.problem: str | None = None
@@ -111,7 +119,7 @@ class _Server:
         await asyncio.to_thread(import_module, "workbench.agents.mcp.connection")
         from workbench.agents.mcp.connection import McpConnection
 
-        self._connection = McpConnection(self._name, self._config)
+        self._connection = McpConnection(self._name, self.config)
         try:
             offered = await self._connection.tools()
         except ToolError as error:

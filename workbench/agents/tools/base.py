@@ -43,6 +43,7 @@ class Attachment:
 
     media_type: str
     data: bytes
+    name: str = ""
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,9 @@ class ToolContext(Protocol):
         """Return the user's answer. Until there is one, the call is suspended and later rerun."""
 
     def plan_reader(self) -> PlanReader: ...
+
+    async def skill(self, name: str) -> str:
+        """Return the text of a skill. Raise `ToolError` if agents may load none of that name."""
 
     async def external_tools(self) -> list[ToolDefinition]:
         """Return the tools of MCP servers that this agent may use."""

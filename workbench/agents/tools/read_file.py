@@ -8,7 +8,8 @@ from contextlib import suppress
 
 from pydantic import Field
 
-from workbench.agents.tools.base import Tool, ToolContext, ToolError, ToolResult
+from workbench.agents.images import is_image
+from workbench.agents.tools.base import Attachment, Tool, ToolContext, ToolError, ToolResult
 from workbench.agents.tools.listing import Listing, numbered_lines
 from workbench.agents.tools.paths import read_start, readable, resolved
 from workbench.agents.tools.scratch import ScratchFolder
@@ -17,7 +18,7 @@ from workbench.workspace.worktree import Worktree
 
 
 class ReadFile(Tool):
-    """Read a file. Each line is shown after its number and a tab, which are not part of it."""
+    """Read a file or an image. Each line follows its number and a tab, which are not in it."""
 
     tool_name = "read_file"
     path: str = Field(
@@ -35,6 +36,9 @@ class ReadFile(Tool):
         path, symbol = split_symbol(worktree, scratch, self.path)
         file = scratch.file(path)
         data, size = file.read_start() if file else read_start(worktree, path)
+        if is_image(path, data):
+            image = Attachment("image/*", data, path)
+            return ToolResult(f"{path} is an image of {size:,} bytes.", attachments=(image,))
         found = numbered_lines(
             path, data, context.secrets, symbol=symbol, start=self.start, end=self.end, size=size
         )

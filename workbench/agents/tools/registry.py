@@ -18,6 +18,7 @@ from workbench.agents.tools.edit_file import EditFile, WriteFile
 from workbench.agents.tools.external import FindTools, McpCall, UseTool
 from workbench.agents.tools.finish import Finish
 from workbench.agents.tools.list_files import ListFiles
+from workbench.agents.tools.load_skill import LoadSkill
 from workbench.agents.tools.read_file import ReadFile
 from workbench.agents.tools.resolve_conflict import ResolveConflict
 from workbench.agents.tools.run import ReadProcess, RunShell
@@ -34,9 +35,10 @@ READING_TOOLS: tuple[type[Tool], ...] = (
     ListFiles,
     OutlineFile,
     FindSymbol,
+    LoadSkill,
     AskUser,
 )
-"""Every role gets these."""
+"""Every role gets these. `load_skill` is offered only where there are skills."""
 
 WRITING_TOOLS: tuple[type[Tool], ...] = (
     EditFile,

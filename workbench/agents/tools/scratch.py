@@ -74,11 +74,13 @@ class ScratchFile:
                 "which starts empty. Create the file again if you need it."
             ) from error
 
-    def write(self, data: bytes) -> None:
+    def write(self, data: bytes, *, is_executable: bool = False) -> None:
         """Replace the file's content, creating the file and its folders if they are missing."""
         with self._open(os.O_WRONLY | os.O_CREAT) as stream:
             stream.write(data)
             stream.truncate()
+            if is_executable:
+                os.fchmod(stream.fileno(), 0o755)
 
     @contextmanager
     def _open(self, flags: int) -> Iterator[BinaryIO]:

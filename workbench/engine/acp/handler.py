@@ -8,14 +8,23 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from workbench import events
-from workbench.agents.acp.listener import AgentDeclined, AgentLost, HostedAgentError, LoginNeeded
+from workbench.agents.acp.listener import (
+    AgentDeclined,
+    AgentLost,
+    HostedAgentError,
+    LoginNeeded,
+    TurnResult,
+)
 from workbench.agents.acp.project_settings import find_settings, is_settings_path
 from workbench.agents.acp.prompt import next_prompt
 from workbench.agents.external import HostedAgent
+from workbench.agents.images import NO_VISION
 from workbench.agents.stuck import detect_stuck
+from workbench.agents.tools.base import Attachment
 from workbench.agents.tools.finish import Finish
 from workbench.agents.tools.registry import TOOLS
 from workbench.engine.acp.turn import Turn
+from workbench.engine.handlers.customizations import place_skills
 from workbench.engine.runtime.commands import job_for, job_listener, setup_failure
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
@@ -55,7 +64,7 @@ async def host_turn(context: Context, effect: HostTurn) -> Outcome:
     try:
         connection = await _connection(context, effect, program, runner, job.command)
         turn.recorder.stop = connection.stop
-        ending = await connection.prompt(next_prompt(agent, connection.told), turn)
+        ending = await _prompt(context, effect, connection, turn)
         if ending.reason == "end_turn" and not (turn.recorder.is_over or connection.has_our_tools):
             raise HostedAgentError(_NO_TOOLS)
     except HostedAgentError as raised:
@@ -80,6 +89,24 @@ async def host_turn(context: Context, effect: HostTurn) -> Outcome:
     if not _has_next_turn(context, effect):
         context.hosted.dismiss(scope)
     return []
+
+
+async def _prompt(
+    context: Context, effect: HostTurn, connection: AcpConnection, turn: Turn
+) -> TurnResult:
+    """Send the agent its next prompt, with the images that it has not seen if it can see any."""
+    agent, model = context.state.agents[effect.agent], effect.model.origin
+    text = next_prompt(agent, connection.told)
+    await place_skills(context, effect.scope, text)
+    images = [image for message in agent.messages[connection.told :] for image in message.images]
+    if images and not connection.has_vision:
+        if model not in context.state.without_vision:
+            refused = events.ImagesRefused(model=model, reason="It takes none over ACP.")
+            context.gate.record(SESSION_SCOPE, refused)
+        return await connection.prompt(f"{text}\n\n[An image came with this. {NO_VISION}]", turn)
+    read = context.objects.read
+    sent = [Attachment(image.media_type, await to_thread(read, image.blob)) for image in images]
+    return await connection.prompt(text, turn, sent)
 
 
 def _has_next_turn(context: Context, effect: HostTurn) -> bool:

@@ -12,6 +12,7 @@ from workbench.agents.prompt import Briefing, bullets, role_prompt
 from workbench.engine.handlers.inheritance import inheriting_stages, opening_stage
 from workbench.events.agents import Parent
 from workbench.events.intents import in_words
+from workbench.events.messages import Attached
 from workbench.events.resources import Resource
 from workbench.events.roles import role_of
 from workbench.runbooks.model import Review
@@ -49,6 +50,7 @@ def briefing_for(state: State, run: Run, name: str, *, since: int, is_shared: bo
         notes = [_DISCUSSING]
     elif plans and not is_new_here and notes:
         notes.append("What has landed stays. Plan only what is left, and address the cause.")
+    attached = _attached(goal) if goal and is_new_here else []
     return Briefing(
         commit=commit,
         tree=tree,
@@ -56,7 +58,9 @@ def briefing_for(state: State, run: Run, name: str, *, since: int, is_shared: bo
         role=role_prompt(role_of(name), role) if is_shared and not since else None,
         is_first=not since,
         planning=_planning(state, is_shared=is_shared) if plans and not since else None,
-        goal=goal.text if goal and is_new_here else None,
+        goal=_goal(goal) if goal and is_new_here else None,
+        attached="\n\n".join(filter(None, (each.text for each in attached))),
+        images=tuple(image for each in attached for image in each.images),
         inputs=state.settings.inputs if is_new_here else {},
         discussion=_discussion(state, goal) if task and goal and is_new_here else (),
         task=task.task if task and is_new_here else None,
@@ -82,6 +86,8 @@ def first_task_briefing(state: State, run: Run, name: str, link: Parent) -> Brie
         briefing_for(state, run, name, since=0, is_shared=True),
         is_first=False,
         goal=None,
+        attached=None,
+        images=(),
         inputs={},
         discussion=[*_quoted(since_plan), *([_EDITED] if goal.is_edited else [])],
         others=_other_tasks(
@@ -89,6 +95,16 @@ def first_task_briefing(state: State, run: Run, name: str, link: Parent) -> Brie
         ),
         practices=state.stage(run).practices,
     )
+
+
+def _goal(goal: GoalRun) -> str:
+    text = (goal.customizations and goal.customizations.expansion) or goal.text
+    return f"{text}\n\nThe user is in the folder {goal.folder}/." if goal.folder else text
+
+
+def _attached(goal: GoalRun) -> list[Attached]:
+    mentioned = goal.customizations.attached if goal.customizations else None
+    return [each for each in (goal.attached, mentioned) if each]
 
 
 def _planning(state: State, *, is_shared: bool) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from asyncio import to_thread
+from dataclasses import replace
 
 from workbench import events
 from workbench.agents.compaction import transcript
@@ -10,6 +11,7 @@ from workbench.agents.prompt import read_prompt
 from workbench.agents.tools.finish import Finish
 from workbench.agents.tools.registry import parse_call
 from workbench.engine.handlers.briefing import briefing_for
+from workbench.engine.handlers.guidance import guidance_for
 from workbench.engine.handlers.model import after_provider_error, request_reply
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
@@ -42,6 +44,8 @@ async def summarise(context: Context, effect: Summarise) -> Outcome:
         notes, usage = _notes(reply) or transcript(older[1:], limit), reply.usage
     run, is_shared = state.run(effect.scope), bool(agent.offered)
     facts = briefing_for(state, run, agent.name, since=0, is_shared=is_shared)
+    guidance = await guidance_for(context, run, agent, effect.model.context_window, again=True)
+    facts = replace(facts, guidance=guidance)
     sections = {
         "What the user has said to you": "\n\n".join(agent.user_messages),
         "The last command that failed, and has not passed since": agent.failure,
@@ -56,8 +60,9 @@ async def summarise(context: Context, effect: Summarise) -> Outcome:
         limit=limit,
         usage=usage,
         keeps_reasoning=True,
+        images=facts.images or None,
     )
-    return [summarised]
+    return [*context.new_notices(guidance.notices), summarised]
 
 
 def _notes(reply: Reply) -> str:

@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Sequence
+from asyncio import to_thread
+from collections.abc import Sequence
 from functools import partial
 
 from workbench import events
 from workbench.agents.compaction import MAX_OVERFLOWS
 from workbench.agents.conversation import Inherited
+from workbench.agents.images import NO_VISION
 from workbench.agents.tools.base import ToolDefinition
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
 from workbench.events import Reason
-from workbench.events.messages import Message
+from workbench.events.messages import Image, Message
 from workbench.events.roles import role_of
+from workbench.models.catalog import lacks_vision
 from workbench.models.chat_format import to_chat_format
 from workbench.models.errors import ProviderError
 from workbench.models.stream import Reply
 from workbench.models.transport import ModelRequest
 from workbench.sessions.scheduler.effects import CallModel
+from workbench.sessions.state.session import State
 
+_MAX_IMAGES = 20
+_TOO_MANY = f"It is left out, because only the latest {_MAX_IMAGES} images are sent."
 _SHRINK = 0.7
 """Of a request that was too long, the share that is tried next when no named limit has helped."""
 
@@ -30,14 +36,18 @@ async def call_model(context: Context, effect: CallModel) -> Outcome:
     model = effect.model
     if model.origin not in state.windows and (window := await context.models.context_window(model)):
         return [events.WindowLearned(model=model.origin, tokens=window)]
+    if _sends_images(state, effect) and await to_thread(lacks_vision, model):
+        return [events.ImagesRefused(model=model.origin, reason="It is listed without vision.")]
     names = agent.offered or agent.tools
     tools = [tool for toolset in context.toolsets for tool in await toolset.definitions(names)]
-    seen, started = state.seq, time.monotonic()
+    seen, started, messages = state.seq, time.monotonic(), agent.messages
+    sends_images = _sends_images(state, effect)
     try:
-        reply = await request_reply(
-            context, effect, agent.messages, tools, agent.conversation.inherited
-        )
+        reply = await request_reply(context, effect, messages, tools, agent.conversation.inherited)
     except ProviderError as error:
+        if error.refuses_images and not error.is_overflow and sends_images:
+            is_news = model.origin not in state.without_vision
+            return [events.ImagesRefused(model=model.origin, reason=str(error))] * is_news
         return after_provider_error(context, effect, error)
     replied = events.ModelReplied(
         agent=agent.name,
@@ -61,7 +71,7 @@ async def call_model(context: Context, effect: CallModel) -> Outcome:
 async def request_reply(
     context: Context,
     effect: CallModel,
-    messages: Iterable[Message],
+    messages: Sequence[Message],
     tools: Sequence[ToolDefinition],
     inherited: Inherited | None = None,
 ) -> Reply:
@@ -70,10 +80,11 @@ async def request_reply(
             effect.scope, events.Noted(agent=effect.agent, text=text, lasting=False)
         )
 
+    images = await _contents(context, effect, [i for m in messages for i in m.images])
     request = ModelRequest(
         effect.model,
         effect.agent,
-        to_chat_format(messages, effect.model.origin),
+        to_chat_format(messages, effect.model.origin, images),
         [tool.as_chat_tool() for tool in tools],
         inherited.length if inherited else 0,
         inherited.cached if inherited else 0,
@@ -83,6 +94,22 @@ async def request_reply(
     return await context.models.reply(
         request, partial(context.streams.add, effect.scope), note_wait
     )
+
+
+def _sends_images(state: State, effect: CallModel) -> bool:
+    has_any = any(message.images for message in state.agents[effect.agent].messages)
+    return has_any and effect.model.origin not in state.without_vision
+
+
+async def _contents(
+    context: Context, effect: CallModel, images: Sequence[Image]
+) -> dict[str, bytes | str]:
+    """Return the content of each image that is sent, and for each other one the reason why not."""
+    blobs = [image.blob for image in images]
+    if not blobs or effect.model.origin in context.state.without_vision:
+        return dict.fromkeys(blobs, NO_VISION)
+    latest = await to_thread(lambda: {id: context.objects.read(id) for id in blobs[-_MAX_IMAGES:]})
+    return {**dict.fromkeys(blobs, _TOO_MANY), **latest}
 
 
 def after_provider_error(context: Context, effect: CallModel, error: ProviderError) -> Outcome:

@@ -9,7 +9,9 @@ from workbench import events
 from workbench.agents.conversation import Agent
 from workbench.agents.prompt import shared_system_prompt, system_prompt
 from workbench.agents.source import MAX_SOURCE, Source, unseen_source
+from workbench.agents.tools.load_skill import LoadSkill
 from workbench.engine.handlers.briefing import briefing_for, first_task_briefing
+from workbench.engine.handlers.guidance import guidance_for
 from workbench.engine.handlers.inheritance import inheriting_stages, parent_for, unknown_windows
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
@@ -30,28 +32,32 @@ async def start_agent(context: Context, effect: StartAgent) -> Outcome:
     link = None if is_review else parent_for(state, run, stage, agent)
     start = state.agents.parent(link) if link else agent
 
-    tools, problems = await _select(context, stage, role_of(name), is_review=is_review)
+    tools, problems = await _select(context, run, stage, role_of(name), is_review=is_review)
     offered = await _offered(context, effect, start, tools)
     system = shared_system_prompt() if offered else system_prompt(role_of(name), role)
     if link:
         briefing = first_task_briefing(state, run, name, link)
     else:
         briefing = briefing_for(state, run, name, since=agent.briefed_at, is_shared=bool(offered))
-    briefing = replace(briefing, source=await _source(context, effect, start, link))
+    model = state.model_named(stage.model or state.settings.model_for(role_of(name)) or "")
+    source = await _source(context, effect, start, link, model.context_window)
+    guidance = await guidance_for(context, run, start, model.context_window)
+    briefing = replace(briefing, source=source, guidance=guidance)
     briefed = events.AgentBriefed(
         agent=name,
         system=system if is_new and not link else None,
         parent=link,
         text=await to_thread(briefing.write, context.repository, context.secrets),
         shown=briefing.source.shown or None,
+        given=guidance.given or None,
+        images=briefing.images or None,
         tools=tools,
         offered=offered,
         writes="nothing" if is_review else role.writes if stage.writes is None else stage.writes,
         model=None if is_review else stage.model,
     )
-    noted = [events.Noted(text=problem) for problem in problems if problem not in state.notices]
     return [
-        *noted,
+        *context.new_notices([*problems, *guidance.notices]),
         *(await unknown_windows(context) if offered and isinstance(run, GoalRun) else ()),
         *leftover_results(state, agent),
         briefed,
@@ -60,7 +66,7 @@ async def start_agent(context: Context, effect: StartAgent) -> Outcome:
 
 
 async def _select(
-    context: Context, stage: Stage, role_name: str, *, is_review: bool = False
+    context: Context, run: Run, stage: Stage, role_name: str, *, is_review: bool = False
 ) -> tuple[tuple[str, ...], list[str]]:
     """Return the tools that a role may use in a stage, and why any are missing."""
     state = context.state
@@ -68,6 +74,10 @@ async def _select(
     chosen = role.tools if is_review or stage.tools is None else stage.tools
     patterns = [t for t in role.tools if t in chosen and t != "finish" and not is_mcp(t)]
     patterns += ["process"] if "run" in patterns and "process" not in patterns else []
+    if not ((loaded := state.customizations(run)) and any(s.is_listed for s in loaded.skills)):
+        patterns = [name for name in patterns if name != LoadSkill.tool_name]
+    elif LoadSkill.tool_name not in patterns:
+        patterns.append(LoadSkill.tool_name)
     patterns.append("finish")
     if not state.settings.is_hosted(stage.model or state.settings.model_for(role_name)):
         patterns += filter(is_mcp, chosen)
@@ -89,12 +99,12 @@ async def _offered(
     if not start.briefed_at and isinstance(run, GoalRun) and "submit_plan" in tools:
         model = state.stage(run).model or state.settings.model_for(role_of(effect.agent))
         for stage in [] if state.settings.is_hosted(model) else inheriting_stages(state):
-            shown = (*(shown or ()), *(await _select(context, stage, stage.agent or ""))[0])
+            shown = (*(shown or ()), *(await _select(context, run, stage, stage.agent or ""))[0])
     return tuple(dict.fromkeys([*shown, *tools])) if shown else None
 
 
 async def _source(
-    context: Context, effect: StartAgent, start: Agent, link: Parent | None
+    context: Context, effect: StartAgent, start: Agent, link: Parent | None, window: int | None
 ) -> Source:
     """Return the code that the agent would otherwise have to read, or has seen out of date."""
     state = context.state
@@ -106,9 +116,8 @@ async def _source(
         if not is_new or has_written or stage.context != "planner":
             return Source()
         resources = (*run.task.changes, *run.task.reads)
-    model = state.model_named(stage.model or state.settings.model_for(role_of(effect.agent)) or "")
     # A token is about four characters, so this is about an eighth of the window.
-    limit = min(MAX_SOURCE, model.context_window // 2) if model.context_window else MAX_SOURCE
+    limit = min(MAX_SOURCE, window // 2) if window else MAX_SOURCE
     tree = state.files(run.scope)[1]
     return await to_thread(
         unseen_source, context.objects, context.secrets, tree, resources, start.seen, limit

@@ -12,13 +12,16 @@ from pydantic import JsonValue
 
 from workbench import events
 from workbench.agents.conversation import Agent
+from workbench.agents.images import BadImage, store_image
 from workbench.agents.planning import PlanReader
 from workbench.agents.seen import Revision
-from workbench.agents.tools.base import Attachment, ToolDefinition, ToolError, ToolResult
+from workbench.agents.tools.base import ToolDefinition, ToolError, ToolResult
 from workbench.agents.tools.finish import Finish
 from workbench.agents.tools.output import MAX_RESULT
 from workbench.agents.tools.registry import parse_call
 from workbench.cluster.client import JobLost
+from workbench.engine.handlers.customizations import place_skills
+from workbench.engine.handlers.guidance import skill_text
 from workbench.engine.handlers.inheritance import preview_first_calls
 from workbench.engine.handlers.writes import objection_to, pin_change, run_command
 from workbench.engine.runtime.commands import MAX_OUTPUT
@@ -31,8 +34,8 @@ from workbench.events.agents import StoredAttachment
 from workbench.events.intents import Change
 from workbench.sessions.scheduler.effects import CallTool, RecoverCall, RetryChange
 from workbench.sessions.state.runs import TaskRun
+from workbench.text import one_line, suggestion
 from workbench.workspace.background import Background
-from workbench.workspace.objects import FILE, Entry
 from workbench.workspace.sandbox import Command
 from workbench.workspace.secrets import Secrets
 from workbench.workspace.worktree import Worktree
@@ -48,6 +51,7 @@ class _AwaitingAnswer(Exception):
 
 async def call_tool(context: Context, effect: CallTool) -> Outcome:
     try:
+        await place_skills(context, effect.scope, effect.call.arguments)
         result = await effect.tool.run(_CallContext(context, effect))
     except _AwaitingAnswer as suspended:
         return [suspended.question]
@@ -96,7 +100,6 @@ def describe_path_error(error: Exception) -> str | None:
 
 
 async def _outcome(context: Context, effect: CallTool, result: ToolResult) -> Outcome:
-    stored = await to_thread(_store, context, result.attachments) if result.attachments else None
     preview = await preview_first_calls(context, effect, result.plan) if result.plan else None
     is_last = result.plan and not preview
     finished = events.ToolFinished(
@@ -105,7 +108,6 @@ async def _outcome(context: Context, effect: CallTool, result: ToolResult) -> Ou
         tool=effect.call.name,
         result=result.text,
         ok=result.ok,
-        attachments=stored,
         warns=result.has_warning or None,
         shown=result.shown,
         change=result.change,
@@ -116,6 +118,8 @@ async def _outcome(context: Context, effect: CallTool, result: ToolResult) -> Ou
         seconds=result.seconds,
         peak_mb=result.peak_mb,
     )
+    if result.attachments:
+        finished = finished.model_copy(update=await to_thread(_store, context, effect, result))
     if not (result.change or result.claims):
         return [finished]
     return Proposal(
@@ -134,16 +138,21 @@ def _notes_after_plan(planner: Agent) -> str | None:
     return next((tool.caveats for tool in later if isinstance(tool, Finish)), None)
 
 
-def _store(context: Context, attachments: Sequence[Attachment]) -> tuple[StoredAttachment, ...]:
-    """Write attachments as git blobs, and pin them so that they last as long as the session."""
-    objects = context.objects
-    blobs = [objects.write(attachment.data) for attachment in attachments]
-    entries = {blob: Entry(FILE, blob) for blob in blobs}
-    context.pin.keep_tree(objects.with_entries(objects.write(b"", "tree"), entries))
-    return tuple(
-        StoredAttachment(media_type=attachment.media_type, blob=blob)
-        for attachment, blob in zip(attachments, blobs, strict=True)
-    )
+def _store(context: Context, effect: CallTool, result: ToolResult) -> dict[str, object]:
+    """Write and pin a result's attachments, and return the fields of its event that they change."""
+    text, images, others = result.text, [], []
+    for attachment in result.attachments:
+        if attachment.media_type.startswith("image/"):
+            name = attachment.name or f"from {effect.call.name}"
+            try:
+                images.append(store_image(context.objects, name, attachment.data))
+            except BadImage as error:
+                text += f"\nThe image is left out, because it {error}"
+        else:
+            blob = context.objects.write(attachment.data)
+            others.append(StoredAttachment(media_type=attachment.media_type, blob=blob))
+    context.pin.keep_objects([*(image.blob for image in images), *(other.blob for other in others)])
+    return {"result": text, "images": tuple(images) or None, "attachments": tuple(others) or None}
 
 
 @dataclass(frozen=True)
@@ -214,6 +223,13 @@ class _CallContext:
             state.started_ids(),
             state.runbook.optional_stages,
         )
+
+    async def skill(self, name: str) -> str:
+        loaded = self._context.state.customizations(self._context.state.run(self.scope))
+        if not (loaded and (skill := loaded.skill(name)) and skill.is_listed):
+            known = (skill.name for skill in loaded.skills if skill.is_listed) if loaded else ()
+            raise ToolError(f"There is no skill '{one_line(name)}'. {suggestion(name, known)}")
+        return await to_thread(skill_text, self._context.objects, skill)
 
     async def external_tools(self) -> list[ToolDefinition]:
         return (await self._context.mcp.matching(self.agent.tools))[0]

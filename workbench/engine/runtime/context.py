@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -15,6 +16,7 @@ from workbench.engine.runtime.gate import Gate
 from workbench.engine.runtime.hosted import HostedAgents
 from workbench.engine.runtime.streams import Streams
 from workbench.engine.runtime.worktrees import Worktrees
+from workbench.events import Noted
 from workbench.events.settings import Settings
 from workbench.models.client import ModelClient
 from workbench.sessions.log.journal import Log
@@ -90,6 +92,11 @@ class Context:
     @property
     def state(self) -> State:
         return self.journal.state
+
+    def new_notices(self, texts: Iterable[str]) -> list[Noted]:
+        """Return an event for each of these notices that the user has not had."""
+        masked = dict.fromkeys(map(self.secrets.mask, texts))
+        return [Noted(text=text) for text in masked if text not in self.state.notices]
 
     @cached_property
     def installed(self) -> Dependencies:

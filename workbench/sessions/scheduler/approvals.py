@@ -34,6 +34,9 @@ def settle_question(state: State) -> events.Event | None:
         flag = None if _is_about_new_settings(question.asked) else question.approving_flag
         if flag and given[flag]:
             return question.answer(yes=True).model_copy(update={"by": "flag"})
+        is_optional = question.asked.topic is Topic.CUSTOMIZATIONS
+        if is_optional and not state.options.asks_optional_questions:
+            return question.answer(yes=state.options.trusts_all).model_copy(update={"by": "flag"})
         if state.settings.approve_small_plans and len(question.plan or ()) == 1:
             return question.answer(yes=True).model_copy(update={"by": "setting"})
     return None

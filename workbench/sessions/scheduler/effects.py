@@ -9,6 +9,7 @@ from typing import ClassVar
 from workbench.agents.compaction import SummaryDue
 from workbench.agents.tools.base import Tool
 from workbench.events import SESSION_SCOPE, Event, GoalScope, Purpose, Scope, TaskLanded, TaskScope
+from workbench.events.customizations import Instructions
 from workbench.events.messages import ToolCall
 from workbench.models.model import Model
 from workbench.runbooks.model import Contains, Exists, FanOut, Review, Work
@@ -44,6 +45,22 @@ class StartAgent(AgentEffect):
     """Give an agent its prompt and its tools for a part of a stage."""
 
     part: Work | Review
+    is_step = False
+
+
+@dataclass(frozen=True)
+class LoadCustomizations(Effect):
+    """Read the instructions, skills, commands and servers that are in force."""
+
+    scope: GoalScope | TaskScope
+    is_step = False
+
+
+@dataclass(frozen=True)
+class GiveInstructions(AgentEffect):
+    """Give an agent the instructions for files that it has begun to work on."""
+
+    instructions: tuple[Instructions, ...]
     is_step = False
 
 

@@ -13,6 +13,7 @@ from workbench.agents.tools.finish import Finish
 from workbench.agents.tools.registry import parse_call
 from workbench.claims.admission import narrowing
 from workbench.events import Purpose, StageEntered, Topic, Verdict, VerdictReached
+from workbench.events.customizations import Instructions
 from workbench.events.intents import Claim
 from workbench.events.roles import agent_name, is_hosted, role_of
 from workbench.runbooks import model as parts
@@ -31,12 +32,16 @@ _NOT_FINISHED = (
     "Not finished: an earlier call in this reply failed or gave a warning. Look at its result, "
     "fix what is wrong, and call `finish` again."
 )
-
-
+_UNINFORMED = (
+    "Not finished: instructions for these files follow. Check your work against them, and call "
+    "`finish` again."
+)
 _NOTHING_DONE = "Not finished: the calls that came with the plan changed nothing. Do the task now."
 
 
 def next_goal_action(state: State, goal: GoalRun, busy: InFlight) -> Action:
+    if _is_loading_due(state, goal):
+        return effects.LoadCustomizations(goal.scope)
     if recall := _recall(state, goal):
         return recall
     if goal.reply is not None:
@@ -140,6 +145,8 @@ def _next_part_action(state: State, run: Run, part: Part, busy: InFlight) -> Act
     match part:
         case parts.Work() | parts.Review():
             name = agent_name(role_for(part) or "", run.id if isinstance(run, TaskRun) else None)
+            if not state.customizations(run):
+                return effects.LoadCustomizations(run.scope)
             if run.agent != name:
                 return effects.StartAgent(run.scope, name, part)
             return _next_agent_action(state, run, state.agents[name])
@@ -178,6 +185,8 @@ def _next_agent_action(state: State, run: Run, agent: Agent) -> Action:
         and unshown_changes(state, run)
     ):
         return effects.ShowSharedChanges(run.scope, agent.name)
+    if instructions := _instructions_due(state, run, agent):
+        return effects.GiveInstructions(run.scope, agent.name, instructions)
     model = state.model_of(agent)
     if is_hosted(model.name):
         retry = run.answer_to(Topic.RETRY, agent.name)
@@ -206,9 +215,26 @@ def _why_not_finish(state: State, run: Run, agent: Agent) -> str | None:
     is_unchanged = agent.is_running_inherited_calls and tree == state.trees.get(commit)
     expected = {Problem.FAILED_COMMAND} if state.stage(run).expects_failure else set()
     # A script could not react to a call that went wrong.
-    if agent.problems - expected and not state.model_of(agent).is_scripted:
+    can_react = not state.model_of(agent).is_scripted
+    if agent.problems - expected and can_react:
         return _NOT_FINISHED
-    return _NOTHING_DONE if is_unchanged else None
+    if is_unchanged:
+        return _NOTHING_DONE
+    has_unread = any(queued.has_instructions for queued in agent.inbox)
+    is_uninformed = has_unread or _instructions_due(state, run, agent)
+    return _UNINFORMED if can_react and agent.writes != "nothing" and is_uninformed else None
+
+
+def _is_loading_due(state: State, goal: GoalRun) -> bool:
+    """Return whether a goal has no customizations yet, or has since been given trust for more."""
+    if not (loaded := goal.customizations):
+        return state.runbook.has_agents
+    return bool(loaded.withheld and state.options.trusts_all)
+
+
+def _instructions_due(state: State, run: Run, agent: Agent) -> tuple[Instructions, ...]:
+    loaded = state.customizations(run)
+    return tuple(loaded.instructions_for(agent.touched, agent.given)) if loaded else ()
 
 
 def _next_tests_action(state: State, run: Run, busy: InFlight, *, must_fail: bool) -> Action:

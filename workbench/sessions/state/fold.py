@@ -18,7 +18,11 @@ from workbench.sessions.state.questions import Question
 from workbench.sessions.state.runs import Evidence, GoalRun, Remark, Run, TaskRun
 from workbench.sessions.state.search import searchable
 from workbench.sessions.state.session import State, Status
-from workbench.sessions.state.wording import describe_check, describe_fallback
+from workbench.sessions.state.wording import (
+    describe_check,
+    describe_fallback,
+    describe_lack_of_vision,
+)
 
 _STEP_RESULTS = (
     events.ModelReplied,
@@ -84,6 +88,7 @@ def _fold_session(state: State, event: events.Event) -> None:
             old, state.settings = state.settings, event.settings
             if any(getattr(old, n) != getattr(event.settings, n) for n in _WINDOW_SETTINGS):
                 state.windows.clear()  # what was learned may no longer be so
+                state.without_vision.clear()
         case events.SessionResumed():
             _forget_stale_checks(state, event.options)
             state.status, state.reason, state.detail = Status.RUNNING, None, ""
@@ -93,6 +98,9 @@ def _fold_session(state: State, event: events.Event) -> None:
         case events.ModelAbandoned():
             state.successors[event.model] = event.successor
             state.notices.append(describe_fallback(event))
+        case events.ImagesRefused():
+            state.without_vision.add(event.model)
+            state.notices.append(describe_lack_of_vision(event))
         case events.PauseRequested():
             state.stop, state.tripped = state.stop or event, None
             if event.breakpoint and "cost" in parse(event.breakpoint):
@@ -114,9 +122,15 @@ def _fold_session(state: State, event: events.Event) -> None:
             state.notices.append(event.text)
         case events.GoalAdded():
             number = len(state.goals) + 1
-            state.goals.append(
-                GoalRun(scope=GoalScope(number), added_at=state.seq, number=number, text=event.text)
+            goal = GoalRun(
+                scope=GoalScope(number),
+                added_at=state.seq,
+                number=number,
+                text=event.text,
+                attached=event.attached,
+                folder=event.folder,
             )
+            state.goals.append(goal)
         case events.QuestionAsked():
             state.questions[state.seq] = event
         case events.QuestionAnswered():
@@ -207,6 +221,10 @@ def _fold_run(state: State, run: Run, event: events.Event) -> None:
             run.position.enter(event)
             run.agent = None
             run.wanted.clear()
+        case events.CustomizationsLoaded():
+            run.customizations = event
+            if run.answer and run.answer.asked.topic is Topic.CUSTOMIZATIONS:
+                run.answer = None
         case events.AgentBriefed(agent=str(name)):
             run.agent = name
             run.wanted.discard(name)

@@ -209,6 +209,13 @@ class TrustQuestion(PermissionQuestion):
     approving_flag = "trust"
 
 
+class CustomizationsQuestion(Question):
+    """Whether the repository's instructions, commands and servers may reach outside it.
+
+    After a no, the session goes on without them.
+    """
+
+
 class ScopeQuestion(Question):
     """Whether a task may write outside its intent. The gate consults the answer on each write."""
 
@@ -235,6 +242,7 @@ _BY_TOPIC: dict[Topic, type[Question]] = {
     Topic.SCOPE: ScopeQuestion,
     Topic.RETRY: RetryQuestion,
     Topic.TESTS: TestsQuestion,
+    Topic.CUSTOMIZATIONS: CustomizationsQuestion,
 }
 
 

@@ -13,6 +13,7 @@ from workbench.events import GoalScope, TaskScope, Topic, Verdict
 from workbench.events.agents import Parent
 from workbench.events.evidence import Flag
 from workbench.events.intents import Claim
+from workbench.events.messages import Attached
 from workbench.events.plans import Task
 from workbench.events.resources import Resource
 from workbench.runbooks.machine import Position
@@ -63,6 +64,8 @@ class Run:
     processes: int = 0
     """How many background processes it has started."""
     at_breakpoint: bool = False
+    customizations: events.CustomizationsLoaded | None = None
+    """Read it with `State.customizations`, since a task has those of its goal."""
     usage: UsageTotals = field(default_factory=UsageTotals)
 
     def answer_to(
@@ -90,6 +93,8 @@ class GoalRun(Run):
     scope: GoalScope
     number: int
     text: str
+    attached: Attached | None = None
+    folder: str | None = None
     plan: tuple[Task, ...] | None = None
     """A plan that is proposed and has not started."""
     planner: str | None = None

@@ -85,6 +85,7 @@ class State:
         self.own_costs: dict[datetime, float] = {}
         """What that cost in each quarter of an hour. Every time zone's day begins with one."""
         self.windows: dict[str, int] = {}
+        self.without_vision: set[str] = set()
         self.successors: dict[str, str] = {}
         """For each model that is out of quota or down, the one that stands in for it."""
         self.plane = Plane(start.head)
@@ -187,6 +188,10 @@ class State:
         if isinstance(run, TaskRun):
             return self.goals[run.goal - 1] if run.goal else None
         return run if isinstance(run, GoalRun) else None
+
+    def customizations(self, run: Run) -> events.CustomizationsLoaded | None:
+        """Return what is in force for a goal or a task, or None until that has been loaded."""
+        return run.customizations or ((goal := self.goal_of(run)) and goal.customizations) or None
 
     def is_plan_queried(self, goal: GoalRun) -> bool:
         """Return whether a goal's plan awaits approval, and its planner has a message to read."""

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from workbench.events import CheckFinished, ModelAbandoned
+from workbench.events import CheckFinished, ImagesRefused, ModelAbandoned
 from workbench.events.evidence import Flag, FlagKind
 from workbench.events.reports import Report
 from workbench.text import counted, listed
@@ -86,3 +86,7 @@ def describe_counts(report: Report) -> str:
     lists = {"passed": report.passed, "failed": report.failed, "skipped": report.skipped}
     counts = ", ".join(f"{len(tests):,} {name}" for name, tests in lists.items() if tests)
     return f"{counted(len(report.ids), 'test')}: {counts}" if counts else "no tests"
+
+
+def describe_lack_of_vision(refused: ImagesRefused) -> str:
+    return f"{refused.model} cannot see images, so they are left out. {refused.reason}"

@@ -1,0 +1,100 @@
+"""Expanding a goal of the form `/NAME ARGUMENTS` into the text of a command or a skill."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from workbench.customizations.skills import Template
+
+_GOAL = re.compile(r"\s*/([\w.:-]+)(?:\s+(.*))?", re.DOTALL)
+_SHELL = r"(?<![^\s(])!`(?P<inline>[^`\n]+)`|^```!\s*\n(?P<block>(?s:.*?))\n```[ \t]*$"
+_INDEXED = r"\$ARGUMENTS\[(?P<index>\d{1,3})\]"
+# The escape must come first. A number with decimals is a price.
+_PART = re.compile(
+    rf"{_SHELL}|\\(?P<escaped>\$)(?=\d|ARGUMENTS)|{_INDEXED}"
+    r"|\$(?P<number>\d)(?![.,]?\d)|\$(?P<name>[A-Za-z_]\w*)",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class Invocation:
+    template: Template
+    arguments: str
+
+    @classmethod
+    def of(cls, goal: str, templates: Sequence[Template]) -> Invocation | None:
+        """Return what a goal invokes. A command in a subfolder also goes by its last name alone."""
+        if not (found := _GOAL.fullmatch(goal)):
+            return None
+        typed, usable = found[1].casefold(), [each for each in templates if each.is_for_users]
+        matches = [each for each in usable if each.name.casefold() == typed]
+        matches += [each for each in usable if typed in _other_names(each)]
+        return cls(matches[0], (found[2] or "").strip()) if matches else None
+
+    @property
+    def scripts(self) -> list[str]:
+        """The shell text whose output is part of the template."""
+        found = (_script(part) for part in _PART.finditer(self.template.front.body))
+        return list(dict.fromkeys(filter(None, found)))
+
+    def command_for(self, script: str) -> tuple[str, dict[str, str]]:
+        """Return a command that runs `script`, and its variables. Arguments never become code."""
+        script = re.sub(_INDEXED, r"${\g<index>}", script)
+        words = self._words if self._is_zero_based else ["bash", *self._words]
+        return shlex.join(["bash", "-c", script, *words]), self._variables
+
+    def text(self, outputs: Mapping[str, str]) -> str:
+        """Return the template with its arguments, and with the output of each script that ran."""
+        is_used = False
+
+        def value(part: re.Match[str]) -> str:
+            nonlocal is_used
+            if script := _script(part):
+                return outputs.get(script, f"[`{script}` was not run.]")
+            if (argument := self._argument(part)) is None:
+                return part["escaped"] or part[0]
+            is_used = True
+            return argument
+
+        text = _PART.sub(value, self.template.front.body)
+        return text if is_used or not self.arguments else f"{text}\n\nARGUMENTS: {self.arguments}"
+
+    def _argument(self, part: re.Match[str]) -> str | None:
+        if part["name"]:
+            return self._variables.get(part["name"])
+        if not (digits := part["index"] or part["number"]):
+            return None
+        index = int(digits) - (not self._is_zero_based)
+        return self._words[index] if index < len(self._words) else None
+
+    @cached_property
+    def _is_zero_based(self) -> bool:
+        """Whether `$0` is the first argument. In older commands that is `$1`, as in a shell."""
+        return bool(re.search(r"(?<!\\)\$(0(?![.,]?\d)|ARGUMENTS\[)", self.template.front.body))
+
+    @cached_property
+    def _words(self) -> list[str]:
+        try:
+            return shlex.split(self.arguments)
+        except ValueError:  # an apostrophe in plain words
+            return self.arguments.split()
+
+    @cached_property
+    def _variables(self) -> dict[str, str]:
+        names = filter(str.isidentifier, self.template.front.items("arguments"))
+        values = {name: "".join(self._words[n : n + 1]) for n, name in enumerate(names)}
+        return values | {"ARGUMENTS": self.arguments}
+
+
+def _script(part: re.Match[str]) -> str | None:
+    return part["inline"] or part["block"]
+
+
+def _other_names(template: Template) -> tuple[str, str]:
+    folder = template.folder.name if template.folder else ""
+    return template.name.rpartition(":")[2].casefold(), folder.casefold()

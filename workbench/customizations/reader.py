@@ -1,0 +1,131 @@
+"""Reading the files that users wrote, without letting a repository reach outside itself."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from workbench.text import printable
+from workbench.workspace.file_text import FileText
+from workbench.workspace.repository import Repository
+from workbench.workspace.secrets import Secrets
+
+MAX_CHARACTERS = 100_000
+
+
+@dataclass(frozen=True)
+class Document:
+    path: Path
+    """Its place, with links resolved."""
+    source: str
+    """The name that the user knows it by."""
+    text: str
+    """Its content, masked and with plain line endings."""
+    is_personal: bool
+    """Whether it is the user's own, and so needs no trust."""
+
+
+@dataclass
+class Reader:
+    """Reads from the user's checkout and home folder, and collects what the user must be told."""
+
+    repository: Repository
+    secrets: Secrets
+    is_trusted: Callable[[str], bool]
+    notices: list[str] = field(default_factory=list)
+    withheld: list[str] = field(default_factory=list)
+    """What was not done for lack of trust. Each is a line that starts with a verb."""
+
+    def allows(self, request: str) -> bool:
+        """Return whether the user trusts the repository to do this, and note it if not."""
+        request = self.secrets.mask(printable(request).replace("\n", "\\n"))
+        if not (is_trusted := self.is_trusted(request)) and request not in self.withheld:
+            self.withheld.append(request)
+        return is_trusted
+
+    def note(self, source: str, line: int, problem: str) -> None:
+        self.notices.append(f"{source}:{line}: {problem}")
+
+    def source_of(self, file: Path) -> str:
+        if file.is_relative_to(root := self.repository.root):
+            return printable(file.relative_to(root).as_posix())
+        is_at_home = file.is_relative_to(home := Path.home())
+        return printable(f"~/{file.relative_to(home)}" if is_at_home else str(file))
+
+    def read(
+        self, file: Path, *, is_personal: bool = False, importer: Document | None = None
+    ) -> Document | None:
+        """Return a text file, or None if it is not there or may not be read."""
+        source, real = self.source_of(file), Path(os.path.realpath(file))
+        if not is_file(real):
+            if os.path.islink(file):  # noqa: PTH114
+                self.note(source, 1, "This link leads to no file, so it is skipped.")
+            return None
+        if not is_personal and (importer or real != file) and self._is_private(real):
+            how = f"{importer.source} imports" if importer else f"{source} links to"
+            if not self.allows(f"read {self.source_of(real)}, which {how}"):
+                return None
+        text = self._text(real, source)
+        return None if text is None else Document(real, source, text, is_personal)
+
+    def _is_private(self, file: Path) -> bool:
+        """Return whether a file is outside the repository, or is one that may hold a secret."""
+        repository = self.repository
+        if not file.is_relative_to(repository.root) or file.is_relative_to(repository.common):
+            return True
+        if file.suffix.lower() == ".md":
+            return False
+        return not repository.git.ask("ls-files", "--", f":(literal){file}")
+
+    def _text(self, file: Path, source: str) -> str | None:
+        try:
+            with file.open("rb") as stream:
+                decoded = FileText.decode(stream.read(8 * MAX_CHARACTERS))
+        except OSError as error:
+            self.note(source, 1, f"It cannot be read, so it is skipped: {error.strerror}.")
+            return None
+        if not decoded:
+            self.note(source, 1, "It is not text, so it is skipped.")
+            return None
+        text = self.secrets.mask(printable(decoded.content))
+        if len(text) > MAX_CHARACTERS:
+            text = text[:MAX_CHARACTERS].rpartition("\n")[0] or text[:MAX_CHARACTERS]
+            problem = f"Only {MAX_CHARACTERS:,} characters are read, up to this line. Split it up."
+            self.note(source, text.count("\n") + 1, problem)
+        return text.rstrip()
+
+
+def is_file(path: Path) -> bool:
+    """Unlike `Path.is_file`, this does not raise for a path that cannot be reached."""
+    return os.path.isfile(path)  # noqa: PTH113
+
+
+def children(folder: Path) -> list[Path]:
+    try:
+        return sorted(folder.iterdir())
+    except OSError:
+        return []
+
+
+def named(folder: Path, name: str) -> list[Path]:
+    """Return the entries of a folder that have this name, in any letter case."""
+    return [entry for entry in children(folder) if entry.name.casefold() == name.casefold()]
+
+
+def markdown_files(folder: Path, depth: int = 4) -> list[Path]:
+    """Return the Markdown files in a folder, and then those in the folders below it."""
+    entries = [entry for entry in children(folder) if not entry.name.startswith(".")]
+    files = [entry for entry in entries if entry.suffix.lower() == ".md"]
+    # A link to a folder could lead in a circle, so only those at the top are followed.
+    folders = (e for e in entries if depth and (depth == 4 or not e.is_symlink()))
+    return [*files, *(file for below in folders for file in markdown_files(below, depth - 1))]
+
+
+def claude_folder() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
+
+
+def codex_folder() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser()

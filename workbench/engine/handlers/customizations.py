@@ -1,0 +1,156 @@
+"""Loading what users wrote for their agents, and putting its files and servers to use."""
+
+from __future__ import annotations
+
+import shlex
+from asyncio import to_thread
+from collections.abc import Callable
+from dataclasses import replace
+
+from workbench import events
+from workbench.agents.attachments import Attachments
+from workbench.agents.tools.scratch import ScratchFolder
+from workbench.customizations.discovery import describe_withheld, discover, with_variables
+from workbench.customizations.expansion import Invocation
+from workbench.customizations.reader import Reader
+from workbench.customizations.servers import FILE, find_servers
+from workbench.engine.handlers.guidance import with_folder
+from workbench.engine.runtime.commands import execute, job_for
+from workbench.engine.runtime.context import Context
+from workbench.engine.runtime.executors import LocalExecutor
+from workbench.engine.runtime.gate import Outcome
+from workbench.events import SESSION_SCOPE, GoalScope, TaskScope, Topic
+from workbench.events.customizations import Skill
+from workbench.sessions.scheduler.effects import LoadCustomizations
+from workbench.sessions.state.runs import GoalRun, Run
+from workbench.sessions.state.wording import describe_exit
+from workbench.text import one_line
+from workbench.workspace.objects import EXECUTABLE
+from workbench.workspace.sandbox import Command
+from workbench.workspace.trust import has_trust
+
+_SCRIPT_SECONDS = 60
+
+
+async def load_customizations(context: Context, effect: LoadCustomizations) -> Outcome:
+    state, run = context.state, context.state.run(effect.scope)
+    goal = run if isinstance(run, GoalRun) else None
+    reader = Reader(context.repository.reopened(), context.secrets, _trust(context, run))
+    start = context.repository.root / ((goal and goal.folder) or "")
+    found = await to_thread(discover, reader, state.settings, start)
+    invoked = Invocation.of(goal.text, [*found.commands, *found.skills]) if goal else None
+    scripts = _allowed_scripts(reader, invoked) if invoked else []
+    if reader.withheld and state.options.asks_optional_questions and not _was_declined(run):
+        return [_question(reader.withheld)]
+    loaded = await to_thread(found.store, context.pin, state.head_tree)
+    notices = [*found.notices, *map(describe_withheld, loaded.withheld)]
+    if goal and invoked:
+        loaded = await _expanded(context, goal, loaded, invoked, scripts, notices)
+    for server in found.servers:
+        await context.mcp.add(server.name, server.config)
+    return [*context.new_notices(notices), loaded]
+
+
+async def restore_servers(context: Context) -> None:
+    """Give a new engine the servers that were trusted before, unless their entries have changed."""
+    state = context.state
+    in_force = filter(None, map(state.customizations, (*state.goals, *state.live.values())))
+    trusted = {server.digest: server.name for loaded in in_force for server in loaded.servers}
+    if not trusted or state.settings.sandbox == "require":
+        return
+    reader = Reader(context.repository, context.secrets, lambda _: False)
+    declared = await to_thread(lambda: list(find_servers(reader, state.settings.key_variables)))
+    unchanged = {server.name: server.config for server in declared if server.digest in trusted}
+    for name, config in unchanged.items():
+        await context.mcp.add(name, config)
+    notices = (
+        f"The server '{name}' does not start, because {FILE} has changed since it was trusted."
+        for name in sorted(set(trusted.values()) - set(unchanged))
+    )
+    context.gate.record(SESSION_SCOPE, *context.new_notices(notices))
+
+
+async def place_skills(context: Context, scope: GoalScope | TaskScope, text: str) -> None:
+    """Put in `$TMPDIR` the files of each skill that `text` names, unless they are committed."""
+    loaded = context.state.customizations(context.state.run(scope))
+    for skill in loaded.skills if loaded else ():
+        if skill.tree and skill.name in text:
+            await _place(context, scope, skill)
+
+
+async def _place(context: Context, scope: GoalScope | TaskScope, skill: Skill) -> None:
+    if not (skill.tree and isinstance(context.executor, LocalExecutor)):
+        return
+    scratch = ScratchFolder(await context.worktrees.of(scope), is_seen_by_commands=True)
+
+    def write(tree: str) -> None:
+        for path, entry in context.objects.walk(tree):
+            if (file := scratch.file(f"{skill.folder}/{path}")) and not file.exists():
+                file.write(context.objects.read(entry.id), is_executable=entry.mode == EXECUTABLE)
+
+    await to_thread(write, skill.tree)
+
+
+def _trust(context: Context, run: Run) -> Callable[[str], bool]:
+    if context.state.options.trusts_all:
+        return lambda _: True
+    answer, store = run.answer, context.repository.store_folder
+    agreed = (answer.asked.command or "").splitlines() if answer and answer.answered.yes else []
+    return lambda request: request in agreed or has_trust(store, request)
+
+
+def _was_declined(run: Run) -> bool:
+    answer = run.answer
+    return bool(answer and answer.asked.topic is Topic.CUSTOMIZATIONS and not answer.answered.yes)
+
+
+def _question(requests: list[str]) -> events.QuestionAsked:
+    lines = "\n".join(requests)
+    text = f"Trust this repository to do this? After a no, the session goes on without it.\n{lines}"
+    return events.QuestionAsked(topic=Topic.CUSTOMIZATIONS, text=text, command=lines)
+
+
+def _allowed_scripts(reader: Reader, invoked: Invocation) -> list[str]:
+    document = invoked.template.document
+    return [
+        script
+        for script in invoked.scripts
+        if document.is_personal or reader.allows(f"run this for {document.source}: {script}")
+    ]
+
+
+async def _expanded(
+    context: Context,
+    goal: GoalRun,
+    loaded: events.CustomizationsLoaded,
+    invoked: Invocation,
+    scripts: list[str],
+    notices: list[str],
+) -> events.CustomizationsLoaded:
+    """Return `loaded` with the text that the goal stands for, and add to `notices`."""
+    skill = loaded.skill(invoked.template.name) if invoked.template.folder else None
+    folder, outputs = skill.folder if skill else ".", {}
+    if skill and scripts:
+        await _place(context, goal.scope, skill)
+    for script in scripts:
+        text, values = invoked.command_for(script)
+        values |= {"CLAUDE_PROJECT_DIR": "."}
+        place = f'"{folder}"' if skill and skill.tree else shlex.quote(folder)  # for $TMPDIR
+        command = Command(f"CLAUDE_SKILL_DIR={place} {text}", _SCRIPT_SECONDS, values)
+        job = job_for(context, goal.scope, *context.state.files(goal.scope), command)
+        ended = (await execute(context, goal.scope, replace(job, setup=None))).ending
+        context.worktrees.mark_recorded(goal.scope)
+        outputs[script] = ended.output
+        if ended.status:
+            failure = f"`{one_line(script)}` {describe_exit(ended.status, ended.seconds)}."
+            outputs[script] += f"\n[{failure}]"
+            notices.append(f"{invoked.template.document.source}: {failure} It ran in the sandbox.")
+    text = with_variables(invoked.text(outputs), folder)
+    # Only the template's own mentions count. A command's output names no file for the user.
+    files = Attachments(context.repository, context.secrets, context.state.head_tree, notices)
+    attached = await to_thread(files.collect, invoked.template.front.body)
+    await to_thread(
+        context.pin.keep_objects, (i.blob for i in (attached.images if attached else ()))
+    )
+    expansion = context.secrets.mask(with_folder(skill, text) if skill else text)
+    return loaded.model_copy(update={"expansion": expansion, "attached": attached})
