@@ -34,8 +34,8 @@ def objects_in(value):
             yield from objects_in(child)
 
 
-@pytest.mark.parametrize("model", PARTS)
-def test_an_image_is_sent_in_the_providers_own_form(providers, asker, model):
+@pytest.mark.parametrize("format", PARTS, ids=lambda format: format.model)
+def test_an_image_is_sent_in_the_providers_own_form(providers, asker, format):
     asker.images = {IMAGE.blob: picture()}
     messages = [
         *OPENING,
@@ -44,9 +44,9 @@ def test_an_image_is_sent_in_the_providers_own_form(providers, asker, model):
         Message(role="user", text="Here it is.", images=(IMAGE,)),
     ]
     providers.mishaps = [Refuse(400)]
-    assert "Staged trouble." in str(asker.refusal(model, messages))
+    assert "Staged trouble." in str(asker.refusal(format.model, messages))
     body = providers.requests[-1].body
-    assert sum(PARTS[model].items() <= part.items() for part in objects_in(body)) == 1
+    assert sum(PARTS[format].items() <= part.items() for part in objects_in(body)) == 1
     assert "It is an image." in json.dumps(body) and "shot.png" in json.dumps(body)
 
 

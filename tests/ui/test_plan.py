@@ -63,7 +63,7 @@ def test_ticking_a_task_ticks_what_it_needs_and_an_empty_plan_is_refused(bench, 
 def test_a_task_is_edited_without_yaml_and_escape_loses_nothing(bench, proposed):
     proposed.press("c").sees("Edit task a").type(" well").press("escape").sees("Do a well")
     proposed.press("c").sees("Edit task a").press(*["tab"] * 4).enter("nobody")
-    proposed.sees("which is not a task").press("escape").sees("not in the plan yet")
+    proposed.sees("which is not a task").press("escape").sees("That edit is not valid")
     proposed.press("escape", "c").sees("nobody").press(*["tab"] * 4, *["backspace"] * 6).enter("b")
     proposed.sees("after b", without=["Edit task a"]).press("y").sees("Finished")
 

@@ -7,9 +7,10 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
-from workbench import Busy, Project, RunFlags, Session, Summary
+from workbench import Busy, Inventory, Project, RunFlags, Session, Summary
 from workbench.control.worker.pool import RunRequest, WorkerPool
 from workbench.events import RunOptions
 
@@ -53,13 +54,16 @@ class Backend:
     async def recent_summaries(self, known: Summary | None = None) -> list[Summary]:
         return await self._lister.run(partial(self.project.recent_summaries, known))
 
+    async def inventory(self) -> Inventory:
+        return await asyncio.to_thread(self.project.customizations, trust=self.options.trust)
+
     async def warm(self) -> None:
         await asyncio.to_thread(self.workers.warm, self.flags)
 
-    async def start(self, goal: str) -> str:
+    async def start(self, goal: str, attach: tuple[Path, ...] = ()) -> str:
         """Start a session in a worker, and return its id."""
         return await asyncio.to_thread(
-            self.workers.send, RunRequest(self.options, self.flags, goal)
+            self.workers.send, RunRequest(self.options, self.flags, goal, attach=attach)
         )
 
     async def resume(self, session: Session, **options: object) -> None:

@@ -10,7 +10,18 @@ from textual.containers import Vertical
 
 from workbench.config.options import RunFlags
 from workbench.ui.base import BaseScreen, ExitResult, background
-from workbench.ui.keys import BACK, DETACH, GOAL, MESSAGE, SESSIONS, SETTINGS, SHOW_VIEW, Section
+from workbench.ui.keys import (
+    BACK,
+    DETACH,
+    GOAL,
+    LOADED,
+    MESSAGE,
+    SESSIONS,
+    SETTINGS,
+    SHOW_VIEW,
+    Section,
+)
+from workbench.ui.loaded import loaded_dialog
 from workbench.ui.navigation import open_session
 from workbench.ui.render import button, line
 from workbench.ui.widgets.bar import Bar, hints, keys
@@ -27,6 +38,7 @@ class HomeScreen(BaseScreen):
         MESSAGE,
         SESSIONS,
         SETTINGS,
+        LOADED,
         SHOW_VIEW["runbook"],
         Section.SESSION.bind("", "demo", "demo", "Watch a whole run, with no key and no network"),
         BACK,
@@ -101,6 +113,14 @@ class HomeScreen(BaseScreen):
         else:
             self.toast("There are no sessions yet.")
 
+    @background
+    async def action_loaded(self) -> None:
+        await self.workbench.is_ready.wait()
+        listing = await self.workbench.backend.inventory()
+        await self.app.push_screen(
+            loaded_dialog("A new goal gets", listing.found, listing.problems)
+        )
+
     def action_demo(self) -> None:
 
         self.app.exit(ExitResult(wants_demo=True))
@@ -158,7 +178,7 @@ class HomeScreen(BaseScreen):
         self._box.border_subtitle = "starting…"
         try:
             await self.workbench.is_ready.wait()
-            session = await self.workbench.backend.start(goal)
+            session = await self.workbench.backend.start(goal, self._box.pasted_files(goal))
             self._box.clear()
             await open_session(self.workbench, session)
         finally:

@@ -110,6 +110,9 @@ GOAL = Section.TASK.bind("g", "goal", "goal", "Give a new goal", Need.REPOSITORY
 SESSIONS = Section.SESSION.bind(
     "S", "sessions", "sessions", "Open another session", Need.REPOSITORY
 )
+LOADED = Section.SESSION.bind(
+    "W", "loaded", "loaded", "List the instructions, skills, commands and servers in force"
+)
 SETTINGS = Section.SESSION.bind(
     ",", "settings", "settings", "Change the model, test command or a limit", Need.REPOSITORY
 )

@@ -61,6 +61,8 @@ def rows_of(moment: Moment) -> list[Row]:
     match event:
         case events.GoalAdded(text=text) | events.AgentTold(by="user", text=text):
             lead = line((f"You, to {event.agent}" if event.agent else "Your goal", "title"))
+            if event.attached:
+                lead += line((f"  with {listed(event.attached.names)}", "muted"))
             return [Row(lead, gap=True), *text_rows(text, style="raised")]
         case events.AgentBriefed(text=text):
             head = line((moment.lane, "title"), (f"  {moment.stage}", "muted"))

@@ -11,6 +11,7 @@ import pytest
 from tests.support.bench import TEST, statuses
 from tests.support.model import call
 from tests.support.outside import command, processes_naming
+from tests.support.pictures import picture
 from tests.support.scripts import ONE_TASK
 from tests.support.waiting import PATIENCE, until
 from workbench.agents.external import McpServer
@@ -223,15 +224,17 @@ def test_a_server_that_is_slow_to_start_holds_up_no_other(calls):
     assert asyncio.run(use_the_quick_one()) == ("3", True)
 
 
-def test_an_image_is_kept_as_a_blob_and_travels_in_a_bundle(bench, model, serve, tmp_path):
-    serve(more='env = {PICTURE = "1"}\n')
+def test_an_image_reaches_the_model_is_kept_as_a_blob_and_travels_in_a_bundle(
+    bench, model, serve, tmp_path
+):
+    serve(more=f'env = {{PICTURE = "{picture().hex()}"}}\n')
     model.script = ONE_TASK | {"coder:a": [call("notes__picture")]}
     bench.run()
     bench.git("gc", "-q", "--prune=now")
     bench.cli("export", "last", "-o", bundle := tmp_path / "audit.zip")
 
-    (attachment,) = bench.events("tool.finished", agent="coder:a")[0]["data"]["attachments"]
-    assert attachment["media_type"] == "image/png"
+    (attachment,) = bench.events("tool.finished", agent="coder:a")[0]["data"]["images"]
+    assert model.images("coder:a") == [picture()]
     with zipfile.ZipFile(bundle) as archive:
-        assert archive.read(f"objects/blob/{attachment['blob']}") == b"pixels"
+        assert archive.read(f"objects/blob/{attachment['blob']}") == picture()
     bench.verify(bundle)

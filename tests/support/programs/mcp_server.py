@@ -32,8 +32,8 @@ async def wait() -> str:
     await anyio.sleep_forever()
 
 
-if os.environ.get("PICTURE"):
-    server.add_tool(lambda: Image(data=b"pixels", format="png"), name="picture")
+if picture := os.environ.get("PICTURE"):
+    server.add_tool(lambda: Image(data=bytes.fromhex(picture), format="png"), name="picture")
 
 for number in range(int(EXTRA)):
     server.add_tool(lambda: "Nothing.", name=f"filler_{number}", description="It pads the list.")

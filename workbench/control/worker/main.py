@@ -65,7 +65,10 @@ def _handle(folder: Path, request: RunRequest, pipe: Connection) -> None:
         if request.session:
             session, flags = project.session(request.session), request.flags
         else:
-            session, flags = project.start(request.goal, **request.flags), None
+            session, flags = (
+                project.start(request.goal, attach=request.attach, **request.flags),
+                None,
+            )
         reporter = _Reporter(session, pipe)
         session.run_with(request.options, flags, reporter)
         reporter.reply()

@@ -26,6 +26,7 @@ class RunRequest:
     flags: RunFlags
     goal: str | None = None
     session: str | None = None
+    attach: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)

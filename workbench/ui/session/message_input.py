@@ -68,7 +68,7 @@ class MessageInput(Prompt):
 
     def _submit(self, text: str) -> None:
         """Send the text. The box keeps the focus after a message, but not after a goal."""
-        agent = self._agent
+        agent = None if self.is_custom_command(text) else self._agent
         if text.strip():
             self.clear()
             self._sent.append(text)
@@ -78,9 +78,14 @@ class MessageInput(Prompt):
             self.page.leave_box()
 
     async def _send_or_keep(self, agent: str | None, text: str, *, now: bool) -> None:
+        files = self.pasted_files(text)
         try:
             await self._view_state.steer(
-                lambda s: s.say(text, agent=agent, now=now) if agent else s.add_goal(text)
+                lambda s: (
+                    s.say(text, agent=agent, now=now, attach=files)
+                    if agent
+                    else s.add_goal(text, attach=files)
+                )
             )
         except BaseException:
             self.address(agent, interrupts=now)

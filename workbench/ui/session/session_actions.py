@@ -10,12 +10,14 @@ from typing import Literal, cast
 
 from workbench import ExportFormat, ReplayReport
 from workbench.errors import Contested, WorkbenchError
+from workbench.events import CustomizationsLoaded
 from workbench.sessions.summary import summarise
 from workbench.text import counted
 from workbench.ui.base import BaseScreen, background
 from workbench.ui.dialogs import Dialog, ask, choose, confirm, wait_for
 from workbench.ui.feed import Feed
-from workbench.ui.keys import SESSIONS, Need, Section
+from workbench.ui.keys import LOADED, SESSIONS, Need, Section
+from workbench.ui.loaded import loaded_dialog
 from workbench.ui.navigation import ShowHome, open_session
 from workbench.ui.patches import hunk_rows
 from workbench.ui.render import labelled, line, plain
@@ -45,6 +47,7 @@ class SessionActions(BaseScreen):
 
     BINDINGS = [
         SESSIONS,
+        LOADED,
         _bind("N", "new_session", "new", "Start a new session", _WRITABLE),
         _bind("=", "compare", "compare", "Compare with another session, side by side", _WRITABLE),
         _bind("M", "merge", "merge", "Merge with another session", _WRITABLE),
@@ -64,6 +67,14 @@ class SessionActions(BaseScreen):
     async def action_sessions(self) -> None:
         if session := await self._choose_session("Sessions", with_own=True):
             await open_session(self.workbench, session)
+
+    def action_loaded(self) -> None:
+        """List what the selected task has, or else the latest goal."""
+        state = self.view_state.state
+        run = self.view_state.task or next(reversed(state.goals), None)
+        loaded = (run and state.customizations(run)) or CustomizationsLoaded()
+        withheld = [f"Not trusted to {request}" for request in loaded.withheld]
+        self.app.push_screen(loaded_dialog("In force", loaded.all, withheld))
 
     def action_new_session(self) -> None:
         self.app.post_message(ShowHome())

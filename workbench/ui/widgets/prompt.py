@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import re
+import shlex
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
 
+from textual import events
 from textual.binding import Binding
 
-from workbench.text import printable
+from workbench.text import one_line, printable
 from workbench.ui.completion import fuzzy, symbols
 from workbench.ui.keys import Section
 from workbench.ui.render import Spread, line
@@ -18,11 +24,12 @@ from workbench.ui.widgets.boxes import Composer
 from workbench.ui.widgets.rows import Row, Rows
 
 _MENTION = re.compile(r"(?:^|\s)(@\S*)$")
-_COMMAND = re.compile(r"/[\w-]*")
+_COMMAND = re.compile(r"/[\w.:-]*")
+_MAX_PASTED_PATHS = 8000
 
 
 class _Offer(NamedTuple):
-    """A completion. A command names its shortcut in `action`."""
+    """A completion. One for an action of the app names its shortcut in `action`."""
 
     text: str
     about: str = ""
@@ -53,6 +60,10 @@ class Prompt(Composer):
         """The word that the list is for, and the number of paths that were known then."""
         self._recalled: list[str] = []
         self._position = 0
+        self._custom: dict[str, _Offer] = {}
+        """The custom commands and skills, by their names in lower case."""
+        self._pasted: dict[str, Path] = {}
+        """The files that were pasted or dropped, by the mentions that stand for them."""
 
     @property
     def paths(self) -> Sequence[str]:
@@ -72,6 +83,23 @@ class Prompt(Composer):
         more = {"@": "file", "/": "command", "↑": "history", "^j": "new line", "^g": "$EDITOR"}
         return {"enter": enter, "esc": escape, **more}
 
+    def pasted_files(self, text: str) -> tuple[Path, ...]:
+        """Return the pasted files that `text` still mentions."""
+        return tuple(file for mention, file in self._pasted.items() if mention in text)
+
+    def is_custom_command(self, text: str) -> bool:
+        return "".join(text.split()[:1]).casefold() in self._custom
+
+    def take_text(self, event: events.Key | events.Paste) -> bool:
+        """Turn a paste of nothing but files into attachments. A terminal pastes what is dropped."""
+        if not (isinstance(event, events.Paste) and (files := _files_in(event.text))):
+            return super().take_text(event)
+        mentions = {printable(f'@"{file}"'): file for file in files}
+        self._pasted |= mentions
+        row, column = self.cursor_location
+        self.put(" " * bool(self.document[row][:column][-1:].strip()) + " ".join(mentions) + " ")
+        return True
+
     def on_text_area_changed(self) -> None:
         self.update_completions()
 
@@ -84,13 +112,16 @@ class Prompt(Composer):
         """Bring the list up to date. Keys call this too, as they may overtake a change's event."""
         if self._completing == (current := (word := self._word, len(self.paths))):
             return
+        was_command = bool(self._completing and self._completing[0].startswith("/"))
         self._completing = current
         if word.startswith("@"):
-            files = [_Offer(f"@{path}") for path in fuzzy(word[1:], self.paths)]
+            files = [_Offer(_mention(path)) for path in fuzzy(word[1:], self.paths)]
             self._show(files)
             self.run_exclusive(partial(self._add_symbols, word, files))
         else:
             self._show(self._commands(word[1:]) if word else [])
+            if word and not was_command:
+                self.run_background(self._add_custom_commands())
 
     def action_move(self, direction: int) -> None:
         self.update_completions()
@@ -141,8 +172,24 @@ class Prompt(Composer):
             for action in self.workbench.keymap.catalog.values()
             if action.section != Section.LISTS and not self.page.why_disabled(action)
         }
-        names = (name for name in usable if typed.casefold() in name)
-        return [_Offer(f"/{n}", usable[n].tooltip, usable[n].id) for n in fuzzy(typed, names)]
+        actions = {f"/{n}": _Offer(f"/{n}", each.tooltip, each.id) for n, each in usable.items()}
+        offers = actions | self._custom
+        names = [name[1:] for name in offers if typed.casefold() in name]
+        if not typed:
+            names = [name[1:] for name in self._custom | actions]
+        return [offers[f"/{name}"] for name in (fuzzy(typed, names) if typed else names)]
+
+    async def _add_custom_commands(self) -> None:
+        await self.workbench.is_ready.wait()
+        custom = {}
+        for each in (await self.workbench.backend.inventory()).found:
+            if each.usage:
+                name, _, hint = each.usage.partition(" ")
+                custom[name.casefold()] = _Offer(name, one_line(f"{hint} {each.description}"))
+        if self._custom != custom:
+            self._custom = custom
+            if self.has_focus and self._word.startswith("/"):
+                self._show(self._commands(self._word[1:]))
 
     async def _add_symbols(self, word: str, files: list[_Offer]) -> None:
         await self.workbench.is_ready.wait()
@@ -151,7 +198,7 @@ class Prompt(Composer):
         is_closed = files and not self.completions.display
         if found and word == self._word and self.has_focus and not is_closed:
             exact = [offer for offer in files if word[1:].casefold() in offer.text.casefold()]
-            offers = [*exact, *(_Offer(f"@{name}", "symbol") for name in found), *files]
+            offers = [*exact, *(_Offer(_mention(name), "symbol") for name in found), *files]
             self._show(list(dict.fromkeys(offers)), afresh=not self.completions.cursor)
 
     def _show(self, offers: Sequence[_Offer], *, afresh: bool = True) -> None:
@@ -172,7 +219,7 @@ class Prompt(Composer):
             self._set_text(offer.text)
         else:
             start = (line_number, column - len(self._word))
-            text = printable(offer.text)
+            text = printable(offer.text) + " " * offer.text.startswith("/")
             self.replace(text, start, self.cursor_location, maintain_selection_offset=False)
             self._close_list()
 
@@ -193,3 +240,22 @@ class Prompt(Composer):
     def _close_list(self) -> None:
         self._completing = (self._word, len(self.paths))
         self._show([])
+
+
+def _mention(path: str) -> str:
+    return f'@"{path}"' if " " in path else f"@{path}"
+
+
+def _files_in(pasted: str) -> list[Path]:
+    """Return the files that a paste names by their whole paths, unless it has other text too."""
+    if len(pasted := pasted.strip()) > _MAX_PASTED_PATHS:
+        return []
+    readings = [[pasted]]
+    with suppress(ValueError):
+        readings.append(shlex.split(pasted))
+    for words in readings:
+        names = [unquote(urlsplit(w).path) if w.startswith("file://") else w for w in words]
+        files = [Path(os.path.expanduser(name)) for name in names]  # noqa: PTH111
+        if all(file.is_absolute() and os.path.isfile(file) for file in files):  # noqa: PTH113
+            return files
+    return []
