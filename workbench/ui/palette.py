@@ -77,7 +77,7 @@ class CommandPalette(Dialog):
     def _line(self, action: Shortcut) -> Spread:
         page = self._behind
         why_not = page.why_disabled(action) if page.find_shortcut(action.id) else None
-        title = (f"{action.title:<15}", "muted" if why_not else "bold")
+        title = (f"{action.title:<16}", "muted" if why_not else "bold")
         about = (why_not, "muted") if why_not else action.tooltip
         key = (self.workbench.keymap.shown(action.id), "muted" if why_not else "key")
         return Spread(line(title, about), line(key))

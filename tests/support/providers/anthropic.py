@@ -18,6 +18,7 @@ from tests.support.providers.format import (
 
 _FIELDS = {
     "text": "text citations cache_control",
+    "image": "source cache_control",
     "thinking": "thinking signature",
     "redacted_thinking": "data",
     "tool_use": "id name input caller cache_control",

@@ -31,6 +31,9 @@ _STATUSES = {
 }
 
 
+_PART_FIELDS = "text inlineData thought thoughtSignature functionCall functionResponse"
+
+
 class Gemini(Format):
     model = "gemini/gemini-3-flash-preview"
     path = "/models/[^/]+:streamGenerateContent"
@@ -54,7 +57,7 @@ class Gemini(Format):
             parts = [_camel(part) for part in content["parts"]]
             require(parts, "contents.parts must not be empty")
             for part in parts:
-                only(part, "text thought thoughtSignature functionCall functionResponse", "parts")
+                only(part, _PART_FIELDS, "parts")
             answers = [p["functionResponse"]["name"] for p in parts if "functionResponse" in p]
             require(answers == unanswered, "each function call needs a response in the next turn")
             calls = [part for part in parts if "functionCall" in part]

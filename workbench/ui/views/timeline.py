@@ -72,7 +72,7 @@ class TimelineView(View):
         _bind(
             "ctrl+e",
             "edit_arguments",
-            "edit arguments",
+            "arguments",
             "Change any argument of the pending call",
             *_STOPPED,
             Need.CALL,
