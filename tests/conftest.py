@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("tests.support")
 from tests.support.bench import Bench  # noqa: E402
 from tests.support.model import Model  # noqa: E402
 from tests.support.remotes import pull_requests, remote  # noqa: E402, F401
+from workbench.config.discovery import PROVIDERS  # noqa: E402
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -37,7 +38,7 @@ def pytest_xdist_auto_num_workers():
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    """No test sees the settings, keys or git config of whoever runs it."""
+    """No test sees the settings, keys, servers or git config of whoever runs it."""
     for name in [name for name in os.environ if name.startswith(_NOT_INHERITED)]:
         monkeypatch.delenv(name)
     folder = tmp_path / "home"
@@ -50,6 +51,10 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setenv("WORKBENCH_LOCAL_SERVERS", "none")  # or the usual ports would be asked
+    for provider in PROVIDERS:
+        for name in provider.keys:
+            monkeypatch.delenv(name, raising=False)
     return folder
 
 

@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from workbench.audit.report import ReplayReport
     from workbench.audit.why import Origin
+    from workbench.config.discovery import ModelChoice
     from workbench.config.options import RunFlags
     from workbench.control.chores import Dropped
+    from workbench.control.configuration import Configuration, Setting
     from workbench.control.deliver.apply import Applied
     from workbench.control.deliver.delivery import DeliveredCommit, Delivery, Size
     from workbench.control.deliver.push import Pushed
@@ -44,6 +46,7 @@ __all__ = [
     "Busy",
     "Checkup",
     "Collected",
+    "Configuration",
     "Customization",
     "Deleted",
     "DeliveredCommit",
@@ -56,6 +59,7 @@ __all__ = [
     "Inventory",
     "LearnResult",
     "LogEntry",
+    "ModelChoice",
     "NoteSummary",
     "Origin",
     "Overlap",
@@ -67,6 +71,7 @@ __all__ = [
     "ReplayReport",
     "RunFlags",
     "Session",
+    "Setting",
     "Size",
     "Summary",
     "TaskSummary",
@@ -77,8 +82,10 @@ __all__ = [
 _MODULES = {
     "audit.report": ("ReplayReport",),
     "audit.why": ("Origin",),
+    "config.discovery": ("ModelChoice",),
     "config.options": ("RunFlags",),
     "control.chores": ("Dropped",),
+    "control.configuration": ("Configuration", "Setting"),
     "control.deliver.apply": ("Applied",),
     "control.deliver.delivery": ("Delivery", "DeliveredCommit", "Size"),
     "control.deliver.push": ("Pushed",),

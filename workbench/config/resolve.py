@@ -137,7 +137,7 @@ def validate(settings: Settings, runbook: Runbook) -> None:
     for address in filter(
         None, [settings.api_base, *(p.api_base for p in settings.profiles.values())]
     ):
-        _validate_address(address)
+        validate_address(address)
     if hosted := list(filter(settings.is_hosted, settings.fallback)):
         cause = f"`fallback` names {listed(hosted)}, but a hosted agent cannot take over."
         raise WorkbenchError(cause, "List only models there.")
@@ -268,7 +268,7 @@ def _anchored(repository: Repository, model: str | None) -> str | None:
     return f"{SCRIPT}{repository.folder / model.removeprefix(SCRIPT)}"
 
 
-def _validate_address(address: str) -> None:
+def validate_address(address: str) -> None:
     try:
         url = urlsplit(address)
         is_valid = url.scheme in ("http", "https") and url.hostname and url.port != 0

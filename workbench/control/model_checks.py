@@ -1,4 +1,4 @@
-"""What `doctor` finds out about each model that a session would use."""
+"""What `doctor` and the model picker find out about a model."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def diagnose_models(settings: Settings, runbook: Runbook, *, quick: bool) -> Ite
     """Check the model of each role, and each fallback. With `quick`, call none of them."""
     for name in dict.fromkeys([*sorted(models_of(settings, runbook)), *settings.fallback]):
         model = Model.named(name, settings)
-        yield _reach(model, settings, quick=quick)
+        yield run_coroutine(try_model(model, settings, quick=quick))
         if day := retirement(model.name):
             tense = "was retired" if day <= date.today() else "will be retired"
             message = f"{_title(model)} {tense} on {day}, according to litellm's list."
@@ -41,13 +41,14 @@ def _title(model: Model) -> str:
     return f"{model.alias} ({model.name})" if model.alias else model.name
 
 
-def _reach(model: Model, settings: Settings, *, quick: bool) -> Diagnosis:
+async def try_model(model: Model, settings: Settings, *, quick: bool = False) -> Diagnosis:
+    """Send a model one short request, and return whether it answered with a tool call."""
     title = _title(model)
     try:
-        check_model(model.label, settings)
+        await asyncio.to_thread(check_model, model.label, settings)  # it may import litellm
         if quick or is_hosted(model.name):
             return Diagnosis(topic="model", message=f"{title}, which was not called.")
-        if run_coroutine(_calls_tools(model)):
+        if await _calls_tools(model):
             return Diagnosis(topic="model", message=f"{title} answers, and calls tools.")
     except WorkbenchError as error:
         return problem("model", error.cause, error.hint)

@@ -31,6 +31,15 @@ def lacks_vision(model: Model) -> bool:
     return bool(listed := listing(model.name)) and not listed.get("supports_vision")
 
 
+def listed_models(provider: str) -> dict[str, dict[str, Any]]:
+    """Return what litellm lists for each of a provider's models, by the name PROVIDER/NAME."""
+    return {
+        f"{provider}/{name.removeprefix(f'{provider}/')}": entry
+        for name, entry in _listings().items()
+        if entry.get("litellm_provider") == provider
+    }
+
+
 def retirement(name: str) -> date | None:
     """Return the day from which the provider no longer serves a model, if one is listed."""
     try:

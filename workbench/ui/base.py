@@ -207,7 +207,10 @@ class BaseScreen(Screen[object], WidgetMixin):
         if self.find_shortcut(shortcut.id):
             return need.value if (need := self.unmet_need(shortcut)) else None
         place = "a list" if shortcut.section == Section.LISTS else "a session"
-        place = "the screen that starts a session" if shortcut.id == "demo" else place
+        if shortcut.id in ("demo", "model"):
+            place = "the screen that starts a session"
+        if shortcut.section in (Section.INBOX, Section.SETTINGS):
+            place = f"the {shortcut.section.lower()}"
         place = f"the {shortcut.section} view" if shortcut.view else place
         return f"'{shortcut.tooltip}' works in {place}."
 

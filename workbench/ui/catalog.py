@@ -5,13 +5,23 @@ from __future__ import annotations
 from workbench.ui.home import HomeScreen
 from workbench.ui.keys import Section, Shortcut, shortcuts_of
 from workbench.ui.session.screen import SessionScreen
+from workbench.ui.settings import SettingsForm
 from workbench.ui.views.diff import DiffView
 from workbench.ui.views.plan import PlanView
 from workbench.ui.views.runbook import RunbookView
 from workbench.ui.views.timeline import TimelineView
 from workbench.ui.widgets.rows import Rows
 
-_WIDGETS = (TimelineView, DiffView, PlanView, RunbookView, SessionScreen, HomeScreen, Rows)
+_WIDGETS = (
+    TimelineView,
+    DiffView,
+    PlanView,
+    RunbookView,
+    SessionScreen,
+    HomeScreen,
+    Rows,
+    SettingsForm,
+)
 
 
 def all_shortcuts(app: type) -> dict[str, Shortcut]:

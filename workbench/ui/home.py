@@ -8,7 +8,6 @@ from importlib import import_module
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from workbench.config.options import RunFlags
 from workbench.ui.base import BaseScreen, ExitResult, background
 from workbench.ui.keys import (
     BACK,
@@ -39,6 +38,7 @@ class HomeScreen(BaseScreen):
         SESSIONS,
         SETTINGS,
         LOADED,
+        Section.SESSION.bind("m", "model", "model", "Choose the model for new sessions"),
         SHOW_VIEW["runbook"],
         Section.SESSION.bind("", "demo", "demo", "Watch a whole run, with no key and no network"),
         BACK,
@@ -49,6 +49,7 @@ class HomeScreen(BaseScreen):
         """With `is_waiting`, the screen is only a placeholder while a session loads."""
         super().__init__()
         self._is_waiting, self._is_starting = is_waiting, False
+        self._needs_model = False
         self._status, self._keys = Bar("status"), Bar("keys")
         self._box = Prompt(self._send, placeholder="What should be done? A question is fine too.")
         self._facts, self._recent = Rows(id="facts"), Rows(id="recent", on_choose=self._open)
@@ -67,7 +68,7 @@ class HomeScreen(BaseScreen):
             self._facts.can_focus = self._recent.display = False
             self._box.insert(self.workbench.unsent.pop(None, (None, ""))[1])
             self.set_focus(self._box)
-            self.run_worker(self._show_facts())
+            self.run_worker(self._greet())
 
     def on_unmount(self) -> None:
         if self._box.text:
@@ -86,7 +87,7 @@ class HomeScreen(BaseScreen):
                 typing, keys(self, ["palette"]) + button(hints({"^q": "quit"}), "detach")
             )
         else:
-            names = ["goal", "sessions", "runbook", "settings", "theme", "palette"]
+            names = ["goal", "sessions", "model", "settings", "runbook", "theme", "palette"]
             self._keys.show_keys(self, names, ["help", "detach quit"])
 
     def leave_box(self) -> None:
@@ -122,7 +123,6 @@ class HomeScreen(BaseScreen):
         )
 
     def action_demo(self) -> None:
-
         self.app.exit(ExitResult(wants_demo=True))
 
     @background
@@ -135,31 +135,51 @@ class HomeScreen(BaseScreen):
 
     @background
     async def action_settings(self) -> None:
-        """Change a setting for the sessions that are started until the app closes."""
         await self.workbench.is_ready.wait()
-        from workbench.ui.settings import change_one
+        await asyncio.to_thread(import_module, "workbench.ui.settings")
+        from workbench.ui.settings import change_settings
 
-        backend = self.workbench.backend
-
-        async def change(flags: RunFlags) -> None:
-            inputs = {**(backend.flags.get("inputs") or {}), **(flags.get("inputs") or {})}
-            backend.flags = backend.flags | flags | {"inputs": inputs}
-
-        checked = await asyncio.to_thread(backend.project.preflight, backend.flags)
-        await change_one(self.workbench, checked.settings, change, backend.flags)
+        await change_settings(self.workbench)
         await self._show_facts()
+
+    @background
+    async def action_model(self) -> None:
+        await self._choose_model()
+
+    async def _choose_model(self) -> bool:
+        """Ask for a model, save it in the user's own file, and return whether one was chosen."""
+        await self.workbench.is_ready.wait()
+        await asyncio.to_thread(import_module, "workbench.ui.model_picker")
+        from workbench import Configuration
+        from workbench.ui.model_picker import pick_model
+
+        app, backend = self.workbench, self.workbench.backend
+        if not self.is_active:
+            return False
+        if model := await pick_model(app, backend.flags, "your config", offers_demo=True):
+            configuration = Configuration(backend.project)
+            await asyncio.to_thread(configuration.save, "model", model)
+            backend.flags = backend.flags | {"model": model}  # which comes before a variable
+            self.toast(f"Saved {model} as your model.")
+            await self._show_facts()
+        return bool(model)
+
+    async def _greet(self) -> None:
+        await self._show_facts()
+        if self._needs_model and not (self._box.text or self._is_starting):
+            self.action_model()
 
     async def _show_facts(self) -> None:
         await self.workbench.is_ready.wait()
         await asyncio.to_thread(import_module, "workbench.ui.welcome")
-        from workbench.ui.welcome import fact_rows, session_rows
+        from workbench.ui.welcome import fact_rows, needs_model, session_rows
 
         backend = self.workbench.backend
         with self.reporting_errors():
             checked = await asyncio.to_thread(backend.project.preflight, backend.flags)
             self._status.show(_NAME + line(f"  {backend.repository.root.name}"))
             self._facts.show(fact_rows(checked, backend.flags))
-            self._box.paths = checked.paths
+            self._box.paths, self._needs_model = checked.paths, needs_model(checked)
             await backend.warm()
             known = await backend.recent_summaries()
             self._box.earlier_texts = lambda: [
@@ -178,6 +198,8 @@ class HomeScreen(BaseScreen):
         self._box.border_subtitle = "starting…"
         try:
             await self.workbench.is_ready.wait()
+            if self._needs_model and not await self._choose_model():
+                return
             session = await self.workbench.backend.start(goal, self._box.pasted_files(goal))
             self._box.clear()
             await open_session(self.workbench, session)

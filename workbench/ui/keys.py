@@ -75,6 +75,8 @@ class Section(StrEnum):
     PLAN = "Plan"
     TIMELINE = "Timeline"
     RUNBOOK = "Runbook"
+    INBOX = "Inbox"
+    SETTINGS = "Settings"
     LISTS = "Lists"
 
     def bind(

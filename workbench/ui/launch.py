@@ -47,8 +47,14 @@ def in_recording(
 
 
 def open_repository(folder: Path, flags: RunFlags, *, yes: bool, trust: bool) -> str:
-    result = _run(in_repository(folder, flags, yes=yes, trust=trust))
-    return f"{result.text}\n{open_demo(None)}".strip() if result.wants_demo else result.text
+    """Show the goal box. Leaving a demo that was opened from there returns to it, as it was."""
+    app, demos = Workbench(in_repository(folder, flags, yes=yes, trust=trust)), []
+    while (result := _run(app)).wants_demo:
+        demos.append(open_demo(None))
+        flags, unsent = app.backend.flags if app.is_ready.is_set() else flags, app.unsent
+        app = Workbench(in_repository(folder, flags, yes=yes, trust=trust))
+        app.unsent = unsent
+    return "\n".join([*demos, result.text]).strip()
 
 
 def open_session(recording: Recording, flags: RunFlags, *, yes: bool, trust: bool) -> str:
@@ -57,7 +63,7 @@ def open_session(recording: Recording, flags: RunFlags, *, yes: bool, trust: boo
 
     if flags and isinstance(recording, Session):
         recording.configure(**flags)
-    return _run(in_recording(recording, flags, yes=yes, trust=trust)).text
+    return _run(Workbench(in_recording(recording, flags, yes=yes, trust=trust))).text
 
 
 def open_demo(folder: Path | None) -> str:
@@ -72,12 +78,11 @@ def open_demo(folder: Path | None) -> str:
     def start() -> Feed:
         return Feed(project.session(backend.workers.send(RunRequest(backend.options, flags, GOAL))))
 
-    text = _run(Startup(lambda: backend, start, is_demo=True)).text
+    text = _run(Workbench(Startup(lambda: backend, start, is_demo=True))).text
     return f"The sample repository is {project.root}. Run these there.\n{text}"
 
 
-def _run(startup: Startup) -> ExitResult:
-    app = Workbench(startup)
+def _run(app: Workbench) -> ExitResult:
     gc.set_threshold(*_GC_THRESHOLDS)
     sys.setswitchinterval(_SWITCH_SECONDS)
     result = app.run() or ExitResult()

@@ -18,6 +18,10 @@ from workbench.ui.widgets.rows import Row
 _NO_TEST = "none found, so work lands marked 'not tested'. Give one in the settings."
 
 
+def needs_model(checked: Preflight) -> bool:
+    return bool(checked.problem and checked.problem.startswith("No model is set"))
+
+
 def fact_rows(checked: Preflight, flags: RunFlags) -> list[Row]:
     start = "with" if flags.get("include_uncommitted") else "without"
     changed = f"  {start} your {counted(checked.uncommitted, 'uncommitted file')}"
@@ -33,10 +37,12 @@ def fact_rows(checked: Preflight, flags: RunFlags) -> list[Row]:
     )
     rows: list[Drawable] = [table]
     if checked.problem:
-        buttons = {"settings": " Settings ", "demo": " Watch the demo "}
+        problem, buttons = checked.problem, {"settings": " Settings ", "demo": " Watch the demo "}
+        if needs_model(checked):
+            problem = "No model is set. You will be asked for one when you send a goal."
+            buttons = {"model": " Choose a model ", **buttons}
         offers = [button(line((label, "chosen")), name) for name, label in buttons.items()]
-        offers.append(line(("Both are in the palette too.", "muted")))
-        rows += [plain(f"! {checked.problem}", "warning"), Text("  ").join(offers)]
+        rows += [plain(f"! {problem}", "warning"), Text("  ").join(offers)]
     return [Row(content, gap=True) for content in rows]
 
 

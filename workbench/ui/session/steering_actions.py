@@ -13,7 +13,7 @@ from workbench.text import counted, listed, printable
 from workbench.ui.base import BaseScreen, background
 from workbench.ui.dialogs import ask, confirm
 from workbench.ui.keys import NO, SETTINGS, YES, Need, Section
-from workbench.ui.settings import change_one
+from workbench.ui.settings import change_settings
 from workbench.ui.view_state import ViewState
 
 _WRITABLE, _ASKED = Need.REPOSITORY, Need.QUESTION
@@ -172,7 +172,7 @@ class SteeringActions(BaseScreen):
         async def change(flags: RunFlags) -> None:
             await self.view_state.steer(lambda session: session.configure(**flags))
 
-        await change_one(self.workbench, self.view_state.state.settings, change)
+        await change_settings(self.workbench, self.view_state.state.settings, change)
 
     @property
     def _open_question(self) -> Question:
