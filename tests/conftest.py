@@ -52,6 +52,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     monkeypatch.setenv("WORKBENCH_LOCAL_SERVERS", "none")  # or the usual ports would be asked
+    monkeypatch.setenv("WORKBENCH_NOTIFICATIONS", "off")
     for provider in PROVIDERS:
         for name in provider.keys:
             monkeypatch.delenv(name, raising=False)

@@ -39,7 +39,7 @@ def print_summary(
     session: Session, state: State, summary: Summary, *, to_errors: bool = False
 ) -> None:
     console = errors if to_errors else out
-    took = duration((state.at - state.started_at).total_seconds())
+    took = duration((state.at - state.created_at).total_seconds())
     say(console)
     status = plain(status_of(summary), f"bold {STATUS_STYLES[summary.status]}")
     say(
@@ -47,7 +47,7 @@ def print_summary(
         Text.assemble(
             f"Session {summary.session}: ",
             status,
-            f" · {counted(summary.seq, 'event')} · {took} · {spending(summary.usage)}",
+            f" · {counted(summary.seq, 'event')} · {took} · {spending(summary.own_usage)}",
         ),
     )
     if tasks := [t for t in (*summary.tasks, *summary.chores) if t.activity != "proposed"]:

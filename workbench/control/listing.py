@@ -28,18 +28,23 @@ class Listing:
     ) -> list[Summary]:
         """Return the summaries, the newest first. `but` is one that the caller has already."""
         found = []
-        for session in self._project.sessions()[:limit]:
+        lengths = self._project.store.lengths() if self._project.has_store else {}
+        for session, length in list(lengths.items())[:limit]:
             # Opening a damaged session says what is wrong with it.
             with self._lock, suppress(WorkbenchError):
-                if matches((saved := self._saved(session)).text, search):
+                if matches((saved := self._saved(session, length)).text, search):
                     is_given = but and but.session == session
                     found.append(saved.model_copy(update={"summary": but}) if is_given else saved)
         return self._project.with_applied(found)
 
-    def _saved(self, session: str) -> SavedSummary:
+    def listed(self, search: str) -> set[str]:
+        """Return the sessions that had each word of `search` when they were last listed."""
+        return {id for id, saved in self._known.copy().items() if matches(saved.text, search)}
+
+    def _saved(self, session: str, length: int) -> SavedSummary:
         project, known = self._project, self._known.get(session)
         is_settled = known and known.summary.status is not Status.RUNNING
-        if known and is_settled and not any(project.store.lines(session, known.summary.seq)):
+        if known and is_settled and known.summary.seq == length:
             return known
         if saved := project.saved_summaries.load(session):
             self._running.pop(session, None)

@@ -116,6 +116,10 @@ class Project:
         """Return all matching summaries, without `behind`. Repeated calls read only what is new."""
         return self._listing.summaries(known, search, limit=None)
 
+    def listed_sessions(self, search: str) -> set[str]:
+        """Return the ids of the sessions from `inbox` that match. This reads nothing."""
+        return self._listing.listed(search)
+
     def recent_summaries(self, known: Summary | None = None) -> list[Summary]:
         """Return the latest sessions' summaries. Repeated calls read only what is new."""
         return self._listing.summaries(known)

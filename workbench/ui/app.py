@@ -8,6 +8,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from textual import events
@@ -15,7 +16,7 @@ from textual.binding import Binding
 from textual.filter import ANSIToTruecolor, LineFilter
 
 from workbench.errors import WorkbenchError
-from workbench.ui import themes
+from workbench.ui import desktop, themes
 from workbench.ui.base import BaseApp, BaseScreen, ExitResult, background
 from workbench.ui.dialogs import Choice, Dialog, ask
 from workbench.ui.help import help_rows
@@ -29,9 +30,11 @@ from workbench.ui.widgets.rows import Row, Rows
 from workbench.workspace.folders import config_folder
 
 if TYPE_CHECKING:
+    from workbench import Summary
     from workbench.ui.backend import Backend
     from workbench.ui.feed import Feed
     from workbench.ui.file_watcher import FileWatcher
+    from workbench.ui.session_watcher import SessionWatcher
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Startup:
     backend: Callable[[], Backend]
     feed: Callable[[], Feed] | None = None
     is_demo: bool = False
+    is_bundle: bool = False
 
 
 class Workbench(BaseApp):
@@ -159,9 +163,12 @@ class Workbench(BaseApp):
     async def _open(self) -> None:
         try:
             self.backend = await asyncio.to_thread(self._startup.backend)
+            self.sessions = None if self._startup.is_bundle else self._new_session_watcher()
             self.is_ready.set()
             await asyncio.to_thread(self.catalog)
             self._load_keys()
+            if self.sessions:
+                self.run_worker(self.sessions.follow())
             if self._startup.feed:
                 self.post_message(
                     ShowSession(await asyncio.to_thread(self._startup.feed), VIEWS[0])
@@ -173,6 +180,32 @@ class Workbench(BaseApp):
 
         self._watcher = FileWatcher(self._reload_preferences)
         self._reload_preferences()
+
+    def _new_session_watcher(self) -> SessionWatcher:
+        from workbench.ui.session_watcher import SessionWatcher
+
+        def changed() -> None:
+            for page in self._pages:
+                page.sessions_changed()
+
+        report = partial(self.toast, is_error=True)
+        return SessionWatcher(
+            self.backend, on_change=changed, on_need=self._announce, on_error=report
+        )
+
+    def _announce(self, summary: Summary, need: str) -> None:
+        """Say that a session needs the user, unless they are looking at it."""
+        from workbench.ui.session_watcher import title_of
+
+        is_shown = any(page.session_id == summary.session for page in self._pages)
+        if not is_shown:  # the screen of a session rings for its own questions
+            self.bell()
+        if not (is_shown and self.app_focus):
+            self.run_background(desktop.notify(title_of(summary), need, self.write_to_terminal))
+
+    @property
+    def _pages(self) -> list[BaseScreen]:
+        return [p for p in self.screen_stack if isinstance(p, BaseScreen) and p.is_mounted]
 
     async def _switch_to(self, page: BaseScreen) -> None:
         self._load_keys()
@@ -194,9 +227,8 @@ class Workbench(BaseApp):
         for problem in set(problems) - set(self._problems):
             self.toast(problem, is_error=True)
         self._problems = problems
-        for page in self.screen_stack:
-            if isinstance(page, BaseScreen) and page.is_mounted:
-                page.update()
+        for page in self._pages:
+            page.update()
         if self._watcher:
             self._watcher.cover([config_folder(), themes.own_folder()])
 

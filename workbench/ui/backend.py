@@ -57,6 +57,12 @@ class Backend:
     async def inventory(self) -> Inventory:
         return await asyncio.to_thread(self.project.customizations, trust=self.options.trust)
 
+    async def inbox(self) -> list[Summary]:
+        return await self._lister.run(self.project.inbox)
+
+    async def rename(self, session: str, name: str) -> None:
+        await self._writer.run(lambda: self.project.session(session).rename(name))
+
     async def warm(self) -> None:
         await asyncio.to_thread(self.workers.warm, self.flags)
 

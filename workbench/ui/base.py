@@ -32,6 +32,7 @@ from workbench.ui.render import Painter
 
 if TYPE_CHECKING:
     from workbench.ui.backend import Backend
+    from workbench.ui.session_watcher import SessionWatcher
 
 # A key pressed just after a frame waits for two update periods, which is 33 ms by default.
 # Setting TEXTUAL_FPS would also work, but every command that an agent runs would inherit that.
@@ -116,6 +117,8 @@ class BaseApp(App[ExitResult], WidgetMixin, inherit_bindings=False):
 
     backend: Backend
     """The backend, which is available once `is_ready` is set."""
+    sessions: SessionWatcher | None = None
+    """All of the repository's sessions, once `is_ready` is set. A bundle has none."""
 
     def __init__(self, *, is_demo: bool) -> None:
         super().__init__()
@@ -147,13 +150,18 @@ class BaseApp(App[ExitResult], WidgetMixin, inherit_bindings=False):
         """Copy text. No terminal says whether OSC 52 worked, so the system's tool is used too."""
         self.copy_to_clipboard(text.encode(errors="replace").decode())
         self.run_background(asyncio.to_thread(_to_system_clipboard, text))
-        self.clear_notifications()
+        if self._last_error is None:
+            self.clear_notifications()
         self.notify(f"Copied: {one_line(text, 40)}", markup=False)
 
     def set_title(self, title: str) -> None:
-        if self._driver and title != self._title:
+        if title != self._title:
             self._title = title
-            self._driver.write(f"\x1b]2;{one_line(title)}\x07")
+            self.write_to_terminal(f"\x1b]2;{one_line(title)}\x07")
+
+    def write_to_terminal(self, sequence: str) -> None:
+        if self._driver:
+            self._driver.write(sequence)
 
     @contextmanager
     def suspended(self) -> Iterator[None]:
@@ -182,6 +190,14 @@ class BaseScreen(Screen[object], WidgetMixin):
 
     def update(self) -> None:
         """Redraw whatever may have changed, such as the keys or the theme."""
+
+    @property
+    def session_id(self) -> str | None:
+        """The session that this screen shows, if any."""
+        return None
+
+    def sessions_changed(self) -> None:
+        """Redraw what is shown of the repository's sessions."""
 
     def leave_box(self) -> None:
         """Move the focus on, after Escape in a text box or after its text was sent."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from workbench.ui.home import HomeScreen
+from workbench.ui.inbox import Inbox
 from workbench.ui.keys import Section, Shortcut, shortcuts_of
 from workbench.ui.session.screen import SessionScreen
 from workbench.ui.settings import SettingsForm
@@ -19,8 +20,9 @@ _WIDGETS = (
     RunbookView,
     SessionScreen,
     HomeScreen,
-    Rows,
+    Inbox,
     SettingsForm,
+    Rows,
 )
 
 

@@ -57,7 +57,7 @@ class Feed:
         self.paths: Sequence[str] = ()
         self.line_counts: dict[tuple[str, ...], tuple[int, int]] = {}
         """The lines added and removed by each task that has landed, by its commits."""
-        self._wake, self._store_changed = asyncio.Event(), asyncio.Event()
+        self._wake = asyncio.Event()
 
     @property
     def session(self) -> Session:
@@ -83,12 +83,6 @@ class Feed:
 
     def poll_now(self) -> None:
         self._wake.set()
-        self._store_changed.set()
-
-    async def wait_for_store(self) -> None:
-        """Wait until any session in the store may have changed."""
-        await self._store_changed.wait()
-        self._store_changed.clear()
 
     async def follow(
         self, backend: Backend, changed: Callable[[], None], streamed: Callable[[], None]

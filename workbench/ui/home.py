@@ -26,7 +26,9 @@ from workbench.ui.render import button, line
 from workbench.ui.widgets.bar import Bar, hints, keys
 from workbench.ui.widgets.prompt import Prompt
 from workbench.ui.widgets.rows import Row, Rows
+from workbench.ui.widgets.waiting import WaitingBar
 
+_RECENT = 30
 _NAME = line((" workbench", "title"))
 
 
@@ -50,13 +52,14 @@ class HomeScreen(BaseScreen):
         super().__init__()
         self._is_waiting, self._is_starting = is_waiting, False
         self._needs_model = False
-        self._status, self._keys = Bar("status"), Bar("keys")
+        self._status, self._waiting, self._keys = Bar("status"), WaitingBar(), Bar("keys")
         self._box = Prompt(self._send, placeholder="What should be done? A question is fine too.")
         self._facts, self._recent = Rows(id="facts"), Rows(id="recent", on_choose=self._open)
 
     def compose(self) -> ComposeResult:
         yield self._status
         if not self._is_waiting:
+            yield self._waiting
             with Vertical(id="home"), Vertical(id="welcome"):
                 yield from (self._box, self._box.completions, self._facts, self._recent)
             yield self._keys
@@ -68,6 +71,7 @@ class HomeScreen(BaseScreen):
             self._facts.can_focus = self._recent.display = False
             self._box.insert(self.workbench.unsent.pop(None, (None, ""))[1])
             self.set_focus(self._box)
+            self.sessions_changed()
             self.run_worker(self._greet())
 
     def on_unmount(self) -> None:
@@ -90,6 +94,17 @@ class HomeScreen(BaseScreen):
             names = ["goal", "sessions", "model", "settings", "runbook", "theme", "palette"]
             self._keys.show_keys(self, names, ["help", "detach quit"])
 
+    def sessions_changed(self) -> None:
+        if self._is_waiting or not (watcher := self.workbench.sessions):
+            return
+        from workbench.ui.welcome import session_rows
+
+        known = watcher.summaries[:_RECENT]
+        self._box.earlier_texts = lambda: [goal for each in reversed(known) for goal in each.goals]
+        self._recent.show(session_rows(known))
+        self._recent.display, self._recent.styles.max_height = bool(known), len(known) + 2
+        self._waiting.update()
+
     def leave_box(self) -> None:
         self.set_focus(self._recent if self._recent.display else None)
         self.update()
@@ -108,11 +123,12 @@ class HomeScreen(BaseScreen):
     def action_back(self) -> None:
         self.app.clear_notifications()
 
-    def action_sessions(self) -> None:
-        if self._recent.display:
-            self.set_focus(self._recent)
-        else:
-            self.toast("There are no sessions yet.")
+    @background
+    async def action_sessions(self) -> None:
+        await self.workbench.is_ready.wait()
+        from workbench.ui.inbox import show_inbox
+
+        await show_inbox(self.workbench)
 
     @background
     async def action_loaded(self) -> None:
@@ -122,7 +138,9 @@ class HomeScreen(BaseScreen):
             loaded_dialog("A new goal gets", listing.found, listing.problems)
         )
 
-    def action_demo(self) -> None:
+    @background
+    async def action_demo(self) -> None:
+        await self.workbench.is_ready.wait()
         self.app.exit(ExitResult(wants_demo=True))
 
     @background
@@ -136,7 +154,6 @@ class HomeScreen(BaseScreen):
     @background
     async def action_settings(self) -> None:
         await self.workbench.is_ready.wait()
-        await asyncio.to_thread(import_module, "workbench.ui.settings")
         from workbench.ui.settings import change_settings
 
         await change_settings(self.workbench)
@@ -149,7 +166,6 @@ class HomeScreen(BaseScreen):
     async def _choose_model(self) -> bool:
         """Ask for a model, save it in the user's own file, and return whether one was chosen."""
         await self.workbench.is_ready.wait()
-        await asyncio.to_thread(import_module, "workbench.ui.model_picker")
         from workbench import Configuration
         from workbench.ui.model_picker import pick_model
 
@@ -172,7 +188,7 @@ class HomeScreen(BaseScreen):
     async def _show_facts(self) -> None:
         await self.workbench.is_ready.wait()
         await asyncio.to_thread(import_module, "workbench.ui.welcome")
-        from workbench.ui.welcome import fact_rows, needs_model, session_rows
+        from workbench.ui.welcome import fact_rows, needs_model
 
         backend = self.workbench.backend
         with self.reporting_errors():
@@ -181,13 +197,6 @@ class HomeScreen(BaseScreen):
             self._facts.show(fact_rows(checked, backend.flags))
             self._box.paths, self._needs_model = checked.paths, needs_model(checked)
             await backend.warm()
-            known = await backend.recent_summaries()
-            self._box.earlier_texts = lambda: [
-                goal for each in reversed(known) for goal in each.goals
-            ]
-            recent = session_rows(known)
-            self._recent.show(recent)
-            self._recent.display, self._recent.styles.max_height = bool(recent), len(recent) + 2
 
     def _send(self, goal: str) -> None:
         if not self._is_starting:

@@ -110,13 +110,13 @@ NO = Section.QUESTION.bind("n", "no", "no", "Answer no, with a reason", *_YES_OR
 MESSAGE = Section.TASK.bind("i", "message", "message", "Write to the agent", Need.REPOSITORY)
 GOAL = Section.TASK.bind("g", "goal", "goal", "Give a new goal", Need.REPOSITORY)
 SESSIONS = Section.SESSION.bind(
-    "S", "sessions", "sessions", "Open another session", Need.REPOSITORY
+    "S", "sessions", "inbox", "Open the inbox of all sessions", Need.REPOSITORY
 )
 LOADED = Section.SESSION.bind(
     "W", "loaded", "loaded", "List the instructions, skills, commands and servers in force"
 )
 SETTINGS = Section.SESSION.bind(
-    ",", "settings", "settings", "Change the model, test command or a limit", Need.REPOSITORY
+    ",", "settings", "settings", "Change the model or any other setting", Need.REPOSITORY
 )
 SAVE = Section.RUNBOOK.bind("ctrl+s", "save", "save", "Save the runbook", Need.REPOSITORY)
 SHOW_VIEW = {

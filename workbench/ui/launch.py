@@ -38,23 +38,17 @@ def in_repository(
 def in_recording(
     recording: Recording, flags: RunFlags, *, yes: bool = False, trust: bool = False
 ) -> Startup:
-    from workbench import Project
+    from workbench import Project, Session
     from workbench.ui.backend import Backend
     from workbench.ui.feed import Feed
 
     backend = Backend(Project(recording.repository), flags, yes=yes, trust=trust)
-    return Startup(lambda: backend, lambda: Feed(recording))
+    is_bundle = not isinstance(recording, Session)
+    return Startup(lambda: backend, lambda: Feed(recording), is_bundle=is_bundle)
 
 
 def open_repository(folder: Path, flags: RunFlags, *, yes: bool, trust: bool) -> str:
-    """Show the goal box. Leaving a demo that was opened from there returns to it, as it was."""
-    app, demos = Workbench(in_repository(folder, flags, yes=yes, trust=trust)), []
-    while (result := _run(app)).wants_demo:
-        demos.append(open_demo(None))
-        flags, unsent = app.backend.flags if app.is_ready.is_set() else flags, app.unsent
-        app = Workbench(in_repository(folder, flags, yes=yes, trust=trust))
-        app.unsent = unsent
-    return "\n".join([*demos, result.text]).strip()
+    return _run_with_demos(in_repository(folder, flags, yes=yes, trust=trust))
 
 
 def open_session(recording: Recording, flags: RunFlags, *, yes: bool, trust: bool) -> str:
@@ -63,7 +57,7 @@ def open_session(recording: Recording, flags: RunFlags, *, yes: bool, trust: boo
 
     if flags and isinstance(recording, Session):
         recording.configure(**flags)
-    return _run(Workbench(in_recording(recording, flags, yes=yes, trust=trust))).text
+    return _run_with_demos(in_recording(recording, flags, yes=yes, trust=trust))
 
 
 def open_demo(folder: Path | None) -> str:
@@ -80,6 +74,18 @@ def open_demo(folder: Path | None) -> str:
 
     text = _run(Workbench(Startup(lambda: backend, start, is_demo=True))).text
     return f"The sample repository is {project.root}. Run these there.\n{text}"
+
+
+def _run_with_demos(startup: Startup) -> str:
+    """Run the app. Leaving a demo that was opened from its goal box returns there."""
+    app, demos = Workbench(startup), []
+    while (result := _run(app)).wants_demo:
+        demos.append(open_demo(None))
+        backend, unsent = app.backend, app.unsent
+        options = {"yes": backend.options.yes, "trust": backend.options.trust}
+        app = Workbench(in_repository(backend.repository.folder, backend.flags, **options))
+        app.unsent = unsent
+    return "\n".join([*demos, result.text]).strip()
 
 
 def _run(app: Workbench) -> ExitResult:

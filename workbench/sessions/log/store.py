@@ -102,6 +102,14 @@ class Store:
         with self._reading():
             return [row[0] for row in self._db.execute(query, [deleted])]
 
+    def lengths(self) -> dict[str, int]:
+        """Return the number of each live session's last event, the newest session first."""
+        query = """
+            select id, coalesce((select max(seq) from events where session = number), forked_at)
+            from sessions where not deleted order by number desc"""
+        with self._reading():
+            return dict(self._db.execute(query).fetchall())
+
     def find(self, name: str) -> str:
         """Return the session that an id, a unique prefix of one, or `last` stands for."""
         known, name = self.sessions(), str(name)

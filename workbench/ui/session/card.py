@@ -40,7 +40,7 @@ def rows(feed: Feed) -> list[Row]:
         *(_text("Flag", describe_flag(flag), "warning") for flag in state.flags),
         *([_text("Tests", _tests(state, summary.evidence))] if state.landed_work else []),
         *(_text("Note", f"{note.agent}: {note.text}", "accent") for note in state.notes),
-        _text("Cost", spending(summary.usage)),
+        _text("Cost", spending(summary.own_usage) + " since the fork" * bool(state.forked_at)),
     ]
 
 

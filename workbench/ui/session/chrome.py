@@ -11,6 +11,7 @@ from rich.text import Text
 
 from workbench.sessions.live import Activity
 from workbench.sessions.state.runs import TaskRun, TaskStatus
+from workbench.sessions.state.session import State
 from workbench.sessions.summary import activity, elapsed, proposed_tasks
 from workbench.text import counted, dollars, one_line
 from workbench.ui.feed import Feed
@@ -47,10 +48,16 @@ def status(view_state: ViewState, name: str, *, is_compact: bool) -> tuple[Text,
     sandbox = line(("sandboxed", "muted") if state.options.sandboxed else ("no sandbox", "warning"))
     parts = [sandbox, Text("  ").join(counts)] if is_compact else [Text("  ").join(counts), sandbox]
     left = line(_DIVIDER).join([left, *filter(None, parts)])
-    budget = f" of ${state.settings.budget:g}" if state.settings.budget else ""
-    cost = dollars(state.usage.cost) if state.usage.calls else "$0"
     model = button(line((f" {_model(view_state)}", "muted")), "settings")
-    return left, line(model, _DIVIDER, f"{cost}{budget}", _DIVIDER, _phase(view_state), " ")
+    return left, line(model, _DIVIDER, _cost(state), _DIVIDER, _phase(view_state), " ")
+
+
+def _cost(state: State) -> str:
+    """Return the session's own cost. The budget also counts what a fork has inherited."""
+    own, whole = (dollars(u.cost) if u.calls else "$0" for u in (state.own_usage, state.usage))
+    if not (budget := state.settings.budget):
+        return own
+    return f"{own} of ${budget:g}" if own == whole else f"{own} ({whole} of ${budget:g})"
 
 
 def _model(view_state: ViewState) -> str:

@@ -13,7 +13,6 @@ from textual.dom import DOMNode
 from workbench.sessions.first_calls import pending_call
 from workbench.sessions.state.questions import AnswerKind
 from workbench.sessions.state.session import Status
-from workbench.sessions.summary import summarise
 from workbench.text import listed
 from workbench.ui.base import ExitResult
 from workbench.ui.feed import Feed
@@ -39,9 +38,10 @@ from workbench.ui.welcome import session_rows
 from workbench.ui.widgets.bar import Bar, hints
 from workbench.ui.widgets.boxes import Box
 from workbench.ui.widgets.rows import Row, Rows
+from workbench.ui.widgets.waiting import WaitingBar
 
 _MIN_FULL_SIZE = (104, 28)
-_LISTING_SECONDS = 2.0
+_RECENT = 30
 _DIGITS = tuple("123456789")
 
 
@@ -90,7 +90,7 @@ class SessionScreen(SteeringActions, SessionActions, DeliveryActions):
         self._returns_to_chat = False
         self._rung_for: set[int] = set()
         self._status, self._strip, self._tabs = Bar("status"), Bar("strip"), Bar("tabs")
-        self._hint, self._keys = Bar("hint"), Bar("keys")
+        self._hint, self._keys, self._waiting = Bar("hint"), Bar("keys"), WaitingBar()
         self._tasks = Rows(id="tasks", on_move=self._select_row, on_choose=self._enter_view)
         self._sessions = Rows(id="sessions", on_choose=self._open_row)
         self._frame = Vertical(self._tabs, *self._views.values(), id="views")
@@ -102,8 +102,12 @@ class SessionScreen(SteeringActions, SessionActions, DeliveryActions):
     def view(self) -> Pane:
         return self._views[self._showing]
 
+    @property
+    def session_id(self) -> str:
+        return self.view_state.feed.id
+
     def compose(self) -> ComposeResult:
-        yield from (self._status, self._hint, self._strip)
+        yield from (self._status, self._waiting, self._hint, self._strip)
         with Horizontal(id="body"):
             yield from (Vertical(self._tasks, self._sessions, id="side"), self._frame)
         yield from (self._question, self.message_input.completions, self.message_input, self._keys)
@@ -118,7 +122,7 @@ class SessionScreen(SteeringActions, SessionActions, DeliveryActions):
         if not feed.is_bundle:
             self.run_worker(feed.follow(app.backend, self.update, self._stream))
             self.run_worker(feed.follow_checkout(app.backend, self.update))
-            self.run_worker(self._list_sessions())
+            self.sessions_changed()
 
     def on_resize(self) -> None:
         self.set_class(
@@ -249,18 +253,10 @@ class SessionScreen(SteeringActions, SessionActions, DeliveryActions):
         await asyncio.to_thread(self.view_state.feed.count_lines)
         self.update()
 
-    async def _list_sessions(self) -> None:
-        feed, shown = self.view_state.feed, None
-        while True:
-            with self.reporting_errors():
-                own = summarise(feed.state, has_engine=feed.has_engine)
-                rows = session_rows(
-                    await self.workbench.backend.recent_summaries(own), current=feed.id
-                )
-                if shown != (shown := [row.head for row in rows]):
-                    self._sessions.show(rows)
-            await feed.wait_for_store()
-            await asyncio.sleep(_LISTING_SECONDS)
+    def sessions_changed(self) -> None:
+        if watcher := self.workbench.sessions:
+            self._sessions.show(session_rows(watcher.summaries[:_RECENT], self.session_id))
+            self._waiting.update()
 
     def _show(self, name: str) -> None:
         is_typing = self.focused is self.message_input

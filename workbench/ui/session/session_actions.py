@@ -16,6 +16,7 @@ from workbench.text import counted
 from workbench.ui.base import BaseScreen, background
 from workbench.ui.dialogs import Dialog, ask, choose, confirm, wait_for
 from workbench.ui.feed import Feed
+from workbench.ui.inbox import show_inbox
 from workbench.ui.keys import LOADED, SESSIONS, Need, Section
 from workbench.ui.loaded import loaded_dialog
 from workbench.ui.navigation import ShowHome, open_session
@@ -65,8 +66,7 @@ class SessionActions(BaseScreen):
 
     @background
     async def action_sessions(self) -> None:
-        if session := await self._choose_session("Sessions", with_own=True):
-            await open_session(self.workbench, session)
+        await show_inbox(self.workbench, self.session_id)
 
     def action_loaded(self) -> None:
         """List what the selected task has, or else the latest goal."""
@@ -163,14 +163,14 @@ class SessionActions(BaseScreen):
         freed = await asyncio.to_thread(self.workbench.backend.project.gc)
         self.toast(f"Removed {counted(freed.worktrees, 'worktree')}, {freed.bytes / 1e6:.1f} MB.")
 
-    async def _choose_session(self, title: str, *, with_own: bool = False) -> str | None:
+    async def _choose_session(self, title: str) -> str | None:
         feed = self.view_state.feed
         own = summarise(feed.state, has_engine=feed.has_engine)
         known = await self.workbench.backend.recent_summaries(own)
-        rows = [row for row in session_rows(known) if with_own or row.key != feed.id]
+        rows = [row for row in session_rows(known) if row.key != feed.id]
         if not rows:
             raise WorkbenchError("There is no other session.", "Fork this one in the Timeline.")
-        current = feed.id if with_own else next(iter(feed.state.parents), None)
+        current = next(iter(feed.state.parents), None)
         return await choose(self.workbench, title, rows, current)
 
 
