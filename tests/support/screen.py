@@ -22,7 +22,7 @@ SMALL, LARGE = (80, 24), (160, 48)
 
 class Screen:
     def __init__(self, startup, size):
-        self.app = Workbench(startup)
+        self.app = startup if isinstance(startup, Workbench) else Workbench(startup)
         self._runner, self._stack = asyncio.Runner(), AsyncExitStack()
         running = self.app.run_test(size=size, notifications=True)
         self._pilot = self._runner.run(self._stack.enter_async_context(running))

@@ -35,7 +35,7 @@ def test_verify_export_settings_and_delete(bench, screens, session, visible_home
         screen.sees("Wrote", without=["Write it to"]).press("escape").sees(without=["Wrote"])
         assert sign in (visible_home / f"{session}{ending}").read_text("utf-8")
 
-    screen.press(",").click("The budget").sees("accept").enter("lots").sees("✗")
+    screen.press(",").click("Budget").sees("accept").enter("lots").sees("✗")
     screen.press("ctrl+u").enter("7").sees("of $7", without=["accept"]).press("escape")
     screen.choose("gc").sees("Removed")
     screen.choose("delete").sees(f"Forget session {session}?").press("y")

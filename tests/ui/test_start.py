@@ -80,9 +80,9 @@ def test_every_option_that_a_file_can_set_is_in_the_form(screens):
 
 
 def test_a_change_is_saved_where_the_form_says(bench, home, screens):
-    screen = screens.home().press("escape", ",").sees("holds for this session only")
+    screen = screens.home().press("escape", ",").sees("until you quit")
     assert "environment" in row(screen, "openai/scripted")
-    screen.enter("untested").sees("[✓] on", "is saved in this session")
+    screen.enter("untested").sees("[✓] on", "is saved in this window")
     assert (saved(home), screen.app.backend.flags["require_tests"]) == ({}, True)
 
     screen.press("ctrl+u", "ctrl+t").enter("sandbox").sees("require").press("down", "enter")
@@ -91,7 +91,9 @@ def test_a_change_is_saved_where_the_form_says(bench, home, screens):
 
     screen.click("the repository").sees("The repository cannot set it")
     screen.press("ctrl+r").sees("auto ▾")
-    screen.press("ctrl+u").type("checks").sees("in your checkout").press("enter").sees("accept")
+    screen.press("ctrl+u").type("other checks").sees("in your checkout").press("enter").sees(
+        "accept"
+    )
     screen.type("lint a,b").press("ctrl+j").enter("true").sees("is saved in the repository")
     assert (saved(home), saved(bench.root / ".workbench")) == ({}, {"checks": ["lint a,b", "true"]})
 
@@ -99,7 +101,7 @@ def test_a_change_is_saved_where_the_form_says(bench, home, screens):
 def test_space_changes_nothing_and_a_hidden_value_is_pointed_out(bench, home, screens):
     bench.write({".workbench/config.toml": "jobs = 6\n"})
     screen = screens.home().press("escape", ",").sees("Save to").press("ctrl+t")
-    screen.type("untested ").sees("[ ] off").press("ctrl+u").enter("at once").sees("accept")
+    screen.type("untested ").sees("[ ] off").press("ctrl+u").enter("work at once").sees("accept")
     screen.enter("0").sees("✗").press("ctrl+u").enter("2").sees("comes from: the repository")
     assert saved(home) == {"jobs": 2}
 
@@ -107,7 +109,7 @@ def test_space_changes_nothing_and_a_hidden_value_is_pointed_out(bench, home, sc
 def test_a_session_takes_a_change_that_is_saved_for_later_ones_too(bench, model, home, screens):
     model.script = ONE_TASK
     bench.run("--max-calls", "50")
-    screen = screens.session().press(",").sees("Save to", without=["Landing batch"])
+    screen = screens.session().press(",").sees("Save to", without=["Other checks"])
     assert "this session" in row(screen, "Model calls")
     screen.press("ctrl+t").enter("budget").sees("accept").enter("7").sees("of $7", "is saved in")
-    assert saved(home) == {"budget": 7} and "your config" in row(screen, "▌  The budget")
+    assert saved(home) == {"budget": 7} and "your config" in row(screen, "▌  Budget")

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, MutableMapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 import tomlkit
-from tomlkit.items import InlineTable, Table
+from tomlkit.items import AoT, Comment, InlineTable, Item, Key, Table, Whitespace
 
 
 def with_value(text: str, keys: Sequence[str], value: object) -> str:
@@ -44,14 +44,19 @@ def _set(table: MutableMapping[str, Any], key: str, value: object) -> None:
 
 def _with_new_line(document: tomlkit.TOMLDocument, line: str) -> str:
     """Add a line above the first table. tomlkit would put it between that table and its comment."""
-    text, plain = tomlkit.dumps(document), tomlkit.document()
-    for key, item in document.body:
-        if isinstance(item, Table) and key and not key.is_dotted():
-            break
-        plain.append(key, item)
-    top = tomlkit.dumps(plain)
-    if top == text:
+    text, top = tomlkit.dumps(document), list(takewhile(_is_above_tables, document.body))
+    if len(top) == len(document.body):
         return text + line
-    above = re.sub(r"(?m)(^[ \t]*\n)*(^[ \t]*#.*\n)*\Z", "", top)
-    rest = text.removeprefix(above)
-    return above + line + ("" if rest.startswith("\n") else "\n") + rest
+    for kind in (Comment, Whitespace):
+        while top and isinstance(top[-1][1], kind):
+            top.pop()
+    above = tomlkit.document()
+    above.body.extend(top)
+    start = tomlkit.dumps(above)
+    rest = text.removeprefix(start)
+    return start + line + ("" if rest.startswith("\n") else "\n") + rest
+
+
+def _is_above_tables(entry: tuple[Key | None, Item]) -> bool:
+    key, item = entry
+    return not (isinstance(item, Table | AoT) and key and not key.is_dotted())

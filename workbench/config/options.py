@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, NamedTuple, TypedDict, Union, get_ar
 
 class Option(NamedTuple):
     help: str = ""
-    """The flag's line in `--help`."""
+    """Its line in `--help` and in the settings form."""
     metavar: str | None = None
     label: str = ""
     """Its row in the terminal UI's settings form, if it has one."""
@@ -33,40 +33,39 @@ class RunFlags(TypedDict, total=False):
 
     model: Annotated[
         str | None,
-        Option("A profile, a litellm name or acp:NAME.", "M", "The model", "user"),
+        Option("A profile, a litellm name or acp:NAME.", "M", "Model", "user"),
     ]
     api_base: Annotated[
         str | None,
-        Option(
-            "The address of the model's server.", "URL", "The address of the model's server", "user"
-        ),
+        Option("The address of the model's server.", "URL", "Server address", "user"),
     ]
     effort: Annotated[
         Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None,
         Option(
             "How much models reason, unless their profile says.",
             "LEVEL",
-            "Reasoning effort: low, medium or high",
+            "Reasoning effort",
             "user",
         ),
     ]
     test: Annotated[
         str | None,
-        Option("The test command, if not the usual one.", "CMD", "The test command", "repository"),
+        Option("The test command, if not the usual one.", "CMD", "Test command", "repository"),
     ]
     require_tests: Annotated[
         bool | None,
-        Option("Refuse untested landings.", None, "Refuse untested landings: yes or no", "user"),
+        Option("Refuse untested landings.", None, "Refuse untested landings", "user"),
     ]
     runbook: Annotated[
-        str | None, Option("The way of working. [default: feature]", "NAME|FILE", file="repository")
+        str | None,
+        Option("The way of working. [default: feature]", "NAME|FILE", "Runbook", file="repository"),
     ]
     inputs: Annotated[
         Mapping[str, str] | None,
         Option(
             "A runbook's input. It may repeat.",
             "NAME=VALUE",
-            "An input of the runbook, as NAME=VALUE",
+            "Runbook inputs",
             flag="--set",
         ),
     ]
@@ -81,7 +80,7 @@ class RunFlags(TypedDict, total=False):
         Option(
             "What happens to a write outside a task's intent.",
             None,
-            "Undeclared writes: grow, ask or deny",
+            "Undeclared writes",
             "user",
         ),
     ]
@@ -90,7 +89,7 @@ class RunFlags(TypedDict, total=False):
         Option("Stop at a step, such as agent=coder,tool=run.", "SPEC", flag="--break"),
     ]
     budget: Annotated[
-        float | None, Option("Pause before spending more.", "USD", "The budget, in dollars", "user")
+        float | None, Option("Pause before spending more.", "USD", "Budget (dollars)", "user")
     ]
     max_calls: Annotated[
         int | None,
@@ -110,7 +109,7 @@ class RunFlags(TypedDict, total=False):
         Option(
             "Start from your files as they are, not from HEAD.",
             None,
-            "Start from uncommitted files: yes or no",
+            "Start from uncommitted files",
         ),
     ]
     sandbox: Annotated[
@@ -118,40 +117,156 @@ class RunFlags(TypedDict, total=False):
         Option(
             "Whether commands are confined. [default: auto]",
             None,
-            "The sandbox: auto, require or off",
+            "Sandbox",
             "user",
         ),
     ]
     executor: Annotated[
         Literal["local", "ray"] | None,
-        Option(
-            "Where commands run. [default: local]", None, "Where commands run: local or ray", "user"
-        ),
+        Option("Where commands run. [default: local]", None, "Where commands run", "user"),
     ]
 
 
 class Options(RunFlags, total=False):
     """The run flags, and the settings that only a config file can give."""
 
-    test_timeout: Annotated[float, Option(file="repository")]
-    test_files: Annotated[Sequence[str], Option(file="repository", is_pattern=True)]
-    changed_tests: Annotated[Literal["flag", "ask", "refuse"], Option(file="repository")]
-    checks: Annotated[Sequence[str], Option(file="repository")]
-    landing_batch: Annotated[int, Option(file="repository")]
-    setup: Annotated[str, Option(file="repository")]
-    ports: Annotated[Sequence[int], Option(file="repository")]
-    test_network: Annotated[bool, Option(file="repository")]
-    pass_env: Annotated[Sequence[str], Option(file="repository")]
-    caches: Annotated[Sequence[str], Option(file="repository")]
-    shared: Annotated[Sequence[str], Option(file="repository", is_pattern=True)]
-    protected: Annotated[Sequence[str], Option(file="repository", is_pattern=True)]
-    models: Annotated[Mapping[str, str], Option(file="repository")]
-    approve_small_plans: Annotated[
-        bool, Option(label="Start a one-task plan without asking: yes or no", file="user")
+    test_timeout: Annotated[
+        float,
+        Option(
+            "The time limit for the tests, a check or a runbook's command.",
+            label="Test timeout (seconds)",
+            file="repository",
+        ),
     ]
-    fallback: Annotated[Sequence[str], Option(file="user")]
-    command_jobs: Annotated[int, Option(file="user")]
-    command_cpus: Annotated[float, Option(file="user")]
+    test_files: Annotated[
+        Sequence[str],
+        Option(
+            "Which files are tests. A tester writes only these.",
+            label="Test files",
+            file="repository",
+            is_pattern=True,
+        ),
+    ]
+    changed_tests: Annotated[
+        Literal["flag", "ask", "refuse"],
+        Option(
+            "What happens to a task that weakens the tests.",
+            label="Weakened tests",
+            file="repository",
+        ),
+    ]
+    checks: Annotated[
+        Sequence[str],
+        Option(
+            "Further commands that must pass, such as a linter.",
+            label="Other checks",
+            file="repository",
+        ),
+    ]
+    landing_batch: Annotated[
+        int,
+        Option(
+            "The most tasks that land on one run of the tests.",
+            label="Tasks in one test run",
+            file="repository",
+        ),
+    ]
+    setup: Annotated[
+        str,
+        Option(
+            "A command that prepares a worktree, such as npm ci.",
+            label="Setup command",
+            file="repository",
+        ),
+    ]
+    ports: Annotated[
+        Sequence[int],
+        Option(
+            "Ports on this machine that commands and tests can reach.",
+            label="Reachable ports",
+            file="repository",
+        ),
+    ]
+    test_network: Annotated[
+        bool,
+        Option(
+            "Whether the tests and checks have the network.",
+            label="Network for tests",
+            file="repository",
+        ),
+    ]
+    pass_env: Annotated[
+        Sequence[str],
+        Option(
+            "Variables that commands get although they look secret.",
+            label="Variables to pass on",
+            file="repository",
+        ),
+    ]
+    caches: Annotated[
+        Sequence[str],
+        Option(
+            "Further ignored folders that are kept between runs.",
+            label="Cache folders",
+            file="repository",
+        ),
+    ]
+    shared: Annotated[
+        Sequence[str],
+        Option(
+            "Files to which any task may add lines.",
+            label="Shared files",
+            file="repository",
+            is_pattern=True,
+        ),
+    ]
+    protected: Annotated[
+        Sequence[str],
+        Option(
+            "Paths that a task can change only if its plan names them.",
+            label="Protected paths",
+            file="repository",
+            is_pattern=True,
+        ),
+    ]
+    models: Annotated[
+        Mapping[str, str],
+        Option(
+            "A role's own model, such as planner=openai/gpt-5.5.",
+            label="Model for each role",
+            file="repository",
+        ),
+    ]
+    approve_small_plans: Annotated[
+        bool,
+        Option(
+            "Start a plan of one task without asking.", label="Approve one-task plans", file="user"
+        ),
+    ]
+    fallback: Annotated[
+        Sequence[str],
+        Option(
+            "The models to use when one is out of quota or down.",
+            label="Fallback models",
+            file="user",
+        ),
+    ]
+    command_jobs: Annotated[
+        int,
+        Option(
+            "Commands and checks that run at once on this machine.",
+            label="Commands that run at once",
+            file="user",
+        ),
+    ]
+    command_cpus: Annotated[
+        float,
+        Option(
+            "The CPUs that a cluster sets aside for each command.",
+            label="CPUs for each command",
+            file="user",
+        ),
+    ]
 
 
 def _declared(annotation: Any) -> Option:

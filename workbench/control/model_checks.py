@@ -38,7 +38,7 @@ def diagnose_models(settings: Settings, runbook: Runbook, *, quick: bool) -> Ite
 
 
 def _title(model: Model) -> str:
-    return f"{model.alias} ({model.name})" if model.alias else model.name
+    return f"{model.alias} ({model.name})" if model.label != model.name else model.name
 
 
 async def try_model(model: Model, settings: Settings, *, quick: bool = False) -> Diagnosis:

@@ -20,27 +20,27 @@ class SearchBox(Box):
     def put(self, text: str) -> None:
         super().put(" ".join(text.splitlines()))
 
+    def check_consume_key(self, key: str, character: str | None = None) -> bool:
+        """Keep ctrl+u, which clears a box and would otherwise page the list."""
+        return key == "ctrl+u" or super().check_consume_key(key, character)
+
+
+class FoundRows(Rows):
+    def on_resize(self) -> None:
+        """Keep the cursor in sight when a long note takes lines from the list."""
+        self._must_reveal = True
+        self._redraw()
+
 
 class Finder(Dialog):
     """A row with no key is a heading, which the cursor passes over."""
 
-    DEFAULT_CSS = """
-    Finder #dialog { width: 110 !important; height: 100% !important; max-height: 36 !important; }
-    Finder #dialog #found { height: 1fr !important; max-height: 100% !important; }
-    Finder #dialog #note { border-top: solid $border-blurred; max-height: 7 !important; }
-    Finder #dialog-keys { margin-top: 0 !important; }
-    Finder SearchBox, Finder SearchBox:focus {
-        height: 2;
-        padding: 0 3 !important;
-        border-bottom: solid $border-blurred !important;
-    }
-    """
     BINDINGS = [*MOVEMENT, *(one for one in Rows.BINDINGS if one.id == "open")]
 
     def __init__(self, title: str, placeholder: str) -> None:
         super().__init__(title)
         self.box = SearchBox(placeholder=placeholder, highlight_cursor_line=False, soft_wrap=False)
-        self.rows = Rows(id="found", on_choose=self._choose, on_move=lambda _: self.moved())
+        self.rows = FoundRows(id="found", on_choose=self._choose, on_move=lambda _: self.moved())
         self.note = Rows(id="note")
         self._listed: Sequence[Row] = ()
         self._sought = ""

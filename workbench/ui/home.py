@@ -197,6 +197,8 @@ class HomeScreen(BaseScreen):
             self._facts.show(fact_rows(checked, backend.flags))
             self._box.paths, self._needs_model = checked.paths, needs_model(checked)
             await backend.warm()
+        if self.workbench.sessions:
+            await self.workbench.sessions.refresh()
 
     def _send(self, goal: str) -> None:
         if not self._is_starting:

@@ -18,7 +18,7 @@ from workbench.ui.base import BaseApp, background
 from workbench.ui.dialogs import ask
 from workbench.ui.finder import Finder, section
 from workbench.ui.keys import Section
-from workbench.ui.marks import STATUS_MARKS
+from workbench.ui.marks import session_mark
 from workbench.ui.navigation import open_session
 from workbench.ui.render import Spread, line
 from workbench.ui.session_watcher import SessionWatcher, need_of, title_of
@@ -51,6 +51,9 @@ class Inbox(Finder):
     def begin(self) -> None:
         super().begin()
         self._show_totals()
+        if self._current and self._watcher.needs.keys() <= {self._current}:
+            self.rows.select(self._current)
+            self.moved()
         self.keys.show(
             hints({"↑↓": "move"}) + keys(self, ["open", "rename"]), keys(self, ["back close"])
         )
@@ -126,7 +129,7 @@ def _group_of(summary: Summary) -> str:
 
 
 def _head(summary: Summary, *, is_open: bool) -> Spread:
-    mark, style = ("?", "warning") if summary.question else STATUS_MARKS[summary.status]
+    mark, style = session_mark(summary)
     title = line((f"{mark} ", style), (title_of(summary), "title" if is_open else ""))
     usage = summary.own_usage
     cost = "no price" if usage.calls and usage.cost_usd is None else dollars(usage.cost_usd or 0)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from workbench.sessions.state.runs import TaskRun, TaskStatus
 from workbench.sessions.state.session import Status
+from workbench.sessions.summary import Summary
 
 STATUS_MARKS = {
     Status.RUNNING: ("●", "accent"),
@@ -18,6 +19,10 @@ TASK_MARKS = {
     TaskStatus.FAILED: ("✗", "bad"),
     TaskStatus.DROPPED: ("−", "muted"),
 }
+
+
+def session_mark(summary: Summary) -> tuple[str, str]:
+    return ("?", "warning") if summary.question else STATUS_MARKS[summary.status]
 
 
 def mark_of(task: TaskRun) -> tuple[str, str]:

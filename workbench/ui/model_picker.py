@@ -59,7 +59,7 @@ class ModelPicker(Finder):
             rows += section("As typed", [Row(label, key=typed)], is_first=not rows)
         if self._offers_demo and self._choices is not None and not self.sought:
             demo = Spread(line("Watch the demo"), line(("needs no key and no network", "muted")))
-            rows += section("No model yet", [Row(demo, key=_DEMO)], is_first=not rows)
+            rows += section("Without a model", [Row(demo, key=_DEMO)], is_first=not rows)
         return rows
 
     def choose(self, row: Row) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import get_args, get_origin
@@ -31,8 +30,7 @@ def groups() -> dict[str, list[str]]:
 
 
 def label_of(name: str) -> str:
-    """Return an option's label, without the choices or the syntax that follow it."""
-    return re.split("[:,]", OPTIONS[name].label)[0] or name.replace("_", " ").capitalize()
+    return OPTIONS[name].label or name.replace("_", " ").capitalize()
 
 
 def shown(name: str, value: object) -> Text:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, cast
 
@@ -26,18 +26,15 @@ from workbench.ui.widgets.rows import Row
 Place = Literal["session", "user", "repository"]
 Configure = Callable[[RunFlags], Awaitable[object]]
 
-_PLACES: dict[Place, str] = {
-    "session": "this session",
-    "user": "your config",
-    "repository": "the repository",
-}
-_SOURCES = {**_PLACES, "environment": "environment", "detected": "detected", "default": "default"}
-_LABEL_WIDTH = 35
+_FILES: dict[Place, str] = {"user": "your config", "repository": "the repository"}
+_LABEL_WIDTH = 30
 
 
 class SettingsForm(Finder):
     """The settings of the sessions that this app will start. Each change is saved at once."""
 
+    PLACES: Mapping[Place, str] = {"session": "this window", **_FILES}
+    UNSAVED = "holds for the sessions that you start until you quit"
     BINDINGS = [
         Section.SETTINGS.bind("ctrl+t", "save_to", "save to", "Choose where changes are saved"),
         Section.SETTINGS.bind("ctrl+r", "unset", "unset", "Remove the value that is saved there"),
@@ -86,12 +83,12 @@ class SettingsForm(Finder):
             self.say(line(), line())
             return
         place, name = self._place_for(setting), setting.name
-        where = "holds for this session only"
+        where = self.UNSAVED
         if place != "session":
             where = f"is saved in {_short(self.configuration.path(place))}"
         if place == "repository":
             where = "is saved in .workbench/config.toml, in your checkout"
-        why = "" if place == self._place else f"{_PLACES[self._place]} cannot set it. "
+        why = "" if place == self._place else f"{self.PLACES[self._place]} cannot set it. "
         about = line((name, "accent"), "  ", OPTIONS[name].help)
         self.say(about, plain(f"{why.capitalize()}A change {where}.", "muted"))
 
@@ -100,14 +97,14 @@ class SettingsForm(Finder):
 
     def action_place(self, place: Place) -> None:
         self._place, shown = place, line(("   Save to ", "muted"))
-        for one, title in _PLACES.items():
+        for one, title in self.PLACES.items():
             label = (f" ● {title} ", "chosen") if one == place else f" ○ {title} "
             shown += button(line(label), "place", one) + line(" ")
         self._places.show(shown)
         self.moved()
 
     def action_save_to(self) -> None:
-        order = list(_PLACES)
+        order = list(self.PLACES)
         self.action_place(order[(order.index(self._place) + 1) % len(order)])
 
     @background
@@ -123,9 +120,12 @@ class SettingsForm(Finder):
         """Return where a change goes. That is the checkout only if the user has chosen so."""
         return next(place for place in (self._place, "user", "session") if place in setting.places)
 
+    def _source(self, setting: Setting) -> str:
+        return self.PLACES.get(cast("Place", setting.source), setting.source)
+
     def _row(self, setting: Setting) -> Row:
         label = f"{fields.label_of(setting.name):<{_LABEL_WIDTH - 1}} "
-        source = (_SOURCES[setting.source], "muted" if setting.source == "default" else "accent")
+        source = (self._source(setting), "muted" if setting.source == "default" else "accent")
         value = fields.shown(setting.name, setting.value)
         return Row(Spread(line(label, value), line(source)), key=setting.name)
 
@@ -140,7 +140,7 @@ class SettingsForm(Finder):
                 await self._save(setting, chosen)
         elif name == "model":
             shared = {key: self.settings[key].value for key in ("api_base", "effort")}
-            place = _PLACES[self._place_for(setting)]
+            place = self.PLACES[self._place_for(setting)]
             if model := await pick_model(app, cast("RunFlags", shared), place):
                 await self._save(setting, model)
         else:
@@ -162,10 +162,10 @@ class SettingsForm(Finder):
         self.settings = await asyncio.to_thread(self.read)
         self.show_rows()
         now, label = self.settings[name], fields.label_of(name)
-        done = f"{label} is {'not set' if value is None else 'saved'} in {_PLACES[place]}."
+        done = f"{label} is {'not set' if value is None else 'saved'} in {self.PLACES[place]}."
         lines = [plain(f"✓ {done}", "good"), line()]
         if now.value != value and now.source not in (place, "default"):
-            lines[1] = plain(f"The value in use comes from: {_SOURCES[now.source]}.", "warning")
+            lines[1] = plain(f"The value in use comes from: {self._source(now)}.", "warning")
         self.say(*lines)
 
     async def _reporting(self, work: Awaitable[None]) -> None:
@@ -177,6 +177,9 @@ class SettingsForm(Finder):
 
 class SessionSettingsForm(SettingsForm):
     """The settings that a session which has started can change."""
+
+    PLACES = {"session": "this session", **_FILES}
+    UNSAVED = "holds for this session only"
 
     def __init__(self, settings: Settings, configure: Configure) -> None:
         super().__init__()

@@ -11,7 +11,7 @@ from workbench.control.preflight import Preflight
 from workbench.sessions.lineage import origin, session_tree
 from workbench.sessions.summary import Summary, status_of
 from workbench.text import counted, listed, one_line
-from workbench.ui.marks import STATUS_MARKS
+from workbench.ui.marks import session_mark
 from workbench.ui.render import Drawable, Spread, button, facts, line, plain
 from workbench.ui.widgets.rows import Row
 
@@ -50,10 +50,11 @@ def session_rows(summaries: Sequence[Summary], current: str | None = None) -> li
     """Return a row for each session. With `current`, rows omit ids and reasons to save room."""
     rows = []
     for lead, summary in session_tree(summaries):
-        mark, style = STATUS_MARKS[summary.status]
+        mark, style = session_mark(summary)
         name = ("" if current else f"{summary.session}  ", "muted")
         goal = (one_line(origin(summary)), "title" if summary.session == current else "")
-        status = line((summary.status if current else status_of(summary), style))
+        word = summary.status if current else status_of(summary)
+        status = line(("needs you" if summary.question else word, style))
         head = Spread(line((lead, "rule"), (f"{mark} ", style), name, goal), status)
         rows.append(Row(head, key=summary.session))
     return rows
