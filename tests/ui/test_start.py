@@ -44,6 +44,14 @@ def test_a_new_user_picks_a_model_and_gets_a_plan(bench, model, home, picker, se
     screen.enter("Square by a power").sees("Run this plan?")
     assert [model.requests[agent][0]["model"] for agent in ("doctor", "planner")] == ["huge"] * 2
     assert bench.git("status", "--short") == ""
+    assert "your config" in row(screen.press(",").sees("Save to"), "▌  Model")
+
+
+def test_a_choice_beats_the_variable_until_the_app_closes(home, screens, server, monkeypatch):
+    monkeypatch.setenv("WORKBENCH_MODEL", "openai/other")
+    screen = screens.home().press("escape", "m").sees("LM Studio, at").press("enter")
+    screen.sees("model    local-tiny", "WORKBENCH_MODEL", "(esc closes)")
+    assert saved(home)["model"] == "local-tiny"
 
 
 def test_profiles_providers_and_agents_are_listed(bench, home, screens, server, monkeypatch):

@@ -175,8 +175,13 @@ class HomeScreen(BaseScreen):
         if model := await pick_model(app, backend.flags, "your config", offers_demo=True):
             configuration = Configuration(backend.project)
             await asyncio.to_thread(configuration.save, "model", model)
-            backend.flags = backend.flags | {"model": model}  # which comes before a variable
-            self.toast(f"Saved {model} as your model.")
+            backend.flags = backend.flags | {"model": None}
+            in_use = (await asyncio.to_thread(configuration.settings))["model"]
+            saved = f"Saved {model} as your model."
+            if in_use.value != model:
+                backend.flags["model"] = model
+                saved += " After you quit, `WORKBENCH_MODEL` comes first again."
+            self.toast(saved)
             await self._show_facts()
         return bool(model)
 
