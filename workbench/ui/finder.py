@@ -9,6 +9,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from workbench.ui.dialogs import Dialog
+from workbench.ui.keys import shortcuts_of
 from workbench.ui.render import line
 from workbench.ui.widgets.boxes import Box
 from workbench.ui.widgets.rows import MOVEMENT, Row, Rows
@@ -35,7 +36,7 @@ class FoundRows(Rows):
 class Finder(Dialog):
     """A row with no key is a heading, which the cursor passes over."""
 
-    BINDINGS = [*MOVEMENT, *(one for one in Rows.BINDINGS if one.id == "open")]
+    BINDINGS = [*MOVEMENT, shortcuts_of(Rows)["open"]]
 
     def __init__(self, title: str, placeholder: str) -> None:
         super().__init__(title)
