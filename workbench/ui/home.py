@@ -51,7 +51,7 @@ class HomeScreen(BaseScreen):
         """With `is_waiting`, the screen is only a placeholder while a session loads."""
         super().__init__()
         self._is_waiting, self._is_starting = is_waiting, False
-        self._needs_model = False
+        self._needs_model = self._has_facts = False
         self._status, self._waiting, self._keys = Bar("status"), WaitingBar(), Bar("keys")
         self._box = Prompt(self._send, placeholder="What should be done? A question is fine too.")
         self._facts, self._recent = Rows(id="facts"), Rows(id="recent", on_choose=self._open)
@@ -71,7 +71,6 @@ class HomeScreen(BaseScreen):
             self._facts.can_focus = self._recent.display = False
             self._box.insert(self.workbench.unsent.pop(None, (None, ""))[1])
             self.set_focus(self._box)
-            self.sessions_changed()
             self.run_worker(self._greet())
 
     def on_unmount(self) -> None:
@@ -95,7 +94,8 @@ class HomeScreen(BaseScreen):
             self._keys.show_keys(self, names, ["help", "detach quit"])
 
     def sessions_changed(self) -> None:
-        if self._is_waiting or not (watcher := self.workbench.sessions):
+        """List the sessions once the facts are shown, so that no row moves under the mouse."""
+        if not (self._has_facts and (watcher := self.workbench.sessions)):
             return
         from workbench.ui.welcome import session_rows
 
@@ -175,7 +175,8 @@ class HomeScreen(BaseScreen):
         if model := await pick_model(app, backend.flags, "your config", offers_demo=True):
             configuration = Configuration(backend.project)
             await asyncio.to_thread(configuration.save, "model", model)
-            backend.flags = backend.flags | {"model": None}
+            backend.flags = backend.flags.copy()
+            backend.flags.pop("model", None)
             in_use = (await asyncio.to_thread(configuration.settings))["model"]
             saved = f"Saved {model} as your model."
             if in_use.value != model:
@@ -201,6 +202,8 @@ class HomeScreen(BaseScreen):
             self._status.show(_NAME + line(f"  {backend.repository.root.name}"))
             self._facts.show(fact_rows(checked, backend.flags))
             self._box.paths, self._needs_model = checked.paths, needs_model(checked)
+            self._has_facts = True
+            self.sessions_changed()
             await backend.warm()
         if self.workbench.sessions:
             await self.workbench.sessions.refresh()
