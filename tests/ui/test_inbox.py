@@ -7,6 +7,7 @@ import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from textual import events
 
 from tests.support.bench import TEST
 from tests.support.model import call, plan, task
@@ -154,6 +155,20 @@ def test_a_background_question_is_shown_rung_and_notified(screens, finished, ask
     screen.click("Units needs you").sees("Needs you (1)").press("enter")
     screen.sees("Metric", without=["Inbox", "Units needs you"])
     assert screen.app.screen.session_id == asking.id
+
+
+@pytest.mark.parametrize("is_away", [False, True])
+def test_the_open_session_notifies_only_a_user_who_is_away(
+    model, screens, project, announcements, is_away
+):
+    model.script, session = _ASKS, project.start("Convert the units", test=TEST)
+    screen = screens.session()
+    screen.until(lambda: screen.app.sessions.has_listed and not screen.app.sessions.needs)
+    screen.app.post_message(events.AppBlur() if is_away else events.AppFocus())
+    session.run(yes=True)
+    screen.sees("Metric").until(lambda: screen.app.sessions.needs)
+    screen.sees(without=["S inbox"]).until(lambda: len(announcements) == 1 + is_away)
+    assert announcements.count("bell") == 1
 
 
 def test_an_old_question_is_shown_in_silence_until_it_is_gone(screens, asks, announcements):

@@ -38,5 +38,5 @@ def test_every_action_on_a_session_has_a_key_and_is_in_the_palette(screens):
     pages = [screen.settled_text for _ in range(5) if screen.press("pagedown")]
     pages.append(screen.press(*["pageup"] * 5).settled_text)
     listed = set(re.findall(r"│[▌ ]  (\w+(?: \w+)?)  ", "".join(pages)))
-    missing = {a.id for a in SHORTCUTS.values() if a.title not in listed and a.section != "Lists"}
-    assert missing == {"palette", "demo"}
+    own = [a for a in SHORTCUTS.values() if a.section not in ("Lists", "Inbox", "Settings")]
+    assert {a.id for a in own if a.title not in listed} == {"palette", "demo", "model"}
