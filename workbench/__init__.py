@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from workbench.control.project import Project
     from workbench.control.recording import Bundle, ExportFormat, LogEntry, Recording
     from workbench.control.rejection import Rejected
+    from workbench.control.serve import Server
     from workbench.control.session import Session
     from workbench.errors import Blocked, Busy, Failed, WorkbenchError
     from workbench.events.customizations import Customization
@@ -70,6 +71,7 @@ __all__ = [
     "Rejected",
     "ReplayReport",
     "RunFlags",
+    "Server",
     "Session",
     "Setting",
     "Size",
@@ -98,6 +100,7 @@ _MODULES = {
     "control.project": ("Project",),
     "control.recording": ("Bundle", "ExportFormat", "Recording", "LogEntry"),
     "control.rejection": ("Rejected",),
+    "control.serve": ("Server",),
     "control.session": ("Session",),
     "errors": ("WorkbenchError", "Failed", "Blocked", "Busy"),
     "events.customizations": ("Customization",),

@@ -179,6 +179,14 @@ class Options(RunFlags, total=False):
             file="repository",
         ),
     ]
+    serve: Annotated[
+        str,
+        Option(
+            "A command that runs your app on $PORT, for a preview.",
+            label="Preview command",
+            file="repository",
+        ),
+    ]
     ports: Annotated[
         Sequence[int],
         Option(

@@ -99,6 +99,19 @@ def merge_settings(repository: Repository, commit: str) -> Settings:
     return Settings(shared=(*chosen.shared, *RepositoryFacts(repository, commit).union_patterns()))
 
 
+def serve_settings(repository: Repository, settings: Settings) -> Settings:
+    """Return a session's settings for a preview, with `serve` as the config files now have it."""
+    own = repository_config(repository.root).get("serve")
+    if not (command := own or user_config().get("serve")):
+        raise WorkbenchError(
+            "No command is set to run the app.",
+            'Put one in .workbench/config.toml, such as serve = "npm run dev -- --port $PORT".',
+        )
+    used = (settings.setup, *settings.openings.values())
+    supplied = [*(text for text in settings.from_repository if text in used), *filter(None, [own])]
+    return settings.model_copy(update={"serve": command, "from_repository": tuple(supplied)})
+
+
 def revised_settings(
     repository: Repository, settings: Settings, runbook: Runbook, flags: RunFlags
 ) -> Settings:

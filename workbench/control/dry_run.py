@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import secrets
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from workbench import events
 from workbench.agents.external import ExternalPrograms
@@ -41,7 +44,9 @@ class _Unrecorded:
 
 @contextmanager
 def dry_run(repository: Repository, state: State, sandbox: Sandbox) -> Iterator[Context]:
-    name = f"dry-run-{secrets.token_hex(4)}"
+    name, folder = f"dry-run-{secrets.token_hex(4)}", worktrees_folder(repository)
+    _remove_abandoned(folder)
+    (lock := FileLock(folder / f"{name}.lock")).acquire()
     try:
         yield Context.open(
             repository.reopened(),
@@ -51,7 +56,17 @@ def dry_run(repository: Repository, state: State, sandbox: Sandbox) -> Iterator[
             ExternalPrograms(),
         )
     finally:
-        remove(worktrees_folder(repository) / name)
+        remove(folder / name)
+        Path(lock.lock_file).unlink(missing_ok=True)
+        lock.release()
+
+
+def _remove_abandoned(folder: Path) -> None:
+    """Remove the worktrees of dry runs whose process was killed."""
+    for file in folder.glob("dry-run-*.lock"):
+        with suppress(Timeout), FileLock(file, timeout=0):
+            remove(file.with_suffix(""))
+            file.unlink(missing_ok=True)
 
 
 def try_tests(

@@ -122,6 +122,7 @@ def _remove_traces(project: ProjectStore, session: str) -> None:
     for name in (session, f"{session}.shell"):
         remove(worktrees_folder(repository) / name)
     project.saved_summaries.remove(session)
+    project.review_file(session).unlink(missing_ok=True)
     Pin(repository, session).remove()  # last, since `_finish_deletions` looks for it
 
 

@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from workbench.control.gc import Deleted
     from workbench.control.learn import LearnResult
     from workbench.control.rejection import Rejected
+    from workbench.control.serve import Server
 
 
 class Session(Recording):
@@ -237,6 +238,32 @@ class Session(Recording):
         with self._journal() as journal, self.repository.staged() as repository:
             shell(ProjectStore(repository), journal, task, on_message)
 
+    def edit(
+        self,
+        path: str,
+        line: int = 1,
+        *,
+        task: str | None = None,
+        on_message: Callable[[str], object] = lambda _: None,
+    ) -> None:
+        """Run the user's editor on a task's file, or on a read-only copy of the head's."""
+        from workbench.control.editor import edit
+
+        with self._journal() as journal, self.repository.staged() as repository:
+            edit(ProjectStore(repository), journal, path, line, task, on_message)
+
+    def serve(
+        self,
+        *,
+        trust: bool = False,
+        confirm: Callable[[str], bool] | None = None,
+        on_change: Callable[[], object] = lambda: None,
+    ) -> Server:
+        """Start the `serve` command at the head. `on_change` is called on another thread."""
+        from workbench.control.serve import serve
+
+        return serve(self._project, self.id, is_trusted=trust, confirm=confirm, on_change=on_change)
+
     # New sessions from this one
 
     def fork(self, at: int | None = None, **flags: Unpack[RunFlags]) -> Session:
@@ -369,6 +396,11 @@ class Session(Recording):
             if not was_running:
                 return
             time.sleep(POLL_SECONDS)
+
+    @property
+    def review_file(self) -> Path:
+        """The file that keeps the seen marks and unsent comments of the user's review."""
+        return self._project.review_file(self.id)
 
     def live_status(self) -> LiveStatus:
         return LiveFile(self.repository.store_folder, self.id).read()

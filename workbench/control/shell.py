@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from workbench import events
 from workbench.control.steer import find_task, refuse_if_being_reverted
@@ -26,14 +27,19 @@ from workbench.workspace.worktree import CannotSnapshot, Worktree
 
 
 def shell(
-    project: ProjectStore, journal: Journal, task: str | None, notify: Callable[[str], object]
+    project: ProjectStore,
+    journal: Journal,
+    task: str | None,
+    notify: Callable[[str], object],
+    command: Sequence[str] = (),
 ) -> None:
     """Run the user's shell on a task's files, and then submit any edits as the task's change.
 
     The task takes no steps while the shell is open. With no task, the shell opens at the head.
+    A `command` runs in place of the shell.
     """
     repository, lock = project.repository, shell_lock(journal.session, task)
-    _files(journal.state, task)  # fail early if the task has no files
+    files_of(journal.state, task)  # fail early if the task has no files
     if is_held(project.store, lock):
         raise WorkbenchError("A shell is open there already.", "Use that one, or exit it.")
     pool, pin = Pool(repository, f"{journal.session}.shell"), Pin(repository, journal.session)
@@ -45,12 +51,12 @@ def shell(
             pin.keep_tree(left := worktree.salvage(journal.state.head_tree))
             notify(f"An earlier shell ended abruptly. Its files are kept as the tree {left}.")
         with journal.locked() as state:
-            commit, before = _files(state, task)
+            commit, before = files_of(state, task)
             journal.append(*([events.ShellOpened(task=task)] if task else []))
-        notify(
-            f"This is {f'task {task}' if task else 'the head'}. Exit the shell when you are done."
-        )
-        after = _run(worktree, commit, before, values_for(state, scope_of(task)))
+        if not command:
+            where = f"task {task}" if task else "the head"
+            notify(f"This is {where}. Exit the shell when you are done.")
+        after = _run(worktree, commit, before, values_for(state, scope_of(task)), command)
         pin.keep_tree(after)
         if task:
             edit = {} if after == before else {"before": before, "tree": after}
@@ -76,7 +82,7 @@ def _reporting_snapshot_errors(worktree: Worktree) -> Iterator[None]:
         raise WorkbenchError(error.cause, hint) from error
 
 
-def _files(state: State, name: str | None) -> tuple[str, str]:
+def files_of(state: State, name: str | None) -> tuple[str, str]:
     """Return the commit and the tree on which to open the shell."""
     if name is None:
         return state.head, state.head_tree
@@ -91,15 +97,20 @@ def _files(state: State, name: str | None) -> tuple[str, str]:
     return (state.head, state.head_tree) if is_at_head else task.work
 
 
-def _run(worktree: Worktree, commit: str, tree: str, values: dict[str, str]) -> str:
+def _run(
+    worktree: Worktree, commit: str, tree: str, values: dict[str, str], command: Sequence[str]
+) -> str:
     worktree.restore(tree, keep=())
     worktree.lend(commit, keep_changes=True)
     program = os.environ.get("SHELL") or "/bin/sh"
     link_borrowed(worktree)
-    with subprocess.Popen(
-        [program], cwd=worktree.files, env=environment_without_repository() | values
-    ) as process:
-        while process.returncode is None:
-            with suppress(KeyboardInterrupt):  # Ctrl-C is for the program in the shell
-                process.wait()
+    run_attended(command or [program], worktree.files, environment_without_repository() | values)
     return worktree.snapshot().tree
+
+
+def run_attended(command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> None:
+    """Run a program that the user types in, and wait until it exits."""
+    with subprocess.Popen(command, cwd=folder, env=environment) as process:
+        while process.returncode is None:
+            with suppress(KeyboardInterrupt):  # Ctrl-C is for that program
+                process.wait()

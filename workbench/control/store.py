@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from workbench.control.deliver.applied import Checkout
 from workbench.errors import Failed, WorkbenchError
@@ -39,6 +40,9 @@ class ProjectStore:
     @cached_property
     def saved_summaries(self) -> SavedSummaries:
         return SavedSummaries(self.store, self.repository.state_folder / "summaries")
+
+    def review_file(self, session: str) -> Path:
+        return self.repository.state_folder / "reviews" / f"{session}.json"
 
     @property
     def has_store(self) -> bool:

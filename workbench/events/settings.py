@@ -41,6 +41,7 @@ class Settings(Value):
     checks: tuple[str, ...] = ()
     landing_batch: int = 32
     setup: str | None = None
+    serve: str | None = None
     ports: tuple[int, ...] = ()
     test_network: bool = False
     pass_env: tuple[str, ...] = ()

@@ -209,10 +209,11 @@ class JobRunner:
         is_first = not (command.network or background.is_hosting)
         if is_first and (host := await to_thread(self.sandbox.host, self.worktree, command)):
             background.host(host, job.memory_mb)
-        background.start(number, command.text, await self._launch(command), job.memory_mb)
+        background.start(number, command.text, await self.launch(command), job.memory_mb)
         return Exit(0, "", 0)
 
-    async def _launch(self, command: Command) -> Launch:
+    async def launch(self, command: Command) -> Launch:
+        """Return how to start `command` in the worktree, which must be prepared."""
         if command.network:
             await to_thread(Layers(self.worktree).note_network)
         joins = self.background.is_hosting and not command.network
@@ -228,7 +229,7 @@ class JobRunner:
             if collector:
                 collector.feed(data)
 
-        launch = await self._launch(self.placed(command))
+        launch = await self.launch(self.placed(command))
         return await process.run(launch, command.timeout, on_output, job.memory_mb)
 
 

@@ -117,7 +117,8 @@ def trust_question(settings: Settings, *, sandboxed: bool) -> QuestionAsked | No
 
 def _has_network(settings: Settings, command: str) -> bool:
     is_for_an_agent = is_hosted(command) or is_settings_line(command)
-    return is_for_an_agent or command in (settings.setup, *settings.openings.values())
+    online = (settings.setup, settings.serve, *settings.openings.values())
+    return is_for_an_agent or command in online
 
 
 def _standing_question(state: State, command: str) -> QuestionAsked | None:
