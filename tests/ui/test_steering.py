@@ -111,8 +111,9 @@ def test_the_diff_explains_a_line_and_sends_a_comment_to_its_coder(bench, model,
     screen.press("w").sees("The cursor is not on a line of the diff.")
     screen.enter("/side**2").sees(without=["Search"]).press("w").sees("THE PAST", "changed shapes")
     wrote = bench.json("why", "shapes.py:5", "--session", "last")["seq"]
-    screen.sees(f"event {wrote} of").press("2", "c").sees("To coder:a", "On shapes.py:5")
-    screen.enter("why not pow?").until(lambda: "why not pow?" in model.saw("coder:a"))
+    screen.sees(f"event {wrote} of").press("2", "c").sees("Comment on shapes.py:5")
+    screen.enter("why not pow?").sees("1 comment, not sent").press("ctrl+s").sees("To coder:a")
+    screen.press("y").until(lambda: "why not pow?" in model.saw("coder:a"))
 
     screen.sees("✓ done")
     bench.commit({"notes.txt": "new\n"})

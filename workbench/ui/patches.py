@@ -18,7 +18,7 @@ from workbench.ui.render import Drawable, labelled, line, plain
 from workbench.ui.widgets.rows import Row
 from workbench.workspace.objects import Objects
 
-_HUNK = re.compile(r"@@ -\d+(?:,\d+)? \+(\d+)(?:,\d+)? @@ ?(.*)")
+_HUNK = re.compile(r"@@ -\d+(?:,\d+)? \+(\d+)(?:,\d+)? @@")
 _STYLES = {"+": ("added", "good"), "-": ("removed", "bad"), " ": ("", "muted")}
 _MAX_LINES = 20_000
 _MAX_WIDTH = 500
@@ -105,8 +105,8 @@ def _rows(path: str, lines: Iterable[str], width: int) -> Iterator[Row]:
     for text in lines:
         if hunk := _HUNK.match(text):
             is_first, number, passage = not number, int(hunk[1]), _Passage(path)
-            if hunk[2] or not is_first:
-                yield Row(line((f"   ⋯ {hunk[2]}", "muted")))
+            if not is_first:  # git's own heading often names the function before the change
+                yield Row(line(("   ⋯", "muted")))
         elif text.startswith("[… "):  # part of the diff is left out, so line numbers are unknown
             number, passage = 0, _Passage(path)
             yield Row(line((text, "warning")))

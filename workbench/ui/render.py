@@ -165,10 +165,12 @@ def _styles(palette: Palette) -> dict[str, str]:
         "added": f"on {tint(palette.good, 0.14)}",
         "removed": f"on {tint(palette.bad, 0.14)}",
         "selected": f"on {tint(palette.accent, 0.4)}",
+        "added.word": f"bold on {tint(palette.good, 0.36)}",
+        "removed.word": f"bold on {tint(palette.bad, 0.36)}",
         "raised": f"on {palette.surface}",
         "code.keyword": palette.keyword,
         "code.name": palette.accent,
-        "code.string": palette.good,
+        "code.string": palette.warning,  # green is for what was added
         "code.number": palette.warning,
         "code.comment": f"italic {palette.muted}",
         "markdown.code": f"{palette.keyword} on {palette.surface}",

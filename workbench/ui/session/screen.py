@@ -343,12 +343,6 @@ class SessionScreen(SteeringActions, SessionActions, DeliveryActions):
     def on_diff_view_line_traced(self, message: DiffView.LineTraced) -> None:
         self.action_moment(message.seq)
 
-    def on_diff_view_comment_started(self, message: DiffView.CommentStarted) -> None:
-        self.message_input.address(message.agent)
-        self.message_input.move_cursor(self.message_input.document.end)
-        self.message_input.insert("\n" * bool(self.message_input.text) + message.text)
-        self.set_focus(self.message_input)
-
     def action_zoom(self) -> None:
         self.toggle_class("zoomed")
         self._enter_view()
