@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support.model import edit, finish, plan, run, task
+from tests.support.model import edit, finish, plan, run, task, write
 from tests.support.screen import LARGE, SMALL
 from tests.support.scripts import LOUDER, ONE_TASK, POWER, TWO_TASKS
 from tests.support.serving import APP, serve_setting, served, use_editor
@@ -111,6 +111,18 @@ def test_a_hunk_is_rejected_only_after_a_yes(bench, diff):
     assert [chore["tested"] for chore in bench.json("show", "last")["chores"]] == [True]
 
 
+def test_a_revert_that_fails_the_tests_says_why(bench, model, diff):
+    test = 'from words import shout\n\nassert shout("a") == "A!"\n'
+    model.script = {
+        "planner": [plan(task("a", "words.py", "tests/"))],
+        "coder:a": [LOUDER, write("tests/test_loud.py", test)],
+    }
+    bench.run()
+    screen = diff().press("J", "-").sees("Reject this hunk of words.py?").press("y")
+    screen.sees("The change to words.py stays.", "(esc closes)")
+    assert '"!"' in bench.landed("words.py")
+
+
 def test_a_hunk_of_one_task_is_rejected_after_another_has_moved_it(bench, model, diff):
     bench.commit({"long.py": LONG})
     model.script = {
@@ -150,10 +162,12 @@ def test_several_comments_reach_each_coder_as_one_message(bench, model, diff):
     assert "3 comments, not yet sent" in screen.close()
     assert bench.events("agent.told", agent="coder:a") == []
 
+    model.script["coder:b"] += [finish(), finish().after("never")]
     screen = diff(SMALL).press("ctrl+s").sees("To coder:a", "To coder:b", "Too loud.")
     screen.press("j", "space").sees("Comment on shapes.py:5").enter(", please.")
     screen.sees("Send this review?", "Use pow, please.").press("y").sees(without=["not sent"])
     screen.until(lambda: "Too loud." in model.saw("coder:b"))
+    screen.sees("● b", "All that has landed")  # the view does not follow the reopened tasks
     (told,) = (event["data"]["text"] for event in bench.events("agent.told", agent="coder:a"))
     assert 'On long.py:17 (`first_15 = "stride 15"`): Why stride?' in told
     assert "On shapes.py:5 (`return side**2`): Use pow, please." in told
@@ -176,7 +190,8 @@ def test_an_emptied_comment_is_deleted_and_a_deleted_session_keeps_none(bench, m
 @pytest.mark.usefixtures("landed")
 def test_a_line_opens_in_the_editor_and_the_edit_lands(bench, diff, monkeypatch, tmp_path):
     monkeypatch.setenv("VISUAL", "no-such-editor")
-    screen = diff().press("J", "J", "o").sees("There is no editor", "(esc closes)").press("escape")
+    screen = diff().press("J", "J").sees("file 3/3", without=["side**2"])
+    screen.press("o").sees("There is no editor", "(esc closes)").press("escape")
     arguments = use_editor(monkeypatch, tmp_path, 'echo "# Checked." >> "$path"')
     screen.press("o").sees("# Checked.", "✓ done")
     assert arguments() == ["+2", "./words.py"]

@@ -47,7 +47,7 @@ def serve(
     *,
     is_trusted: bool,
     confirm: Callable[[str], bool] | None,
-    on_change: Callable[[], object],
+    on_change: Callable[[], object] | None,
 ) -> Server:
     """Start a preview. Trust that `confirm` gives is remembered, as an answer to an engine is."""
     repository = project.repository
@@ -56,7 +56,7 @@ def serve(
         if not (confirm and confirm(asked.text)):
             raise NotTrusted(asked.text, "To agree, give `trust=True`.")
         trust.remember(repository.store_folder, asked)
-    return Server(project, session, settings, on_change)
+    return Server(project, session, settings, on_change or (lambda: None))
 
 
 def _open_question(repository: Repository, settings: Settings) -> QuestionAsked | None:

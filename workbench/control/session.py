@@ -257,7 +257,7 @@ class Session(Recording):
         *,
         trust: bool = False,
         confirm: Callable[[str], bool] | None = None,
-        on_change: Callable[[], object] = lambda: None,
+        on_change: Callable[[], object] | None = None,
     ) -> Server:
         """Start the `serve` command at the head. `on_change` is called on another thread."""
         from workbench.control.serve import serve

@@ -252,6 +252,10 @@ class Rows(Canvas, can_focus=True):
     def _top_to_end_at(self, index: int) -> _Place:
         return self._shifted((index + 1, 0), -self._area.height)
 
+    def _lowest_top(self) -> _Place:
+        """Return how far down the list can be scrolled."""
+        return self._top_to_end_at(len(self._rows) - 1)
+
     def _lay_out(self) -> list[_Place]:
         if self._screen is not None:
             return self._screen
@@ -259,10 +263,11 @@ class Rows(Canvas, can_focus=True):
             return []
         self._screen = []
         if self._must_reveal:
-            lowest = max(self._top, self._top_to_end_at(self.cursor))
-            self._top, self._must_reveal = min(lowest, (self.cursor, 0)), False
+            if self._shifted(self._top, self._area.height)[0] <= self.cursor:  # it ends below
+                self._top = max(self._top, self._top_to_end_at(self.cursor))
+            self._top, self._must_reveal = min(self._top, (self.cursor, 0)), False
         if self._is_following or self._top[0] + self._area.height >= len(self._rows):
-            last = self._top_to_end_at(len(self._rows) - 1)
+            last = self._lowest_top()
             self._top = last if self._is_following else min(self._top, last)
         index, offset = self._top
         while index < len(self._rows) and len(self._screen) < self._area.height:

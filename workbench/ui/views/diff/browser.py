@@ -66,8 +66,11 @@ class DiffBrowser(View):
         self._wanted: tuple[list[tuple[str, str]], str | None, bool] | None = None
         self._files: dict[FileChange, Sequence[DiffRow]] = {}
         """The files that are showing, each with the rows of its hunks."""
+        self._all_files = self._files
+        """The same for the whole session, which is slow to read again after a look at a task."""
         self._listed: list[Row] = []
-        self._title = self._total = line()
+        self._title = line()
+        self._total: Text | None = None
         self._hints: Sequence[Text] = [line()] * 3
         """The keys that the file's header shows: for hunks, for files, and to mark one."""
 
@@ -93,7 +96,7 @@ class DiffBrowser(View):
         untested = any(not t.tested and task in (None, t) for t in state.landed_work)
         self._title = line((f" {title}", "bold"), ("  not tested" * untested, "warning"))
         self._hints = [self._both_ways("hunk"), self._both_ways("file"), keys(self.page, ["seen"])]
-        self._show_heading()
+        self._show_heading(task.id if task else None)
         if (wanted := (spans, task.id if task else None, self._fits_split())) != self._wanted:
             self._wanted = wanted
             self.run_background(self._load(*wanted))
@@ -186,11 +189,14 @@ class DiffBrowser(View):
         self._list.styles.height = None if is_wide else min(len(self._files), height // 6)
 
     async def _load(self, spans: list[tuple[str, str]], task: str | None, is_split: bool) -> None:
-        known, drawn = list(self._files), self._files if is_split == self._is_split else {}
-        files = await asyncio.to_thread(self._read, spans, known, drawn, is_split=is_split)
+        known = self._all_files | self._files
+        drawn = known if is_split == self._is_split else {}
+        files = await asyncio.to_thread(self._read, spans, [*known], drawn, is_split=is_split)
         if (spans, task, is_split) != self._wanted:
             return
         before, is_other = self.rows.here, task != self.subject
+        if task is None or is_split != self._is_split:
+            self._all_files = {} if task else files
         self._files, self.subject, self._is_split = files, task, is_split
         if is_other:
             self.rows.show([], afresh=True)
@@ -218,10 +224,10 @@ class DiffBrowser(View):
                 lambda row: row.file.path == path and any(n.new >= number for n in row.lines)
             )
 
-    def _show_heading(self) -> None:
-        self._heading.show(
-            line(self._title, "  ", self._total), keys(self.page, ["files", "whole"])
-        )
+    def _show_heading(self, task: str | None) -> None:
+        total = self._total if task == self.subject else None
+        facts = line(("reading…", "muted")) if total is None else total
+        self._heading.show(line(self._title, "  ", facts), keys(self.page, ["files", "whole"]))
 
     def _both_ways(self, unit: str) -> Text:
         names, keymap = (f"previous_{unit}", f"next_{unit}"), self.workbench.keymap

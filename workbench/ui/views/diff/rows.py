@@ -121,6 +121,7 @@ class DiffRows(Rows):
         self._on_change = on_change
         self._ahead: Iterator[int] = iter(())
         self._timer: Timer | None = None
+        self._jumped_to = 0
 
     @property
     def here(self) -> DiffRow | None:
@@ -139,7 +140,7 @@ class DiffRows(Rows):
         The search goes from the cursor in `direction` or, with none, from the first row.
         """
         if (index := self._find(wanted, direction)) is not None:
-            self._top = (index, 0)
+            self._top, self._jumped_to = (index, 0), index
             self._move_to(index)
         return index is not None
 
@@ -147,6 +148,10 @@ class DiffRows(Rows):
         """Move the cursor to the first wanted row, scrolling no more than is needed."""
         if (index := self._find(wanted, 0)) is not None:
             self._move_to(index)
+
+    def _lowest_top(self) -> tuple[int, int]:
+        """Let a jump scroll past the end, so that the fixed header is above its own file."""
+        return max(super()._lowest_top(), (min(self._jumped_to, self.cursor), 0))
 
     def _find(self, wanted: Callable[[DiffRow], bool], direction: int) -> int | None:
         start = self.cursor + direction if direction else 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from textual.app import ComposeResult
@@ -10,7 +11,7 @@ from textual.message import Message
 
 from workbench import Session
 from workbench.errors import WorkbenchError
-from workbench.sessions.state.runs import TaskRun
+from workbench.sessions.state.runs import TaskRun, TaskStatus
 from workbench.text import counted, listed
 from workbench.ui.base import background
 from workbench.ui.dialogs import confirm, wait_for
@@ -55,6 +56,8 @@ class DiffView(DiffBrowser):
     def __init__(self, view_state: ViewState) -> None:
         super().__init__(view_state)
         self._review_bar, self._preview = Bar("diff-review"), PreviewBar()
+        self._reverts: dict[str, str] = {}
+        """The path of each revert that was queued here and has not ended, by its chore."""
 
     def compose(self) -> ComposeResult:
         yield from super().compose()
@@ -70,6 +73,7 @@ class DiffView(DiffBrowser):
         self._review_bar.display = bool(count := len(self.review.comments))
         unsent = line((f" ✎ {counted(count, 'comment')}, not sent yet ", "warning"))
         self._review_bar.show(line(unsent, keys(self.page, ["send_review review and send"])))
+        self._report_reverts()
 
     def choose(self, row: Row) -> None:
         if isinstance(row, DiffRow) and row.comment:
@@ -134,9 +138,10 @@ class DiffView(DiffBrowser):
         def reject(session: Session) -> None:
             if self.objects.patch(head, session.state().head, file.path):
                 raise WorkbenchError(f"{file.path} has changed meanwhile.", "Look at it again.")
-            session.reject(file.path, hunks[0].changed[0].new if hunks else 1)
+            number = hunks[0].changed[0].new if hunks else 1
+            self._reverts[session.reject(file.path, number).chore] = file.path
 
-        await self.view_state.steer(reject)
+        await self._steer(reject)
         self.toast("The revert is queued, and lands if the tests pass.")
 
     @background
@@ -153,7 +158,7 @@ class DiffView(DiffBrowser):
             feed.session.edit(spot.path, number, task=owner, on_message=messages.append)
         if messages:
             self.toast(" ".join(messages))
-        await self.view_state.steer(lambda _: None)  # resume if the editor left an edit
+        await self._steer(lambda _: None)  # resume if the editor left an edit
 
     @background
     async def action_serve(self) -> None:
@@ -162,6 +167,20 @@ class DiffView(DiffBrowser):
     @background
     async def action_serve_output(self) -> None:
         await self._preview.show_output()
+
+    async def _steer(self, action: Callable[[Session], None]) -> None:
+        """Act on the session. The selection stays, and does not follow the work that starts."""
+        self.view_state.is_chosen = True
+        await self.view_state.steer(action)
+
+    def _report_reverts(self) -> None:
+        """Say why a revert has failed, since the diff itself would only stay as it was."""
+        for chore in filter(None, map(self.view_state.state.tasks.get, [*self._reverts])):
+            if chore.status is TaskStatus.FAILED:
+                why = (chore.failure or "").partition("\n")[0]
+                self.toast(f"The change to {self._reverts[chore.id]} stays. {why}", is_error=True)
+            if chore.status.has_ended:
+                del self._reverts[chore.id]
 
     def _spot(self) -> Comment:
         """Return an empty comment on the cursor's line. A heading stands for its first change."""
@@ -198,7 +217,7 @@ class DiffView(DiffBrowser):
                 sent.extend(comments)
 
         try:
-            await self.view_state.steer(say)
+            await self._steer(say)
         finally:
             self.review.remove(sent)
             self.show_review()
