@@ -40,5 +40,12 @@ def test_the_second_goal_lands_after_one_reply(bench, tmp_path):
     assert "Reads expenses" in bench.landed("README.md")
 
 
+def test_a_comment_on_the_demos_work_gets_a_reply(bench, tmp_path):
+    bench.spawn("demo", "--json", "--dir", tmp_path / "demo").wait()
+    bench.root = tmp_path / "demo"
+    bench.cli("say", "last", "Sort these.", "--agent", "coder:csv")
+    assert bench.resume("--trust")["status"] == "done"
+
+
 def test_the_demo_does_not_write_into_a_folder_in_use(bench):
     assert "not an empty folder" in bench.cli("demo", "--dir", ".", status=2).err

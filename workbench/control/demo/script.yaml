@@ -77,6 +77,12 @@ coder:totals:
   - seconds: 0.3
     calls:
       - finish: {summary: by_category sums each category in cents and formats the results.}
+  # A review or an edit by the user reopens a task, so each agent has two more replies.
+  - &unchanged
+    text: My replies are scripted, so I cannot act on that. A real model would.
+    calls:
+      - finish: {summary: I changed nothing more.}
+  - *unchanged
 
 tester:totals:
   - text: Nothing tests the new function yet.
@@ -93,6 +99,8 @@ tester:totals:
                     self.assertEqual(report.by_category(MARCH), {"food": "15.70", "rent": "800.00"})
   - calls:
       - finish: {summary: I added a test with a category that occurs twice.}
+  - *unchanged
+  - *unchanged
 
 coder:csv:
   - text: The csv module will see to the quoting.
@@ -133,6 +141,8 @@ coder:csv:
   - seconds: 0.3
     calls:
       - finish: {summary: to_csv writes a header and then one row for each entry.}
+  - *unchanged
+  - *unchanged
 
 tester:csv:
   - text: I will check the header and the first row.
@@ -150,6 +160,8 @@ tester:csv:
                     self.assertEqual(rows[:2], ["day,category,amount", "2024-03-01,food,12.50"])
   - calls:
       - finish: {summary: I added a test of the header and the first row.}
+  - *unchanged
+  - *unchanged
 
 coder:refunds:
   - text: int() reads a minus sign already, so this should need only a test.
@@ -185,12 +197,16 @@ coder:refunds:
                 whole, _, cents = text.removeprefix("-").partition(".")
                 return sign * (int(whole) * 100 + int(cents.ljust(2, "0")))
       - finish: {summary: The sign now applies to the cents as well as to the whole part.}
+  - *unchanged
+  - *unchanged
 
 tester:refunds:
   - text: The coder's test covers the case that was wrong.
     seconds: 0.5
     calls:
       - finish: {summary: The change is covered.}
+  - *unchanged
+  - *unchanged
 
 coder:thousands:
   - text: The refunds task has changed this function, so I will read it as it is now.
@@ -214,6 +230,8 @@ coder:thousands:
             - Skip blank lines.
             - Accept 1,200.50.
       - finish: {summary: Commas in the whole part are ignored.}
+  - *unchanged
+  - *unchanged
 
 tester:thousands:
   - text: A separator and a sign together is the likeliest thing to break.
@@ -230,3 +248,5 @@ tester:thousands:
                     self.assertEqual(parse_amount("-1,200.50"), -120050)
   - calls:
       - finish: {summary: I added a test of a separator in a refund.}
+  - *unchanged
+  - *unchanged
