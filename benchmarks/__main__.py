@@ -15,6 +15,7 @@ import workbench
 from benchmarks import (
     batch,
     environments,
+    large_diff,
     long_logs,
     many_sessions,
     one_agent,
@@ -34,6 +35,7 @@ BENCHMARKS = {
     "worktrees": worktrees.measure,
     "long_logs": long_logs.measure,
     "many_sessions": many_sessions.measure,
+    "large_diff": large_diff.measure,
     "batch": batch.measure,
     "environments": environments.measure,
 }
