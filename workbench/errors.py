@@ -15,6 +15,10 @@ class WorkbenchError(Exception):
         return f"{self.cause} {self.hint}".strip()
 
 
+class NotTrusted(WorkbenchError):
+    """A repository's command needs trust that was not given. The `cause` is the question."""
+
+
 class Failed(WorkbenchError):
     """The request made sense, but the work, merge or audit did not succeed."""
 

@@ -18,7 +18,7 @@ from workbench.control.dry_run import dry_run
 from workbench.control.store import ProjectStore
 from workbench.engine.runtime.commands import job_for
 from workbench.engine.runtime.context import Context
-from workbench.errors import WorkbenchError
+from workbench.errors import NotTrusted, WorkbenchError
 from workbench.events import SESSION_SCOPE, QuestionAsked
 from workbench.events.settings import Settings
 from workbench.sessions.log.journal import Journal
@@ -35,10 +35,6 @@ Status = Literal["starting", "running", "exited"]
 _POLL_SECONDS = 0.25
 _KEPT_BYTES = 64 * 1024
 _ADDRESS = re.compile(r"http://(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]):(\d+)")
-
-
-class NotTrusted(WorkbenchError):
-    """The repository's `serve` needs trust that was not given. The `cause` is the question."""
 
 
 def serve(

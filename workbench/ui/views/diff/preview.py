@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from workbench import Session
+from workbench.errors import NotTrusted
 from workbench.ui.dialogs import Dialog, confirm
 from workbench.ui.render import line, plain
 from workbench.ui.widgets.bar import Bar, keys
@@ -49,8 +50,6 @@ class PreviewBar(Bar):
         self._output = None
 
     async def _start(self, session: Session) -> None:
-        from workbench.control.serve import NotTrusted  # this loads the engine
-
         loop, changed = asyncio.get_running_loop(), asyncio.Event()
 
         def on_change() -> None:
