@@ -29,6 +29,7 @@ from workbench.workspace import process
 from workbench.workspace.jobs import Job, JobEvent, JobRunner, Printed
 from workbench.workspace.repository import Repository
 from workbench.workspace.sandbox import Command, choose_sandbox, why_unconfined
+from workbench.workspace.trust import remember_trust
 
 Status = Literal["starting", "running", "exited"]
 
@@ -51,7 +52,7 @@ def serve(
     if not is_trusted and (asked := _open_question(repository, settings)):
         if not (confirm and confirm(asked.text)):
             raise NotTrusted(asked.text, "To agree, give `trust=True`.")
-        trust.remember(repository.store_folder, asked)
+        remember_trust(repository.store_folder, asked.text)
     return Server(project, session, settings, on_change or (lambda: None))
 
 
