@@ -14,6 +14,7 @@ from workbench.events.messages import Usage
 from workbench.events.profiles import Price, Profile
 from workbench.events.settings import Settings
 from workbench.models.catalog import listing
+from workbench.models.effort import effort_notice
 from workbench.models.model import Model
 from workbench.models.prices import priced
 from workbench.models.proxies import proxy_for
@@ -92,6 +93,19 @@ def test_the_sessions_endpoint_is_sent_no_key_that_is_for_another(name, endpoint
         model="openai/local", api_base="http://local", profiles=profiles, fallback=["gemini/spare"]
     )
     assert Model.named(name, settings).api_base == endpoint
+
+
+def test_a_local_model_may_stay_silent_for_longer():
+    hosted = Model("openai/any", "https://gateway.example/v1")
+    for local in (Model("ollama_chat/qwen3"), Model("openai/any", "http://127.0.0.1:8080/v1")):
+        assert local.timeout > hosted.timeout
+
+
+@pytest.mark.parametrize(("flag", "window"), [(None, 8000), (4000, 4000), (9000, 8000)])
+def test_the_smaller_of_a_profiles_window_and_the_sessions_holds(flag, window):
+    profiles = {"small": Profile(model="openai/any", context_window=8000)}
+    settings = Settings(context_window=flag, profiles=profiles)
+    assert Model.named("small", settings).context_window == window
 
 
 @pytest.mark.parametrize("status", [402, 503])
@@ -186,6 +200,11 @@ def test_a_level_of_effort_that_a_model_lacks_is_a_notice(bench, model):
     model.script = ONE_TASK
     summary = bench.run("--model", "openai/gpt-5.5", "--effort", "max")
     assert "openai/gpt-5.5 has no effort 'max', so it gets 'xhigh'." in summary["notices"]
+
+
+def test_the_effort_of_a_hosted_agent_is_not_judged_by_litellms_list():
+    assert effort_notice(Model("gemini/gemini-9-unlisted", effort="max"))
+    assert effort_notice(Model("acp:gemini", effort="max")) is None
 
 
 def about_models(bench, *flags, status=0):

@@ -25,6 +25,7 @@ from workbench.agents.tools.registry import TOOLS
 from workbench.control.learn import ProposeLessons
 from workbench.errors import WorkbenchError
 from workbench.events.messages import Message, ToolCall
+from workbench.events.profiles import Profile
 from workbench.models import client, litellm
 from workbench.models.model import Model
 
@@ -293,6 +294,14 @@ def test_half_a_reply_is_thrown_away(providers, asker, monkeypatch, name, how):
 
 
 @pytest.mark.parametrize("name", MODELS)
+def test_a_profiles_timeout_ends_a_silence(providers, asker, monkeypatch, name):
+    monkeypatch.setattr(client, "BACK_OFF_SECONDS", ())
+    providers.mishaps = [Break("stalls")]
+    model = Model(name, providers.url, profile=Profile(model=name, timeout=0.3))
+    assert asker.refusal(model).is_outage
+
+
+@pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize(
     ("refusal", "advice"),
     [
@@ -355,6 +364,25 @@ def test_a_fork_to_another_provider_drops_the_signatures(served, providers, firs
     request = providers.seen("coder:a")[-1]
     assert request.format is second
     assert first.signature(0)[:40] not in request.text
+
+
+def test_a_fallback_at_another_provider_gets_nothing_that_was_for_the_first(
+    served, providers, home, monkeypatch
+):
+    monkeypatch.setenv("GEMINI_API_BASE", providers.url)
+    (home / "config.toml").write_text(
+        f'fallback = ["{GEMINI.model}"]\n[profiles.first]\nmodel = "{ANTHROPIC.model}"\n'
+        'effort = "high"\nmax_output_tokens = 9000\n'
+    )
+    providers.script, providers.mishaps = SCRIPT, [None, None, Refuse(402)]
+    assert statuses(served.run("--model", "first")) == {"a": "landed"}
+
+    refused, taken_over = providers.seen("coder:a")[1:3]
+    assert (refused.format, taken_over.format) == (ANTHROPIC, GEMINI)
+    for word in (ANTHROPIC.signature(0)[:40], "cache_control", "thinking", "9000,"):
+        assert word in refused.text and word not in taken_over.text
+    assert "return text.upper()" in taken_over.text
+    served.verify()
 
 
 @pytest.mark.parametrize(

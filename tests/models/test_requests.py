@@ -206,6 +206,28 @@ def test_a_profile_on_azure_sends_its_own_credential_and_no_other(
 
 
 @pytest.mark.parametrize(
+    ("name", "usual"),
+    [
+        (ANTHROPIC.model, "ANTHROPIC_AUTH_TOKEN"),
+        (GEMINI.model, "GOOGLE_API_KEY"),
+        (OLLAMA.model, "OLLAMA_API_KEY"),
+        (RESPONSES.model, "OPENAI_API_KEY"),
+        (BEDROCK.model, "AWS_BEARER_TOKEN_BEDROCK"),
+    ],
+)
+def test_a_profiles_endpoint_gets_the_usual_key_only_if_the_profile_names_it(
+    providers, asker, monkeypatch, name, usual
+):
+    monkeypatch.setenv(usual, "the-usual-key")
+    for variable in (None, usual):
+        profile = Profile(model=name, api_base=providers.url, api_key_env=variable)
+        providers.mishaps = [Refuse(400)]
+        asker.refusal(Model(name, providers.url, profile=profile))
+    unnamed, named = (f"{request.path} {request.headers}" for request in providers.requests)
+    assert "the-usual-key" not in unnamed and "the-usual-key" in named
+
+
+@pytest.mark.parametrize(
     ("name", "field", "back"),
     [
         (CHAT.model, "reasoning", "reasoning"),
@@ -314,3 +336,23 @@ def test_a_proxy_never_stops_a_model_that_it_exempts(
     asker.reconnect()
     assert asker.ask(name).calls
     assert providers.requests[-1].path.startswith("/")  # a proxy is sent the whole address
+
+
+@pytest.mark.parametrize(
+    ("name", "variable"),
+    [
+        (OLLAMA.model, "OLLAMA_API_BASE"),
+        (VLLM, "HOSTED_VLLM_API_BASE"),
+        (ANTHROPIC.model, "ANTHROPIC_BASE_URL"),
+    ],
+)
+def test_an_endpoint_that_a_variable_sets_can_be_exempt_too(
+    providers, asker, monkeypatch, name, variable
+):
+    monkeypatch.setenv(variable, providers.url)
+    monkeypatch.setenv("UNRELATED_BASE_URL", "http://[not an address")
+    monkeypatch.setenv("ALL_PROXY", providers.url)
+    monkeypatch.setenv("no_proxy", "127.0.0.0/8")
+    asker.reconnect()
+    assert asker.ask(Model(name)).calls
+    assert providers.requests[-1].path.startswith("/")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import get_args
 
 from workbench.events.profiles import Effort
+from workbench.events.roles import is_hosted
 from workbench.models.catalog import listing
 from workbench.models.model import Model
 
@@ -25,7 +26,7 @@ def effort_for(model: Model) -> Effort | None:
 def effort_notice(model: Model) -> str | None:
     """Return a sentence for the user if the model is not sent the level that was asked for."""
     level = effort_for(model)
-    if level == model.effort:
+    if level == model.effort or is_hosted(model.name):  # a hosted agent names its own levels
         return None
     if level:
         return f"{model.label} has no effort '{model.effort}', so it gets '{level}'."

@@ -16,7 +16,7 @@ from workbench.errors import WorkbenchError
 from workbench.models.errors import ProviderError, Refused
 from workbench.models.litellm_request import AZURE_KEYS, OLLAMA, arguments_for, routed
 from workbench.models.model import Model
-from workbench.models.proxies import spell_out_exemption
+from workbench.models.proxies import spell_out_exemptions
 from workbench.models.transport import ModelRequest
 
 _SENT_BACK = ("thinking_blocks", "reasoning_items", "provider_specific_fields")
@@ -77,8 +77,7 @@ class LiteLLMTransport:
     async def stream(self, request: ModelRequest) -> AsyncGenerator[object]:
         litellm = await asyncio.to_thread(_litellm)
         model, chunks = routed(request.model.name), []
-        if request.model.api_base:
-            spell_out_exemption(request.model.api_base)
+        spell_out_exemptions(request.model.api_base)
         try:
             stream = await litellm.acompletion(**arguments_for(litellm, request))
             async with aclosing(stream):

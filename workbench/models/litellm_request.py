@@ -79,6 +79,8 @@ def _credentials(model: Model, provider: str) -> Arguments:
     if key := model.read_key():
         is_token = provider == "azure" and (model.key_variable or "").endswith("AD_TOKEN")
         return {"azure_ad_token" if is_token else "api_key": key}
+    if model.has_own_endpoint and provider == "bedrock":
+        return {"api_key": ""}  # litellm then signs the request, and sends no bearer token
     if model.has_own_endpoint and not provider.startswith(_SIGNED):
         return {"api_key": "none"}  # or else litellm would send it the provider's usual key
     if provider == "openai" and model.api_base and not os.environ.get("OPENAI_API_KEY"):

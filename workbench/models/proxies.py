@@ -8,6 +8,8 @@ from ipaddress import ip_address, ip_network
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
+_ENDPOINTS = ("_API_BASE", "_BASE_URL")
+
 
 def proxy_for(address: str) -> str | None:
     proxies = getproxies()
@@ -17,11 +19,17 @@ def proxy_for(address: str) -> str | None:
     return proxy if "://" in proxy else f"http://{proxy}"
 
 
-def spell_out_exemption(address: str) -> None:
-    """Add an exempt host to `no_proxy` by name, for clients that match no range and no port."""
-    host, exempt = urlsplit(address).hostname or "", getproxies().get("no")
-    if exempt and not proxy_bypass(host) and _is_exempt(address):
-        os.environ["no_proxy"] = f"{exempt},{host}"
+def spell_out_exemptions(api_base: str | None) -> None:
+    """Add a model's host to `no_proxy` by name, for clients that match no range and no port.
+
+    With no `api_base`, litellm takes the endpoint from a variable such as `OLLAMA_API_BASE`.
+    """
+    in_variables = [value for name, value in os.environ.items() if name.endswith(_ENDPOINTS)]
+    for address in [api_base] if api_base else in_variables:
+        with suppress(ValueError):  # such a variable may be another program's, and hold anything
+            host, exempt = urlsplit(address).hostname, getproxies().get("no")
+            if host and exempt and not proxy_bypass(host) and _is_exempt(address):
+                os.environ["no_proxy"] = f"{exempt},{host}"
 
 
 def _is_exempt(address: str) -> bool:

@@ -96,16 +96,50 @@ def test_alternatives_at_the_top_of_a_schema_become_one_object(runner, serve, co
     assert combinator in tool.description
 
 
-@pytest.mark.parametrize(("status", "said"), [(401, "`headers`"), (405, "SSE"), (502, "HTTP 502")])
-def test_a_server_that_refuses_the_connection_is_told_apart_by_its_status(runner, status, said):
+@pytest.fixture
+def refusing():
+    """An HTTP server that notes the target of each request, and answers with its `status`."""
+
     class Refusing(BaseHTTPRequestHandler):
         def do_POST(self):
             self.rfile.read(int(self.headers["Content-Length"]))
-            self.send_error(status)
+            server.targets.add(self.path)
+            self.send_error(server.status)
 
     with HTTPServer(("127.0.0.1", 0), Refusing) as server:
+        server.address, server.status, server.targets = (
+            f"127.0.0.1:{server.server_port}",
+            401,
+            set(),
+        )
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        toolset = McpToolset({"odd": McpServer(url=f"http://127.0.0.1:{server.server_port}/sse")})
-        _, (problem,) = runner.run(toolset.select(["odd__*"]))
+        yield server
         server.shutdown()
-    assert said in problem
+
+
+def problem_of(runner, url):
+    _, (problem,) = runner.run(McpToolset({"odd": McpServer(url=url)}).select(["odd__*"]))
+    return problem
+
+
+@pytest.mark.parametrize(("status", "said"), [(401, "`headers`"), (405, "SSE"), (502, "HTTP 502")])
+def test_a_server_that_refuses_the_connection_is_told_apart_by_its_status(
+    runner, refusing, status, said
+):
+    refusing.status = status
+    assert said in problem_of(runner, f"http://{refusing.address}/sse")
+
+
+@pytest.mark.parametrize(
+    ("scheme", "exempt", "is_proxied"),
+    [("socks", "127.0.0.1", False), ("http", "127.0.0.0/8", False), ("http", "fd00::/8", True)],
+)
+def test_the_proxy_is_used_unless_the_server_is_exempt(
+    runner, refusing, monkeypatch, scheme, exempt, is_proxied
+):
+    for name in ("http_proxy", "all_proxy"):
+        monkeypatch.setenv(name, f"{scheme}://{refusing.address}")
+    monkeypatch.setenv("no_proxy", exempt)
+    url = f"http://{refusing.address}/mcp"
+    assert "HTTP 401" in problem_of(runner, url)
+    assert refusing.targets == {url if is_proxied else "/mcp"}

@@ -17,6 +17,7 @@ from pydantic import ValidationError
 
 from workbench.agents.external import McpServer
 from workbench.agents.tools.base import Attachment, ToolDefinition, ToolError, ToolResult
+from workbench.models.proxies import proxy_for
 from workbench.text import last, one_line, printable
 from workbench.workspace.process import tethered
 
@@ -112,6 +113,8 @@ class McpConnection:
             http = httpx2.AsyncClient(
                 headers=server.expanded(server.headers),
                 timeout=timeout,
+                # With a transport of its own, the client does not read every proxy variable.
+                transport=httpx2.AsyncHTTPTransport(proxy=proxy_for(server.url)),
                 event_hooks={"response": [self._note_status]},
             )
             return streamable_http_client(
