@@ -19,7 +19,7 @@ def doctor(quick: bool, flags: RunFlags, yes: bool, trust: bool, as_json: bool) 
     """Check the set-up, and say how to fix what is wrong.
 
     It checks git, the disk, the sandbox and the settings, runs your tests, and makes one small
-    model call. It exits 1 if a session could not run.
+    call to each model. It exits 1 if a session could not run.
     """
     from pathlib import Path
 
