@@ -224,7 +224,8 @@ def test_gemini_is_asked_again_without_a_signature_that_it_refuses(providers, as
 
 
 @pytest.mark.parametrize(
-    ("name", "is_sent_back"), [("deepseek/deepseek-reasoner", True), ("openrouter/a/b", False)]
+    ("name", "is_sent_back"),
+    [("deepseek/deepseek-reasoner", True), ("openrouter/a/b", True), ("azure/deployment", False)],
 )
 def test_plain_reasoning_goes_back_only_where_it_is_wanted(providers, asker, name, is_sent_back):
     providers.mishaps = [

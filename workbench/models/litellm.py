@@ -112,7 +112,10 @@ def _plain_chunk(model: str, chunk: Any) -> object:
     if not model.startswith(_WANT_REASONING_BACK):
         # litellm gives everyone's reasoning the name that `Reply` sends back, and some refuse that.
         for choice in plain["choices"]:
-            choice["delta"]["unsent_reasoning"] = choice["delta"].pop("reasoning_content", None)
+            delta = choice["delta"]
+            # OpenRouter does want it back, but only under its own name.
+            own = None if model.startswith("openrouter/") else delta.pop("reasoning", None)
+            delta["unsent_reasoning"] = delta.pop("reasoning_content", None) or own
     return plain
 
 
