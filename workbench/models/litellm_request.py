@@ -122,7 +122,7 @@ def _adapt_to_claude(arguments: Arguments, request: ModelRequest, provider: str)
     # Anthropic looks for a cached prefix only at a marker and at the 20 blocks before it, so the
     # point where the conversation was inherited gets one, as do the system prompt and the end.
     ends = [request.cached - 1, -1] if request.cached else [-1]
-    places = [{"role": "system"}, *({"index": end} for end in ends)]
+    places: list[Arguments] = [{"role": "system"}, *({"index": end} for end in ends)]
     arguments["cache_control_injection_points"] = [{"location": "message", **p} for p in places]
     if not arguments["max_tokens"] and provider in ("anthropic", "bedrock", "vertex_ai"):
         # Without it, a reply on Bedrock, or one with a budget for thinking, gets 4,096 tokens.
