@@ -103,3 +103,10 @@ def test_tokens_are_counted_once_however_they_are_reported(bench, guest, reporte
     bench.run()
     usage = bench.events("turn.ended")[0]["data"]["usage"]
     assert [usage[f"{kind}_tokens"] for kind in ("input", "cached", "output")] == [1000, 600, 50]
+
+
+def test_a_count_of_tokens_that_makes_no_sense_does_not_fail_the_turn(bench, guest):
+    guest.play({"usage": {"total_tokens": "many", "input_tokens": -1, "output_tokens": 5}})
+    bench.run()
+    ended = bench.events("turn.ended")[0]["data"]
+    assert (ended["reason"], ended["usage"]["output_tokens"]) == ("end_turn", 0)

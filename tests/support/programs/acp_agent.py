@@ -13,6 +13,7 @@ from subprocess import DEVNULL, PIPE, STDOUT
 
 import acp
 from acp import schema
+from pydantic.alias_generators import to_camel
 
 HOME = Path(sys.argv[1])
 SCRIPT = json.loads((HOME / "script.json").read_text())
@@ -100,9 +101,9 @@ class Agent:
         for name, *arguments in turns[position] if position < len(turns) else ():
             await getattr(self, f"do_{name}")(*arguments)
         usual = {"total_tokens": 110, "input_tokens": 100, "output_tokens": 10}
-        usage = schema.Usage(**SCRIPT.get("usage", usual))
+        usage = {to_camel(name): count for name, count in SCRIPT.get("usage", usual).items()}
         reason = "cancelled" if self.cancelled.is_set() else "end_turn"
-        return schema.PromptResponse(stop_reason=reason, usage=usage)
+        return {"stopReason": reason, "usage": usage}  # as real agents do, whatever the SDK has
 
     async def cancel(self, session_id, **_):
         self.cancelled.set()

@@ -30,9 +30,9 @@ from workbench.agents.acp.listener import (
     TurnResult,
 )
 from workbench.agents.acp.pipe import Pipe
+from workbench.agents.acp.usage import UsageObserver
 from workbench.agents.external import HostedAgent
 from workbench.agents.tools.base import Attachment
-from workbench.events.messages import Usage
 from workbench.text import listed, one_line
 from workbench.workspace.process import Launch
 
@@ -59,7 +59,8 @@ class AcpConnection:
         self._callbacks = Callbacks()
         self._bridge = Bridge(tools, self._callbacks.call_tool)
         client: Any = self._callbacks
-        self._agent = acp.connect_to_agent(client, pipe)
+        self._usage = UsageObserver()
+        self._agent = acp.connect_to_agent(client, pipe, observers=[self._usage])
         self._session = ""
         self._options: Sequence[object] = ()
         self._modes: Sequence[schema.SessionMode] = ()
@@ -133,7 +134,7 @@ class AcpConnection:
             self._callbacks.listener = None
         after = self._callbacks.cost_usd
         cost = None if after is None else max(after - (before or 0), 0)
-        return TurnResult(response.stop_reason, _usage(response.usage, cost))
+        return TurnResult(response.stop_reason, self._usage.take(cost))
 
     async def stop(self, at_once: bool) -> None:
         """End the turn. The agent is killed if it does not stop within the grace period."""
@@ -205,21 +206,3 @@ def _values(option: schema.SessionConfigOptionSelect) -> list[str]:
             entry.options if isinstance(entry, schema.SessionConfigSelectGroup) else [entry]
         )
     ]
-
-
-def _usage(used: schema.Usage | None, cost_usd: float | None) -> Usage:
-    """Return usage in which the input includes cached tokens, and the output includes thoughts.
-
-    Agents differ in whether they count those apart. Their total shows which they do.
-    """
-    if not used:
-        return Usage(cost_usd=cost_usd)
-    read, written = used.cached_read_tokens or 0, used.cached_write_tokens or 0
-    uncounted = max(used.total_tokens - used.input_tokens - used.output_tokens, 0)
-    cached = min(read + written, uncounted)
-    return Usage(
-        input_tokens=used.input_tokens + cached,
-        output_tokens=used.output_tokens + min(used.thought_tokens or 0, uncounted - cached),
-        cached_tokens=read,
-        cost_usd=cost_usd,
-    )
