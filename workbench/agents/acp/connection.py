@@ -119,8 +119,12 @@ class AcpConnection:
     async def prompt(
         self, text: str, listener: TurnListener, images: Sequence[Attachment] = ()
     ) -> TurnResult:
-        blocks: list[Any] = [acp.text_block(text)]
-        blocks += [acp.image_block(b64encode(i.data).decode(), i.media_type) for i in images]
+        blocks: list[Any] = [schema.TextContentBlock(type="text", text=text)]
+        for image in images:
+            data = b64encode(image.data).decode()
+            blocks.append(
+                schema.ImageContentBlock(type="image", data=data, mime_type=image.media_type)
+            )
         self._callbacks.listener, self._stop_at, before = listener, None, self._callbacks.cost_usd
         try:
             prompting = self._agent.prompt(session_id=self._session, prompt=blocks)
