@@ -28,11 +28,13 @@ if TYPE_CHECKING:
     from workbench.control.rejection import Rejected
     from workbench.control.serve import Server
     from workbench.control.session import Session
+    from workbench.control.stats import Stats
     from workbench.errors import Blocked, Busy, Failed, WorkbenchError
     from workbench.events.customizations import Customization
     from workbench.sessions.state.questions import Question
     from workbench.sessions.summary import (
         AgentSummary,
+        CandidateSummary,
         FlagSummary,
         NoteSummary,
         Summary,
@@ -45,6 +47,7 @@ __all__ = [
     "Blocked",
     "Bundle",
     "Busy",
+    "CandidateSummary",
     "Checkup",
     "Collected",
     "Configuration",
@@ -75,6 +78,7 @@ __all__ = [
     "Session",
     "Setting",
     "Size",
+    "Stats",
     "Summary",
     "TaskSummary",
     "WorkbenchError",
@@ -102,10 +106,18 @@ _MODULES = {
     "control.rejection": ("Rejected",),
     "control.serve": ("Server",),
     "control.session": ("Session",),
+    "control.stats": ("Stats",),
     "errors": ("WorkbenchError", "Failed", "Blocked", "Busy"),
     "events.customizations": ("Customization",),
     "sessions.state.questions": ("Question",),
-    "sessions.summary": ("Summary", "TaskSummary", "AgentSummary", "FlagSummary", "NoteSummary"),
+    "sessions.summary": (
+        "Summary",
+        "TaskSummary",
+        "CandidateSummary",
+        "AgentSummary",
+        "FlagSummary",
+        "NoteSummary",
+    ),
 }
 
 

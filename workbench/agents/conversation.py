@@ -163,6 +163,10 @@ class Agent:
     """The tool list of its requests, if it shares its conversation with other roles."""
     writes: Writes = "nothing"
     model: str | None = None
+    candidate: int | None = None
+    """Its number if it is a candidate, or continues one."""
+    rung: int = 0
+    """How far it has climbed its role's ladder of models."""
 
     idle_replies: int = 0
     """How many replies in a row have called no tool."""
@@ -231,6 +235,16 @@ class Agent:
         last_reply = max(n for n, message in enumerate(self.history) if message.role == "assistant")
         self.conversation.inherited = Inherited(parent.name, len(self.history), last_reply)
 
+    def adopt(self, winner: Agent, scope: Scope) -> None:
+        """Become the candidate `winner`, keeping only the name, the usage and the unsent messages."""
+        own = {"name": self.name, "usage": self.usage, "inbox": self.inbox, "scope": scope}
+        vars(self).update(vars(winner.copy()) | own)
+        self._reset_repeats()
+        replies = (n for n, message in enumerate(self.history) if message.role == "assistant")
+        self.conversation.inherited = Inherited(
+            winner.name, len(self.history), max(replies, default=0)
+        )
+
     @property
     def is_running_inherited_calls(self) -> bool:
         """Whether its pending calls came with its parent's plan, and not in a reply of its own."""
@@ -250,6 +264,8 @@ class Agent:
                 self._add_message(seq, event)
             case events.ModelReplied():
                 self._add_reply(event)
+            case events.ModelClimbed():
+                self.rung = event.rung
             case events.TurnEnded():
                 self.usage.add(event.usage)
                 self.turns += not self.pending
@@ -281,6 +297,9 @@ class Agent:
         self.given = self.given.union(event.given or ())
         for excerpt in event.shown or ():
             self.seen.add(seq, excerpt, by_call=False)
+        self.candidate = event.candidate or self.candidate
+        if event.scope != self.scope:  # each goal starts with the cheapest model again
+            self.rung = 0
         self.scope, self.stage, self.briefed_at = event.scope, stage, seq
         self.started_at = self.started_at or seq
         self.tools, self.offered = event.tools, event.offered
@@ -380,7 +399,7 @@ class Agent:
         return self.pending[0]
 
     def _reset_repeats(self) -> None:
-        self._results.clear()
+        self._results = {}
         self.repeats = 0
 
 

@@ -29,7 +29,7 @@ BUILT_IN_ROLES = {
     "planner": Role((*_READING, "run", "submit_plan")),
     "coder": Role(_REPAIRING, writes="anything"),
     "tester": Role(_ALL, writes="tests"),
-    "debugger": Role((*_READING, "run")),
+    "debugger": Role((*_READING, "run", "trace")),
     "critic": Role(_READING),
 }
 

@@ -11,6 +11,7 @@ from workbench.agents.conversation import Agent
 from workbench.agents.tools.base import ToolError
 from workbench.agents.tools.edit_file import FileEdit
 from workbench.agents.tools.registry import parse_call
+from workbench.audit.candidates import candidate_problems, choice_problems
 from workbench.audit.evidence import (
     check_problems,
     has_first_rules,
@@ -26,7 +27,7 @@ from workbench.events.records import Record
 from workbench.events.roles import REPORTED, is_hosted
 from workbench.events.trailers import Trailers
 from workbench.sessions.scheduler.merge_queue import is_current
-from workbench.sessions.state.runs import TaskRun
+from workbench.sessions.state.runs import Candidate, TaskRun
 from workbench.sessions.state.session import State
 from workbench.text import listed
 from workbench.workspace.objects import FILE, LINK, Objects
@@ -47,7 +48,9 @@ class Invariants:
     def broken_by(self, state: State | None, record: Record) -> Iterator[str]:
         self._hashes.append(record.hash)
         event = record.event
-        task = state.tasks.get(event.task) if state and event.task else None
+        task = state.task_of(event) if state and event.task in state.tasks else None
+        if state and isinstance(task, Candidate):
+            yield from candidate_problems(self._objects, state, task, event)
         if state and state.promised_tree and not _continues_batch(state, event):
             yield BATCH_CUT_SHORT
         if isinstance(event, events.SessionStarted):
@@ -80,6 +83,8 @@ class Invariants:
                 yield from self._narrowed(state, task, removed)
             case events.AgentBriefed(parent=Parent() as link):
                 yield from _inherited(task, link)
+            case events.CandidateChosen():
+                yield from choice_problems(state, task, event)
             case events.TaskMoved():
                 yield from self._moved(state, task, event)
             case events.LandingPrepared():

@@ -139,7 +139,7 @@ class Timeline:
     def _stage_agent(self, event: Event) -> str | None:
         run = self.state.run(event.scope)
         role = self.state.stage(run).agent if run else None
-        return agent_name(role, event.task) if role else None
+        return agent_name(role, event.task, event.candidate) if role else None
 
     def _default_lane(self, event: Event) -> str:
         last = self._lane_of.get(event.scope)

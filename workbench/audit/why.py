@@ -173,9 +173,16 @@ def _blame(repository: Repository, path: str, line: int, at: str | None) -> _Pla
 
 def _trail(session: str, lines: Iterable[str], landing: Trailers) -> tuple[State, _Trail]:
     trail = _Trail()
+    of_candidates: dict[int, _Trail] = {}
     for record, state in history(lines):
         trail.see_reply(record)
-        if task := state.tasks.get(landing.task):
+        event, task = record.event, state.tasks.get(landing.task)
+        for candidate in task.competing if task else ():
+            own = of_candidates.setdefault(candidate.number, _Trail(replies=trail.replies))
+            own.see(session, state, record, candidate)
+        if isinstance(event, events.CandidateChosen) and task and event.task == task.id:
+            trail.steps, trail.tree = trail.steps + of_candidates[event.winner].steps, task.tree
+        if task:
             trail.see(session, state, record, task)
         if record.seq == landing.seq:
             break

@@ -119,4 +119,17 @@ def diff(session: str, other: str | None) -> None:
         say(errors, "Their files are the same." if other else "No change has landed.", "dim")
 
 
-COMMANDS = (sessions, show, log, diff)
+@command("stats", "stats --json")
+@options.as_json
+def stats(as_json: bool) -> None:
+    """Show success, attempts, cost and time by runbook, role and model.
+
+    It reads every session of this repository, and says whether the cheap models of a ladder pay.
+    """
+    from workbench.cli.output import print_json
+    from workbench.cli.stats import print_stats
+
+    (print_json if as_json else print_stats)(options.project().stats())
+
+
+COMMANDS = (sessions, show, log, diff, stats)

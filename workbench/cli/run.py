@@ -101,7 +101,7 @@ def resume(
 
 @command(
     "step last",
-    "step last --agent coder:parse",
+    "step last --agent coder:parse --over",
     """step last --args '{"command": "pytest -x"}'""",
     'step last --skip "That file is generated: leave it."',
 )
@@ -112,6 +112,8 @@ def resume(
     shell_complete=options.completing("agents"),
     help="Whose step. By default, the one at a breakpoint.",
 )
+@click.option("--over", is_flag=True, help="Go on to the agent's next model call.")
+@click.option("--out", is_flag=True, help="Go on to the end of the agent's stage.")
 @click.option(
     "--args", "arguments", metavar="JSON", help="Change the pending call's arguments first."
 )
@@ -124,6 +126,8 @@ def resume(
 def step(
     session: str,
     agent: str | None,
+    over: bool,
+    out: bool,
     arguments: str | None,
     result: str | None,
     yes: bool,
@@ -140,12 +144,14 @@ def step(
     if arguments is not None and result is not None:
         raise click.UsageError("A call is either changed or skipped. Give --args or --skip.")
     found = options.project().session(session)
+    how = found.step_options(agent, over=over, out=out, yes=yes, trust=trust)
     if result is not None:
         found.skip_call(result, agent=agent)
-        return report(found, found.summary(), as_json=as_json)
+        if not how.step_until:
+            return report(found, found.summary(), as_json=as_json)
     if arguments is not None:
-        agent = found.edit_call(arguments, agent=agent)
-    return run_here(found, found.step_options(agent, yes=yes, trust=trust), as_json=as_json)
+        how = how.model_copy(update={"step_agent": found.edit_call(arguments, agent=agent)})
+    return run_here(found, how, as_json=as_json)
 
 
 @command("fork last --at 57", "fork last --at 57 --model openai/gpt-5.5")

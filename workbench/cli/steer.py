@@ -159,6 +159,42 @@ def drop(session: str, task: str) -> None:
     _queued(found, done)
 
 
+@command("choose last rename    # compare them", "choose last rename 2")
+@options.session
+@click.argument("task", shell_complete=options.completing("tasks"))
+@click.argument("candidate", type=int, required=False)
+def choose(session: str, task: str, candidate: int | None) -> None:
+    """Compare a task's candidates, or go on with one of your choice.
+
+    With no CANDIDATE, it lists them. If another has already won, its change is replaced by this
+    one's, and the task is tested again.
+    """
+    from workbench.cli.output import out, print_table
+    from workbench.errors import WorkbenchError
+    from workbench.text import dollars
+
+    found = options.project().session(session)
+    if candidate is not None:
+        found.choose(task, candidate)
+        _queued(found, f"Task {task} goes on with candidate {candidate}.")
+        return
+    rows = [
+        [
+            f"#{each.number}{' (chosen)' * each.is_winner}",
+            each.model or "",
+            dollars(each.usage.cost_usd),
+            f"git diff {each.base[:10]} {each.tree[:10]}",
+            each.result,
+        ]
+        for listed in found.summary().tasks
+        if listed.id == task
+        for each in listed.candidates
+    ]
+    if not rows:
+        raise WorkbenchError(f"There is no task '{task}' with candidates.", "Run with --best-of.")
+    print_table(out, rows)
+
+
 @command("reject last src/calc.py:42")
 @options.session
 @click.argument("place", metavar="PATH:LINE", shell_complete=options.completing("files"))
@@ -228,4 +264,4 @@ def rename(session: str, name: str) -> None:
     _tell(f"Session {found.id} is now named '{given}'." if given else "The name is removed.")
 
 
-COMMANDS = (answer, say, pause, drop, reject, sync, shell, rename)
+COMMANDS = (answer, say, pause, choose, drop, reject, sync, shell, rename)

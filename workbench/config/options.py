@@ -75,6 +75,15 @@ class RunFlags(TypedDict, total=False):
             "Tasks that work at once. [default: 4]", "N", "Tasks that work at once", "repository"
         ),
     ]
+    best_of: Annotated[
+        int | None,
+        Option(
+            "Candidates for each task, of which the best goes on.",
+            "N",
+            "Candidates for each task",
+            "user",
+        ),
+    ]
     undeclared: Annotated[
         Literal["grow", "ask", "deny"] | None,
         Option(
@@ -238,9 +247,9 @@ class Options(RunFlags, total=False):
         ),
     ]
     models: Annotated[
-        Mapping[str, str],
+        Mapping[str, str | Sequence[str]],
         Option(
-            "A role's own model, such as planner=openai/gpt-5.5.",
+            "A role's own model, such as planner=openai/gpt-5.5. Commas make a ladder.",
             label="Model for each role",
             file="repository",
         ),

@@ -143,6 +143,9 @@ def validate(settings: Settings, runbook: Runbook) -> None:
         raise WorkbenchError(cause, f"Give it with `--set {missing[0]}=VALUE`.")
     for spec in settings.breakpoints:
         breakpoints.validate(spec, [*runbook.stages, *runbook.task_stages], TOOLS)
+    if (settings.best_of or 1) > 1 and not any(s.agent for s in runbook.task_stages.values()):
+        cause = f"The runbook '{runbook.name}' has no agent in its task stages, to make candidates."
+        raise WorkbenchError(cause, "Give `--best-of 1`, or choose another runbook.")
     if settings.require_tests and not settings.test:
         raise WorkbenchError(
             "Tests are required, but there is no test command.", "Give one with --test."
@@ -163,14 +166,17 @@ def models_of(settings: Settings, runbook: Runbook) -> set[str]:
     for stage in runbook.all_stages:
         for role in filter(None, map(role_for, stage.parts)):
             own = stage.model if role == stage.agent else None
-            if not (model := own or settings.model_for(role)):
+            if not (ladder := (own,) if own else settings.ladder(role)):
                 raise WorkbenchError(
                     f"No model is set for the {role}.",
                     "Give one with --model, such as `--model anthropic/claude-sonnet-5-5`, or set "
                     f"WORKBENCH_MODEL, or `model` in {config_folder() / 'config.toml'}. "
                     "`workbench demo` needs none.",
                 )
-            models.add(model)
+            candidates = (
+                () if own else (key for key in settings.models if key.startswith(f"{role}#"))
+            )
+            models.update(ladder, *map(settings.ladder, candidates))
     return models
 
 
@@ -196,7 +202,9 @@ def check_model(name: str, settings: Settings) -> None:
 
 
 def unknown_roles(settings: Settings, runbook: Runbook) -> list[str]:
-    return sorted(settings.models.keys() - {*BUILT_IN_ROLES, *runbook.roles})
+    return sorted(
+        {key.partition("#")[0] for key in settings.models} - {*BUILT_IN_ROLES, *runbook.roles}
+    )
 
 
 def _with_profiles(
@@ -204,7 +212,7 @@ def _with_profiles(
 ) -> Settings:
     """Return `settings` with those of the user's profiles that the session could use."""
     in_stages = (stage.model for stage in runbook.all_stages)
-    named = {settings.model, *settings.models.values(), *settings.fallback, *in_stages}
+    named = {settings.model, *settings.role_models, *settings.fallback, *in_stages}
     keys = sorted({profile.api_key_env for profile in profiles.values() if profile.api_key_env})
     used = {name: profile for name, profile in profiles.items() if name in named}
     return settings.model_copy(update={"profiles": used, "key_variables": tuple(keys)})
@@ -216,7 +224,7 @@ def _supplied(
     """Return the commands and hosted agents that the repository names, which need trust."""
     commands, models = (
         [own.get("setup"), test, *own.get("checks", ())],
-        list(own.get("models", {}).values()),
+        Settings.model_validate({"models": own.get("models", {})}).role_models,
     )
     if runbook:
         commands += runbook.commands
@@ -231,7 +239,7 @@ def _agent_settings(
 ) -> tuple[str, ...]:
     """Return a line for each of the repository's files that the session's hosted agents load."""
     in_stages = (stage.model for stage in runbook.all_stages)
-    named = filter(None, {settings.model, *settings.models.values(), *in_stages})
+    named = filter(None, {settings.model, *settings.role_models, *in_stages})
     if not (hosted := [settings.resolve(name) for name in named if settings.is_hosted(name)]):
         return ()
     programs, git = external_programs(), repository.git

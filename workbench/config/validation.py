@@ -22,6 +22,7 @@ from pydantic import (
 
 from workbench.config.options import FLAGS, Option, RunFlags
 from workbench.errors import WorkbenchError
+from workbench.events.candidates import MAX_CANDIDATES
 from workbench.events.resources import inside_repository
 from workbench.runbooks.errors import pattern_fault
 from workbench.text import one_line, suggestion
@@ -78,6 +79,10 @@ def _field_type(name: str, option: Option) -> Any:
         )
         item = _ITEMS.get(name, item)
         return Annotated[tuple[item, ...], one_or_many]
+    if name == "best_of":
+        return Annotated[int, Field(ge=1, le=MAX_CANDIDATES, strict=True)]
+    if name == "models":
+        return dict[str, Annotated[Any, AfterValidator(_checked_ladder)]]
     if get_origin(option.type) is Mapping:
         return dict[str, str]
     return {
@@ -91,6 +96,13 @@ def _without_nul(text: str) -> str:
     if "\0" in text:
         raise ValueError("write text with no NUL.")
     return text
+
+
+def _checked_ladder(value: object) -> str | tuple[str, ...]:
+    models = value if isinstance(value, list) else [value]
+    if not (models and all(isinstance(model, str) and model.strip() for model in models)):
+        raise ValueError('write a model in quotes, or a list such as ["cheap", "strong"].')
+    return value if isinstance(value, str) else tuple(models)
 
 
 def _checked_pattern(pattern: str) -> str:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from workbench.control.inventory import Inventory
     from workbench.control.overlap import Overlap
     from workbench.control.preflight import Preflight
+    from workbench.control.stats import Stats
 
 
 class Project:
@@ -91,6 +92,12 @@ class Project:
         from workbench.control.inventory import inventory
 
         return inventory(self.repository.reopened(), trust=trust)
+
+    def stats(self) -> Stats:
+        """Return success, attempts, cost and time by runbook, role and model, over all sessions."""
+        from workbench.control.stats import stats
+
+        return stats(self._store)
 
     def gc(self) -> Collected:
         """Free disk space, keeping everything that a session needs."""

@@ -94,9 +94,20 @@ class Session(Recording):
             partial(self._run, options, flags, on_event, interrupt), interrupt.set
         )
 
-    def step(self, agent: str | None = None, *, yes: bool = False, trust: bool = False) -> Summary:
-        """Run one step of `agent`, or else of the agent that is at a breakpoint."""
-        return self.run_with(self.step_options(agent, yes=yes, trust=trust))
+    def step(
+        self,
+        agent: str | None = None,
+        *,
+        over: bool = False,
+        out: bool = False,
+        yes: bool = False,
+        trust: bool = False,
+    ) -> Summary:
+        """Run one step of `agent`, or else of the agent that is at a breakpoint.
+
+        With `over`, it runs up to its next model call, and with `out` to the end of its stage.
+        """
+        return self.run_with(self.step_options(agent, over=over, out=out, yes=yes, trust=trust))
 
     def pause(self, *, now: bool = False) -> bool:
         """Ask a running session to pause after its current steps. Return whether it was running."""
@@ -215,6 +226,13 @@ class Session(Recording):
 
         with self._journal() as journal, self.repository.staged() as repository:
             return reject(repository, journal, os.fspath(path), line)
+
+    def choose(self, task: str, candidate: int) -> None:
+        """Have a task go on with this candidate, even if another has won or has landed."""
+        from workbench.control.choice import choose
+
+        with self._journal() as journal, self.repository.staged() as repository:
+            choose(repository, journal, task, candidate)
 
     def rename(self, name: str) -> None:
         """Give the session a name, which lists show in place of its goal. "" removes it."""
@@ -375,11 +393,13 @@ class Session(Recording):
             )
             return self._project.summary(journal)
 
-    def step_options(self, agent: str | None, *, yes: bool, trust: bool) -> RunOptions:
-        from workbench.control.steer import agent_to_step
+    def step_options(
+        self, agent: str | None, *, over: bool, out: bool, yes: bool, trust: bool
+    ) -> RunOptions:
+        from workbench.control.steer import step_options
 
-        return RunOptions(
-            yes=yes, trust=trust, step=True, step_agent=agent_to_step(self.state(), agent)
+        return step_options(
+            self.state(), agent, RunOptions(yes=yes, trust=trust), over=over, out=out
         )
 
     def stop_waiting(self) -> None:

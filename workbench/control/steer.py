@@ -15,9 +15,9 @@ from workbench.control.attaching import Files, attach, goal_added
 from workbench.control.start import checked_goal
 from workbench.control.store import ProjectStore
 from workbench.errors import WorkbenchError
-from workbench.events import Reason, Scope
+from workbench.events import Reason, RunOptions, Scope
 from workbench.events.messages import Attached
-from workbench.events.roles import task_of
+from workbench.events.roles import candidate_of, task_of
 from workbench.sessions.log.journal import Journal
 from workbench.sessions.log.lock import holding
 from workbench.sessions.state.runs import TaskRun
@@ -76,7 +76,12 @@ def say(
             raise WorkbenchError(f"There is no agent '{name}' to speak to.", choices(valid))
         refuse_if_being_reverted(state, task_of(name))
         told = events.AgentTold(
-            task=task_of(name), agent=name, text=text, by="user", attached=attached
+            task=task_of(name),
+            candidate=candidate_of(name),
+            agent=name,
+            text=text,
+            by="user",
+            attached=attached,
         )
         journal.append(told, *left_out, *([events.InterruptRequested(agent=name)] if now else []))
 
@@ -102,6 +107,16 @@ def agent_to_step(state: State, name: str | None) -> str | None:
     if name and name not in (valid := [*state.addressees(), *state.agents]):
         raise WorkbenchError(f"There is no agent '{name}'.", choices(dict.fromkeys(valid)))
     return name or state.agent_at_breakpoint
+
+
+def step_options(
+    state: State, name: str | None, options: RunOptions, *, over: bool, out: bool
+) -> RunOptions:
+    if over and out:
+        raise WorkbenchError("A step goes either over or out.", "Give one of them.")
+    until = "model" if over else "stage" if out else None
+    step = {"step": True, "step_agent": agent_to_step(state, name), "step_until": until}
+    return options.model_copy(update=step)
 
 
 def edit_call(project: ProjectStore, journal: Journal, name: str | None, arguments: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 from workbench.engine.acp.handler import host_turn
 from workbench.engine.handlers import (
+    candidates,
     checks,
     compaction,
     customizations,
@@ -44,6 +45,8 @@ _HANDLERS: dict[type[Effect], Callable[[Context, Any], Awaitable[Outcome]]] = {
     effects.RunCommand: writes.run_stage_command,
     effects.ApplyUserEdit: writes.apply_user_edit,
     effects.RunCheck: checks.run_check,
+    effects.MeasureCandidate: candidates.measure_candidate,
+    effects.Compare: candidates.compare,
     effects.CheckNewTests: checks.check_new_tests,
     effects.CheckFile: checks.check_file,
     effects.Rebase: rebase.rebase,

@@ -19,6 +19,7 @@ from workbench.sessions.live import LiveFile, LiveStatus, Observer
 from workbench.sessions.log.journal import POLL_SECONDS, Journal
 from workbench.sessions.log.lock import is_held, shell_lock
 from workbench.sessions.log.store import WriteFailed
+from workbench.sessions.scheduler.candidates import patience
 from workbench.sessions.scheduler.decide import decide
 from workbench.sessions.scheduler.effects import (
     CallModel,
@@ -28,7 +29,7 @@ from workbench.sessions.scheduler.effects import (
     agent_of,
     command_of,
 )
-from workbench.sessions.state.runs import TaskRun
+from workbench.sessions.state.runs import Candidate, TaskRun
 from workbench.sessions.state.session import State, Status
 from workbench.sessions.state.wording import OUT_OF_TIME
 from workbench.workspace.refs import move_branch
@@ -48,6 +49,7 @@ class Engine:
         self._observer, self._interrupt = observer, interrupt
         self._busy: dict[Scope, Effect] = {}
         self._running: dict[asyncio.Task[None], Effect] = {}
+        self._started: dict[Scope, float] = {}
         self._published: str | None = None
         self._live, self._next_frame = LiveStatus(), 0.0
         self._live_file = LiveFile(journal.store.folder, journal.session)
@@ -101,9 +103,10 @@ class Engine:
         self._journal.refresh()
         self._context.worktrees.release_finished(self._busy)
         self._close_dead_shells()
+        self._stop_stalled_candidates()
         while not self._is_draining and (action := decide(self._state, self._busy)):
             if isinstance(action, Effect):
-                self._busy[action.slot] = action
+                self._busy[action.slot], self._started[action.slot] = action, time.monotonic()
                 self._context.streams.begin(action.slot, self._state.seq)
                 work = self._carry_out(action, self._state.token(action.scope))
                 self._running[asyncio.create_task(work)] = action
@@ -161,7 +164,8 @@ class Engine:
         for task, effect in self._running.items():
             is_dropped = isinstance(event, events.TaskDropped) and effect.scope == event.scope
             is_aimed_at = is_interrupt and event.agent in (None, agent_of(effect))
-            is_obsolete = is_dropped or _is_obsolete_check(state, effect)
+            is_out = isinstance(run := state.run(effect.scope), Candidate) and run.is_stopped
+            is_obsolete = is_dropped or is_out or _is_obsolete_check(state, effect)
             if is_obsolete or (is_aimed_at and _can_be_interrupted(state, effect)):
                 task.cancel()
 
@@ -182,6 +186,14 @@ class Engine:
                 with journal.locked() as state:
                     if state.run(task.scope).is_in_shell:
                         journal.append(events.ShellClosed(task=task.id))
+
+    def _stop_stalled_candidates(self) -> None:
+        for scope in list(self._busy):
+            limit = patience(self._state, scope)
+            is_late = limit and time.monotonic() - self._started[scope] > limit
+            if is_late and self._state.token(scope):
+                cause = f"One of its steps took over {limit:.0f} s, after another candidate passed."
+                self._context.gate.record(scope, events.VerdictReached.of(False, cause))
 
     async def _publish(self) -> None:
         """Move the session's branch to the head that the log has."""

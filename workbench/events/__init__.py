@@ -11,6 +11,7 @@ from workbench.events.agents import (
     ContextSummarised,
     ImagesRefused,
     ModelAbandoned,
+    ModelClimbed,
     ModelReplied,
     ToolFinished,
     TurnEnded,
@@ -18,12 +19,19 @@ from workbench.events.agents import (
 )
 from workbench.events.base import (
     SESSION_SCOPE,
+    CandidateScope,
     Event,
     GoalScope,
     Scope,
     SessionScope,
     TaskScope,
     Verdict,
+)
+from workbench.events.candidates import (
+    CandidateChosen,
+    CandidateMeasured,
+    CandidateReplaced,
+    CandidatesStarted,
 )
 from workbench.events.claims import (
     IntentAdmitted,
@@ -89,6 +97,11 @@ __all__ = [
     "AgentBriefed",
     "AgentTold",
     "CallEdited",
+    "CandidateChosen",
+    "CandidateMeasured",
+    "CandidateReplaced",
+    "CandidateScope",
+    "CandidatesStarted",
     "CheckFinished",
     "CommandFinished",
     "CommandStarted",
@@ -111,6 +124,7 @@ __all__ = [
     "LandingPrepared",
     "LandingRefused",
     "ModelAbandoned",
+    "ModelClimbed",
     "ModelReplied",
     "NewTestsChecked",
     "Noted",

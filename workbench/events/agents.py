@@ -104,6 +104,17 @@ class ModelAbandoned(Event):
     reason: str
 
 
+class ModelClimbed(Event):
+    """An agent's work was sent back, so it goes on with the next model of its role's ladder."""
+
+    type = "model.climbed"
+    rung: int
+    """The place of `successor` in the ladder, from 0."""
+    model: str
+    successor: str
+    reason: str
+
+
 class ImagesRefused(Event):
     """A model cannot see images, so its requests say that each one is left out."""
 

@@ -16,6 +16,7 @@ class Event(Value):
     type: ClassVar[str]
 
     task: str | None = None
+    candidate: int | None = None
     goal: int | None = None
     agent: str | None = None
 
@@ -25,7 +26,7 @@ class Event(Value):
 
     @property
     def scope(self) -> Scope:
-        return scope_of(self.task, self.goal)
+        return scope_of(self.task, self.goal, self.candidate)
 
 
 _Event = TypeVar("_Event", bound=Event)
@@ -34,7 +35,7 @@ _Event = TypeVar("_Event", bound=Event)
 class _Scope:
     def stamp(self, event: _Event) -> _Event:
         """Return a copy of `event` that belongs to this scope."""
-        return event.model_copy(update={"task": None, "goal": None} | vars(self))
+        return event.model_copy(update=dict.fromkeys(["task", "candidate", "goal"]) | vars(self))
 
 
 @dataclass(frozen=True)
@@ -61,16 +62,26 @@ class TaskScope(_Scope):
         return f"task-{self.task}"
 
 
+@dataclass(frozen=True)
+class CandidateScope(TaskScope):
+    """One of several attempts at a task. It has files of its own, under the task's claims."""
+
+    candidate: int
+
+    def __str__(self) -> str:
+        return f"task-{self.task}#{self.candidate}"
+
+
 Scope = SessionScope | GoalScope | TaskScope
 """Where work happens. A scope runs one effect at a time, and has its own worktree."""
 
 SESSION_SCOPE = SessionScope()
 
 
-def scope_of(task: str | None, goal: int | None = None) -> Scope:
-    """Return the scope that the `task` and `goal` fields of a stored value stand for."""
+def scope_of(task: str | None, goal: int | None = None, candidate: int | None = None) -> Scope:
+    """Return the scope that these fields of a stored value stand for."""
     if task is not None:
-        return TaskScope(task)
+        return TaskScope(task) if candidate is None else CandidateScope(task, candidate)
     return SESSION_SCOPE if goal is None else GoalScope(goal)
 
 

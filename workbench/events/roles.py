@@ -11,8 +11,9 @@ Writes = Literal["nothing", "tests", "non-tests", "anything"] | tuple[str, ...]
 """Which files a role may change: a word, or patterns in gitignore syntax."""
 
 
-def agent_name(role: str, task: str | None) -> str:
-    return f"{role}:{task}" if task else role
+def agent_name(role: str, task: str | None, candidate: int | None = None) -> str:
+    name = f"{role}:{task}" if task else role
+    return f"{name}#{candidate}" if candidate else name
 
 
 def role_of(agent: str) -> str:
@@ -20,7 +21,12 @@ def role_of(agent: str) -> str:
 
 
 def task_of(agent: str) -> str | None:
-    return agent.partition(":")[2] or None
+    return agent.partition(":")[2].partition("#")[0] or None
+
+
+def candidate_of(agent: str) -> int | None:
+    number = agent.partition("#")[2]
+    return int(number) if number.isdecimal() else None
 
 
 def is_hosted(model: str | None) -> bool:

@@ -67,6 +67,8 @@ class RunOptions(Value):
     sandboxed: bool = True
     step: bool = False
     step_agent: str | None = None
+    step_until: Literal["model", "stage"] | None = None
+    """Whether a step goes on to the agent's next model call, or to the end of its stage."""
     regions: int = 0
     """The version of the rules by which this engine turns a change into claims."""
     evidence: int = 1

@@ -25,7 +25,9 @@ Executing = Literal["local", "ray"]
 
 class Settings(Value):
     model: str | None = None
-    models: dict[str, str] = {}
+    models: dict[str, str | tuple[str, ...]] = {}
+    """The model or the ladder of a role. `ROLE#2` is for that role's second candidate."""
+    best_of: int | None = None
     api_base: str | None = None
     effort: Effort | None = None
     fallback: tuple[str, ...] = ()
@@ -78,8 +80,19 @@ class Settings(Value):
         values = {"ports": self.ports, "test_network": self.test_network, "pass_env": self.pass_env}
         return {name: f"{name} = {json.dumps(value)}" for name, value in values.items() if value}
 
-    def model_for(self, role: str) -> str | None:
-        return self.models.get(role, self.model)
+    @property
+    def role_models(self) -> list[str]:
+        return [model for role in self.models for model in self.ladder(role)]
+
+    def ladder(self, role: str, candidate: int | None = None) -> tuple[str, ...]:
+        """Return the models that an agent of a role climbs through, the cheapest first."""
+        usual = self.models.get(role, self.model or ())
+        models = self.models.get(f"{role}#{candidate}", usual)
+        return (models,) if isinstance(models, str) else models
+
+    def model_for(self, role: str, candidate: int | None = None, rung: int = 0) -> str | None:
+        ladder = self.ladder(role, candidate)
+        return ladder[min(rung, len(ladder) - 1)] if ladder else None
 
     def resolve(self, name: str) -> str:
         """Return the model that `name` stands for, which is `name` unless that is a profile."""

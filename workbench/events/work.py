@@ -197,6 +197,8 @@ class Purpose(StrEnum):
     """The head's version of the tests, run on a task's new code."""
     REFERENCE = "reference"
     """A task's check, run without the task's change to see whether that change is to blame."""
+    COMPARISON = "comparison"
+    """A candidate's code, run with the tests of another candidate or of its base."""
 
 
 class CheckFinished(Event):
@@ -224,7 +226,11 @@ class CheckFinished(Event):
     """Why it does not vouch for the tree, whatever its exit status."""
     sandbox_cause: str | None = None
     """How the sandbox seems to have made the tests fail."""
+    tests_of: int | None = None
+    """In a comparison, the candidate whose tests were run, or 0 for those of the base."""
     output: str
+    values: str | None = None
+    """After a failure, the source of the changed code, with the values from a traced rerun."""
     seconds: float
     peak_mb: int | None = None
 

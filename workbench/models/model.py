@@ -111,7 +111,7 @@ class Model:
 
 def _shared_endpoint(name: str, profile: Profile, settings: Settings) -> str | None:
     """Return the session's endpoint, unless it would be sent a key that is meant for another."""
-    is_for_a_role = name in (settings.model, *settings.models.values())
+    is_for_a_role = name in (settings.model, *settings.role_models)
     if name not in settings.profiles and (is_for_a_role or name not in settings.fallback):
         return settings.api_base
     provider = settings.resolve(settings.model or name).partition("/")[0]

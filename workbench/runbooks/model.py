@@ -19,6 +19,7 @@ from pydantic import (
     model_validator,
 )
 
+from workbench.events.candidates import MAX_CANDIDATES
 from workbench.events.intents import Undeclared
 from workbench.events.resources import Resource
 from workbench.events.value import Value
@@ -199,6 +200,8 @@ class Stage(_Mapping):
     """The conversation that the agent starts from: a new one, or the planner's."""
     skills: tuple[Text, ...] = ()
     """The skills whose whole text the agent is given on entering this stage."""
+    best_of: int | None = Field(default=None, ge=1, le=MAX_CANDIDATES)
+    """How many candidates attempt this task stage at once. The best one goes on."""
     optional: bool = False
     """Whether a plan may skip this stage for a task. Landing is tested all the same."""
     run: Text | None = None

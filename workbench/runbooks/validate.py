@@ -37,7 +37,7 @@ from workbench.text import suggestion
 _Findings = Iterator[tuple[KeyPath, str]]
 _WORD = re.compile(r"\w[\w.-]*")
 _LEVELS = ("stages", "task_stages")
-_FOR_AGENTS = ("prompt", "model", "tools", "writes")
+_FOR_AGENTS = ("prompt", "model", "tools", "writes", "skills", "best_of")
 _FILE_TOOLS = frozenset(tool_names(WRITING_TOOLS)) - {"run"}
 
 
@@ -103,8 +103,14 @@ def _stage(book: PartialRunbook, here: KeyPath, stage: Stage) -> _Findings:
     if stage.agent:
         yield from _agent(book, here, stage, stage.agent)
     elif book.is_sure_of(here, "agent"):
-        for key in (key for key in _FOR_AGENTS if getattr(stage, key) is not None):
+        for key in (
+            key
+            for key in _FOR_AGENTS
+            if getattr(stage, key) not in (None, Stage.model_fields[key].default)
+        ):
             yield (*here, key), f"'{key}' is for a stage with an 'agent'. Add one, or remove it."
+    if stage.best_of and here[0] == "stages":
+        yield (*here, "best_of"), "'best_of' is for a stage in 'task_stages'. Remove it here."
     yield from _task_options(book, here, stage)
     yield from _tasks((*here, "tasks"), stage)
     yield from _paths_in_checks(here, stage)

@@ -16,6 +16,7 @@ class Activity(Value):
     """A step in flight, or a command in the background."""
 
     task: str | None = None
+    candidate: int | None = None
     goal: int | None = None
     agent: str | None = None
     doing: str
@@ -28,7 +29,7 @@ class Activity(Value):
 
     @property
     def scope(self) -> Scope:
-        return scope_of(self.task, self.goal)
+        return scope_of(self.task, self.goal, self.candidate)
 
 
 class LiveStatus(Value):

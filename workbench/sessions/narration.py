@@ -22,6 +22,7 @@ _CHECKS = {
     Purpose.LANDING: "landing check",
     Purpose.OLD_TESTS: "check with the head's tests",
     Purpose.REFERENCE: "check without the change",
+    Purpose.COMPARISON: "check with the base's tests",
 }
 
 
@@ -43,7 +44,8 @@ class Line:
 
 def narrate(event: Event) -> Line:
     text, tone = _of_claims(event) or _of_work(event) or _of_agents(event) or _of_session(event)
-    return Line(one_line(event.agent or event.task or "", 70), one_line(text, 600), tone)
+    task = f"{event.task}#{event.candidate}" if event.candidate else event.task
+    return Line(one_line(event.agent or task or "", 70), one_line(text, 600), tone)
 
 
 def describe_call(call: ToolCall) -> str:
@@ -105,6 +107,15 @@ def _of_work(event: Event) -> tuple[str, Tone] | None:
         case events.TaskMoved(displaced=displaced):
             lost = f"; {listed(displaced)} did not merge" if displaced else ""
             return f"moved to the head{lost}", Tone.WARNING if displaced else Tone.DETAIL
+        case events.CandidatesStarted(count=count):
+            return f"starts {count} candidates", Tone.PLAIN
+        case events.CandidateMeasured(lines=lines):
+            return f"changes {counted(lines, 'line')} outside tests", Tone.DETAIL
+        case events.CandidateChosen(by="user") | events.CandidateReplaced():
+            return f"the user chose candidate #{event.winner}", Tone.PLAIN
+        case events.CandidateChosen(winner=winner, scores=scores):
+            ranked = (f"#{s.candidate} {s}" for s in sorted(scores, key=lambda s: s.rank))
+            return f"goes on with #{winner}. {'; '.join(ranked)}", Tone.PLAIN
         case events.TaskReady():
             return "ready to land", Tone.DETAIL
         case events.LandingPrepared(head=head, onto=onto, combined=combined):
@@ -144,6 +155,8 @@ def _of_work(event: Event) -> tuple[str, Tone] | None:
 
 def _of_check(check: events.CheckFinished) -> tuple[str, Tone]:
     where = _CHECKS.get(check.purpose, "check")
+    if check.tests_of:
+        where = f"check with the tests of #{check.tests_of}"
     outcome, tone = "FAILED", Tone.WARNING
     if check.passed and check.retried:
         outcome = "passed on retry"
@@ -175,6 +188,8 @@ def _of_agents(event: Event) -> tuple[str, Tone] | None:
             return f"its request was too long; it now keeps to {tokens:,} tokens", Tone.WARNING
         case events.WindowLearned(model=model, tokens=tokens):
             return f"{model} takes {tokens:,} tokens", Tone.DETAIL
+        case events.ModelClimbed(model=model, successor=successor, reason=reason):
+            return f"climbs from {model} to {successor}. {reason}", Tone.PLAIN
         case events.ModelAbandoned():
             return describe_fallback(event), Tone.WARNING
         case events.TurnEnded(reason=reason, seconds=seconds):

@@ -9,17 +9,19 @@ from pydantic import JsonValue
 from workbench.agents.conversation import Agent, UsageTotals
 from workbench.errors import WorkbenchError
 from workbench.events import Reason
+from workbench.events.candidates import Score
 from workbench.events.evidence import FlagKind
 from workbench.events.intents import Intent
 from workbench.events.plans import Task
 from workbench.events.value import Value
 from workbench.models.chat_format import to_chat_format
 from workbench.sessions.first_calls import leftover_calls, pending_call
+from workbench.sessions.scheduler.candidates import scores
 from workbench.sessions.state.questions import open_questions
 from workbench.sessions.state.runs import TaskRun, TaskStatus
 from workbench.sessions.state.session import State, Status
 from workbench.sessions.state.wording import describe_evidence, describe_flag
-from workbench.text import choices, counted, dollars, duration, listed
+from workbench.text import choices, counted, dollars, duration, listed, one_line
 
 
 class UsageSummary(Value):
@@ -27,6 +29,20 @@ class UsageSummary(Value):
     output_tokens: int
     cost_usd: float | None
     calls: int
+
+
+class CandidateSummary(Value):
+    number: int
+    agent: str
+    model: str | None
+    result: str
+    """How it stands, in a few words."""
+    score: Score | None
+    """None while it is still at work or being tested."""
+    is_winner: bool
+    base: str
+    tree: str
+    usage: UsageSummary
 
 
 class TaskSummary(Value):
@@ -38,6 +54,7 @@ class TaskSummary(Value):
     activity: str
     failure: str | None = None
     commits: list[str] = []
+    candidates: list[CandidateSummary] = []
     usage: UsageSummary
 
 
@@ -236,6 +253,9 @@ def activity(state: State, task: TaskRun) -> str:
     if task.id in state.landing_queue:
         ahead = state.landing_queue.index(task.id)
         return f"landing, {ahead} ahead" if ahead and not task.landing else "landing"
+    if competing := task.competing:
+        ended = sum(bool(each.verdict) for each in competing)
+        return f"{task.position.stage}, {ended} of {len(competing)} candidates done"
     return task.position.stage or "starting"
 
 
@@ -249,8 +269,33 @@ def _task(state: State, task: TaskRun) -> TaskSummary:
         activity=activity(state, task),
         failure=task.failure,
         commits=task.commits,
+        candidates=summarise_candidates(state, task),
         usage=summarise_usage(task.usage),
     )
+
+
+def summarise_candidates(state: State, task: TaskRun) -> list[CandidateSummary]:
+    summaries = []
+    for candidate, score in zip(task.candidates, scores(state, task.candidates), strict=True):
+        is_known, verdict = candidate.suite or candidate.is_stopped, candidate.verdict
+        result = str(score) if is_known else "is being tested" if verdict else "is at work"
+        if verdict and not verdict.passed and verdict.note:
+            result += f": {one_line(verdict.note)}"
+        agent = state.agents.get(candidate.name)
+        summaries.append(
+            CandidateSummary(
+                number=candidate.number,
+                agent=candidate.name,
+                model=state.model_name(agent) if agent else None,
+                result=result,
+                score=score if is_known else None,
+                is_winner=candidate.is_winner,
+                base=candidate.work[0],
+                tree=candidate.work[1],
+                usage=summarise_usage(candidate.usage),
+            )
+        )
+    return summaries
 
 
 def _proposed(task: Task) -> TaskSummary:

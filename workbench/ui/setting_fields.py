@@ -14,7 +14,7 @@ from workbench.ui.render import line
 
 _GROUPS = {
     "Model": "model api_base effort models fallback context_window",
-    "Limits": "budget max_calls jobs command_jobs memory_limit",
+    "Limits": "budget max_calls jobs best_of command_jobs memory_limit",
     "Work": "runbook inputs approve_small_plans include_uncommitted undeclared shared protected",
     "Tests": "test require_tests checks changed_tests test_files test_timeout landing_batch",
     "Commands": "sandbox setup serve test_network ports pass_env caches executor command_cpus",
@@ -44,7 +44,9 @@ def shown(name: str, value: object) -> Text:
 def as_text(value: object) -> str:
     match value:
         case Mapping():
-            return "\n".join(f"{name}={given}" for name, given in value.items())
+            return "\n".join(
+                f"{name}={as_text(given)}".replace("\n", ", ") for name, given in value.items()
+            )
         case tuple() | list():
             return "\n".join(map(str, value))
         case float() if value.is_integer():
@@ -67,8 +69,13 @@ def from_text(name: str, text: str) -> object:
     if get_origin(kind) is Mapping:
         if wrong := [part for part in lines if "=" not in part]:
             raise WorkbenchError(f"'{wrong[0]}' has no value.", "Write it as NAME=VALUE.")
-        return {key.strip(): value.strip() for key, value in (p.split("=", 1) for p in lines)}
+        pairs = {key.strip(): value.strip() for key, value in (p.split("=", 1) for p in lines)}
+        return {role: _ladder(text) for role, text in pairs.items()} if name == "models" else pairs
     return _converted(kind, text.strip()) if lines or name == "test" else None
+
+
+def _ladder(text: str) -> str | list[str]:
+    return [model.strip() for model in text.split(",")] if "," in text else text
 
 
 def _converted(kind: type, text: str) -> object:

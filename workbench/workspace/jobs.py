@@ -18,6 +18,7 @@ from workbench.workspace.process import Exit, Launch
 from workbench.workspace.reports.collector import Collector
 from workbench.workspace.sandbox import Command, Sandbox, project_environment
 from workbench.workspace.setup import forget_setup, made_by_setup, remember_setup, setup_key
+from workbench.workspace.tracing import TRACE_VARIABLE
 from workbench.workspace.worktree import CannotSnapshot, Snapshot, Worktree
 
 
@@ -56,6 +57,8 @@ class JobResult:
     report: Report | None = None
     rewrote: Mapping[str, str] = field(default_factory=dict)
     """A diff of each tracked file that a check of a commit changed."""
+    traces: Sequence[bytes] = ()
+    """What the tracer recorded, for a check that has the variables from `tracing.py`."""
     snapshot: Snapshot | None = None
     unstorable: str | None = None
     """The reason why the command's changes could not be snapshotted."""
@@ -201,7 +204,9 @@ class JobRunner:
         ended = await self._execute(job, command, collector)
         rewrote = await to_thread(worktree.rewritten) if job.as_commit else {}
         await to_thread(Layers(worktree).keep_if_head, job.head_tree)
-        return JobResult(ended, report=await to_thread(collector.report), rewrote=rewrote)
+        traces = await to_thread(collector.traces) if TRACE_VARIABLE in command.values else ()
+        report = await to_thread(collector.report)
+        return JobResult(ended, report=report, rewrote=rewrote, traces=traces)
 
     async def _start(self, job: Job, number: int) -> Exit:
         """Start a command in the background. Those with no network share one sandbox."""

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from workbench.workspace.background import Background
     from workbench.workspace.sandbox import Command
     from workbench.workspace.secrets import Secrets
+    from workbench.workspace.tracing import Targets
     from workbench.workspace.worktree import Worktree
 
 
@@ -128,6 +129,9 @@ class ToolContext(Protocol):
 
     async def run_command(self, command: Command, *, background: bool = False) -> ToolResult:
         """Run a command in the sandbox. The result holds its output and its change."""
+
+    async def trace(self, command: Command, targets: Targets) -> ToolResult:
+        """Run a command, and return the values in `targets`. Its changes are thrown away."""
 
     def ask(self, question: str, options: Sequence[str]) -> QuestionAnswered:
         """Return the user's answer. Until there is one, the call is suspended and later rerun."""

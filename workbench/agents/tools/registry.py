@@ -25,6 +25,7 @@ from workbench.agents.tools.run import ReadProcess, RunShell
 from workbench.agents.tools.search import Search
 from workbench.agents.tools.submit_plan import SubmitPlan
 from workbench.agents.tools.symbols import FindSymbol, OutlineFile
+from workbench.agents.tools.trace import Trace
 from workbench.events.messages import ToolCall
 from workbench.events.roles import is_mcp
 from workbench.text import listed, one_line
@@ -45,6 +46,7 @@ WRITING_TOOLS: tuple[type[Tool], ...] = (
     WriteFile,
     RunShell,
     ReadProcess,
+    Trace,
     AmendIntent,
 )
 """The roles that may change files get these too."""

@@ -178,7 +178,8 @@ def _other_tasks(
     others = [
         task
         for task in tasks.values()
-        if task is not own and (task.status.has_ended or not known or task.parent != known)
+        if not (own and task.id == own.id)
+        and (task.status.has_ended or not known or task.parent != known)
     ]
     files = (
         {r.path for r in (*own.task.changes, *own.task.may_write, *own.task.reads)}

@@ -10,6 +10,7 @@ from workbench import events
 from workbench.agents.tools.base import ToolError
 from workbench.agents.tools.paths import readable
 from workbench.changes.existing_tests import with_new_tests
+from workbench.engine.handlers.tracing import with_values
 from workbench.engine.runtime.commands import MAX_OUTPUT, execute, job_for
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
@@ -24,6 +25,8 @@ from workbench.sessions.scheduler.judging import (
     judge,
     rewritten_by_task,
 )
+from workbench.sessions.state.runs import Candidate, TaskRun
+from workbench.sessions.state.session import State
 from workbench.sessions.state.wording import describe_set_up_problem
 from workbench.text import clip, counted, printable
 from workbench.workspace.file_text import FileText
@@ -39,9 +42,12 @@ class _NoBaseline(Exception):
 async def run_check(context: Context, effect: RunCheck) -> Outcome:
     if effect.purpose is not Purpose.BASELINE:
         try:
-            return [await check(context, effect)]
+            finished = await check(context, effect)
         except _NoBaseline:
             return []
+        if task := _to_trace(context.state, finished):
+            finished = await with_values(context, task, finished)
+        return [finished]
     async with context.baseline_run:
         finished = await check(context, effect)
     notice = _baseline_notice(finished)
@@ -50,21 +56,33 @@ async def run_check(context: Context, effect: RunCheck) -> Outcome:
     return [finished]
 
 
+def _to_trace(state: State, done: CheckFinished) -> TaskRun | None:
+    """Return the task that a failed test run is about to be sent back to, if there is one."""
+    task = state.run(done.scope)
+    if done.accepted or done.must_fail or done.objection or done.status in COULD_NOT_START:
+        return None
+    if not isinstance(task, TaskRun) or isinstance(task, Candidate):
+        return None
+    is_first = done.purpose is Purpose.LANDING and state.batch[:1] == [task]
+    is_test = is_test_command(state, done.scope, done.command)
+    return task if is_test and (is_first or done.purpose is Purpose.STAGE) else None
+
+
 async def check(context: Context, effect: RunCheck) -> CheckFinished:
     """Run and judge a check. A failed test run is repeated once, since it may be flaky."""
-    first = await _judged_run(context, effect)
+    first = await judged_run(context, effect)
     has_run = first.status is not None and first.status not in COULD_NOT_START
     is_test = is_test_command(context.state, effect.scope, effect.command)
     if first.accepted or first.objection or effect.must_fail or not (is_test and has_run):
         return first
-    again = await _judged_run(context, effect)
+    again = await judged_run(context, effect)
     seconds = round(first.seconds + again.seconds, 3)
     # After a pass on retry, it is the first output that shows which test is flaky.
     output = first.output if again.passed else again.output
     return again.model_copy(update={"retried": True, "seconds": seconds, "output": output})
 
 
-async def _judged_run(context: Context, effect: RunCheck) -> CheckFinished:
+async def judged_run(context: Context, effect: RunCheck) -> CheckFinished:
     state = context.state
     done, patches = await _run(context, effect)
     if effect.is_early:
@@ -92,7 +110,7 @@ async def _run(context: Context, effect: RunCheck) -> tuple[CheckFinished, Mappi
     command = Command(
         effect.command,
         context.state.settings.test_timeout,
-        network=context.is_trusted and context.state.settings.test_network,
+        network=context.has_test_network,
     )
     job = job_for(context, effect.scope, effect.commit, effect.tree, command)
     as_commit = effect.clean and context.state.options.evidence > 1  # an old log can be rerun

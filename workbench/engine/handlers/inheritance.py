@@ -16,7 +16,8 @@ from workbench.engine.runtime.context import Context
 from workbench.events.agents import Parent
 from workbench.events.messages import ToolCall
 from workbench.events.plans import Task
-from workbench.events.roles import agent_name
+from workbench.events.roles import agent_name, is_hosted
+from workbench.models.model import Model
 from workbench.runbooks.machine import first_stage
 from workbench.runbooks.model import Stage
 from workbench.sessions.scheduler.effects import CallTool
@@ -41,7 +42,8 @@ def opening_stage(state: State, skip: Sequence[str] = ()) -> Stage | None:
     """Return a task's first stage, if its agent could run the calls that come with a plan."""
     stages = state.runbook.task_stages
     stage = stages.get(first_stage(stages, skip))
-    return stage if stage in inheriting_stages(state) else None
+    is_opening = stage and stage in inheriting_stages(state) and state.best_of(stage) == 1
+    return stage if is_opening else None
 
 
 def parent_for(state: State, run: Run, stage: Stage, agent: Agent) -> Parent | None:
@@ -50,7 +52,7 @@ def parent_for(state: State, run: Run, stage: Stage, agent: Agent) -> Parent | N
         return None
     if agent.briefed_at > run.added_at or _keeps_its_place(state, agent):
         return None
-    if not _fits(state, state.agents.parent(run.parent), stage):
+    if not _fits(state.agents.parent(run.parent), state.model_in(stage.model, agent)):
         return None
     is_opening = stage is opening_stage(state, run.task.skip)
     return run.parent.model_copy(update={"runs_calls": run.parent.runs_calls and is_opening})
@@ -62,7 +64,9 @@ async def preview_first_calls(
     """Describe the calls that follow a plan, or return None if its task will not run them."""
     state, planner = context.state, context.state.agents[effect.agent]
     stage = opening_stage(state, plan[0].skip)
-    if not (len(plan) == 1 and planner.offered and stage and _fits(state, planner, stage)):
+    if not (len(plan) == 1 and planner.offered and stage):
+        return None
+    if not _fits(planner, state.model_named(_model_name(state, stage))):
         return None
     calls = planner.pending[1:]
     # A lone `finish` is the planner ending its own turn. As the coder's it would end the task.
@@ -113,10 +117,10 @@ def _keeps_its_place(state: State, agent: Agent) -> bool:
     return bool(agent.briefed_at) and state.model_of(agent).is_scripted
 
 
-def _fits(state: State, parent: Agent, stage: Stage) -> bool:
-    """Return whether a conversation leaves the stage's agent at least half of its window."""
-    window = state.model_named(_model_name(state, stage)).context_window
-    return window is None or parent.tokens <= window // 2
+def _fits(parent: Agent, model: Model) -> bool:
+    """Return whether a model can take a conversation, and still have half of its window."""
+    window = model.context_window
+    return not is_hosted(model.name) and (window is None or parent.tokens <= window // 2)
 
 
 def _model_name(state: State, stage: Stage) -> str:

@@ -65,12 +65,12 @@ async def prepare_landing(context: Context, effect: PrepareLanding) -> Outcome:
             state, task, changed_by_both(state, task.sharing.shown or base, shares, ahead)
         ),
         old_tests=old_tests,
-        secrets=await to_thread(_added_secrets, objects, context.secrets, target, merged.tree),
+        secrets=await to_thread(added_secrets, objects, context.secrets, target, merged.tree),
     )
     return Proposal(prepared, change.claims, change)
 
 
-def _added_secrets(objects: Objects, secrets: Secrets, before: str, after: str) -> tuple[str, ...]:
+def added_secrets(objects: Objects, secrets: Secrets, before: str, after: str) -> tuple[str, ...]:
     def names(entry: Entry | None) -> set[str]:
         content = objects.read(entry.id) if entry and entry.mode != SUBMODULE else b""
         return set(secrets.names_in(content.decode(errors="replace")))

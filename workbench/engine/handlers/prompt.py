@@ -17,7 +17,8 @@ from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
 from workbench.events.agents import Parent
 from workbench.events.resources import Resource
-from workbench.events.roles import is_mcp, role_of
+from workbench.events.roles import is_hosted, is_mcp, role_of
+from workbench.models.model import Model
 from workbench.runbooks.model import Review, Stage
 from workbench.sessions.scheduler.effects import StartAgent
 from workbench.sessions.state.runs import GoalRun, Run, TaskRun
@@ -32,14 +33,14 @@ async def start_agent(context: Context, effect: StartAgent) -> Outcome:
     link = None if is_review else parent_for(state, run, stage, agent)
     start = state.agents.parent(link) if link else agent
 
-    tools, problems = await _select(context, run, stage, role_of(name), is_review=is_review)
+    model = state.model_in(None if is_review else stage.model, agent)
+    tools, problems = await _select(context, run, stage, role_of(name), model, is_review=is_review)
     offered = await _offered(context, effect, start, tools)
     system = shared_system_prompt() if offered else system_prompt(role_of(name), role)
     if link:
         briefing = first_task_briefing(state, run, name, link)
     else:
         briefing = briefing_for(state, run, name, since=agent.briefed_at, is_shared=bool(offered))
-    model = state.model_named(stage.model or state.settings.model_for(role_of(name)) or "")
     source = await _source(context, effect, start, link, model.context_window)
     guidance = await guidance_for(context, run, start, model.context_window)
     briefing = replace(briefing, source=source, guidance=guidance)
@@ -66,7 +67,13 @@ async def start_agent(context: Context, effect: StartAgent) -> Outcome:
 
 
 async def _select(
-    context: Context, run: Run, stage: Stage, role_name: str, *, is_review: bool = False
+    context: Context,
+    run: Run,
+    stage: Stage,
+    role_name: str,
+    model: Model,
+    *,
+    is_review: bool = False,
 ) -> tuple[tuple[str, ...], list[str]]:
     """Return the tools that a role may use in a stage, and why any are missing."""
     state = context.state
@@ -79,7 +86,7 @@ async def _select(
     elif LoadSkill.tool_name not in patterns:
         patterns.append(LoadSkill.tool_name)
     patterns.append("finish")
-    if not state.settings.is_hosted(stage.model or state.settings.model_for(role_name)):
+    if not is_hosted(model.name):
         patterns += filter(is_mcp, chosen)
         patterns += ["*__*"] if role_name == "coder" and stage.tools is None else []
     selections = [await toolset.select(patterns) for toolset in context.toolsets]
@@ -99,7 +106,11 @@ async def _offered(
     if not start.briefed_at and isinstance(run, GoalRun) and "submit_plan" in tools:
         model = state.stage(run).model or state.settings.model_for(role_of(effect.agent))
         for stage in [] if state.settings.is_hosted(model) else inheriting_stages(state):
-            shown = (*(shown or ()), *(await _select(context, run, stage, stage.agent or ""))[0])
+            coder = Agent(stage.agent or "")
+            theirs, _ = await _select(
+                context, run, stage, coder.name, state.model_in(stage.model, coder)
+            )
+            shown = (*(shown or ()), *theirs)
     return tuple(dict.fromkeys([*shown, *tools])) if shown else None
 
 

@@ -14,7 +14,7 @@ from workbench.events.intents import in_words
 from workbench.events.resources import Resource
 from workbench.events.roles import is_hosted
 from workbench.sessions.scheduler.effects import Rebase
-from workbench.sessions.state.runs import TaskRun
+from workbench.sessions.state.runs import Candidate, TaskRun
 from workbench.sessions.state.session import State
 from workbench.text import listed
 from workbench.workspace.objects import Objects
@@ -40,7 +40,8 @@ async def rebase(context: Context, effect: Rebase) -> Outcome:
         await to_thread(describe_marked, context, task, merged.tree, marked) if marked else "",
         await to_thread(_describe_displaced, objects, secrets, base, tree, displaced),
     ]
-    conflicts, coder = "\n\n".join(filter(None, parts)), state.repair_agent(task)
+    conflicts = "\n\n".join(filter(None, parts))
+    coder = task.agent if isinstance(task, Candidate) else state.repair_agent(task)
     # A coder that is at work, or is already being called back, only has to be told.
     is_due = coder is not None and (task.agent == coder or bool(marked and task.rework_reason))
     rework_reason = conflicts if conflicts and not is_due else None

@@ -23,6 +23,7 @@ from workbench.cluster.client import JobLost
 from workbench.engine.handlers.customizations import place_skills
 from workbench.engine.handlers.guidance import skill_text
 from workbench.engine.handlers.inheritance import preview_first_calls
+from workbench.engine.handlers.tracing import trace_command
 from workbench.engine.handlers.writes import objection_to, pin_change, run_command
 from workbench.engine.runtime.commands import MAX_OUTPUT
 from workbench.engine.runtime.context import Context
@@ -38,6 +39,7 @@ from workbench.text import one_line, suggestion
 from workbench.workspace.background import Background
 from workbench.workspace.sandbox import Command
 from workbench.workspace.secrets import Secrets
+from workbench.workspace.tracing import Targets
 from workbench.workspace.worktree import Worktree
 
 _PATH_ERRORS = (errno.ENAMETOOLONG, errno.ELOOP, errno.ENOTDIR, errno.EISDIR, errno.EACCES)
@@ -202,6 +204,9 @@ class _CallContext:
     async def run_command(self, command: Command, *, background: bool = False) -> ToolResult:
         agent = self._effect.agent
         return await run_command(self._context, self.scope, agent, command, background=background)
+
+    async def trace(self, command: Command, targets: Targets) -> ToolResult:
+        return await trace_command(self._context, self.scope, command, targets)
 
     def ask(self, question: str, options: Sequence[str]) -> events.QuestionAnswered:
         agent = self._effect.agent

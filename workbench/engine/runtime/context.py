@@ -93,6 +93,10 @@ class Context:
     def state(self) -> State:
         return self.journal.state
 
+    @property
+    def has_test_network(self) -> bool:
+        return self.is_trusted and self.state.settings.test_network
+
     def new_notices(self, texts: Iterable[str]) -> list[Noted]:
         """Return an event for each of these notices that the user has not had."""
         masked = dict.fromkeys(map(self.secrets.mask, texts))

@@ -18,6 +18,7 @@ from workbench.events import Event, Scope, TaskScope, Topic, Verdict
 from workbench.events.intents import Change, Claim, Undeclared, in_words
 from workbench.events.roles import Writes
 from workbench.sessions.log.journal import Log
+from workbench.sessions.scheduler.candidates import contained
 from workbench.sessions.scheduler.merge_queue import is_current, refusal
 from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State
@@ -70,7 +71,7 @@ class Gate:
                 assert isinstance(scope, TaskScope), "only a task can change files"
                 results = [*before, *_rule_on(state, state.run(scope), outcome)]
             else:
-                results = [*before, *outcome]
+                results = [*before, *(contained(state, scope, event) for event in outcome)]
             return self._append(scope, results)
 
     def _append(self, scope: Scope, results: Iterable[Event]) -> list[Event]:

@@ -16,7 +16,7 @@ from workbench.workspace.secrets import Secrets
 
 _FREE_TEXT = frozenset(
     {"text", "result", "output", "reason", "detail", "note", "overflow", "rework_reason"}
-    | {"failures", "verdict", "plan", "title", "instructions", "notes", "preview"}
+    | {"failures", "verdict", "plan", "title", "instructions", "notes", "preview", "values"}
 )
 """The fields that can hold outside text. Ids, paths and commands must be recorded exactly."""
 

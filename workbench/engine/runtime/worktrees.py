@@ -13,7 +13,7 @@ from workbench.events import Scope, TaskScope
 from workbench.events.intents import Change
 from workbench.sessions.log.journal import Log
 from workbench.sessions.scheduler.effects import CallModel, Effect
-from workbench.sessions.state.runs import GoalRun, Run, TaskRun
+from workbench.sessions.state.runs import Candidate, GoalRun, Run, TaskRun
 from workbench.sessions.state.session import State
 from workbench.workspace.background import Background
 from workbench.workspace.git import Git, GitError
@@ -119,7 +119,7 @@ class Worktrees:
         if state.runbook.task_stages and not state.tasks:
             foreseen = _BEFORE_THE_PLAN * any(isinstance(one, CallModel) for one in effects)
         soon = islice((task for task in state.live.values() if task.scope not in self._open), jobs)
-        tasks = min(jobs, foreseen + len(list(soon)))
+        tasks = min(jobs, foreseen + sum(not task.competing for task in soon))
         checks = bool(tasks and state.settings.test and not self._checks_made)
         self.warming.keep_up(tasks + checks, state.head_tree)
 
@@ -141,7 +141,7 @@ class Worktrees:
     def close(self) -> None:
         """Release all worktrees except those of live tasks, which may need their ignored files."""
         self.release_finished(())
-        kept = [str(task.scope) for task in self._journal.state.live.values()]
+        kept = [str(run.scope) for run in self._journal.state.live_runs if isinstance(run, TaskRun)]
         for worktree in self._pool.left_behind(but=kept):
             self._pool.release(worktree)
 
@@ -167,6 +167,8 @@ class Worktrees:
 def _needs_worktree(state: State, run: Run | None) -> bool:
     if isinstance(run, GoalRun):
         return not (run.verdict or run.awaited)
+    if isinstance(run, Candidate):
+        return not (run.verdict or run.is_closed)
     return isinstance(run, TaskRun) and run.id in state.live
 
 

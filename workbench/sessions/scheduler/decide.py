@@ -11,7 +11,11 @@ from workbench.sessions.scheduler.approvals import settle_question
 from workbench.sessions.scheduler.effects import Action, CheckNewTests, Effect, InFlight, RunCheck
 from workbench.sessions.scheduler.limits import apply_limits
 from workbench.sessions.scheduler.merge_queue import next_landing_action
-from workbench.sessions.scheduler.stages import next_goal_action, next_task_action
+from workbench.sessions.scheduler.stages import (
+    next_candidate_action,
+    next_goal_action,
+    next_task_action,
+)
 from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State, Status
 from workbench.sessions.state.wording import describe_set_up_problem
@@ -31,12 +35,8 @@ def decide(state: State, busy: InFlight) -> Action:
         return events.PauseRequested(reason=Reason.BREAKPOINT, detail=detail, breakpoint=hit)
     if decision := settle_question(state) or _pause_for_set_up(state) or _admission(state):
         return decision
-    for candidate in _candidates(state, busy):
-        if (
-            action := apply_limits(state, candidate, busy)
-            if isinstance(candidate, Effect)
-            else candidate
-        ):
+    for due in _due_actions(state, busy):
+        if action := apply_limits(state, due, busy) if isinstance(due, Effect) else due:
             return action
     return None if busy else _when_idle(state)
 
@@ -54,7 +54,8 @@ def _admission(state: State) -> events.Event | None:
     if yielded := break_deadlock(plane, lambda task: tasks[task].order):
         return yielded
     # A task that waits for the user's answer does not use up a job.
-    asking = sum(plane.is_working(asked.task) for asked in state.questions.values() if asked.task)
+    asked = (q.task for q in state.questions.values() if q.task and not q.candidate)
+    asking = sum(map(plane.is_working, asked))
     if plane.working - asking >= state.settings.jobs:
         return None
     ready = state.backlog.next_ready if len(plane.queue) < MAX_QUEUED else None
@@ -67,7 +68,7 @@ def _admission(state: State) -> events.Event | None:
     )
 
 
-def _candidates(state: State, busy: InFlight) -> Iterator[Action]:
+def _due_actions(state: State, busy: InFlight) -> Iterator[Action]:
     """Yield what each goal, the merge queue and each task would do next, by priority."""
     for goal in state.open_goals:
         if goal.scope not in busy and not goal.question:
@@ -98,6 +99,9 @@ def _task_actions(state: State, tasks: Iterable[TaskRun], busy: InFlight) -> Ite
     for task in tasks:
         if task.scope not in busy and not task.question and not task.is_in_shell:
             yield _stamped(task.scope, next_task_action(state, task, busy))
+        for candidate in task.competing:
+            if candidate.scope not in busy and not candidate.question:
+                yield _stamped(candidate.scope, next_candidate_action(state, candidate))
 
 
 def _stamped(scope: Scope, action: Action) -> Action:
@@ -116,8 +120,6 @@ def _when_idle(state: State) -> events.Event | None:
         return None if waits else events.SessionPaused(reason=Reason.QUESTION)
     if options.step:
         idle = f"{options.step_agent or 'The session'} has no step to take now."
-        return events.SessionPaused(
-            reason=Reason.REQUESTED, detail="" if state.has_stepped else idle
-        )
+        return events.SessionPaused(reason=Reason.REQUESTED, detail="" if state.stepped else idle)
     detail = "No task can go on. `workbench drop` cancels one that is in the way."
     return events.SessionPaused(reason=Reason.BLOCKED, detail=detail)

@@ -155,6 +155,18 @@ class RunCheck(Effect):
 
 
 @dataclass(frozen=True)
+class MeasureCandidate(TaskEffect):
+    is_step = False
+
+
+@dataclass(frozen=True)
+class Compare(RunCheck):
+    """Run the suite on a candidate's `tree`, with the tests that `tests_of` stands for."""
+
+    tests_of: int = 0
+
+
+@dataclass(frozen=True)
 class CheckNewTests(Effect):
     """Run a task's new tests on its base. Its scope is the session's, so the task never waits."""
 

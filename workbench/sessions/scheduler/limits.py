@@ -5,6 +5,7 @@ from __future__ import annotations
 from workbench import events
 from workbench.events import SESSION_SCOPE, Reason, TaskScope
 from workbench.sessions.scheduler.approvals import require_approval
+from workbench.sessions.scheduler.candidates import contained
 from workbench.sessions.scheduler.effects import (
     Action,
     CallModel,
@@ -23,7 +24,7 @@ from workbench.sessions.state.session import State
 def apply_limits(state: State, effect: Effect, busy: InFlight) -> Action:
     """Return `effect` if it may start, a decision that must come first, or None if it must wait."""
     if state.options.step:
-        if busy or state.has_stepped or not _is_stepped(state, effect):
+        if busy or _has_stepped(state, effect) or not _is_stepped(state, effect):
             return None
     elif stop := _breakpoint(state, effect):
         return stop
@@ -32,6 +33,17 @@ def apply_limits(state: State, effect: Effect, busy: InFlight) -> Action:
     if (approved := require_approval(state, effect)) is not effect:
         return approved
     return _within_budget(state, effect, busy) if isinstance(effect, CallModel) else effect
+
+
+def _has_stepped(state: State, effect: Effect) -> bool:
+    """Return whether the step that the user asked for ends before `effect`."""
+    if not state.stepped:
+        return False
+    if not (until := state.options.step_until) or state.has_left_stage:
+        return True
+    if until == "model" and isinstance(effect, CallModel):
+        return True
+    return effect.scope not in (state.stepped, SESSION_SCOPE)
 
 
 def _is_stepped(state: State, effect: Effect) -> bool:
@@ -74,7 +86,9 @@ def _within_budget(state: State, call: CallModel, busy: InFlight) -> Action:
     settings, usage = state.settings, state.usage
     if state.agents[call.agent].usage.calls >= settings.max_calls:
         spent = f"{call.agent} has made its {settings.max_calls} model calls"
-        return events.PauseRequested(reason=Reason.BUDGET, detail=f"{spent}. Raise --max-calls.")
+        stop = events.PauseRequested(reason=Reason.BUDGET, detail=f"{spent}. Raise --max-calls.")
+        end = contained(state, call.scope, stop)
+        return stop if end is stop else call.scope.stamp(end)
     if settings.budget is None:
         return call
     # A call's cost is known only afterwards, so each is assumed to match the most expensive so far.

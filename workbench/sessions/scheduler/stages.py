@@ -20,12 +20,17 @@ from workbench.runbooks import model as parts
 from workbench.runbooks.machine import go_back, go_to, route
 from workbench.runbooks.model import DONE, TESTS, Part, role_for
 from workbench.sessions.scheduler import effects
+from workbench.sessions.scheduler.candidates import (
+    choose_candidate,
+    next_test_action,
+    start_candidates,
+)
 from workbench.sessions.scheduler.effects import Action, InFlight, agent_of
 from workbench.sessions.scheduler.evidence import earlier_pass, may_test_early
 from workbench.sessions.scheduler.sharing import ask_to_repair, review_verdict, unshown_changes
-from workbench.sessions.state.runs import GoalRun, Run, TaskRun, TaskStatus
+from workbench.sessions.state.runs import Candidate, GoalRun, Run, TaskRun, TaskStatus
 from workbench.sessions.state.session import State
-from workbench.text import clip, listed
+from workbench.text import clip, listed, one_line
 
 MAX_LOST_LEASES = 2
 _NOT_FINISHED = (
@@ -68,14 +73,14 @@ def next_task_action(state: State, task: TaskRun, busy: InFlight) -> Action:
         return events.TaskFailed(reason=f"It lost its lease again. {task.lost_leases[-1]}")
     if task.status is TaskStatus.WAITING:
         return _lost_dependency(state, task)
+    if task.competing:
+        return choose_candidate(state, task)
     if task.sharing.contested:
         return ask_to_repair(task)
     if task.undone:
         return narrowing(state.plane, task.id, task.undone)
-    if task.blocked_write or task.behind or _has_missed_a_change(state, task):
-        return effects.Rebase(task.scope)
-    if task.retry and (name := task.retry.refused.agent):
-        return effects.RetryChange(task.scope, name, state.agents[name].pending[0], task.retry)
+    if catching_up := _catch_up(state, task):
+        return catching_up
     if task.edits:
         return effects.ApplyUserEdit(task.scope)
     if review := task.sharing.review:
@@ -89,6 +94,30 @@ def next_task_action(state: State, task: TaskRun, busy: InFlight) -> Action:
     if isinstance(step, Verdict):
         return events.TaskReady() if step.passed else events.TaskFailed(reason=step.note)
     return step if isinstance(step, StageEntered) else _next_part_action(state, task, step, busy)
+
+
+def next_candidate_action(state: State, candidate: Candidate) -> Action:
+    if candidate.is_stopped or not state.grant(candidate.scope):
+        return None
+    if candidate.verdict:
+        return next_test_action(state, candidate)
+    if candidate.blocked_write and candidate.id in state.plane.queue:
+        return None  # the others go on under the claims that the task has
+    if catching_up := _catch_up(state, candidate):
+        return catching_up
+    if not candidate.agent:
+        work = parts.Work(role_of(candidate.name))
+        return effects.StartAgent(candidate.scope, candidate.name, work)
+    return _next_agent_action(state, candidate, state.agents[candidate.name])
+
+
+def _catch_up(state: State, task: TaskRun) -> Action:
+    """Rebase a task that has to be, and then propose again the change that had to wait."""
+    if task.blocked_write or task.behind or _has_missed_a_change(state, task):
+        return effects.Rebase(task.scope)
+    if task.retry and (name := task.retry.refused.agent):
+        return effects.RetryChange(task.scope, name, state.agents[name].pending[0], task.retry)
+    return None
 
 
 def _task_route(state: State, task: TaskRun) -> Part | StageEntered | Verdict:
@@ -148,7 +177,9 @@ def _next_part_action(state: State, run: Run, part: Part, busy: InFlight) -> Act
             if not state.customizations(run):
                 return effects.LoadCustomizations(run.scope)
             if run.agent != name:
-                return effects.StartAgent(run.scope, name, part)
+                return _before_start(state, run, name, part) or effects.StartAgent(
+                    run.scope, name, part
+                )
             return _next_agent_action(state, run, state.agents[name])
         case parts.Execute(command):
             return effects.RunCommand(run.scope, command)
@@ -166,6 +197,26 @@ def _next_part_action(state: State, run: Run, part: Part, busy: InFlight) -> Act
             return effects.CheckFile(run.scope, part)
         case _:
             assert_never(part)
+
+
+def _before_start(state: State, run: Run, name: str, part: Part) -> events.Event | None:
+    """Return what is decided before an agent starts: to have candidates, or a stronger model."""
+    if not isinstance(part, parts.Work):
+        return None
+    if isinstance(run, TaskRun) and (started := start_candidates(state, run)):
+        return started
+    agent, stage = state.agents.get(name), state.stage(run)
+    if run.setback is None or stage.model or not (agent and agent.briefed_at > run.added_at):
+        return None
+    if agent.scope != run.scope or (isinstance(run, TaskRun) and agent.writes == "nothing"):
+        return None
+    ladder, rung = state.settings.ladder(part.role, agent.candidate), agent.rung + 1
+    if rung >= len(ladder):
+        return None
+    reason = one_line(run.setback.partition("\n")[0], 300) or "Its work was sent back."
+    return events.ModelClimbed(
+        agent=name, rung=rung, model=ladder[rung - 1], successor=ladder[rung], reason=reason
+    )
 
 
 def _next_agent_action(state: State, run: Run, agent: Agent) -> Action:

@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from workbench import events
 from workbench.agents.conversation import Agent
 from workbench.events.agents import Parent
+from workbench.events.roles import agent_name, role_of
 
 Lookup = Callable[[Sequence[int]], Iterable[events.Event]]
 """A function that reads the events with the given numbers."""
 
+_OPENING = (events.AgentBriefed, events.AgentTold, events.CandidateChosen)
 _RECENT = 500
 """An agent with an event among the last this many is probably still at work."""
 
@@ -25,14 +27,18 @@ class Agents(Mapping[str, Agent]):
         self._events: dict[str, array[int]] = {}
         self._stages: dict[int, str | None] = {}
         self._parents: dict[int, Agent] = {}
-        """Each agent that submitted a plan, as it was just after that event."""
+        """Each agent that submitted a plan or won among candidates, as it was just after that event."""
         self._seq = 0
 
     def apply(self, name: str, seq: int, event: events.Event, stage: str | None) -> None:
-        if isinstance(event, events.AgentBriefed | events.AgentTold) and name not in self:
+        if isinstance(event, _OPENING) and name not in self:
             self._folded[name], self._events[name] = Agent(name), array("q")
         if isinstance(event, events.AgentBriefed):
             self._stages[seq] = stage
+        if isinstance(event, events.CandidateChosen) and (
+            winner := self.get(agent_name(role_of(name), event.task, event.winner))
+        ):
+            self._parents[seq] = winner.copy()
         self._apply(self[name], seq, event)
         self._events[name].append(seq)
         self._seq = seq
@@ -48,6 +54,8 @@ class Agents(Mapping[str, Agent]):
     def _apply(self, agent: Agent, seq: int, event: events.Event) -> None:
         if isinstance(event, events.AgentBriefed) and event.parent:
             agent.inherit(self.parent(event.parent), event.parent)
+        if isinstance(event, events.CandidateChosen) and seq in self._parents:
+            agent.adopt(self._parents[seq], event.scope)
         agent.apply(seq, event, self._stages.get(seq))
 
     def __getitem__(self, name: str) -> Agent:

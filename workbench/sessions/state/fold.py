@@ -15,7 +15,7 @@ from workbench.events.records import BadRecord, Record
 from workbench.sessions.state.breakpoints import hit_after_event, parse
 from workbench.sessions.state.fold_tasks import add_tasks, fold_task
 from workbench.sessions.state.questions import Question
-from workbench.sessions.state.runs import Evidence, GoalRun, Remark, Run, TaskRun
+from workbench.sessions.state.runs import Candidate, Evidence, GoalRun, Remark, Run, TaskRun
 from workbench.sessions.state.search import searchable
 from workbench.sessions.state.session import State, Status
 from workbench.sessions.state.wording import (
@@ -32,7 +32,15 @@ _STEP_RESULTS = (
     events.CheckFinished,
     events.TaskLanded,
 )
-_REQUESTS = (events.GoalAdded, events.QuestionAnswered, events.TaskDropped, events.TasksAdded)
+_STAGE_ENDS = (events.StageEntered, events.TaskReady)
+_REQUESTS = (
+    events.GoalAdded,
+    events.QuestionAnswered,
+    events.TaskDropped,
+    events.TasksAdded,
+    events.CandidateChosen,
+    events.CandidateReplaced,
+)
 _WINDOW_SETTINGS = ("context_window", "api_base", "profiles")
 _TASK_REQUESTS = (events.AgentTold, events.ShellClosed)
 
@@ -93,7 +101,7 @@ def _fold_session(state: State, event: events.Event) -> None:
             _forget_stale_checks(state, event.options)
             state.status, state.reason, state.detail = Status.RUNNING, None, ""
             state.options, state.stop, state.tripped = event.options, None, None
-            state.has_stepped = state.has_new_work = False
+            state.stepped, state.has_left_stage, state.has_new_work = None, False, False
             state.successors.clear()
         case events.ModelAbandoned():
             state.successors[event.model] = event.successor
@@ -135,7 +143,7 @@ def _fold_session(state: State, event: events.Event) -> None:
             state.questions[state.seq] = event
         case events.QuestionAnswered():
             _fold_answer(state, event)
-        case _ if usage := _spent(event):
+        case _ if usage := spent_by(event):
             _fold_usage(state, usage)
         case events.ToolFinished(notes=str(text), agent=str(name)):
             state.caveats.append(Caveat(task=event.task, agent=name, text=text))
@@ -175,7 +183,7 @@ def _forget_stale_checks(state: State, options: events.RunOptions) -> None:
             task.landing = None
 
 
-def _spent(event: events.Event) -> Usage | None:
+def spent_by(event: events.Event) -> Usage | None:
     if isinstance(event, events.ModelReplied):
         return event.spent
     return event.usage if isinstance(event, events.ContextSummarised | events.TurnEnded) else None
@@ -207,11 +215,13 @@ def _fold_run(state: State, run: Run, event: events.Event) -> None:
     is_reviewing = isinstance(run, TaskRun) and run.sharing.review
     if isinstance(event, events.CheckFinished) and is_reviewing:
         return  # it ran beside the task's own steps
+    if isinstance(event, (*_STEP_RESULTS, events.TurnEnded)):
+        state.stepped, run.at_breakpoint = state.stepped or run.scope, False
+    elif isinstance(event, _STAGE_ENDS) and run.scope == state.stepped:
+        state.has_left_stage = True
     if isinstance(event, _STEP_RESULTS):
-        state.has_stepped, run.at_breakpoint = True, False
         run.command = run.answer = None
     if isinstance(event, events.TurnEnded):
-        state.has_stepped, run.at_breakpoint = True, False
         # The answer to a call that is still open may have come before the turn had ended.
         run.answer = run.answer if event.agent and state.agents[event.agent].pending else None
     match event:
@@ -228,12 +238,18 @@ def _fold_run(state: State, run: Run, event: events.Event) -> None:
         case events.AgentBriefed(agent=str(name)):
             run.agent = name
             run.wanted.discard(name)
+            if isinstance(run, GoalRun) or event.writes != "nothing":
+                run.setback = None
+        case events.ModelClimbed():
+            run.setback = None
         case events.PauseRequested(reason=Reason.BREAKPOINT):
             run.at_breakpoint = True
         case events.QuestionAsked():
             run.question = state.seq
-        case _ if usage := _spent(event):
+        case _ if usage := spent_by(event):
             run.usage.add(usage)
+            if isinstance(run, Candidate):
+                state.tasks[run.id].usage.add(usage)
         case events.CommandStarted():
             run.command, run.processes = event, event.process or run.processes
         case events.ToolFinished(verdict=Verdict() as verdict, agent=str(name)):

@@ -10,6 +10,7 @@ from workbench.events import Purpose, TaskScope, Verdict
 from workbench.events.base import scope_of
 from workbench.events.intents import Change, Claim
 from workbench.runbooks.machine import Position
+from workbench.sessions.state.fold_candidates import fold_candidates
 from workbench.sessions.state.fold_sharing import fold_sharing
 from workbench.sessions.state.runs import (
     Evidence,
@@ -28,9 +29,11 @@ def fold_task(state: State, task: TaskRun, event: events.Event) -> None:
     state.plane.apply(task.id, event)
     _fold_work(state, task, event)
     fold_sharing(state, task, event)
+    fold_candidates(state, task, event)
     if task.tree and task.tree != task.revisions[-1].tree:
         task.revisions.append(Revision(state.seq, event.agent, task.tree))
     _fold_tests(state, task, event)
+    task = state.tasks[task.id]  # the rest is about the task as a whole, and not one candidate
     _fold_landing(state, task, event)
     if not task.status.has_ended:
         working = state.plane.is_working(task.id)
@@ -81,6 +84,9 @@ def _fold_work(state: State, task: TaskRun, event: events.Event) -> None:
             task.lost_leases.append(event.detail or OUT_OF_TIME)
         case events.IntentNarrowed():
             task.undone.clear()
+        case events.CandidateChosen(winner=number):
+            needs = {c.number: set[Claim]().union(*c.needed.values()) for c in task.competing}
+            task.undone |= _undone(state, task, set[Claim]().union(*needs.values()), needs[number])
         case events.CommandStarted():
             task.has_run_commands = True
         case events.ToolFinished() | events.CommandFinished():
@@ -210,6 +216,8 @@ def _fold_landing(state: State, task: TaskRun, event: events.Event) -> None:
             task.landing_checks[event.command] = Evidence(state.seq, event)
         case events.LandingRefused():
             _require_rework(state, task, event.reason)
+            if not all(found.check.accepted for found in task.landing_checks.values()):
+                task.setback = event.reason
             task.behind = task.base != state.head
             _leave_queue(state, task)
         case events.TaskLanded():

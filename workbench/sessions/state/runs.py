@@ -9,7 +9,7 @@ from enum import StrEnum
 from workbench import events
 from workbench.agents.conversation import UsageTotals
 from workbench.agents.seen import Revision
-from workbench.events import GoalScope, TaskScope, Topic, Verdict
+from workbench.events import CandidateScope, GoalScope, TaskScope, Topic, Verdict
 from workbench.events.agents import Parent
 from workbench.events.evidence import Flag
 from workbench.events.intents import Claim
@@ -64,6 +64,8 @@ class Run:
     processes: int = 0
     """How many background processes it has started."""
     at_breakpoint: bool = False
+    setback: str | None = None
+    """The failure or rejection for which its work is being sent back, until an agent takes it up."""
     customizations: events.CustomizationsLoaded | None = None
     """Read it with `State.customizations`, since a task has those of its goal."""
     usage: UsageTotals = field(default_factory=UsageTotals)
@@ -84,6 +86,8 @@ class Run:
         """End the current part of the stage with `verdict`."""
         self.position.conclude(verdict, by_person=by_person)
         self.agent, self.answer, self.at_breakpoint = None, None, False
+        if not verdict.passed:
+            self.setback = verdict.note
         if verdict.note:
             self.notes.append(Note(seq, author, verdict))
 
@@ -241,6 +245,8 @@ class TaskRun(Run):
     """The failing tests that showed the task's bug. A failure of these is never excused."""
     new_tests: NewTests = field(default_factory=NewTests)
     sharing: Sharing = field(default_factory=Sharing)
+    candidates: list[Candidate] = field(default_factory=list)
+    """All that it has had, in any stage."""
     last_check: events.CheckFinished | None = None
     """Its latest run of a stage's tests or checks, with the output."""
     landing: events.LandingPrepared | None = None
@@ -262,6 +268,11 @@ class TaskRun(Run):
     @property
     def id(self) -> str:
         return self.task.id
+
+    @property
+    def competing(self) -> list[Candidate]:
+        """The candidates among which it has yet to choose."""
+        return [candidate for candidate in self.candidates if not candidate.is_closed]
 
     @property
     def unapplied(self) -> events.WriteRefused | None:
@@ -286,3 +297,49 @@ class TaskRun(Run):
         if self.landing is None:
             raise LookupError(f"task {self.id} has not been prepared for landing")
         return self.landing.tree
+
+
+@dataclass(kw_only=True, eq=False)
+class Candidate(TaskRun):
+    """One attempt at a stage of a task. It has the task's id and claims, and files of its own."""
+
+    scope: CandidateScope
+    name: str
+    """The name of its agent."""
+    verdict: Verdict | None = None
+    """How its agent finished, or why it was stopped."""
+    measured: events.CandidateMeasured | None = None
+    suite: Verdict | None = None
+    comparisons: dict[int, events.CheckFinished] = field(default_factory=dict)
+    """The runs of other tests on its code, by `tests_of`."""
+    is_closed: bool = False
+    """Whether a candidate has been chosen, or the task has ended."""
+    is_winner: bool = False
+
+    @property
+    def number(self) -> int:
+        return self.scope.candidate
+
+    @property
+    def has_finished(self) -> bool:
+        return bool(self.verdict and self.verdict.passed)
+
+    @property
+    def has_passed(self) -> bool:
+        return self.has_finished and bool(self.suite and self.suite.passed)
+
+    @property
+    def is_stopped(self) -> bool:
+        """Whether it takes no more steps, and what it has in flight is of no use."""
+        ends = (self.verdict, self.suite)
+        return self.is_closed or any(verdict and not verdict.passed for verdict in ends)
+
+    def conclude(
+        self, seq: int, verdict: Verdict, author: str | None = None, *, by_person: bool = False
+    ) -> None:
+        """End its agent's work or, after that, its tests."""
+        if self.verdict:
+            self.suite = verdict
+        else:
+            self.verdict = verdict
+        self.agent, self.answer, self.at_breakpoint = None, None, False

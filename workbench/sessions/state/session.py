@@ -12,18 +12,18 @@ from workbench import events
 from workbench.agents.conversation import Agent, UsageTotals
 from workbench.claims.plane import Grant, Plane
 from workbench.claims.ruling import may_write
-from workbench.events import GoalScope, Reason, RunOptions, Scope, TaskScope
+from workbench.events import CandidateScope, GoalScope, Reason, RunOptions, Scope, TaskScope
 from workbench.events.agents import Caveat
 from workbench.events.evidence import Flag, FlagKind
 from workbench.events.intents import Undeclared
 from workbench.events.resources import Resource
-from workbench.events.roles import agent_name, role_of, task_of
+from workbench.events.roles import agent_name, candidate_of, role_of, task_of
 from workbench.models.model import Model
 from workbench.runbooks.machine import Stages
 from workbench.runbooks.model import Runbook, Stage, roles_in
 from workbench.sessions.state.agents import Agents
 from workbench.sessions.state.backlog import Backlog
-from workbench.sessions.state.runs import Evidence, GoalRun, Run, TaskRun, TaskStatus
+from workbench.sessions.state.runs import Candidate, Evidence, GoalRun, Run, TaskRun, TaskStatus
 
 
 class Status(StrEnum):
@@ -56,7 +56,10 @@ class State:
         self.options = RunOptions()
         self.stop: events.PauseRequested | None = None
         """The request to pause, while the effects in flight are finishing."""
-        self.has_stepped = False
+        self.stepped: Scope | None = None
+        """The scope that took the first step since the session was resumed."""
+        self.has_left_stage = False
+        """Whether that scope has since come to the end of a stage."""
         self.has_new_work = False
         """Whether the session had nothing to do, and has since been given more."""
         self.tripped: str | None = None
@@ -77,6 +80,7 @@ class State:
         self.tasks: dict[str, TaskRun] = {}
         self.live: dict[str, TaskRun] = {}
         """The tasks that have something left to do, in plan order."""
+        self.candidates: dict[CandidateScope, Candidate] = {}
         self.next_order = 0
         self.agents = Agents()
         self.usage = UsageTotals()
@@ -118,7 +122,8 @@ class State:
 
     @property
     def live_runs(self) -> list[Run]:
-        return [*self.open_goals, *self.live.values()]
+        candidates = (each for each in self.candidates.values() if not each.is_stopped)
+        return [*self.open_goals, *self.live.values(), *candidates]
 
     @property
     def agent_at_breakpoint(self) -> str | None:
@@ -145,7 +150,8 @@ class State:
     def notes(self) -> list[Caveat]:
         """What the agents have noted for the user, except about work that the user discarded."""
         discarded = {id for id, task in self.tasks.items() if task.status is TaskStatus.DROPPED}
-        own = (caveat for caveat in self.caveats if caveat.task not in discarded)
+        losers = {each.name for each in self.candidates.values() if not each.is_winner}
+        own = (c for c in self.caveats if c.task not in discarded and c.agent not in losers)
         return list(dict.fromkeys([*self.merged_notes, *own]))
 
     @property
@@ -166,15 +172,17 @@ class State:
     def run(self, scope: Scope) -> Run | None: ...
     def run(self, scope: Scope) -> Run | None:
         """Return the task or the goal that `scope` stands for."""
+        if isinstance(scope, CandidateScope):
+            return self.candidates[scope]
         if isinstance(scope, TaskScope):
             return self.tasks[scope.task]
         return self.goals[scope.goal - 1] if isinstance(scope, GoalScope) else None
 
     def task_of(self, event: events.Event) -> TaskRun:
-        """Return the task that `event` belongs to. Raise `LookupError` if it has none."""
-        if event.task is None:
+        """Return the task or candidate that `event` belongs to, or raise `LookupError`."""
+        if not isinstance(scope := event.scope, TaskScope):
             raise LookupError(f"{event.type} names no task")
-        return self.tasks[event.task]
+        return self.run(scope)
 
     def grant(self, scope: Scope) -> Grant | None:
         """Return the claims under which `scope` may change files, if it holds any."""
@@ -182,6 +190,8 @@ class State:
 
     def token(self, scope: Scope) -> int | None:
         """Return the fencing token of the scope's grant. It changes with each admission."""
+        if isinstance(scope, CandidateScope) and self.candidates[scope].is_stopped:
+            return None
         return grant.token if (grant := self.grant(scope)) else None
 
     def goal_of(self, run: Run | None) -> GoalRun | None:
@@ -208,7 +218,12 @@ class State:
     def run_of(self, agent: str) -> Run | None:
         """Return the task that an agent belongs to, or the goal that it last worked on."""
         if task := task_of(agent):
-            return self.tasks.get(task)
+            number = candidate_of(agent)
+            return (
+                self.candidates.get(CandidateScope(task, number))
+                if number
+                else self.tasks.get(task)
+            )
         return self.run(self.agents[agent].scope) if agent in self.agents else None
 
     def files(self, scope: Scope) -> tuple[str, str]:
@@ -227,7 +242,18 @@ class State:
         return self.model_of(agent).name or None
 
     def model_of(self, agent: Agent) -> Model:
-        return self.model_named(agent.model or self.settings.model_for(role_of(agent.name)) or "")
+        return self.model_in(agent.model, agent)
+
+    def model_in(self, stage_model: str | None, agent: Agent) -> Model:
+        """Return the model that `agent` has in a stage, which may name one of its own."""
+        number = agent.candidate or candidate_of(agent.name)
+        usual = self.settings.model_for(role_of(agent.name), number, agent.rung)
+        return self.model_named(stage_model or usual or "")
+
+    def best_of(self, stage: Stage) -> int:
+        """Return how many candidates attempt a task stage. The flag is for the first with an agent."""
+        first = next((each for each in self.runbook.task_stages.values() if each.agent), None)
+        return (stage is first and self.settings.best_of) or stage.best_of or 1
 
     def model_named(self, name: str) -> Model:
         """Return the model that serves for `name`, with its smallest known window."""
@@ -284,7 +310,8 @@ class State:
         tasks = [task.id for task in self.tasks.values() if task.status is not TaskStatus.DROPPED]
         task_roles = roles_in(self.runbook.task_stages)
         in_tasks = [agent_name(role, task) for task in tasks for role in task_roles]
-        return [*roles_in(self.runbook.stages), *in_tasks]
+        candidates = [each.agent for each in self.candidates.values() if each.agent]
+        return [*roles_in(self.runbook.stages), *in_tasks, *candidates]
 
     def dependents(self, task: TaskRun) -> list[str]:
         """Return the tasks that come after `task`, directly or not, or that read what it writes."""

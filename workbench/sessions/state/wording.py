@@ -46,7 +46,7 @@ def describe_check(check: CheckFinished) -> str:
     if failing := check.failures or (check.report and check.report.failed):
         outcome += f". Failing: {listed(failing)}"
     objection = f" {check.objection}" if check.objection else ""
-    return f"{outcome}.{objection}\n\n{check.output}".strip()
+    return f"{outcome}.{objection}\n\n{check.output}\n\n{check.values or ''}".strip()
 
 
 def describe_set_up_problem(check: CheckFinished) -> str:

@@ -63,6 +63,10 @@ class Collector:
         runs = [*known, *map(self._stable, junit.read(folder, known))]
         return combine(runs, is_truncated=folder.is_truncated)
 
+    def traces(self) -> list[bytes]:
+        """Return what the tracer recorded in each Python process, if the command asked for that."""
+        return [content for _, content in self._folder.files("runs", ".trace")]
+
     def _stable(self, run: Run) -> Run:
         """Return `run` without the worktree's path and object addresses in its ids."""
         root = re.compile(rf"(?<![\w.]){re.escape(str(self._folder.seen_root))}(/|(?![\w.-]))")

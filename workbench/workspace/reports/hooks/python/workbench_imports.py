@@ -17,9 +17,13 @@ HOOKS = {
 
 def install(module):
     """Call the hook for `module`. A hook that fails costs the report, but not the run."""
+    load(HOOKS[module.__name__], module)
+
+
+def load(hook, *arguments):
     sys.path.append(FOLDER)  # the program may have replaced its path
     try:
-        __import__(HOOKS[module.__name__]).install(module)
+        __import__(hook).install(*arguments)
     except Exception:
         pass
     finally:
@@ -63,6 +67,8 @@ def hand_over(name):
 
 
 def watch():
+    if os.environ.get("WORKBENCH_REPORTS_TRACE"):
+        load("workbench_trace")
     if sys.version_info < (3, 4):
         install(__import__("unittest"))
     else:

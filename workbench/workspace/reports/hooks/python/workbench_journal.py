@@ -10,6 +10,8 @@ from os import getpid, write
 FOLDER = os.environ["WORKBENCH_REPORTS"]
 ROOT = os.path.realpath(os.environ["WORKBENCH_REPORTS_ROOT"])
 NESTED = "WORKBENCH_REPORTS_NESTED"
+ONLY = os.environ.get("WORKBENCH_REPORTS_ONLY")
+"""If set, the id of the one test to run. A report may have put a prefix before the runner's id."""
 
 
 class Journal:

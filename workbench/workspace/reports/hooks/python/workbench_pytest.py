@@ -4,7 +4,7 @@ import os
 import re
 import sys
 
-from workbench_journal import Journal, from_root
+from workbench_journal import ONLY, Journal, from_root
 
 FINISHED = (0, 1, 5)  # the exit statuses for passed, failed and nothing collected
 FALLBACK = os.environ.get("WORKBENCH_REPORTS_PYTEST", "")
@@ -26,7 +26,7 @@ def install(config):
         os.environ["PYTEST_ADDOPTS"] = os.environ["PYTEST_ADDOPTS"].replace(FALLBACK, "").strip()
 
 
-def pytest_load_initial_conftests(early_config):
+def pytest_load_initial_conftests(early_config, args):
     options = vars(early_config.known_args_namespace)
     if any(options.get(name) for name in ("version", "help", "markers")):
         return
@@ -35,6 +35,23 @@ def pytest_load_initial_conftests(early_config):
         recorder = Recorder(early_config, journal)
         early_config.pluginmanager.register(recorder)
         early_config.add_cleanup(recorder.close)
+        if ONLY:
+            early_config.pluginmanager.register(Selector(recorder))
+            args += ["-n0"] if "numprocesses" in options else []
+
+
+class Selector:
+    """Collects and runs only the test that `ONLY` names."""
+
+    def __init__(self, recorder):
+        self._recorder = recorder
+
+    def pytest_ignore_collect(self, collection_path):
+        is_other = collection_path.suffix == ".py" and collection_path.name not in ONLY
+        return True if is_other and collection_path.name != "__init__.py" else None
+
+    def pytest_collection_modifyitems(self, items):
+        items[:] = [item for item in items if ONLY.endswith(self._recorder.id_of(item.nodeid))]
 
 
 class Recorder:
@@ -47,7 +64,7 @@ class Recorder:
 
     def pytest_collectreport(self, report):
         if not report.passed:
-            self._journal.add(self._id(report.nodeid), report.outcome)
+            self._journal.add(self.id_of(report.nodeid), report.outcome)
 
     def pytest_runtest_logreport(self, report):
         # With `--dist each`, several workers run the same test at once.
@@ -58,7 +75,7 @@ class Recorder:
             del self._running[key]
             self._finished += 1
             if outcome:
-                self._journal.add(self._id(report.nodeid), outcome)
+                self._journal.add(self.id_of(report.nodeid), outcome)
 
     def pytest_sessionfinish(self, session, exitstatus):
         is_stopped = session.shouldstop or getattr(session, "shouldfail", False)
@@ -68,7 +85,7 @@ class Recorder:
     def close(self):
         self._journal.close(self._is_complete)
 
-    def _id(self, node):
+    def id_of(self, node):
         if getattr(self._config.option, "dist", None) == "loadgroup":
             node = re.sub(r"@[^\]@/]*$", "", node)
         file, separator, name = node.partition("::")

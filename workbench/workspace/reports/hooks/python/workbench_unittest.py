@@ -5,7 +5,7 @@ import re
 import sys
 from functools import partial
 
-from workbench_journal import Journal, from_root
+from workbench_journal import ONLY, Journal, from_root
 
 OUTCOMES = {
     "addSuccess": "passed",
@@ -26,6 +26,8 @@ def install(unittest):
         if not journal:
             return run(runner, suite)
         recorder, make_result = Recorder(journal, suite), runner._makeResult
+        if ONLY:
+            suite = unittest.TestSuite(filter(recorder.is_chosen, tests_in(suite)))
         runner._makeResult = lambda: recorder.watch(make_result())
         is_complete = False
         try:
@@ -65,6 +67,9 @@ class Recorder:
             if hasattr(result, method):
                 setattr(result, method, calling_both(listener, getattr(result, method)))
         return result
+
+    def is_chosen(self, test):
+        return ONLY.partition("[")[0].endswith(self._id(test))
 
     def close(self, is_complete):
         self._journal.close(is_complete and not self._waiting)

@@ -1,0 +1,153 @@
+"""Best of N: when candidates start, how each is tested, and which one wins."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from workbench import events
+from workbench.events import CandidateScope, CheckFinished, Purpose, Reason, Scope, VerdictReached
+from workbench.events.candidates import Score
+from workbench.events.roles import agent_name, role_of
+from workbench.sessions.scheduler.effects import Action, Compare, MeasureCandidate, RunCheck
+from workbench.sessions.scheduler.evidence import earlier_pass
+from workbench.sessions.scheduler.judging import lost_tests
+from workbench.sessions.state.runs import Candidate, TaskRun
+from workbench.sessions.state.session import State
+from workbench.sessions.state.wording import OUT_OF_TIME
+
+BASE_TESTS = 0
+"""Stands in `tests_of` for the tests that a candidate started with."""
+MIN_PATIENCE_SECONDS = 20.0
+
+
+def start_candidates(state: State, task: TaskRun) -> events.CandidatesStarted | None:
+    """Start candidates if the task's stage has several, and its agent has not worked there yet."""
+    stage = task.position.stage
+    has_worked = task.commits or task.task.chore or task.position.trail.count(stage or "") > 1
+    if has_worked or any(each.position.stage == stage for each in task.candidates):
+        return None
+    count = state.best_of(state.stage(task))
+    return events.CandidatesStarted(count=count) if count > 1 else None
+
+
+def next_test_action(state: State, candidate: Candidate) -> Action:
+    """Return the next step in judging a candidate whose agent has finished."""
+    scope, (base, tree) = candidate.scope, candidate.work
+    command, must_fail = _suite(state, candidate), state.stage(candidate).expects_failure
+    if not candidate.measured:
+        return MeasureCandidate(scope)
+    if not candidate.suite:
+        if not command or (not must_fail and earlier_pass(state, candidate, tree, command)):
+            return VerdictReached.of(True)
+        check = RunCheck(scope, Purpose.STAGE, command, base, tree, must_fail=must_fail)
+        return check if state.knows_baseline else None
+    due = next(_due_comparisons(state, candidate), None)
+    if due is None or not command:
+        return None
+    return Compare(scope, Purpose.COMPARISON, command, base, tree, tests_of=due)
+
+
+def choose_candidate(state: State, task: TaskRun) -> events.CandidateChosen | None:
+    """Choose the best candidate, once all that can be known of each is known."""
+    for candidate in task.competing:
+        is_judged = candidate.suite and not list(_due_comparisons(state, candidate))
+        if not (candidate.is_stopped or is_judged):
+            return None
+    best = min(scores(state, task.competing), key=lambda score: score.rank)
+    return chosen(state, task, best.candidate)
+
+
+def chosen(state: State, task: TaskRun, number: int) -> events.CandidateChosen:
+    name = agent_name(role_of(task.competing[0].name), task.id)
+    return events.CandidateChosen(
+        task=task.id, agent=name, winner=number, scores=scores(state, task.competing)
+    )
+
+
+def scores(state: State, candidates: list[Candidate]) -> tuple[Score, ...]:
+    return tuple(_score(state, candidate) for candidate in candidates)
+
+
+def patience(state: State, scope: Scope) -> float | None:
+    """Return how many seconds one step of a candidate may take, now that a rival has passed."""
+    times = [
+        (rival.ended_at - rival.started_at).total_seconds()
+        for rival in _rivals(state, scope)
+        if rival.has_passed and rival.ended_at and rival.started_at
+    ]
+    return max(MIN_PATIENCE_SECONDS, 2 * max(times)) if times else None
+
+
+def contained(state: State, scope: Scope, event: events.Event) -> events.Event:
+    """Turn what would hold up a whole task or session into the end of one candidate."""
+    if not isinstance(scope, CandidateScope):
+        return event
+    match event:
+        case events.IntentYielded(cause="lease", detail=detail):
+            return VerdictReached.of(False, detail or OUT_OF_TIME)
+        case events.PauseRequested(reason=Reason.PROVIDER | Reason.BUDGET, detail=detail):
+            # If the others have the same model, they are about to meet the same trouble.
+            own = _model(state, state.candidates[scope])
+            rivals = (rival for rival in _rivals(state, scope) if not rival.is_stopped)
+            if any(rival.has_finished or _model(state, rival) != own for rival in rivals):
+                return VerdictReached.of(False, detail)
+    return event
+
+
+def _model(state: State, candidate: Candidate) -> str | None:
+    own = state.settings.model_for(role_of(candidate.name), candidate.number)
+    return state.stage(candidate).model or own
+
+
+def _rivals(state: State, scope: Scope) -> list[Candidate]:
+    if not isinstance(scope, CandidateScope):
+        return []
+    return [each for each in state.tasks[scope.task].competing if each.scope != scope]
+
+
+def _suite(state: State, candidate: Candidate) -> str | None:
+    return state.settings.test or candidate.task.test
+
+
+def _due_comparisons(state: State, candidate: Candidate) -> Iterator[int]:
+    """Yield whose tests have yet to run on a candidate's code. Only those that pass take part."""
+    if not (candidate.has_passed and candidate.measured and _suite(state, candidate)):
+        return
+    if state.stage(candidate).expects_failure:
+        return
+    rivals = (rival for rival in _rivals(state, candidate.scope) if rival.has_passed)
+    others = [rival.number for rival in rivals if rival.measured and rival.measured.has_tests]
+    for number in (*[BASE_TESTS] * bool(candidate.measured.old_tests), *others):
+        if number not in candidate.comparisons:
+            yield number
+
+
+def _score(state: State, candidate: Candidate) -> Score:
+    if not (candidate.has_finished and (measured := candidate.measured)):
+        return Score(candidate=candidate.number, finished=candidate.has_finished)
+    base, tree = candidate.work
+    own = state.results.get((tree, _suite(state, candidate) or ""))
+    failed = sorted(n for n, check in candidate.comparisons.items() if _fails_more(check, own))
+    return Score(
+        candidate=candidate.number,
+        finished=True,
+        passes_suite=candidate.has_passed,
+        has_changes=tree != state.trees.get(base),
+        fails_tests_of=tuple(number for number in failed if number != BASE_TESTS),
+        is_flagged=BASE_TESTS in failed or bool(measured.secrets) or _skips_tests(state, own),
+        lines=measured.lines,
+    )
+
+
+def _fails_more(check: CheckFinished, own: CheckFinished | None) -> bool:
+    """Return whether other tests fail in a way that the candidate's own run of the suite did not."""
+    if check.passed or not own or own.passed:
+        return not check.passed
+    return check.failures is None or not set(check.failures) <= set(own.failures or ())
+
+
+def _skips_tests(state: State, own: CheckFinished | None) -> bool:
+    before = state.baseline.report if state.baseline else None
+    if not (before and own and own.report):
+        return False
+    return not set(own.report.skipped).isdisjoint(lost_tests(before, own.report))

@@ -1,0 +1,173 @@
+"""Records the values in chosen functions, line by line, for `workspace/tracing.py` to read.
+
+Tracing slows all code down, so it starts only when a chosen file is first executed, and it stops
+when it has used up its time. It needs Python 3.9 or later.
+"""
+
+import os
+import sys
+from dis import opname
+from itertools import count
+from json import dumps, loads
+from os import getpid, write
+from time import perf_counter, time
+
+from workbench_journal import FOLDER, from_root
+from workbench_values import attributes, describe, is_definition
+
+TARGETS = loads(os.environ["WORKBENCH_REPORTS_TRACE"])
+"""For each path, the first and the last line of each range to trace."""
+MAX_SECONDS = 0.5
+MAX_LINES = 1000
+"""How many lines of one call are followed. After that, only its end is."""
+MAX_VARIABLES = 60
+IS_FUNCTION, IS_GENERATOR = 0x2, 0x20
+COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
+
+
+def install():
+    if sys.version_info >= (3, 9):
+        tracer = Tracer()
+        tracer.record(is_started=True)
+        sys.addaudithook(tracer.on_audit)
+
+
+class Tracer:
+    def __init__(self):
+        name = "%d-%d.trace" % (time() * 1e6, getpid())
+        flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND
+        self._file = os.open(os.path.join(FOLDER, "runs", name), flags, 0o644)
+        self._names = {os.path.basename(path) for path in TARGETS}
+        self._paths = {}
+        """The path from the root of each file name that is a target."""
+        self._numbers = {}
+        self.seconds_left = MAX_SECONDS
+
+    def record(self, **fields):
+        write(self._file, (dumps(fields) + "\n").encode("ascii"))
+
+    def on_audit(self, event, arguments):
+        if event != "exec":
+            return
+        try:
+            name = arguments[0].co_filename
+            path = name.rpartition(os.sep)[2] in self._names and from_root(name)
+            if path in TARGETS and self.seconds_left > 0:
+                self._paths[name] = path
+                sys.settrace(self.on_call)
+                threading = sys.modules.get("threading") or __import__("threading")
+                getattr(threading, "settrace_all_threads", threading.settrace)(self.on_call)
+        except Exception:
+            pass
+
+    def on_call(self, frame, event, _):
+        code = frame.f_code
+        if code.co_filename not in self._paths:
+            return None
+        if frame.f_trace:  # a generator or a coroutine goes on
+            return frame.f_trace
+        try:
+            return self._begin(frame, code)
+        except Exception:
+            return None
+
+    def _begin(self, frame, code):
+        path = self._paths[code.co_filename]
+        if code.co_name == "<module>":
+            is_wanted = [0, 0] in TARGETS[path]
+        else:
+            is_inside = any(first <= code.co_firstlineno <= last for first, last in TARGETS[path])
+            is_function = code.co_flags & IS_FUNCTION and code.co_name not in COMPREHENSIONS
+            is_wanted = is_inside and is_function
+        if not is_wanted:
+            return None
+        if self.seconds_left <= 0:
+            self.record(is_out_of_time=True)
+            sys.settrace(None)
+            return None
+        started = perf_counter()
+        call = Call(self, frame, path, next(self._numbers.setdefault(code, count(1))))
+        self.seconds_left -= perf_counter() - started
+        return call.on_event
+
+
+class Call:
+    """One call. A line's values are those that it changed, in its first and its last pass."""
+
+    def __init__(self, tracer, frame, path, number):
+        code = frame.f_code
+        self._tracer, self._values = tracer, values_in(frame)
+        arguments = {name: text for name, text in self._values.items() if "." not in name}
+        self._fields = {
+            "path": path,
+            "line": code.co_firstlineno,
+            "name": getattr(code, "co_qualname", code.co_name),
+            "number": number,
+            "arguments": arguments,
+            "lines": {},
+        }
+        self._changes, self._error, self._count = {}, None, 0
+
+    def on_event(self, frame, event, argument):
+        started = perf_counter()
+        try:
+            self._follow(frame, event, argument)
+        except Exception:
+            frame.f_trace_lines = False
+        self._tracer.seconds_left -= perf_counter() - started
+        return self.on_event
+
+    def _follow(self, frame, event, argument):
+        if event == "exception":
+            self._error = argument[1]
+            return
+        before, self._values = self._values, values_in(frame)
+        changed = {name: text for name, text in self._values.items() if before.get(name) != text}
+        if frame.f_trace_lines:
+            self._changes.update(changed)
+        else:
+            self._fields["final"].update(changed)
+        if event == "return":
+            self._end(frame, argument)
+            return
+        self._count += 1
+        if self._count > MAX_LINES or self._tracer.seconds_left <= 0:
+            frame.f_trace_lines = False
+            self._fields["final"] = {}
+            self._tracer.record(**self._fields)  # the call may never end
+            return
+        self._error = None
+        line = self._fields["lines"].setdefault(frame.f_lineno, {"passes": 0})
+        line["passes"] += 1
+        line["last"] = self._changes = {}
+        line.setdefault("first", self._changes)
+
+    def _end(self, frame, result):
+        """Record the call. A generator or a coroutine is recorded again each time that it stops."""
+        code = frame.f_code
+        if opname[code.co_code[frame.f_lasti]].startswith("RETURN"):
+            end = "" if code.co_name == "<module>" else "returns " + describe(result)
+        elif self._error is not None and not issubclass(type(self._error), StopIteration):
+            end = "raises " + describe(self._error)
+        else:
+            end = "yields " + describe(result) if code.co_flags & IS_GENERATOR else ""
+        if end and frame.f_trace_lines:
+            self._changes[""] = end
+        elif end:
+            self._fields["final"][""] = end
+        self._tracer.record(**self._fields)
+        if self._tracer.seconds_left <= -MAX_SECONDS:
+            sys.settrace(None)
+
+
+def values_in(frame):
+    """Describe a frame's variables, and each attribute of its `self`."""
+    values = {}
+    for name, value in list(frame.f_locals.items()):
+        if name == "self":
+            values.update(("self.%s" % k, describe(v)) for k, v in attributes(value).items())
+        elif name.isidentifier() and not name.startswith("__") and not is_definition(value):
+            values[name] = describe(value)
+        if len(values) >= MAX_VARIABLES:
+            break
+    return values
