@@ -236,7 +236,7 @@ class Agent:
         self.conversation.inherited = Inherited(parent.name, len(self.history), last_reply)
 
     def adopt(self, winner: Agent, scope: Scope) -> None:
-        """Become the candidate `winner`, keeping only the name, the usage and the unsent messages."""
+        """Become the candidate `winner`, keeping only its own name, usage and inbox."""
         own = {"name": self.name, "usage": self.usage, "inbox": self.inbox, "scope": scope}
         vars(self).update(vars(winner.copy()) | own)
         self._reset_repeats()

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from workbench import events
 from workbench.changes.candidates import measure, with_tests_of
 from workbench.events import CandidateScope, Purpose
-from workbench.sessions.scheduler import candidates
-from workbench.sessions.scheduler.candidates import BASE_TESTS
+from workbench.sessions.scheduler.candidates import choose_candidate
 from workbench.sessions.scheduler.evidence import earlier_pass
 from workbench.sessions.state.runs import Candidate, TaskRun
+from workbench.sessions.state.scores import BASE_TESTS, scores, suite_for
 from workbench.sessions.state.session import State
 from workbench.workspace.objects import Objects
 
@@ -31,7 +31,7 @@ def candidate_problems(
             if event.tree != _compared_tree(objects, state, candidate, other or BASE_TESTS):
                 yield f"A comparison of {name} did not run the tests that it names on its code."
         case events.VerdictReached(verdict=events.Verdict(passed=True)):
-            command = state.settings.test or candidate.task.test
+            command = suite_for(state, candidate)
             if not candidate.verdict or (
                 command and not earlier_pass(state, candidate, tree, command)
             ):
@@ -39,10 +39,10 @@ def candidate_problems(
 
 
 def choice_problems(state: State, task: TaskRun, choice: events.CandidateChosen) -> Iterator[str]:
-    if choice.scores != candidates.scores(state, task.competing):
+    if choice.scores != scores(state, task.competing):
         yield f"The scores of the candidates for task {task.id} do not follow from their checks."
     elif not choice.by:
-        due = candidates.choose_candidate(state, task)
+        due = choose_candidate(state, task)
         if not due or due.winner != choice.winner:
             yield f"Candidate {choice.winner} of task {task.id} won, but does not rank first."
 

@@ -162,7 +162,7 @@ def validate(settings: Settings, runbook: Runbook) -> None:
 
 def models_of(settings: Settings, runbook: Runbook) -> set[str]:
     """Return the models that the runbook's agents will use. Raise if a role has none."""
-    models = set()
+    models: set[str] = set()
     for stage in runbook.all_stages:
         for role in filter(None, map(role_for, stage.parts)):
             own = stage.model if role == stage.agent else None

@@ -99,7 +99,7 @@ def _without_nul(text: str) -> str:
 
 
 def _checked_ladder(value: object) -> str | tuple[str, ...]:
-    models = value if isinstance(value, list) else [value]
+    models: list[Any] = value if isinstance(value, list) else [value]
     if not (models and all(isinstance(model, str) and model.strip() for model in models)):
         raise ValueError('write a model in quotes, or a list such as ["cheap", "strong"].')
     return value if isinstance(value, str) else tuple(models)

@@ -40,7 +40,7 @@ class StatsRow(Value):
 
 
 class RungStats(Value):
-    """How the tasks fared that a role began with `model`, when `successor` was there to climb to."""
+    """How a role's tasks fared with `model`, when `successor` was there to climb to."""
 
     role: str
     model: str

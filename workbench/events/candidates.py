@@ -67,7 +67,7 @@ class CandidateChosen(Event):
 
 
 class CandidateReplaced(Event):
-    """The user prefers another candidate to the winner. Their difference becomes the user's edit."""
+    """The user prefers another candidate to the winner. The difference is applied as an edit."""
 
     type = "candidate.replaced"
     winner: int

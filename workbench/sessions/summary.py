@@ -16,9 +16,9 @@ from workbench.events.plans import Task
 from workbench.events.value import Value
 from workbench.models.chat_format import to_chat_format
 from workbench.sessions.first_calls import leftover_calls, pending_call
-from workbench.sessions.scheduler.candidates import scores
 from workbench.sessions.state.questions import open_questions
 from workbench.sessions.state.runs import TaskRun, TaskStatus
+from workbench.sessions.state.scores import scores
 from workbench.sessions.state.session import State, Status
 from workbench.sessions.state.wording import describe_evidence, describe_flag
 from workbench.text import choices, counted, dollars, duration, listed, one_line

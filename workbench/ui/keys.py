@@ -32,6 +32,7 @@ class Need(Enum):
     TASK = "No task is selected."
     QUESTION = "No question is open."
     YES_OR_NO = "This is not a yes-or-no question. Reply in words, or choose an option."
+    CANDIDATES = "The selected task has no candidates. --best-of gives it several."
     AGENT = "No agent is selected that is at work."
     PLAN = "No plan is waiting for approval."
     COMMAND = "The question is not about an agent's command."

@@ -82,6 +82,14 @@ def rows_of(moment: Moment) -> list[Row]:
             return []
         case events.ToolFinished() if moment.call:
             return [_call_row(key, moment.call, event)]
+        case events.CheckFinished(values=str(values), output=output):
+            mark, style = TONES[Tone.WARNING]
+            head = Row(
+                line((f"{mark} {narrate(event).text}", style)), partial(text_rows, output), key
+            )
+            title, _, listing = values.partition(":\n\n")
+            body = partial(value_rows, listing)
+            return [head, Row(line((title, "muted")), body, (key, "values"), words=values)]
         case events.StageEntered() | events.QuestionAsked(topic=events.Topic.AGENT):
             return []
     details = details_of(event)
@@ -97,6 +105,8 @@ def rows_of(moment: Moment) -> list[Row]:
 def details_of(event: events.Event) -> str:
     """Return the text of an event that its one-line summary leaves out."""
     match event:
+        case events.CheckFinished(output=text, values=str(values)):
+            return f"{text}\n\n{values}"
         case events.CheckFinished(output=text) | events.SetupFinished(output=text):
             return text
         case events.TaskFailed(reason=text) | events.LandingRefused(reason=text):
@@ -106,6 +116,20 @@ def details_of(event: events.Event) -> str:
         case events.CommandFinished(verdict=verdict):
             return verdict.note
     return ""
+
+
+def value_rows(listing: str) -> list[Row]:
+    """Return the rows of traced source, with each line's values set off beside it."""
+    rows = []
+    for text in listing.split("\n"):
+        number, is_source, rest = text.partition("\t")
+        code, _, values = rest.rpartition("  # ") if "  # " in rest else (rest, "", "")
+        shown = plain(code) + plain(f"  {values}", "accent")
+        head = (
+            labelled(line((f"{number:>4}", "muted")), shown) if is_source else plain(text, "bold")
+        )
+        rows.append(Row(head, words=text))
+    return rows
 
 
 def text_rows(text: str, style: str = "") -> list[Row]:

@@ -64,7 +64,8 @@ def listing(traces: Iterable[bytes], source: Callable[[str], Sequence[str]]) -> 
         with suppress(ValidationError):
             call = _Call.model_validate_json(record)
             by_function.setdefault((call.path, call.line), {})[call.number] = call
-    passages, room = [], _MAX_LENGTH
+    passages: list[tuple[tuple[str, int, int], str]] = []
+    room = _MAX_LENGTH
     # Each function's last call is the nearest to a failure, so those get the room first.
     chosen = [(calls[max(calls)], max(calls)) for calls in by_function.values()]
     chosen += [(calls[min(calls)], max(calls)) for calls in by_function.values() if len(calls) > 1]

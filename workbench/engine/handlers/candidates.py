@@ -11,8 +11,8 @@ from workbench.engine.handlers.land import added_secrets
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
 from workbench.events import CandidateScope
-from workbench.sessions.scheduler.candidates import BASE_TESTS
 from workbench.sessions.scheduler.effects import Compare, MeasureCandidate
+from workbench.sessions.state.scores import BASE_TESTS
 
 
 async def measure_candidate(context: Context, effect: MeasureCandidate) -> Outcome:

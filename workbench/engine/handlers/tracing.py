@@ -1,4 +1,4 @@
-"""Runtime values: for the `trace` tool, and for a failed check, from the code that a task changed."""
+"""Runtime values, for the `trace` tool and for a failed check."""
 
 from __future__ import annotations
 
@@ -83,7 +83,7 @@ async def _traced(
 
 
 def _changed(objects: Objects, settings: Settings, work: tuple[str, str], tree: str) -> Targets:
-    """Return where, in `tree`, the Python symbols are that a task's `work` changes outside tests."""
+    """Return the places in `tree` of the Python symbols that `work` changes outside tests."""
     targets: dict[str, list[tuple[int, int]]] = {}
     for resource in (claim.resource for claim in footprint(objects, settings, *work).claims):
         path, symbol = resource.path, resource.symbol

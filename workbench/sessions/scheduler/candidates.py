@@ -5,18 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from workbench import events
-from workbench.events import CandidateScope, CheckFinished, Purpose, Reason, Scope, VerdictReached
-from workbench.events.candidates import Score
+from workbench.events import CandidateScope, Purpose, Reason, Scope, VerdictReached
 from workbench.events.roles import agent_name, role_of
 from workbench.sessions.scheduler.effects import Action, Compare, MeasureCandidate, RunCheck
 from workbench.sessions.scheduler.evidence import earlier_pass
-from workbench.sessions.scheduler.judging import lost_tests
 from workbench.sessions.state.runs import Candidate, TaskRun
+from workbench.sessions.state.scores import BASE_TESTS, scores, suite_for
 from workbench.sessions.state.session import State
 from workbench.sessions.state.wording import OUT_OF_TIME
 
-BASE_TESTS = 0
-"""Stands in `tests_of` for the tests that a candidate started with."""
 MIN_PATIENCE_SECONDS = 20.0
 
 
@@ -33,7 +30,7 @@ def start_candidates(state: State, task: TaskRun) -> events.CandidatesStarted | 
 def next_test_action(state: State, candidate: Candidate) -> Action:
     """Return the next step in judging a candidate whose agent has finished."""
     scope, (base, tree) = candidate.scope, candidate.work
-    command, must_fail = _suite(state, candidate), state.stage(candidate).expects_failure
+    command, must_fail = suite_for(state, candidate), state.stage(candidate).expects_failure
     if not candidate.measured:
         return MeasureCandidate(scope)
     if not candidate.suite:
@@ -62,10 +59,6 @@ def chosen(state: State, task: TaskRun, number: int) -> events.CandidateChosen:
     return events.CandidateChosen(
         task=task.id, agent=name, winner=number, scores=scores(state, task.competing)
     )
-
-
-def scores(state: State, candidates: list[Candidate]) -> tuple[Score, ...]:
-    return tuple(_score(state, candidate) for candidate in candidates)
 
 
 def patience(state: State, scope: Scope) -> float | None:
@@ -105,13 +98,9 @@ def _rivals(state: State, scope: Scope) -> list[Candidate]:
     return [each for each in state.tasks[scope.task].competing if each.scope != scope]
 
 
-def _suite(state: State, candidate: Candidate) -> str | None:
-    return state.settings.test or candidate.task.test
-
-
 def _due_comparisons(state: State, candidate: Candidate) -> Iterator[int]:
     """Yield whose tests have yet to run on a candidate's code. Only those that pass take part."""
-    if not (candidate.has_passed and candidate.measured and _suite(state, candidate)):
+    if not (candidate.has_passed and candidate.measured and suite_for(state, candidate)):
         return
     if state.stage(candidate).expects_failure:
         return
@@ -120,34 +109,3 @@ def _due_comparisons(state: State, candidate: Candidate) -> Iterator[int]:
     for number in (*[BASE_TESTS] * bool(candidate.measured.old_tests), *others):
         if number not in candidate.comparisons:
             yield number
-
-
-def _score(state: State, candidate: Candidate) -> Score:
-    if not (candidate.has_finished and (measured := candidate.measured)):
-        return Score(candidate=candidate.number, finished=candidate.has_finished)
-    base, tree = candidate.work
-    own = state.results.get((tree, _suite(state, candidate) or ""))
-    failed = sorted(n for n, check in candidate.comparisons.items() if _fails_more(check, own))
-    return Score(
-        candidate=candidate.number,
-        finished=True,
-        passes_suite=candidate.has_passed,
-        has_changes=tree != state.trees.get(base),
-        fails_tests_of=tuple(number for number in failed if number != BASE_TESTS),
-        is_flagged=BASE_TESTS in failed or bool(measured.secrets) or _skips_tests(state, own),
-        lines=measured.lines,
-    )
-
-
-def _fails_more(check: CheckFinished, own: CheckFinished | None) -> bool:
-    """Return whether other tests fail in a way that the candidate's own run of the suite did not."""
-    if check.passed or not own or own.passed:
-        return not check.passed
-    return check.failures is None or not set(check.failures) <= set(own.failures or ())
-
-
-def _skips_tests(state: State, own: CheckFinished | None) -> bool:
-    before = state.baseline.report if state.baseline else None
-    if not (before and own and own.report):
-        return False
-    return not set(own.report.skipped).isdisjoint(lost_tests(before, own.report))

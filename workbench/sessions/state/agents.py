@@ -27,7 +27,7 @@ class Agents(Mapping[str, Agent]):
         self._events: dict[str, array[int]] = {}
         self._stages: dict[int, str | None] = {}
         self._parents: dict[int, Agent] = {}
-        """Each agent that submitted a plan or won among candidates, as it was just after that event."""
+        """Each agent that submitted a plan or was chosen, as it was just after that event."""
         self._seq = 0
 
     def apply(self, name: str, seq: int, event: events.Event, stage: str | None) -> None:

@@ -65,7 +65,7 @@ class Run:
     """How many background processes it has started."""
     at_breakpoint: bool = False
     setback: str | None = None
-    """The failure or rejection for which its work is being sent back, until an agent takes it up."""
+    """The failure or rejection that has sent its work back, until an agent takes it up."""
     customizations: events.CustomizationsLoaded | None = None
     """Read it with `State.customizations`, since a task has those of its goal."""
     usage: UsageTotals = field(default_factory=UsageTotals)

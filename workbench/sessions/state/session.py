@@ -251,7 +251,7 @@ class State:
         return self.model_named(stage_model or usual or "")
 
     def best_of(self, stage: Stage) -> int:
-        """Return how many candidates attempt a task stage. The flag is for the first with an agent."""
+        """Return a stage's number of candidates. The flag is for the first stage with an agent."""
         first = next((each for each in self.runbook.task_stages.values() if each.agent), None)
         return (stage is first and self.settings.best_of) or stage.best_of or 1
 

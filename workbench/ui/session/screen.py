@@ -20,6 +20,7 @@ from workbench.ui.keys import BACK, DETACH, GOAL, MESSAGE, SHOW_VIEW, Need, Sect
 from workbench.ui.navigation import open_session
 from workbench.ui.render import line
 from workbench.ui.session import chrome
+from workbench.ui.session.candidate_actions import CandidateActions
 from workbench.ui.session.delivery_actions import DeliveryActions
 from workbench.ui.session.demo_hints import hint, next_goal
 from workbench.ui.session.message_input import MessageInput
@@ -45,7 +46,7 @@ _RECENT = 30
 _DIGITS = tuple("123456789")
 
 
-class SessionScreen(SteeringActions, SessionActions, DeliveryActions):
+class SessionScreen(SteeringActions, SessionActions, DeliveryActions, CandidateActions):
     AUTO_FOCUS = ""
     BINDINGS = [
         *(Binding(digit, f"option('{digit}')", priority=True) for digit in _DIGITS),
@@ -160,6 +161,7 @@ class SessionScreen(SteeringActions, SessionActions, DeliveryActions):
         holds = {
             Need.REPOSITORY: not feed.is_bundle,
             Need.TASK: view_state.task,
+            Need.CANDIDATES: view_state.task and view_state.task.candidates,
             Need.QUESTION: choices,
             Need.YES_OR_NO: question and question.is_yes_or_no,
             Need.AGENT: any(run.agent == view_state.agent for run in state.live_runs if run.agent),

@@ -71,6 +71,10 @@ class ChatView(View):
     def on_resize(self) -> None:
         self.update()
 
+    def offered_keys(self) -> Sequence[str]:
+        has_candidates = self.view_state.task and self.view_state.task.candidates
+        return [*["candidates"] * bool(has_candidates), *super().offered_keys()]
+
     def stream(self) -> None:
         self.update()
 

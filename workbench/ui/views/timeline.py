@@ -50,6 +50,8 @@ class TimelineView(View):
         "later",
         "live",
         "step",
+        "step_over",
+        "step_out",
         "pause",
         "fork",
         "scale",
@@ -67,6 +69,8 @@ class TimelineView(View):
         _bind("o", "scale", "events", "Show each event in place of the whole run's bars, or back"),
         _bind("G", "live", "live", "Go back to live", Need.PAST),
         _bind("s", "step", "step", "Take one step of this agent", *_STOPPED),
+        _bind(">", "step_over", "over", "Run this agent to its next model call", *_STOPPED),
+        _bind("<", "step_out", "out", "Run this agent to the end of its stage", *_STOPPED),
         _bind("b", "breakpoints", "break", "Set or clear breakpoints", _WRITABLE),
         _bind("e", "edit_call", "edit call", "Change the pending call", *_STOPPED, Need.CALL),
         _bind(
@@ -215,12 +219,20 @@ class TimelineView(View):
         self._go_to(None)
 
     @background
-    async def action_step(self) -> None:
+    async def action_step(self, until: str | None = None) -> None:
         """Take a step of the selected task or, if it cannot take one, of whichever is next."""
         view_state = self.view_state
         is_working = view_state.task and view_state.state.plane.is_working(view_state.task.id)
         agent = view_state.agent if is_working else view_state.state.agent_at_breakpoint
-        await self.workbench.backend.resume(view_state.feed.session, step=True, step_agent=agent)
+        await self.workbench.backend.resume(
+            view_state.feed.session, step=True, step_agent=agent, step_until=until
+        )
+
+    def action_step_over(self) -> None:
+        self.action_step("model")
+
+    def action_step_out(self) -> None:
+        self.action_step("stage")
 
     @background
     async def action_breakpoints(self) -> None:
