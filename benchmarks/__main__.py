@@ -15,6 +15,7 @@ import workbench
 from benchmarks import (
     batch,
     environments,
+    hard_tasks,
     large_diff,
     long_logs,
     many_sessions,
@@ -36,6 +37,7 @@ BENCHMARKS = {
     "long_logs": long_logs.measure,
     "many_sessions": many_sessions.measure,
     "large_diff": large_diff.measure,
+    "hard_tasks": hard_tasks.measure,
     "batch": batch.measure,
     "environments": environments.measure,
 }

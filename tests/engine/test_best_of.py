@@ -1,10 +1,17 @@
 """Several candidates attempt a task at once, and the tests choose among them."""
 
+import os
+import sys
+from itertools import takewhile
+
 import pytest
 
-from tests.support.bench import statuses
+from tests.support.bench import Bench, statuses
+from tests.support.crashing import killed_after
+from tests.support.forging import Forgery
 from tests.support.model import call, edit, finish, plan, task, write
 from tests.support.scripts import LOUDER, POWER, WRONG
+from tests.support.sweeps import sweeping
 from workbench import Failed, Project, WorkbenchError
 from workbench.sessions.scheduler import candidates
 
@@ -155,3 +162,65 @@ def test_a_dropped_task_ends_its_candidates(bench, model):
     bench.wait_for("agent.briefed", agent="coder:a#2")
     bench.cli("drop", "last", "a")
     assert statuses(running.wait().json) == {"a": "dropped"}
+
+
+@pytest.mark.parametrize(
+    ("type", "having", "forged", "problem"),
+    [
+        ("candidate.chosen", None, {"winner": 1}, "does not rank first"),
+        ("candidate.chosen", None, {"scores": []}, "do not follow from their checks"),
+        ("candidate.measured", None, {"lines": 0}, "does not say truly"),
+        ("check.finished", "tests_of", {"tests_of": 1}, "did not run the tests that it names"),
+    ],
+)
+def test_replay_finds_a_forged_reason_for_the_winner(bench, model, type, having, forged, problem):
+    run(bench, model, POWER, SAFE + NEGATIVE)
+    lines = bench.cli("log", "last", "--json").out.splitlines()
+    forgery = Forgery(Project.open(bench.root).repository.objects, lines)
+    event = forgery.find(type, having)
+    event["data"] |= forged
+    assert problem in "".join(forgery.problems(event))
+
+
+@pytest.fixture
+def eventful(model, home, bench):
+    """A goal with instructions, candidates, a traced failure and a climb. Returns its flags."""
+    (home / "config.toml").write_text('[models]\ncoder = ["openai/cheap", "openai/strong"]\n')
+    (home / "AGENTS.md").write_text("Be brief.")
+    strict = write("tests/test_more.py", "from shapes import square\nassert square(0.5) == 0\n")
+    fix = edit("shapes.py", "max(side, 0)", "int(max(side, 0))")
+    model.script = PLAN | {
+        "coder:a#1": [POWER + finish()],
+        "coder:a#2": [SAFE + NEGATIVE + finish()],
+        "tester:a": [strict + finish()],
+        "coder:a": [finish(), fix + finish()],  # the first reply was the winner's
+    }
+    return "--best-of", "2", "--test", f"{os.path.realpath(sys.executable)} -B check.py", "--yes"
+
+
+def head_tree(bench, summary):
+    return bench.git("rev-parse", summary["head"] + "^{tree}")
+
+
+@sweeping(1, sampled_until=45, samples=2)
+def test_a_kill_at_any_event_resumes_to_the_same_files(bench, model, eventful, tmp_path, instants):
+    expected = head_tree(bench, bench.json("run", "Go", *eventful))
+    assert bench.events("model.climbed") and "values in the changed" in model.saw("coder:a")
+    for number in instants:
+        victim = Bench(tmp_path / f"victim-{number}", model)
+        if not killed_after("event", number, victim.root, "run", "Go", *eventful):
+            assert number > 30
+            break
+        if victim.json("sessions"):
+            victim.git("prune", "--expire=now")
+            assert head_tree(victim, victim.resume()) == expected, number
+            victim.verify()
+
+
+@sweeping(2, sampled_until=45, samples=2)
+def test_a_fork_at_any_event_runs_to_the_same_files(bench, eventful, instants):
+    parent = bench.json("run", "Go", *eventful)
+    for number in takewhile(lambda number: number < parent["seq"], instants):
+        bench.cli("fork", parent["session"], "--at", number)
+        assert head_tree(bench, bench.resume()) == head_tree(bench, parent), number
+        bench.verify()
