@@ -44,7 +44,8 @@ def test_candidates_work_at_once_and_each_others_tests_decide(bench, model):
     assert summary["tasks"][0]["usage"]["calls"] == summary["usage"]["calls"] - 1
     assert bench.json("why", "shapes.py:5", "--session", "last")["agent"] == "coder:a#2"
     assert "max(side, 0)" in model.saw("tester:a") and "side + side" not in model.saw("tester:a")
-    for form in ("html", "atif", "otlp", "pr"):
+    bench.cli("replay", "last", "--html", bench.root.parent / "page.html")
+    for form in ("atif", "otlp", "pr"):
         bench.cli("export", "last", "--format", form, "-o", bench.root.parent / form)
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from workbench.events import CheckFinished
 from workbench.events.candidates import Score
 from workbench.sessions.state.runs import Candidate
@@ -23,17 +25,32 @@ def _score(state: State, candidate: Candidate) -> Score:
     if not (candidate.has_finished and (measured := candidate.measured)):
         return Score(candidate=candidate.number, finished=candidate.has_finished)
     base, tree = candidate.work
-    own = state.results.get((tree, suite_for(state, candidate) or ""))
-    failed = sorted(n for n, check in candidate.comparisons.items() if _fails_more(check, own))
+    own, failed = _own_run(state, candidate), _failed_comparisons(state, candidate)
+    others = [
+        state.candidates[replace(candidate.scope, candidate=n)] for n in failed if n != BASE_TESTS
+    ]
+    if BASE_TESTS not in failed:
+        # Tests that were changed to contradict the base's must not count against code that keeps
+        # to those, or a candidate could win by making them fit its own mistake.
+        others = [each for each in others if BASE_TESTS not in _failed_comparisons(state, each)]
     return Score(
         candidate=candidate.number,
         finished=True,
         passes_suite=candidate.has_passed,
         has_changes=tree != state.trees.get(base),
-        fails_tests_of=tuple(number for number in failed if number != BASE_TESTS),
+        fails_tests_of=tuple(other.number for other in others),
         is_flagged=BASE_TESTS in failed or bool(measured.secrets) or _skips_tests(state, own),
         lines=measured.lines,
     )
+
+
+def _own_run(state: State, candidate: Candidate) -> CheckFinished | None:
+    return state.results.get((candidate.work[1], suite_for(state, candidate) or ""))
+
+
+def _failed_comparisons(state: State, candidate: Candidate) -> list[int]:
+    own = _own_run(state, candidate)
+    return sorted(n for n, check in candidate.comparisons.items() if _fails_more(check, own))
 
 
 def _fails_more(check: CheckFinished, own: CheckFinished | None) -> bool:
