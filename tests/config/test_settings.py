@@ -60,7 +60,7 @@ MISTAKES = [
     ("test_timeout = inf", "1:1", "finite"),
     ("test_timeout = 5\ntest = true", "2:1", "text in quotes"),
     ('test = "a\\u0000"', "1:1", "no NUL"),
-    ("checks = 1", "1:1", "a list"),
+    ("checks = 1.5", "1:1", "a list"),
     ('models = "openai/a"', "1:1", "a table"),
     ('[models]\ncoder = "a"\njobs = 2', "3:1", "Below [models], 'jobs' is part of that table"),
     ('protected = ["./db/"]', "1:1", "matches nothing"),
