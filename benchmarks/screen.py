@@ -33,7 +33,7 @@ import workbench
 from workbench.control.project import Project
 
 AGENTS = 16
-START_RATIO, KEY_MS, MEGABYTES, IDLE_PERCENT = 1.5, 50, 300, 2
+START_RATIO, KEY_MS, KEY_RATIO, MEGABYTES, IDLE_PERCENT = 1.5, 50, 0.8, 300, 2
 
 _WORKBENCH = (sys.executable, "-m", "workbench")
 _EMPTY_APP = """
@@ -223,6 +223,22 @@ def _keys(screen: Terminal, events: int, presses: int) -> Iterator[Figure]:
     yield timed("a step in the timeline", steps)
 
 
+def beside(checkout: Path, ours: Sequence[Figure], events: int, presses: int) -> Iterator[Figure]:
+    """Run another checkout's own copy of this benchmark, and compare each kind of key with ours."""
+    options = (f"--events={events}", f"--presses={presses}", "--starts=1", "--idle-seconds=1")
+    output = subprocess.run(
+        [sys.executable, "-m", "benchmarks.screen", *options],
+        cwd=checkout,
+        env=os.environ | {"PYTHONPATH": str(checkout.resolve())},
+        stdout=subprocess.PIPE,
+        text=True,
+    ).stdout
+    theirs = dict(re.findall(r"^(.+), p95 ms \(.*\) *([\d.]+)", output, re.MULTILINE))
+    for what, result, _ in list(ours):
+        if (key := what.partition(", p95")[0]) != what:
+            yield f"{key}, over {theirs[key]} ms there", result / float(theirs[key]), KEY_RATIO
+
+
 def _wait(condition: Callable[[], bool]) -> None:
     deadline = time.monotonic() + _PATIENCE
     while not condition():
@@ -237,23 +253,26 @@ def main() -> int:
     parser.add_argument("--presses", type=int, default=100, help="of each kind of key")
     parser.add_argument("--starts", type=int, default=9)
     parser.add_argument("--idle-seconds", type=float, default=15)
-    options, is_within = parser.parse_args(), True
+    parser.add_argument("--beside", type=Path, help="a checkout of an earlier release to compare")
+    options, figures = parser.parse_args(), list[Figure]()
     compileall.compile_dir(Path(workbench.__file__).parent, quiet=1)  # as installing it would
     with TemporaryDirectory() as temporary:
         os.environ.update(WORKBENCH_HOME=temporary, TERM="xterm-256color", COLORTERM="truecolor")
         (folder := Path(temporary, "project")).mkdir()
         flags = make_repository(folder, options.events)
+        sizes = options.events, options.presses
         for part in (
             first_screen(folder, flags, options.starts),
             idle(folder, flags, options.idle_seconds),
-            under_load(folder, options.events, options.presses),
+            under_load(folder, *sizes),
+            beside(options.beside, figures, *sizes) if options.beside else (),
         ):
             for what, result, limit in part:
-                is_within &= result <= limit
+                figures.append((what, result, limit))
                 verdict = "within" if result <= limit else "OVER"
                 load = f"load {os.getloadavg()[0]:.1f}"
                 print(f"{what:<72}{result:>7.2f}  {verdict} {limit:<4g} {load}", flush=True)
-    return 0 if is_within else 1
+    return 0 if all(result <= limit for _, result, limit in figures) else 1
 
 
 if __name__ == "__main__":

@@ -93,6 +93,7 @@ class Workbench(BaseApp):
         if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
             await super().on_event(event)
             return
+        self.note_key()
         if isinstance(self.screen, Dialog):
             await self.screen.has_begun.wait()
         if not (isinstance(self.focused, Box) and self.focused.take_text(event)):

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import re
 import shutil
 import subprocess
+import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Set
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
@@ -40,6 +42,8 @@ textual.screen.UPDATE_PERIOD = 0.002  # type: ignore[misc]
 
 _CLIPBOARDS = (("pbcopy",), ("wl-copy",), ("xclip", "-selection", "clipboard"), ("xsel", "-bi"))
 _WORTH_COPYING = re.compile(r"`|\b(?=[a-f]*\d)[0-9a-f]{7,}\b")
+_KEY_SECONDS, _TYPING_SECONDS = 0.025, 0.25
+"""How long a key takes to be drawn, and how long after one the next is expected."""
 _FOREVER = 365 * 24 * 3600
 _Widget = TypeVar("_Widget", bound="WidgetMixin")
 _Arguments = ParamSpec("_Arguments")
@@ -129,7 +133,24 @@ class BaseApp(App[ExitResult], WidgetMixin, inherit_bindings=False):
         self.drafts: dict[tuple[str, ...], str] = {}
         """The text of each dialog that was closed with Escape, by what the dialog first showed."""
         self._title = ""
+        self._key_at, self._key_pressed = -math.inf, asyncio.Event()
         self._last_error: str | None = None
+
+    def note_key(self) -> None:
+        self._key_at = time.monotonic()
+        self._key_pressed.set()
+
+    async def between_keys(self) -> None:
+        """Wait for a moment at which background work is unlikely to hold up a key.
+
+        While the user is pressing keys, that is just after one has been drawn.
+        """
+        since = time.monotonic() - self._key_at
+        if _KEY_SECONDS < since < _TYPING_SECONDS:
+            self._key_pressed.clear()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._key_pressed.wait(), _TYPING_SECONDS - since)
+        await asyncio.sleep(max(self._key_at + _KEY_SECONDS - time.monotonic(), 0))
 
     def show_toast(self, text: str, *, is_error: bool) -> None:
         """Show a toast, which replaces the previous one unless that is an error.

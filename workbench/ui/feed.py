@@ -21,6 +21,7 @@ from workbench.events.resources import Resource, ResourceKind
 from workbench.sessions.live import Activity, LiveStatus
 from workbench.sessions.state.session import Status
 from workbench.ui.backend import Backend
+from workbench.ui.base import BaseApp
 from workbench.ui.file_watcher import FileWatcher
 from workbench.ui.transcript import Transcripts
 
@@ -85,13 +86,14 @@ class Feed:
         self._wake.set()
 
     async def follow(
-        self, backend: Backend, changed: Callable[[], None], streamed: Callable[[], None]
+        self, app: BaseApp, changed: Callable[[], None], streamed: Callable[[], None]
     ) -> None:
         """Call `changed` for new events, and each second while a step is in flight."""
-        watch, next_poll = FileWatcher(self.poll_now, _FRAME_SECONDS), 0.0
+        backend, watch, next_poll = app.backend, FileWatcher(self.poll_now, _FRAME_SECONDS), 0.0
         watch.cover([backend.repository.store_folder])
         try:
             while not self.error:
+                await app.between_keys()
                 self._wake.clear()
                 if is_due := time.monotonic() >= next_poll:
                     next_poll = time.monotonic() + _POLL_SECONDS

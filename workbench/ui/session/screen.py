@@ -121,7 +121,7 @@ class SessionScreen(SteeringActions, SessionActions, DeliveryActions, CandidateA
         self._show(self._showing)
         self.update()
         if not feed.is_bundle:
-            self.run_worker(feed.follow(app.backend, self.update, self._stream))
+            self.run_worker(feed.follow(app, self.update, self._stream))
             self.run_worker(feed.follow_checkout(app.backend, self.update))
             self.sessions_changed()
 
