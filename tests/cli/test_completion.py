@@ -46,7 +46,7 @@ def everything_in(folder):
 def test_commands_flags_and_branches(bench, tab):
     bench.git("branch", "fix")
 
-    assert list(tab("s")) == ["say", "sessions", "shell", "show", "step", "sync"]
+    assert list(tab("s")) == ["say", "sessions", "shell", "show", "stats", "step", "sync"]
     assert list(tab("runbook l")) == ["learn", "list"]
     assert list(tab("run --sandbox r")) == ["require"]
     assert list(tab("overlap --base main f")) == ["fix"]

@@ -151,7 +151,7 @@ def test_a_root_with_no_suite_runs_each_projects_in_its_own_environment(suite, m
         "-web/a.test.js": NODE_TEST,
     }
     found = {name.rpartition("::")[2] for name in failures(suite, files)}
-    assert found == {"a_test.Case.test_it", "test_b.Case.test_it", "it"}
+    assert found == {"back end.a_test.Case.test_it", "back end.test_b.Case.test_it", "it"}
 
 
 @pytest.mark.parametrize(

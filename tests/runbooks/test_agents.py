@@ -35,7 +35,7 @@ def test_a_stage_shows_only_its_own_prompt_tools_practices_and_model(bench, mode
         for kind in ("prompt", "practice"):
             assert [stage for stage in agents.values() if f"{stage} {kind}." in saw] == [own]
     assert "Write an x." in model.saw("coder:a")
-    assert tools_of(model, "debugger") == {"run", "finish"}
+    assert tools_of(model, "debugger") == {"run", "process", "finish"}
     assert tools_of(model, "coder:a") == {"write_file", "finish"}
     assert tools_of(model, "tester:a") == {
         *tool_names(READING_TOOLS),
@@ -96,7 +96,7 @@ def test_a_review_is_done_by_a_critic_who_sees_the_change_and_can_only_read(benc
         """,
     )
     assert "+rude" in model.saw("critic:a", 0) and "Be brief." not in model.saw("critic:a")
-    assert tools_of(model, "critic:a") == {*tool_names(READING_TOOLS), "finish"}
+    assert tools_of(model, "critic:a") == {*tool_names(READING_TOOLS), "finish"} - {"load_skill"}
     assert "critic:a objects: That is rude." in model.saw("coder:a")
     assert bench.landed("out.txt") == "kind\n"
 
@@ -131,7 +131,7 @@ def test_a_role_of_the_runbooks_own_has_its_prompt_and_writes_only_what_it_may(b
     )
     assert model.saw("writer:a").startswith("You write manuals.")
     assert all("may write only *.md" in result for result in model.results("writer:a")[:2])
-    assert tools_of(model, "reader:a") == {*tool_names(READING_TOOLS), "finish"}
+    assert tools_of(model, "reader:a") == {*tool_names(READING_TOOLS), "finish"} - {"load_skill"}
     assert bench.git("diff", "--name-only", summary["base"], summary["head"]) == "docs/guide.md"
 
 

@@ -23,6 +23,7 @@ from workbench.changes.merging import Fallback, marked_files, merge_trees
 from workbench.claims.ruling import may_write
 from workbench.events.agents import Parent
 from workbench.events.intents import Change, Claim
+from workbench.events.plans import Chore
 from workbench.events.records import Record
 from workbench.events.roles import REPORTED, is_hosted
 from workbench.events.trailers import Trailers
@@ -63,13 +64,20 @@ class Invariants:
             if required := skipped.difference(state.runbook.optional_stages):
                 yield f"A task skips {listed(sorted(required))}, which is not optional."
             for chore in filter(None, (added.chore for added in event.tasks)):
-                if chore.parent and self._objects.commit(chore.parent).tree != chore.tree:
+                if chore.parent and not self._is_from_parent(chore, chore.parent):
                     yield f"What it merges is not the tree of the commit {chore.parent[:8]}."
         elif isinstance(event, events.CheckFinished) and state:
             self._checks[record.seq] = event
             yield from check_problems(state, event)
         elif state and task:
             yield from self._in_task(state, task, record)
+
+    def _is_from_parent(self, chore: Chore, parent: str) -> bool:
+        """Whether a merge brings `parent`. Where a side was kept, only the files can be checked."""
+        if not chore.keeps:
+            return self._objects.commit(parent).tree == chore.tree
+        theirs = {found.path for found in self._objects.differences(chore.base, parent)}
+        return all(f.path in theirs for f in self._objects.differences(chore.base, chore.tree))
 
     def _in_task(self, state: State, task: TaskRun, record: Record) -> Iterator[str]:
         match event := record.event:

@@ -92,6 +92,6 @@ def merge(
             repository.objects, ours.settings, base, kept.head_tree, other.head_tree
         )
         pin.keep_tree(tree)
-        chore = chore.model_copy(update={"base": ours.head, "tree": tree})
+        chore = chore.model_copy(update={"base": ours.head, "tree": tree, "keeps": keep})
     added = chore_added(repository, None, "merge", f"Merge session {theirs.session}", chore)
     return Journal.begin(project.store, session, started, added)

@@ -22,6 +22,8 @@ class Chore(Value):
     tree: ObjectId
     parent: ObjectId | None = None
     """The commit that becomes the landing's second parent."""
+    keeps: Literal["ours", "theirs"] | None = None
+    """Set if `tree` is already merged with `parent`, taking this side of each conflict."""
     reverts: str | None = None
 
 
