@@ -38,7 +38,7 @@ _Findings = Iterator[tuple[KeyPath, str]]
 _WORD = re.compile(r"\w[\w.-]*")
 _LEVELS = ("stages", "task_stages")
 _FOR_AGENTS = ("prompt", "model", "tools", "writes", "skills", "best_of")
-_FILE_TOOLS = frozenset(tool_names(WRITING_TOOLS)) - {"run"}
+_FILE_TOOLS = frozenset(tool_names(WRITING_TOOLS)) - {"run", "process", "trace"}
 
 
 @dataclass(frozen=True)
