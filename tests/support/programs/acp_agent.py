@@ -45,7 +45,10 @@ class Agent:
 
     async def initialize(self, protocol_version, client_capabilities, **_):
         record("may_read", client_capabilities.fs.read_text_file)
-        return schema.InitializeResponse(protocol_version=SCRIPT.get("version", protocol_version))
+        return schema.InitializeResponse(
+            protocol_version=SCRIPT.get("version", protocol_version),
+            agent_capabilities={"promptCapabilities": {"image": SCRIPT.get("has_vision", False)}},
+        )
 
     async def new_session(self, cwd, mcp_servers, **_):
         if (HOME / "logged-out").exists():
@@ -96,6 +99,8 @@ class Agent:
     async def prompt(self, prompt, session_id, **_):
         position = RECORD.read_text().count('["prompt"')
         record("prompt", prompt[0].text)
+        for block in prompt[1:]:
+            record("image", [block.mime_type, block.data])
         self.cancelled = asyncio.Event()
         turns = SCRIPT.get(os.environ["WORKBENCH_AGENT"], [])
         for name, *arguments in turns[position] if position < len(turns) else ():

@@ -13,6 +13,7 @@ from pydantic import JsonValue
 from workbench.agents.acp.listener import ReportedCall, ReportedEdit
 from workbench.agents.tools.base import ToolError
 from workbench.agents.tools.edit_file import EditFile, FileEdit, UnsafeText, WriteFile
+from workbench.agents.tools.finish import Finish
 from workbench.agents.tools.paths import MAX_FILE_BYTES, readable, resolved
 from workbench.agents.tools.registry import parse_call
 from workbench.engine.acp.recorder import END_TURN, TurnRecorder
@@ -31,6 +32,11 @@ from workbench.workspace.storage_rules import RuleViolation, conformed
 from workbench.workspace.worktree import CannotSnapshot, Worktree
 
 _WRITING_KINDS = ("edit", "delete", "move")
+
+_UNINFORMED = (
+    f"Not finished: your next prompt has instructions for these files. {END_TURN} Then check your "
+    "work against them, and call `finish` again."
+)
 
 
 class Turn:
@@ -216,6 +222,18 @@ class Turn:
     async def _carry_out(self, tool: str, arguments: dict[str, JsonValue]) -> str:
         call = self.recorder.new_call(tool, arguments)
         agent = self.recorder.agent
-        effect = CallTool(self._scope, agent.name, call, parse_call(call, agent.tools))
-        outcome = await call_tool(self._context, effect)
+        parsed = parse_call(call, agent.tools)
+        if isinstance(parsed, Finish) and parsed.passed and self._lacks_instructions():
+            try:
+                refusal = self.recorder.result(call, _UNINFORMED, ok=False)
+                return await self.recorder.record(call, [refusal])
+            finally:
+                await self.recorder.end(at_once=False)
+        outcome = await call_tool(self._context, CallTool(self._scope, agent.name, call, parsed))
         return await self.recorder.record(call, outcome)
+
+    def _lacks_instructions(self) -> bool:
+        """Return whether the agent has changed files whose instructions it has not been given."""
+        state, agent = self._context.state, self.recorder.agent
+        loaded = agent.writes != "nothing" and state.customizations(state.run(self._scope))
+        return bool(loaded and loaded.instructions_for(agent.touched, agent.given))
