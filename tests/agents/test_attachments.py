@@ -1,5 +1,7 @@
 """Files and images that come with a goal, a message or a tool's result."""
 
+import json
+
 import pytest
 from PIL import Image
 
@@ -109,3 +111,13 @@ def test_only_the_latest_images_are_sent(bench, model, shot):
     bench.run()
     assert model.images("coder:a") == [picture(seed=n) for n in range(2, 22)]
     assert "1.png, 8×8. It is left out" in model.saw("coder:a")
+
+
+def test_exports_name_the_images(bench, shot, tmp_path):
+    bench.run("--attach", shot)
+    bench.cli("replay", "last", "--html", page := tmp_path / "run.html")
+    assert "[Image: shot.png, 8×8]" in page.read_text("utf-8")
+    bench.cli("export", "last", "--format", "atif", "-o", file := tmp_path / "run.json")
+    steps = json.loads(file.read_bytes())["subagent_trajectories"][0]["steps"]
+    (image,) = steps[1]["extra"]["images"]
+    assert (image["name"], image["blob"]) == ("shot.png", bench.git("hash-object", shot))

@@ -133,6 +133,7 @@ class _Conversation:
                 "by": "user" if queued.from_user else "workbench",
                 "tools": getattr(record.event, "tools", None),
                 "unsent": not were_sent or None,
+                "images": [image.model_dump() for image in queued.images] or None,
             }
             yield _Step(record, "user", queued.message.text, extra)
 

@@ -74,7 +74,7 @@ def page(replay: Replay) -> str:
         claims=_claims(records, clock),
         diffs=list(_diffs(replay)),
         log=[
-            (r.seq, at, narrate(r.event), clip(_detail(r.event).strip(), _MAX_DETAIL))
+            (r.seq, at, narrate(r.event), clip(_with_files(r.event), _MAX_DETAIL))
             for r, at in zip(records, clock, strict=True)
         ],
         counted=counted,
@@ -197,6 +197,14 @@ def _diff_lines(patch: str) -> Iterator[tuple[str, str]]:
             yield {"+": "added", "-": "removed"}.get(line[:1], ""), line
         elif not line.startswith(("index ", "--- ", "+++ ")):
             yield "faint", line
+
+
+def _with_files(event: events.Event) -> str:
+    """Return an event's text, after a line for each image or file that came with it."""
+    attached = getattr(event, "attached", None)
+    lines = [f"[Attached: {name}]" for name in (attached.names if attached else ())]
+    lines += [f"[Image: {image}]" for image in getattr(event, "images", None) or ()]
+    return "\n".join([*lines, _detail(event)]).strip()
 
 
 def _detail(event: events.Event) -> str:
