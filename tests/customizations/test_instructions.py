@@ -186,3 +186,59 @@ def test_doctor_lists_each_with_its_source_and_size(bench):
         ("command", "fix, from .claude/commands/fix.md (7 characters)."),
         ("instructions", "AGENTS.md:1: There is no file gone.md to import."),
     } <= found
+
+
+def test_a_rule_that_is_also_imported_is_given_once(bench, model):
+    rule = "---\npaths: '*.py'\n---\nType everything.\n"
+    bench.commit({".claude/rules/python.md": rule, "CLAUDE.md": "@.claude/rules/python.md"})
+    bench.run()
+    assert [model.saw(n).count("Type everything") for n in ("planner", "coder:a")] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("fields", "scope"),
+    [('globs: ["api/**"]', "For api/**."), ("globs: api/**\nalwaysApply: true", "")],
+)
+def test_a_rule_may_name_its_files_as_cursor_does(bench, fields, scope):
+    bench.write({".claude/rules/api.md": f"---\n{fields}\n---\nUse nouns."})
+    assert Project.open(bench.root).customizations().found[0].description == scope
+
+
+def test_the_users_own_rules_are_read(bench, home):
+    (home / "claude/rules").mkdir(parents=True)
+    (home / "claude/rules/mine.md").write_text("Use tabs.")
+    assert [source.rpartition("/")[2] for source in sources(bench)] == ["mine.md"]
+
+
+def test_a_missing_import_gets_one_notice_with_its_line_in_the_file(bench):
+    bench.write({".claude/rules/a.md": "---\nx: y\n---\n\nSee @gone.md.\n\nAnd @gone.md again.\n"})
+    assert Project.open(bench.root).customizations().problems == [
+        ".claude/rules/a.md:5: There is no file gone.md to import."
+    ]
+
+
+def test_an_import_may_stand_between_tags_or_have_underscores(bench):
+    text = "<rules>\n@a.md\n<!-- @no.md\n-->`x @no.md `<pre> @no.md </pre><b>@b.md</b>\n</rules>\n"
+    names = ["a.md", "b.md", "pkg/__notes__.md", "c.md"]
+    bench.write(dict(zip([*names, "no.md"], "12345", strict=True)))
+    bench.write({"AGENTS.md": f"{text}\nSee @pkg/__notes__.md and **@c.md**."})
+    assert sources(bench) == ["AGENTS.md", *names]
+
+
+def test_a_later_goal_is_told_which_files_have_changed(bench, model):
+    def briefing_after(files):
+        bench.write(files)
+        bench.run("--in", "last")
+        return model.requests["planner"][-1]["messages"][-1]["content"]
+
+    model.script = {}
+    skill, text = ".claude/skills/s/SKILL.md", "---\ndescription: For {}.\n---\nGo."
+    bench.write({"AGENTS.md": "Use tabs.", "CLAUDE.md": "Be brief.", skill: text.format("cats")})
+    bench.run()
+    (bench.root / "CLAUDE.md").unlink()
+    changed = briefing_after({"AGENTS.md": "Use spaces.", skill: text.format("dogs")})
+    assert f"from them before: AGENTS.md, CLAUDE.md, {skill}." in changed
+    assert "Use spaces" in changed and "For dogs" in changed
+    assert "# Instructions" not in (same := briefing_after({})) and "For dogs" not in same
+    changed_back = briefing_after({"AGENTS.md": "Use tabs."})
+    assert "from them before: AGENTS.md." in changed_back and "Use tabs" in changed_back

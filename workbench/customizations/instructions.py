@@ -26,7 +26,11 @@ _NAMES = (_OVERRIDE, "AGENTS.md", "CLAUDE.md", "CLAUDE.local.md")
 _MAX_HOPS = 5
 _MAX_FILES = 200
 """How many files one instruction file may import, directly or not."""
-_IMPORT = re.compile(r"(?<![^\s(])@((?:\\ |\S)+)")
+_IMPORT = re.compile(r"(?<![^\s(])[*_]{0,3}@((?:\\ |\S)+)")
+_NOT_PROSE = re.compile(
+    r"<!--.*?(?:-->|\Z)|```.*?(?:```|\Z)|`[^`\n]*`|<(pre|code)\b.*?(?:</\1>|\Z)|<[^<>\n]*>",
+    re.DOTALL,
+)
 _MEANT_AS_A_PATH = re.compile(r"(\.{1,2}|~)/.+|.+\.md", re.IGNORECASE)
 
 
@@ -40,12 +44,30 @@ class InstructionFile:
 def find_instructions(reader: Reader) -> list[InstructionFile]:
     """Return the instruction files from the general to the specific, each before its imports."""
     found: dict[tuple[str, tuple[str, ...]], InstructionFile] = {}
-    for first in _top_files(reader):
+    firsts = list(_top_files(reader))
+    # A rule that another file imports is the same text, without its front matter.
+    texts = {first.document.path: first.document.text for first in firsts}
+    for first in firsts:
         for document in _with_imports(reader, first.document, {first.document.path}):
-            text = document.text.strip()
+            text = texts.get(document.path, document.text).strip()
             if text and (text, ()) not in found:
-                found.setdefault((text, first.paths), replace(first, document=document))
+                file = InstructionFile(replace(document, text=text), first.paths)
+                found.setdefault((text, first.paths), file)
     return list(found.values())
+
+
+def imports_from_elsewhere(reader: Reader, document: Document) -> list[Document]:
+    """Return the files that a command or a skill names other than by a path from the root."""
+    root, files = reader.repository.root, []
+    for _, written in _imports(document.text):
+        from_root = Path(os.path.normpath(root / _bare(written)))
+        if not (from_root.is_relative_to(root) and is_file(from_root)):
+            files.append(_target(reader, document, written))
+    found = (
+        reader.read(file, is_personal=document.is_personal, importer=document)
+        for file in dict.fromkeys(filter(None, files))
+    )
+    return list(filter(None, found))
 
 
 def _top_files(reader: Reader) -> Iterator[InstructionFile]:
@@ -55,12 +77,11 @@ def _top_files(reader: Reader) -> Iterator[InstructionFile]:
         if document := reader.read(file, is_personal=True):
             yield InstructionFile(document)
             break
+    yield from _rules(reader, claude_folder() / "rules", is_personal=True)
     # Below the root, a name in other letters is as likely to be a page about agents.
     at_root = [file for name in _NAMES for file in named(root, name)]
     yield from _read(reader, [*at_root, *named(root / ".claude", "CLAUDE.md")], ())
-    for file in markdown_files(root / ".claude/rules"):
-        if document := reader.read(file):
-            yield _rule(reader, document)
+    yield from _rules(reader, root / ".claude/rules", is_personal=False)
     for folder, files in _nested(reader).items():
         yield from _read(reader, [root / file for file in files], (f"{folder}/**",))
 
@@ -85,15 +106,25 @@ def _nested(reader: Reader) -> dict[Path, list[Path]]:
     return by_folder
 
 
+def _rules(reader: Reader, folder: Path, *, is_personal: bool) -> Iterator[InstructionFile]:
+    for file in markdown_files(folder):
+        if document := reader.read(file, is_personal=is_personal):
+            yield _rule(reader, document)
+
+
 def _rule(reader: Reader, document: Document) -> InstructionFile:
-    """Return a file of `.claude/rules`, whose `paths` field can limit it to some files."""
+    """Return a file of `.claude/rules`, whose front matter can limit it to some files."""
     front = front_matter(reader, document)
+    is_for_all = front.flag("alwaysapply", default=False)  # Cursor's field, as `globs` is
+    written = front.items("paths") or ([] if is_for_all else front.items("globs"))
     try:
-        globs = [glob for given in front.items("paths") for glob in expand_braces(given)]
+        globs = [glob for given in written for glob in expand_braces(given)]
     except ValueError as error:
         reader.note(document.source, 1, f"It is taken to be for all files, because {error}.")
         globs = []
-    return InstructionFile(replace(document, text=front.body), tuple(map(_anchored, globs)))
+    # Blank lines take the place of the front matter, so that notices name the right lines.
+    text = "\n" * (document.text.count("\n") - front.body.count("\n")) + front.body
+    return InstructionFile(replace(document, text=text), tuple(map(_anchored, globs)))
 
 
 def _anchored(glob: str) -> str:
@@ -121,18 +152,29 @@ def _with_imports(
                 yield from _with_imports(reader, imported, seen, hops + 1)
 
 
-def _imports(text: str) -> Iterator[tuple[int, str]]:
-    """Yield each `@PATH` with its line. One in code or in a comment is not an import."""
-    if "@" not in text:
-        return
+def _imports(text: str) -> list[tuple[int, str]]:
+    """Return each `@PATH` once, with its first line."""
+    found: dict[str, tuple[int, str]] = {}
+    for line, prose in _prose(text) if "@" in text else ():
+        for written in _IMPORT.findall(prose):
+            found.setdefault(_bare(written), (line, written))
+    return list(found.values())
+
+
+def _prose(text: str) -> Iterator[tuple[int, str]]:
+    """Yield the parts of a Markdown text that are neither code nor comments, with their lines."""
     from markdown_it import MarkdownIt
 
-    for block in MarkdownIt().parse(text):
+    # Emphasis would cut a path such as `pkg/__init__.py` in pieces.
+    for block in MarkdownIt().disable("emphasis").parse(text):
         line = block.map[0] + 1 if block.map else 1
+        if block.type == "html_block":  # prompts are often divided by tags such as <rules>
+            content = _NOT_PROSE.sub(lambda part: " " + "\n" * part[0].count("\n"), block.content)
+            yield from enumerate(content.split("\n"), line)
         for part in block.children or ():
             line += part.type in ("softbreak", "hardbreak")
             if part.type == "text":
-                yield from ((line, path) for path in _IMPORT.findall(part.content))
+                yield line, part.content
 
 
 def _target(reader: Reader, importer: Document, written: str) -> Path | None:
@@ -145,4 +187,4 @@ def _target(reader: Reader, importer: Document, written: str) -> Path | None:
 
 def _bare(written: str) -> str:
     """Return a path without its anchor, and without the punctuation of the sentence around it."""
-    return written.partition("#")[0].rstrip(".,;:!?)\"'").replace("\\ ", " ")
+    return written.partition("#")[0].rstrip("*_.,;:!?)\"'").replace("\\ ", " ")

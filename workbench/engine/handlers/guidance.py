@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from asyncio import to_thread
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from zlib import crc32
 
 from workbench import events
 from workbench.agents.conversation import Agent
@@ -21,6 +22,7 @@ _WINDOW_SHARE = 0.7
 _MAX_LISTING = 24_000
 _MAX_DESCRIPTION = 1024
 _NEARER = "Where instructions differ, follow those of the nearer folder."
+_OUTDATED = "These files have changed or gone, so ignore what you were given from them before:"
 _USE_SKILLS = "Before you do what one of these describes, get it with `load_skill`."
 
 
@@ -42,11 +44,14 @@ async def guidance_for(
     state, objects = context.state, context.objects
     if not (loaded := state.customizations(run)):
         return Guidance()
-    given = () if again else agent.given
-    due = loaded.instructions_for({*_paths(run), *agent.touched}, given)
-    if again:
-        earlier = (each for each in loaded.instructions if each.blob in agent.given)
-        due = list({each.blob: each for each in (*earlier, *due)}.values())
+    # An agent that comes from an earlier goal knows the files as they were then.
+    known = state.customizations(state.run(agent.scope) or run) or loaded
+    sources = {} if again else {k: v for k, v in _sources(known).items() if k in agent.given}
+    given, current = sources.keys(), _sources(loaded)
+    outdated = listed(dict.fromkeys(v for k, v in sources.items() if k not in current), 30)
+    had = (each for each in loaded.instructions if each.blob in agent.given - given)
+    new = loaded.instructions_for({*_paths(run), *agent.touched}, given)
+    due = list({each.blob: each for each in (*had, *new)}.values())
     skills = [skill for skill in loaded.skills if skill.is_listed and _key(skill) not in given]
     named = {name: loaded.skill(name) for name in state.stage(run).skills}
     whole = [skill for skill in named.values() if skill and skill.blob not in given]
@@ -57,7 +62,7 @@ async def guidance_for(
         general, cut = _quoted(objects, [each for each in due if not each.paths], window)
         specific, also_cut = _quoted(objects, [each for each in due if each.paths], window)
         return Guidance(
-            general,
+            f"{_OUTDATED} {outdated}.\n\n{general}".strip() if outdated else general,
             specific and f"{_NEARER}\n\n{specific}",
             _listing(skills),
             "\n\n".join(skill_text(objects, skill) for skill in whole),
@@ -78,7 +83,13 @@ def with_folder(skill: Skill, text: str) -> str:
 
 def _key(skill: Skill) -> str:
     """Return what stands for a skill's line in a list, as its blob stands for its whole text."""
-    return f"skill {skill.name}"
+    return f"skill {skill.name} {crc32((skill.blob + skill.description).encode()):x}"
+
+
+def _sources(loaded: events.CustomizationsLoaded) -> dict[str, str]:
+    """Return the file of each text that an agent can be given, by its key."""
+    texts = {each.blob: each.source for each in loaded.instructions}
+    return texts | {key: s.source for s in loaded.skills for key in (s.blob, _key(s))}
 
 
 def _paths(run: Run) -> Iterator[str]:
