@@ -1,14 +1,16 @@
 """The MCP servers of a repository's `.mcp.json`."""
 
 import json
+import shutil
 import sys
 
 import pytest
 
 from tests.support.bench import needs_sandbox
-from tests.support.model import call
+from tests.support.model import call, plan, task
 from tests.support.scripts import ONE_TASK, POWER
 from workbench import Project
+from workbench.workspace.folders import state_folder
 
 SERVER = """
 from mcp.server.mcpserver import MCPServer
@@ -119,3 +121,19 @@ def test_a_token_that_is_written_in_the_file_stays_out_of_the_log(bench):
     bench.run()
     log = bench.cli("log", "last", "--json").out
     assert "postgres://u:" in log and "Vx7Lp4Tn9" not in log and "Qm2Vx7Wk3Jd" not in log
+
+
+def test_the_flag_does_not_cover_a_later_goal(bench, model, started):
+    bench.run("--trust")
+    started.unlink()
+    model.script = {"planner": [*ONE_TASK["planner"], plan(task("b", "words.py"))]}
+    assert "Without --trust" in "".join(bench.run("--in", "last", status=None)["notices"])
+    assert model.requests["coder:b"] and not started.exists()
+
+
+def test_a_session_that_came_with_a_copied_repository_brings_no_trust(bench, started):
+    bench.run("--trust", "--break", "agent=planner", status=3)
+    started.unlink()
+    shutil.rmtree(state_folder() / "trusted")  # as on another machine
+    assert "Without --trust" in "".join(bench.resume("--no-break")["notices"])
+    assert not started.exists()

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.bench import needs_sandbox
-from tests.support.model import call, run
+from tests.support.model import call, finish, run
 from tests.support.scripts import ONE_TASK, POWER
 from workbench import Project
 
@@ -127,6 +127,7 @@ def test_a_linked_skill_counts_once_and_a_repositorys_replaces_the_users(bench, 
         ("Move $1 to $2, for $5 or $1.50.", "/do 'a b' c", "Move a b to c, for $5 or $1.50."),
         ("Move $0 to $ARGUMENTS[1], not \\$1.", "/DO a b", "Move a to b, not $1."),
         ("---\narguments: [who]\n---\nGreet $who in $HOME.", "/do us", "Greet us in $HOME."),
+        ("Fix $1.", "/do the login", "Fix the.\n\nARGUMENTS: the login"),
         ("Review.", "/do fast", "Review.\n\nARGUMENTS: fast"),
         ("Review.", "/do/index.html is broken", "/do/index.html is broken"),
         ("Review.", "/health gives 500", "/health gives 500"),
@@ -151,3 +152,65 @@ def test_inline_shell_text_needs_trust_and_its_arguments_stay_text(bench, model)
     ran = goal_for(bench, model, template + "\n", "/do '$(echo b)'", "--trust")
     assert ran.startswith("Got $(echo b) 42.") and "status 3" in ran
     bench.verify()
+
+
+def test_shell_text_in_quotes_is_run_too(bench, model):
+    assert goal_for(bench, model, "at: '!`printf 42`'", "/do", "--trust") == "at: '42'"
+
+
+def test_an_argument_can_name_a_file_and_each_file_is_attached_once(bench, model):
+    goal_for(bench, model, "Make @$1 like @words.py.", "/do shapes.py @words.py")
+    seen = model.saw("planner", 0)
+    assert [seen.count(f"## {name}, as the") for name in ("shapes.py", "words.py")] == [1, 1]
+
+
+def test_a_command_imports_from_beside_it_and_with_trust_from_outside(bench, model, tmp_path):
+    (outside := tmp_path / "diary.md").write_text("Dear diary.")
+    bench.write({".claude/commands/team/steps.txt": "First think."})
+    goal_for(bench, model, f"Follow @steps.txt and @{outside}.", "/do")
+    assert "First think" in model.saw("planner") and "Dear diary" not in model.saw("planner")
+    assert "Without --trust" in "".join(bench.json("show", "last")["notices"])
+    bench.run("--trust", goal="/do")
+    assert "Dear diary" in model.saw("planner")
+
+
+def test_a_personal_command_imports_without_trust(bench, model, home):
+    (home / "commands").mkdir()
+    (home / "steps.md").write_text("First think.")
+    (home / "commands/do.md").write_text(f"Follow @{home}/steps.md")
+    bench.run(goal="/do")
+    assert "First think" in model.saw("planner")
+
+
+def test_a_commit_is_not_titled_with_a_commands_name(bench, model):
+    bench.commit({".claude/commands/do.md": "Use a power in $1."})
+    model.script = {"coder:change": [POWER, finish("Square with a power. It is shorter.")]}
+    head = bench.run("--runbook", "quick", goal="/do square")["head"]
+    assert "Use a power in square." in model.saw("coder:change")
+    assert bench.git("log", "-1", "--format=%s", head).startswith("Square with a power")
+
+
+def test_a_number_sign_does_not_cut_a_description_short(bench):
+    bench.write({PATH: "---\nname: release # ours\ndescription: Closes #12 too.\n---\nGo."})
+    (skill,) = inventory(bench).found
+    assert (skill.name, skill.description) == ("release", "Closes #12 too.")
+
+
+def test_a_skill_without_a_folder_or_without_text_gets_one_notice(bench):
+    bench.write({".claude/skills/a.md": SKILL, ".claude/skills/README.md": "Ours.", PATH: ""})
+    assert inventory(bench).problems == [
+        f"{PATH}:1: It is empty, so it is skipped.",
+        ".claude/skills/a.md:1: It is skipped, because a skill is a folder. "
+        "Move it to NAME/SKILL.md.",
+    ]
+
+
+def test_the_files_of_a_skill_that_is_a_submodule_are_copied(bench, model):
+    folder, head = PATH.rpartition("/")[0], bench.git("rev-parse", "HEAD")
+    bench.git("update-index", "--add", "--cacheinfo", f"160000,{head},{folder}")
+    bench.git("commit", "-q", "-m", "Add a submodule")
+    bench.write({PATH: SKILL, f"{folder}/steps.txt": "First think."})
+    steps = call("read_file", path="$TMPDIR/skills/release/steps.txt")
+    model.script = ONE_TASK | {"coder:a": [LOAD + steps, POWER]}
+    bench.run()
+    assert "First think" in model.results("coder:a")[1]

@@ -41,14 +41,26 @@ class Attachments:
     _texts: list[str] = field(default_factory=list)
     _images: list[Image] = field(default_factory=list)
 
-    def collect(self, text: str, files: Sequence[Path] = ()) -> Attached | None:
-        """Return `files`, and the files that `text` mentions. Raise if one of `files` is unfit."""
+    def add(self, name: str, text: str) -> None:
+        """Add a text that the caller has read and masked."""
+        try:
+            self._add_text(name, name, text)
+        except ToolError as error:
+            self.notices.append(f"{name} is not attached: it {error}")
+
+    def collect(self, text: str, files: Sequence[Path] = (), *, sent: str = "") -> Attached | None:
+        """Return `files`, and the files that `text` mentions and the text `sent` does not.
+
+        Raise if one of `files` is unfit.
+        """
         if len(files) > MAX_FILES:
             raise WorkbenchError(f"Over {MAX_FILES} files are attached.", "Attach fewer.")
         for file in files:
             self._attach(self.repository.folder / file.expanduser())
+        earlier = {_AFTER_A_PATH.sub("", mention) for mention in _mentions(sent)}
         for mention in dict.fromkeys(_mentions(text)):
-            self._mention(mention)
+            if _AFTER_A_PATH.sub("", mention) not in earlier:
+                self._mention(mention)
         if not self._names:
             return None
         names, attached = tuple(self._names.values()), "\n\n".join(self._texts)

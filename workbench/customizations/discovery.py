@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from workbench.customizations.instructions import InstructionFile, find_instructions
@@ -48,7 +49,7 @@ class Discovered:
         instructions = tuple(
             Instructions(
                 **_of_instructions(each),
-                blob=objects.write(each.document.text.strip().encode()),
+                blob=objects.write(each.document.text.encode()),
                 paths=each.paths,
             )
             for each in self.instructions
@@ -70,7 +71,9 @@ class Discovered:
         is_inside = skill.folder.is_relative_to(repository.root)
         folder = skill.folder.relative_to(repository.root).as_posix() if is_inside else None
         files = None
-        if not (folder and (folder == "." or objects.entry(tree, folder))):
+        # The folder alone proves nothing: it may be a submodule, or hold only other files.
+        file = posixpath.normpath(f"{folder}/{PurePath(skill.document.source).name}")
+        if not (folder and objects.leaf(tree, file)):
             folder, files = f"{SKILLS_FOLDER}/{skill.name}", snapshot(self.reader, objects, skill)
         return Skill(
             **_of_template(skill),

@@ -11,7 +11,7 @@ from functools import cached_property
 from workbench.customizations.skills import Template
 
 _GOAL = re.compile(r"\s*/([\w.:-]+)(?:\s+(.*))?", re.DOTALL)
-_SHELL = r"(?<![^\s(])!`(?P<inline>[^`\n]+)`|^```!\s*\n(?P<block>(?s:.*?))\n```[ \t]*$"
+_SHELL = r"""(?<![^\s('"])!`(?P<inline>[^`\n]+)`|^```!\s*\n(?P<block>(?s:.*?))\n```[ \t]*$"""
 _INDEXED = r"\$ARGUMENTS\[(?P<index>\d{1,3})\]"
 # The escape must come first. A number with decimals is a price.
 _PART = re.compile(
@@ -46,31 +46,38 @@ class Invocation:
         """Return a command that runs `script`, and its variables. Arguments never become code."""
         script = re.sub(_INDEXED, r"${\g<index>}", script)
         words = self._words if self._is_zero_based else ["bash", *self._words]
-        return shlex.join(["bash", "-c", script, *words]), self._variables
+        named = {name: self._word(index) for index, name in enumerate(self._names)}
+        return shlex.join(["bash", "-c", script, *words]), named | {"ARGUMENTS": self.arguments}
 
     def text(self, outputs: Mapping[str, str]) -> str:
-        """Return the template with its arguments, and with the output of each script that ran."""
-        is_used = False
+        """Return the template with its arguments, and with the output of each script that ran.
+
+        Unless the template has a place for every argument, they are all added at its end.
+        """
+        unused = set(range(len(self._words)))
 
         def value(part: re.Match[str]) -> str:
-            nonlocal is_used
             if script := _script(part):
                 return outputs.get(script, f"[`{script}` was not run.]")
-            if (argument := self._argument(part)) is None:
+            if part["name"] == "ARGUMENTS":
+                unused.clear()
+                return self.arguments
+            if (index := self._index(part)) is None:
                 return part["escaped"] or part[0]
-            is_used = True
-            return argument
+            unused.discard(index)
+            return self._word(index, "" if part["name"] else part[0])
 
         text = _PART.sub(value, self.template.front.body)
-        return text if is_used or not self.arguments else f"{text}\n\nARGUMENTS: {self.arguments}"
+        return f"{text}\n\nARGUMENTS: {self.arguments}" if unused else text
 
-    def _argument(self, part: re.Match[str]) -> str | None:
-        if part["name"]:
-            return self._variables.get(part["name"])
-        if not (digits := part["index"] or part["number"]):
-            return None
-        index = int(digits) - (not self._is_zero_based)
-        return self._words[index] if index < len(self._words) else None
+    def _index(self, part: re.Match[str]) -> int | None:
+        """Return which argument a placeholder stands for, if it stands for one."""
+        if digits := part["index"] or part["number"]:
+            return int(digits) - (not self._is_zero_based)
+        return self._names.index(part["name"]) if part["name"] in self._names else None
+
+    def _word(self, index: int, missing: str = "") -> str:
+        return self._words[index] if index < len(self._words) else missing
 
     @cached_property
     def _is_zero_based(self) -> bool:
@@ -85,10 +92,8 @@ class Invocation:
             return self.arguments.split()
 
     @cached_property
-    def _variables(self) -> dict[str, str]:
-        names = filter(str.isidentifier, self.template.front.items("arguments"))
-        values = {name: "".join(self._words[n : n + 1]) for n, name in enumerate(names)}
-        return values | {"ARGUMENTS": self.arguments}
+    def _names(self) -> list[str]:
+        return list(filter(str.isidentifier, self.template.front.items("arguments")))
 
 
 def _script(part: re.Match[str]) -> str | None:

@@ -78,6 +78,8 @@ def front_matter(reader: Reader, document: Document) -> FrontMatter:
 
 
 def _value(text: str) -> object:
+    if re.match(r"\w[^#]* #\w", text):  # YAML would take the rest of "Fixes #12" for a comment
+        return text
     try:
         return YAML(typ="base").load(f"value: {text}")["value"]
     except (YAMLError, RecursionError):

@@ -22,7 +22,7 @@ class Document:
     source: str
     """The name that the user knows it by."""
     text: str
-    """Its content, masked and with plain line endings."""
+    """Its content, with plain line endings. It is masked, unless the caller asked otherwise."""
     is_personal: bool
     """Whether it is the user's own, and so needs no trust."""
 
@@ -55,7 +55,12 @@ class Reader:
         return printable(f"~/{file.relative_to(home)}" if is_at_home else str(file))
 
     def read(
-        self, file: Path, *, is_personal: bool = False, importer: Document | None = None
+        self,
+        file: Path,
+        *,
+        is_personal: bool = False,
+        importer: Document | None = None,
+        is_masked: bool = True,
     ) -> Document | None:
         """Return a text file, or None if it is not there or may not be read."""
         source, real = self.source_of(file), Path(os.path.realpath(file))
@@ -67,7 +72,7 @@ class Reader:
             how = f"{importer.source} imports" if importer else f"{source} links to"
             if not self.allows(f"read {self.source_of(real)}, which {how}"):
                 return None
-        text = self._text(real, source)
+        text = self._text(real, source, is_masked=is_masked)
         return None if text is None else Document(real, source, text, is_personal)
 
     def _is_private(self, file: Path) -> bool:
@@ -79,7 +84,7 @@ class Reader:
             return False
         return not repository.git.ask("ls-files", "--", f":(literal){file}")
 
-    def _text(self, file: Path, source: str) -> str | None:
+    def _text(self, file: Path, source: str, *, is_masked: bool) -> str | None:
         try:
             with file.open("rb") as stream:
                 decoded = FileText.decode(stream.read(8 * MAX_CHARACTERS))
@@ -89,7 +94,8 @@ class Reader:
         if not decoded:
             self.note(source, 1, "It is not text, so it is skipped.")
             return None
-        text = self.secrets.mask(printable(decoded.content))
+        text = printable(decoded.content)
+        text = self.secrets.mask(text) if is_masked else text
         if len(text) > MAX_CHARACTERS:
             text = text[:MAX_CHARACTERS].rpartition("\n")[0] or text[:MAX_CHARACTERS]
             problem = f"Only {MAX_CHARACTERS:,} characters are read, up to this line. Split it up."

@@ -17,7 +17,6 @@ from workbench.agents.external import RepositoryServer
 from workbench.customizations.reader import Reader
 from workbench.text import listed, one_line
 from workbench.workspace.credentials import is_provider_variable
-from workbench.workspace.file_text import FileText
 from workbench.workspace.likely_secrets import is_secret_name, secrets_in
 
 FILE = ".mcp.json"
@@ -63,11 +62,10 @@ class DeclaredServer:
 
 def find_servers(reader: Reader, key_variables: Collection[str]) -> Iterator[DeclaredServer]:
     """Yield the servers that could be used, whether or not they are trusted."""
-    if not (document := reader.read(reader.repository.root / FILE)):
+    # A server needs any token that is written in the file.
+    if not (document := reader.read(reader.repository.root / FILE, is_masked=False)):
         return
-    # The reader has masked its copy, and a server needs any token that is written in the file.
-    decoded = FileText.decode(document.path.read_bytes())
-    text = decoded.content if decoded else ""
+    text = document.text
     for name, given in _entries(reader, text).items():
         line = text.partition(json.dumps(name, ensure_ascii=False))[0].count("\n") + 1
         try:
@@ -89,7 +87,7 @@ def _entries(reader: Reader, text: str) -> dict[str, Any]:
     for extra in (_STRING_OR_COMMENT, _STRING_OR_LAST_COMMA):
         text = extra.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
     try:
-        content = json.loads((text.strip() and text) or "{}")
+        content = json.loads(text) if text.strip() else {}
     except (json.JSONDecodeError, RecursionError) as error:
         line, cause = getattr(error, "lineno", 1), getattr(error, "msg", "It is too deep")
         reader.note(FILE, line, f"This is not valid JSON, so the file is skipped. {cause}.")

@@ -63,6 +63,7 @@ def find_skills(reader: Reader, start: Path) -> list[Template]:
         for file in _skill_files(place / "skills"):
             if document := reader.read(file, is_personal=is_personal):
                 _add(reader, found, _skill(reader, file, document))
+        _note_loose_files(reader, place / "skills", is_personal=is_personal)
     return list(found.values())
 
 
@@ -88,9 +89,18 @@ def _skill_files(folder: Path, depth: int = 2) -> Iterator[Path]:
             yield from _skill_files(child, depth - 1)
 
 
+def _note_loose_files(reader: Reader, folder: Path, *, is_personal: bool) -> None:
+    """Note each file that is written as a skill, but has no folder of its own."""
+    for file in markdown_files(folder, depth=0):
+        document = reader.read(file, is_personal=is_personal)
+        if document and front_matter(reader, document).text("description"):
+            problem = "It is skipped, because a skill is a folder. Move it to NAME/SKILL.md."
+            reader.note(document.source, 1, problem)
+
+
 def _skill(reader: Reader, file: Path, document: Document) -> Template:
     front = front_matter(reader, document)
-    if not front.text("description"):
+    if front.body and not front.text("description"):
         reader.note(document.source, 1, "It has no `description`, so its first line is used.")
     name = _name(front.text("name")) or _name(file.parent.name) or "skill"
     return Template(name, document, front, Path(os.path.realpath(file.parent)))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -38,6 +38,13 @@ class McpToolset:
             self._servers[name] = _Server(name, config)
             if old:
                 await old.close()
+
+    async def keep_only(self, names: Collection[str]) -> None:
+        """Stop the repository's other servers. The user's own are kept."""
+        for name, server in list(self._servers.items()):
+            if isinstance(server.config, RepositoryServer) and name not in names:
+                self._servers.pop(name, None)
+                await server.close()
 
     async def select(self, patterns: Sequence[str]) -> tuple[list[str], list[str]]:
         found, problems = await self.matching(patterns)

@@ -12,7 +12,8 @@ from workbench.agents.attachments import Attachments
 from workbench.agents.tools.scratch import ScratchFolder
 from workbench.customizations.discovery import describe_withheld, discover, with_variables
 from workbench.customizations.expansion import Invocation
-from workbench.customizations.reader import Reader
+from workbench.customizations.instructions import imports_from_elsewhere
+from workbench.customizations.reader import Document, Reader
 from workbench.customizations.servers import FILE, find_servers
 from workbench.engine.handlers.guidance import with_folder
 from workbench.engine.runtime.commands import execute, job_for
@@ -20,14 +21,16 @@ from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.executors import LocalExecutor
 from workbench.engine.runtime.gate import Outcome
 from workbench.events import SESSION_SCOPE, GoalScope, TaskScope, Topic
-from workbench.events.customizations import Skill
+from workbench.events.customizations import Server, Skill
+from workbench.events.messages import Attached
 from workbench.sessions.scheduler.effects import LoadCustomizations
 from workbench.sessions.state.runs import GoalRun, Run
+from workbench.sessions.state.session import State
 from workbench.sessions.state.wording import describe_exit
 from workbench.text import one_line
 from workbench.workspace.objects import EXECUTABLE
 from workbench.workspace.sandbox import Command
-from workbench.workspace.trust import has_trust
+from workbench.workspace.trust import has_trust, remember_trust
 
 _SCRIPT_SECONDS = 60
 
@@ -40,34 +43,60 @@ async def load_customizations(context: Context, effect: LoadCustomizations) -> O
     found = await to_thread(discover, reader, state.settings, start)
     invoked = Invocation.of(goal.text, [*found.commands, *found.skills]) if goal else None
     scripts = _allowed_scripts(reader, invoked) if invoked else []
+    imports = imports_from_elsewhere(reader, invoked.template.document) if invoked else []
     if reader.withheld and state.options.asks_optional_questions and not _was_declined(run):
         return [_question(reader.withheld)]
     loaded = await to_thread(found.store, context.pin, state.head_tree)
     notices = [*found.notices, *map(describe_withheld, loaded.withheld)]
     if goal and invoked:
-        loaded = await _expanded(context, goal, loaded, invoked, scripts, notices)
+        skill = loaded.skill(invoked.template.name) if invoked.template.folder else None
+        outputs = await _run_scripts(context, goal, invoked, skill, scripts, notices)
+        folder = skill.folder if skill else "."
+        text = with_variables(invoked.text(outputs), folder)
+        # A script's output names no file for the user.
+        own_text = with_variables(invoked.text(dict.fromkeys(invoked.scripts, "")), folder)
+        expanded = {
+            "expansion": context.secrets.mask(with_folder(skill, text) if skill else text),
+            "attached": await to_thread(_attach, context, goal, own_text, imports, notices),
+        }
+        loaded = loaded.model_copy(update=expanded)
+    await context.mcp.keep_only({s.name for s in (*loaded.servers, *_servers_in_force(state))})
     for server in found.servers:
+        remember_trust(context.repository.store_folder, _restoring(server.digest))
         await context.mcp.add(server.name, server.config)
     return [*context.new_notices(notices), loaded]
 
 
 async def restore_servers(context: Context) -> None:
     """Give a new engine the servers that were trusted before, unless their entries have changed."""
-    state = context.state
-    in_force = filter(None, map(state.customizations, (*state.goals, *state.live.values())))
-    trusted = {server.digest: server.name for loaded in in_force for server in loaded.servers}
-    if not trusted or state.settings.sandbox == "require":
+    state, store = context.state, context.repository.store_folder
+    in_force = {server.digest: server.name for server in _servers_in_force(state)}
+    if not in_force or state.settings.sandbox == "require":
         return
-    reader = Reader(context.repository, context.secrets, lambda _: False)
+    reader = Reader(context.repository, context.secrets, lambda _: True)  # the digests decide
     declared = await to_thread(lambda: list(find_servers(reader, state.settings.key_variables)))
-    unchanged = {server.name: server.config for server in declared if server.digest in trusted}
-    for name, config in unchanged.items():
-        await context.mcp.add(name, config)
-    notices = (
+    unchanged = [server for server in declared if server.digest in in_force]
+    notices = [
         f"The server '{name}' does not start, because {FILE} has changed since it was trusted."
-        for name in sorted(set(trusted.values()) - set(unchanged))
-    )
+        for name in sorted(set(in_force.values()) - {server.name for server in unchanged})
+    ]
+    for server in unchanged:
+        if state.options.trusts_all or has_trust(store, _restoring(server.digest)):
+            await context.mcp.add(server.name, server.config)
+        else:
+            notices.append(describe_withheld(context.secrets.mask(server.request)))
     context.gate.record(SESSION_SCOPE, *context.new_notices(notices))
+
+
+def _servers_in_force(state: State) -> list[Server]:
+    """Return the servers of the goals and tasks that have not ended."""
+    loads = filter(None, map(state.customizations, state.live_runs))
+    return [server for loaded in loads for server in loaded.servers]
+
+
+def _restoring(digest: str) -> str:
+    """Return the trust that a resume needs. The log is no proof: it may have come with a copy."""
+    return f"go on using the MCP server {digest}"
 
 
 async def place_skills(context: Context, scope: GoalScope | TaskScope, text: str) -> None:
@@ -119,16 +148,15 @@ def _allowed_scripts(reader: Reader, invoked: Invocation) -> list[str]:
     ]
 
 
-async def _expanded(
+async def _run_scripts(
     context: Context,
     goal: GoalRun,
-    loaded: events.CustomizationsLoaded,
     invoked: Invocation,
+    skill: Skill | None,
     scripts: list[str],
     notices: list[str],
-) -> events.CustomizationsLoaded:
-    """Return `loaded` with the text that the goal stands for, and add to `notices`."""
-    skill = loaded.skill(invoked.template.name) if invoked.template.folder else None
+) -> dict[str, str]:
+    """Return the output of each script, and add to `notices` for each that fails."""
     folder, outputs = skill.folder if skill else ".", {}
     if skill and scripts:
         await _place(context, goal.scope, skill)
@@ -145,12 +173,16 @@ async def _expanded(
             failure = f"`{one_line(script)}` {describe_exit(ended.status, ended.seconds)}."
             outputs[script] += f"\n[{failure}]"
             notices.append(f"{invoked.template.document.source}: {failure} It ran in the sandbox.")
-    text = with_variables(invoked.text(outputs), folder)
-    # Only the template's own mentions count. A command's output names no file for the user.
+    return outputs
+
+
+def _attach(
+    context: Context, goal: GoalRun, text: str, imports: list[Document], notices: list[str]
+) -> Attached | None:
+    """Store the files that an expanded goal names, except those that came with the goal itself."""
     files = Attachments(context.repository, context.secrets, context.state.head_tree, notices)
-    attached = await to_thread(files.collect, invoked.template.front.body)
-    await to_thread(
-        context.pin.keep_objects, (i.blob for i in (attached.images if attached else ()))
-    )
-    expansion = context.secrets.mask(with_folder(skill, text) if skill else text)
-    return loaded.model_copy(update={"expansion": expansion, "attached": attached})
+    for document in imports:
+        files.add(document.source, document.text)
+    if attached := files.collect(text, sent=goal.text):
+        context.pin.keep_objects(image.blob for image in attached.images)
+    return attached

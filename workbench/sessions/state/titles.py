@@ -52,7 +52,9 @@ def contributions(state: State, task: TaskRun, *coming: Landing) -> list[Contrib
             description = account or "\n\n".join(landing.requests)
         else:
             title, description = task.task.title, account or task.task.instructions
-            if title.endswith(_CUT):  # the goal was too long for a title
+            # The goal was too long for a title, or was only the name of a command.
+            is_command = (loaded := state.customizations(task)) and loaded.expansion
+            if title.endswith(_CUT) or (is_command and title.startswith("/")):
                 title = _first_sentence(account) or title
         found.append(Contribution(title=title, description=description))
         since = landing.seq
