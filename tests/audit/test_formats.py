@@ -152,3 +152,11 @@ def test_a_stopped_session_forks_and_the_fork_finishes(bench, model, stopped):
 
     assert set(statuses(bench.resume()).values()) == {"landed"}
     bench.verify()
+
+
+@pytest.mark.parametrize("stopped", ["killed"], indirect=True)
+def test_a_resumed_session_gets_the_instructions_of_today_once(bench, model, stopped):
+    model.script = {"coder:b": [finish(), LOUDER]}
+    bench.write({"CLAUDE.local.md": "Be brief."})
+    bench.resume("--api-base", model.url, session=stopped["id"])
+    assert [model.saw(name).count("Be brief") for name in ("coder:b", "tester:b")] == [1, 1]

@@ -200,8 +200,7 @@ def test_a_skill_without_a_folder_or_without_text_gets_one_notice(bench):
     bench.write({".claude/skills/a.md": SKILL, ".claude/skills/README.md": "Ours.", PATH: ""})
     assert inventory(bench).problems == [
         f"{PATH}:1: It is empty, so it is skipped.",
-        ".claude/skills/a.md:1: It is skipped, because a skill is a folder. "
-        "Move it to NAME/SKILL.md.",
+        ".claude/skills/a.md:1: It is not used as a skill. For that, move it to NAME/SKILL.md.",
     ]
 
 

@@ -94,7 +94,7 @@ def _note_loose_files(reader: Reader, folder: Path, *, is_personal: bool) -> Non
     for file in markdown_files(folder, depth=0):
         document = reader.read(file, is_personal=is_personal)
         if document and front_matter(reader, document).text("description"):
-            problem = "It is skipped, because a skill is a folder. Move it to NAME/SKILL.md."
+            problem = "It is not used as a skill. For that, move it to NAME/SKILL.md."
             reader.note(document.source, 1, problem)
 
 

@@ -14,7 +14,7 @@ from tests.support.outside import command, processes_naming
 from tests.support.pictures import picture
 from tests.support.scripts import ONE_TASK
 from tests.support.waiting import PATIENCE, until
-from workbench.agents.external import McpServer
+from workbench.agents.external import McpServer, RepositoryServer
 from workbench.agents.mcp.toolset import McpToolset
 from workbench.agents.tools.registry import TOOLS
 from workbench.config.files import external_programs
@@ -238,3 +238,17 @@ def test_an_image_reaches_the_model_is_kept_as_a_blob_and_travels_in_a_bundle(
     with zipfile.ZipFile(bundle) as archive:
         assert archive.read(f"objects/blob/{attachment['blob']}") == picture()
     bench.verify(bundle)
+
+
+def test_a_repositorys_server_that_is_no_longer_in_force_is_dropped(calls, tmp_path):
+    async def servers_left():
+        launch = json.loads(command("mcp_server.py", calls, 0))
+        toolset = McpToolset({"own": McpServer(command=launch)})
+        for name in ("kept", "dropped"):
+            await toolset.add(name, RepositoryServer(command=launch, folder=tmp_path))
+        await toolset.keep_only(["kept"])
+        tools, _ = await toolset.matching(["*__add"])
+        await toolset.close()
+        return [tool.name for tool in tools]
+
+    assert asyncio.run(servers_left()) == ["own__add", "kept__add"]
