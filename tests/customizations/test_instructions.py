@@ -184,7 +184,7 @@ def test_doctor_lists_each_with_its_source_and_size(bench):
     assert {
         ("instructions", "AGENTS.md (18 characters)."),
         ("command", "fix, from .claude/commands/fix.md (7 characters)."),
-        ("instructions", "AGENTS.md:1: There is no file gone.md to import."),
+        ("loading", "AGENTS.md:1: There is no file gone.md to import."),
     } <= found
 
 

@@ -41,7 +41,7 @@ def test_a_stage_shows_only_its_own_prompt_tools_practices_and_model(bench, mode
         *tool_names(READING_TOOLS),
         *tool_names(WRITING_TOOLS),
         "finish",
-    }
+    } - {"load_skill"}
     assert [model.requests[name][0]["model"] for name in agents] == [
         "scripted",
         "other",

@@ -305,7 +305,7 @@ def _customizations(
 ) -> Iterator[Diagnosis]:
     listing = inventory(repository, settings, trust=trusted)
     yield from (Diagnosis(topic=each.kind, message=f"{each}.") for each in listing.found)
-    yield from (warning("instructions", text) for text in listing.problems)
+    yield from (warning("loading", text) for text in listing.problems)
 
 
 def _lint(facts: RepositoryFacts, settings: Settings) -> Iterator[Diagnosis]:
