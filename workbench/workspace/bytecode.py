@@ -6,12 +6,13 @@ bytecode is stored with the id of the source's content, and is put back only bes
 
 from __future__ import annotations
 
+import json
 import os
 import posixpath
+import re
 import struct
 import time
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,9 +21,13 @@ from zipfile import BadZipFile, ZipFile
 from workbench.workspace.copies import is_real_folder
 from workbench.workspace.worktree import Worktree
 
-FOLDER = "__pycache__"
+_FOLDER = "__pycache__"
+_NAME = re.compile(r"([^.]+)\.(cpython-|pypy)\d.*\.pyc")
+"""The name of a bytecode file. The first group is its module."""
 _SOURCE_FIELDS = slice(4, 16)
 """The part of a bytecode file's header that describes its source."""
+_CLOCK_LAG = 0.05
+"""The seconds by which the time that a file is given may lag behind the clock."""
 
 
 @dataclass(frozen=True)
@@ -32,54 +37,66 @@ class Bytecode:
     worktree: Worktree
     archive: Path
 
+    def prepare_sources(self, tree: str, *, may_backdate: bool) -> None:
+        """Make sure that Python and `keep` will notice if the check edits a file of `tree`."""
+        files, entries = self.worktree.files, self.worktree.repository.objects.walk(tree)
+        versions = {path: e.id for path, e in entries if e.is_file and path.endswith(".py")}
+        _age((files / path for path in versions), may_backdate=may_backdate)
+        states = {path: [id, *_identity((files / path).lstat())] for path, id in versions.items()}
+        self._sources.write_text(json.dumps(states))
+
     def place(self, tree: str) -> None:
         """Put the stored bytecode beside each file of `tree` that it was compiled from."""
         files, objects = self.worktree.files, self.worktree.repository.objects
         with suppress(OSError, BadZipFile), ZipFile(self.archive) as stored:
             for name in stored.namelist():
                 version, _, path = name.partition("/")
-                entry = objects.entry(tree, source := _source_of(path))
+                entry = objects.entry(tree, source) if (source := _source_of(path)) else None
                 if entry and entry.is_file and entry.id == version:
                     _write(files, path, stored.read(name), files / source)
 
-    def note_start(self) -> None:
-        """Record that the worktree holds its tree. A later change to a file rules that file out."""
-        self._start.touch()
-
-    def keep(self, tree: str) -> None:
+    def keep(self) -> None:
         """Replace the archive with the bytecode of the files that the check has left alone."""
-        self.archive.unlink(missing_ok=True)
-        if self._start.exists():
-            with ZipFile(self.archive, "w") as stored:
-                for name, content in self._compiled(tree):
+        with ZipFile(self.archive, "w") as stored:
+            for name, content in self._compiled():
+                with suppress(UnicodeError):  # an archive's names must be Unicode
                     stored.writestr(name, content)
 
     @property
-    def _start(self) -> Path:
-        return self.worktree.folder / "bytecode.stamp"
+    def _sources(self) -> Path:
+        """A file with the version and the identity of each source, as a check found it."""
+        return self.worktree.folder / "bytecode.json"
 
-    def _compiled(self, tree: str) -> Iterator[tuple[str, bytes]]:
-        files, started = self.worktree.files, self._start.stat().st_mtime_ns
-        sources: dict[str, dict[str, str]] = defaultdict(dict)
-        for path, entry in self.worktree.repository.objects.walk(tree):
-            if entry.is_file and path.endswith(".py"):
-                sources[posixpath.join(posixpath.dirname(path), FOLDER)][path] = entry.id
-        for folder, versions in sources.items():
+    def _compiled(self) -> Iterator[tuple[str, bytes]]:
+        files, states = self.worktree.files, {}
+        with suppress(OSError, ValueError):
+            states = json.loads(self._sources.read_bytes())
+        for folder in {posixpath.join(posixpath.dirname(path), _FOLDER) for path in states}:
             for file in (files / folder).glob("*.pyc") if is_real_folder(files, folder) else ():
                 source = _source_of(path := f"{folder}/{file.name}")
-                if source not in versions or file.is_symlink() or not file.is_file():
+                if source not in states or file.is_symlink() or not file.is_file():
                     continue
+                version, *identity = states[source]
                 with suppress(OSError):
                     found, content = (files / source).lstat(), file.read_bytes()
-                    if found.st_ctime_ns < started and content[_SOURCE_FIELDS] == _fields(found):
-                        yield f"{versions[source]}/{path}", content
+                    if _identity(found) == identity and content[_SOURCE_FIELDS] == _fields(found):
+                        yield f"{version}/{path}", content
+
+
+def _age(sources: Iterable[Path], *, may_backdate: bool) -> None:
+    """See that no source is from the current second, by changing its time or else by waiting."""
+    second = int(time.time() - _CLOCK_LAG)
+    recent = [source for source in sources if source.lstat().st_mtime >= second]
+    if may_backdate:
+        for source in recent:
+            os.utime(source, (time.time() - 2,) * 2, follow_symlinks=False)
+    elif recent:
+        time.sleep(1 - time.time() % 1 + _CLOCK_LAG)
 
 
 def _write(files: Path, path: str, content: bytes, source: Path) -> None:
-    """Write bytecode for `source`, whose time must be one that no later edit can give it."""
+    """Write bytecode with a header that matches `source`."""
     (file := files / path).parent.mkdir(exist_ok=True)
-    if source.stat().st_mtime > (earlier := time.time() - 2):
-        os.utime(source, (earlier, earlier))
     if is_real_folder(files, posixpath.dirname(path)) and not os.path.lexists(file):
         patched = bytearray(content)
         patched[_SOURCE_FIELDS] = _fields(source.stat())
@@ -87,8 +104,15 @@ def _write(files: Path, path: str, content: bytes, source: Path) -> None:
 
 
 def _source_of(path: str) -> str:
+    """Return the path of a bytecode file's source, or "" if its name does not show that."""
     folder, name = posixpath.split(path)
-    return posixpath.join(posixpath.dirname(folder), f"{name.partition('.')[0]}.py")
+    found = _NAME.fullmatch(name)
+    return posixpath.join(posixpath.dirname(folder), f"{found[1]}.py") if found else ""
+
+
+def _identity(source: os.stat_result) -> list[int]:
+    """Return values that differ once a file is changed or replaced, and that cannot be set."""
+    return [source.st_ino, source.st_ctime_ns]
 
 
 def _fields(source: os.stat_result) -> bytes:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import socket
 from asyncio import to_thread
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -167,14 +169,17 @@ class JobRunner:
     def _with_bytecode(self, job: Job) -> Job:
         """Give a check the stored bytecode and let it write more, where that can be kept.
 
-        Bytecode names its source's path, so each check must see the files at the same one.
+        Bytecode names its source's path, so each check must see the files at the same one. With
+        `PYTHONPYCACHEPREFIX`, it would be written to a folder that nothing compares with the tree.
         """
         worktree = self.worktree
         has_fixed_path = self.sandbox.files(worktree) == worktree.repository.root
-        if not (has_fixed_path and worktree.is_ignored("__pycache__/module.cpython.pyc")):
-            return job
-        Layers(worktree).place_bytecode(job.tree)
-        return replace(job, command=replace(job.command, writes_bytecode=True))
+        is_beside_source = not os.getenv("PYTHONPYCACHEPREFIX")
+        if has_fixed_path and is_beside_source and worktree.is_ignored("__pycache__/a.pyc"):
+            with suppress(OSError):  # a cache is never worth a failure
+                Layers(worktree).place_bytecode(job.tree)
+                return replace(job, command=replace(job.command, writes_bytecode=True))
+        return job
 
     async def _set_up(self, job: Job, setup: Command) -> SetupDone | None:
         await to_thread(self._lend, job, keep_changes=False)
@@ -199,8 +204,6 @@ class JobRunner:
         project = await to_thread(project_environment, sandbox, worktree, job.command)
         values = dict(job.command.values) | await to_thread(collector.prepare, project)
         command = replace(job.command, text=collector.adapt(job.command.text), values=values)
-        if command.writes_bytecode:
-            Layers(worktree).bytecode.note_start()
         ended = await self._execute(job, command, collector)
         rewrote = await to_thread(worktree.rewritten) if job.as_commit else {}
         await to_thread(Layers(worktree).keep_if_head, job.head_tree)

@@ -117,13 +117,13 @@ class Layers:
             is_current.mkdir(parents=True)
         return own
 
-    @property
-    def bytecode(self) -> Bytecode:
-        return Bytecode(self.worktree, self._store / "bytecode.zip")
-
     def place_bytecode(self, tree: str) -> None:
+        """Give a check the stored bytecode, and prepare for it to write more."""
+        own = _Contents.read(self._file)
+        # A build tool could take a backdated file for one that it has already built.
+        self._bytecode.prepare_sources(tree, may_backdate=not (own and own.build_folders))
         with self._lock:
-            self.bytecode.place(tree)
+            self._bytecode.place(tree)
 
     def forget(self) -> None:
         """Have the layers made afresh before the next command."""
@@ -218,7 +218,7 @@ class Layers:
                     worktree.copies.stamp(name),
                     back=True,
                 )
-            self.bytecode.keep(own.tree)
+            self._bytecode.keep()
             for other in set(self._store.glob("folders/*")) - set(map(self._stored, names)):
                 remove(other)
             if not is_larger(self._store, MAX_STORE_BYTES):
@@ -236,6 +236,10 @@ class Layers:
     @property
     def _lock(self) -> FileLock:
         return store_lock(self.worktree.repository.state_folder)
+
+    @property
+    def _bytecode(self) -> Bytecode:
+        return Bytecode(self.worktree, self._store / "bytecode.zip")
 
     def _stored(self, name: str) -> Path:
         return self._store / "folders" / key_for(name)

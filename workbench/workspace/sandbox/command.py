@@ -53,7 +53,7 @@ class Command:
     borrow_environments: bool = True
     """Whether the checkout's `.venv` and `node_modules` stand in where the worktree has none."""
     writes_bytecode: bool = False
-    """Python matches bytecode to its source by size and whole seconds, which an edit can keep."""
+    """Whether Python may write bytecode, which a quick edit of the same size would leave stale."""
     guest: Guest | None = None
     """The hosted agent to run in place of `text`."""
 
