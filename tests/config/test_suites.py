@@ -40,6 +40,7 @@ def package(name, script=None, **rest):
     "paths",
     [
         ["calc_test.py"],
+        ["tests.py"],
         ["calc_test.py", "test_words.py", "test_both_test.py"],
         ["test/test_a.py", "test/unit/b_test.py"],
         ["src/app/__init__.py", "src/app/tests/__init__.py", "src/app/tests/test_a.py"],
@@ -51,6 +52,22 @@ def test_unittest_finds_every_file(suite, monkeypatch, paths):
     files = {path: CASE if "__init__" not in path else "" for path in paths}
     modules = (path.removesuffix(".py").replace("/", ".") for path in paths if files[path])
     assert failures(suite, files) >= {f"{module}.Case.test_it" for module in modules}
+
+
+@needs("pytest")
+def test_pytest_runs_a_suite_of_one_file_and_the_files_that_are_added_later(suite):
+    command = detected(suite, {"tests.py": CASE})
+    suite.write({"tests.py": CASE, "test_new.py": CASE})
+    assert set(suite.run(command).failed) == {
+        "tests.py::Case::test_it",
+        "test_new.py::Case::test_it",
+    }
+
+
+def test_a_tests_py_is_passed_over_if_it_has_no_tests_or_pytest_is_configured(suite):
+    assert detected(suite, {"tests.py": "print('a script')"}) is None
+    files = {"tests.py": "def test_it(): pass", "tox.ini": "[pytest]\npython_files = *.py"}
+    assert detected(suite, files) == "pytest -q"
 
 
 @pytest.mark.parametrize("placeholder", [None, 'echo "Error: no test specified" && exit 1'])

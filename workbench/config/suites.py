@@ -43,6 +43,7 @@ _RUNS_PACKAGES = re.compile(
 )
 _PLACEHOLDER = "no test specified"
 _ROOT = PurePosixPath()
+_SINGLE_FILE = "tests.py"
 
 _Key = tuple[str, str]
 """A folder and an ecosystem."""
@@ -197,23 +198,33 @@ class Suites:
 
     @cached_property
     def _python_tests(self) -> list[str]:
-        return sorted(path for path in self.paths if matches(("test_*.py", "*_test.py"), path))
+        usual = [path for path in self.paths if matches(("test_*.py", "*_test.py"), path)]
+        has_tests = re.search(r"^\s*(async )?def test", self.text(_SINGLE_FILE), re.MULTILINE)
+        return sorted([*usual, _SINGLE_FILE] if has_tests else usual)
 
     def _python(self) -> str | None:
         if not (tests := self._python_tests):
             return None
-        python, pytest, has_pytest = "python3", "pytest -q", bool(shutil.which("pytest"))
+        python, pytest, has_pytest = "python3", self._pytest(), bool(shutil.which("pytest"))
         if venv := virtual_env(self.root):
             python = f"{venv}/bin/python"
             if (self.root / venv / "bin/pytest").exists():
-                return f"{python} -m pytest -q"
+                return f"{python} -m {pytest}"
         elif self._uses_poetry():
-            python, pytest = "poetry run python", "poetry run pytest -q"
+            python, pytest = "poetry run python", f"poetry run {pytest}"
             has_pytest = "pytest" in self.text("pyproject.toml")
         if has_pytest or not all("unittest" in self.text(path) for path in tests[:20]):
             return pytest
         searches = sorted({self._discovery(PurePosixPath(path)) for path in tests})
         return _all_of([f"{python} -m unittest {options}".strip() for options in searches])
+
+    def _pytest(self) -> str:
+        """pytest looks in `tests.py` only if told to. A project's own choice of files stands."""
+        settings = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+        has_chosen = any("python_files" in self.text(name) for name in settings)
+        if _SINGLE_FILE in self._python_tests and not has_chosen:
+            return f"pytest -q -o 'python_files={_SINGLE_FILE} test_*.py *_test.py'"
+        return "pytest -q"
 
     def _discovery(self, test: PurePosixPath) -> str:
         """Return the options with which unittest finds `test`. It only descends into packages."""
