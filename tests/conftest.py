@@ -1,4 +1,6 @@
 import os
+import shutil
+import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -80,3 +82,18 @@ def visible_home(monkeypatch):
     with TemporaryDirectory(dir="/var/tmp") as folder:  # the sandbox hides all of /tmp anyway
         monkeypatch.setenv("HOME", folder)
         yield Path(folder)
+
+
+@pytest.fixture(params=["as installed", "no overlays"])
+def bubblewrap(request, tmp_path, monkeypatch):
+    """Where bubblewrap has overlays, each test also runs as if it had none."""
+    real = shutil.which("bwrap")
+    if request.param == "no overlays":
+        if "--overlay-src" not in subprocess.check_output([real, "--help"], text=True):
+            pytest.skip("this bubblewrap has none anyway")
+        (older := tmp_path / "older/bwrap").parent.mkdir()
+        older.write_text(
+            f'#!/bin/sh\ncase "$*" in *--overlay-src*) exit 1;; esac\nexec {real} "$@"\n'
+        )
+        older.chmod(0o755)
+        monkeypatch.setenv("PATH", str(older.parent), prepend=":")

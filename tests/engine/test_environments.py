@@ -3,48 +3,20 @@
 import json
 import shutil
 import socket
-import subprocess
 import threading
 from pathlib import Path
 
 import pytest
 
 from tests.support.bench import PYTHON, needs_sandbox, statuses
-from tests.support.model import call, edit, finish, plan, run, task, write
+from tests.support.environments import in_turn, outputs
+from tests.support.model import call, edit, finish, run, write
 from tests.support.outside import processes_naming
 from tests.support.scripts import ONE_TASK, POWER
 from tests.support.waiting import until
 
-pytestmark = needs_sandbox
+pytestmark = [needs_sandbox, pytest.mark.usefixtures("bubblewrap")]
 IGNORED = {".gitignore": "__pycache__/\nnode_modules/\ntarget/\nbuild/\n"}
-
-
-@pytest.fixture(params=["as installed", "no overlays"], autouse=True)
-def bubblewrap(request, tmp_path, monkeypatch):
-    """Where bubblewrap has overlays, each test also runs as if it had none."""
-    real = shutil.which("bwrap")
-    if request.param == "no overlays":
-        if "--overlay-src" not in subprocess.check_output([real, "--help"], text=True):
-            pytest.skip("this bubblewrap has none anyway")
-        (older := tmp_path / "older/bwrap").parent.mkdir()
-        older.write_text(
-            f'#!/bin/sh\ncase "$*" in *--overlay-src*) exit 1;; esac\nexec {real} "$@"\n'
-        )
-        older.chmod(0o755)
-        monkeypatch.setenv("PATH", str(older.parent), prepend=":")
-
-
-def in_turn(model, *replies):
-    """Give each reply to a task that starts when the one before it has landed."""
-    names = "abc"[: len(replies)]
-    tasks = (task(name, f"{name}.txt", after=list(names[:n])) for n, name in enumerate(names))
-    model.script = {"planner": [plan(*tasks)]}
-    for name, reply in zip(names, replies, strict=True):
-        model.script[f"coder:{name}"] = [reply + write(f"{name}.txt", name)]
-
-
-def outputs(bench, session="last"):
-    return [event["data"]["output"] for event in bench.events("check.finished", session)]
 
 
 def settings(bench, text):

@@ -108,6 +108,7 @@ def test_a_python_environment_is_made_and_then_added_to(checkout, wheels, monkey
         monkeypatch.setenv("UV_FROZEN", "1")
     checkout.set_up()
     assert checkout.installed("the app/.venv") == {"one", "checker", "runner"}
+    checkout.sh("git init -q && git check-ignore 'the app/.venv/pyvenv.cfg'")
 
     packages = next(checkout.root.glob("*/.venv/lib/*/site-packages"))
     for name in ("two", "mine"):
