@@ -12,6 +12,8 @@ MEGABYTE = 1024 * 1024
 
 _FIRST_SAMPLE_SECONDS = 0.05
 _SAMPLE_SECONDS = 0.1
+_UNLIMITED_SAMPLE_SECONDS = 1.0
+"""With no limit to enforce, samples become this rare. Each one lists all of the processes."""
 
 
 class Gauge:
@@ -29,11 +31,14 @@ class Gauge:
     async def watch(self, stop: Callable[[], None]) -> None:
         """Sample memory use, and call `stop` once it exceeds the limit."""
         await asyncio.sleep(_FIRST_SAMPLE_SECONDS)
+        pause = _SAMPLE_SECONDS
         while not self.is_over:
             if used := await asyncio.to_thread(self._megabytes):
                 self.peak_mb = max(self.peak_mb or 0, used)
                 self.is_over = self._limit_mb is not None and used > self._limit_mb
-            await asyncio.sleep(0 if self.is_over else _SAMPLE_SECONDS)
+            await asyncio.sleep(0 if self.is_over else pause)
+            if self._limit_mb is None:
+                pause = min(2 * pause, _UNLIMITED_SAMPLE_SECONDS)
         stop()
 
     def _megabytes(self) -> int:
