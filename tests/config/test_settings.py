@@ -127,6 +127,12 @@ def test_flags_beat_the_environment_which_beats_the_user(setup, model, monkeypat
     assert chosen() == ("openai/mine", "http://localhost/mine")
 
 
+def test_commands_take_turns_with_ports_unless_the_user_says_otherwise(setup):
+    assert setup(repository="ports = []").settings.command_jobs == 4
+    assert setup(repository="ports = [5432]").settings.command_jobs == 1
+    assert setup("command_jobs = 3", "ports = [5432]").settings.command_jobs == 3
+
+
 def test_a_roles_model_beats_the_flag_at_the_start_but_not_later(bench, setup):
     user, repository = "[models]\ncoder = 'a'\ntester = 'b'", "[models]\ncoder = 'c'"
     started = setup(user, repository, model="flag")

@@ -13,6 +13,7 @@ from tests.support.environments import in_turn, outputs
 from tests.support.model import call, edit, finish, run, write
 from tests.support.outside import processes_naming
 from tests.support.scripts import ONE_TASK, POWER
+from tests.support.suites import SUITE, UNITTEST
 from tests.support.waiting import until
 
 pytestmark = [needs_sandbox, pytest.mark.usefixtures("bubblewrap")]
@@ -119,7 +120,13 @@ def test_without_trust_a_detected_setup_is_skipped_with_a_notice(bench, package)
 
 
 @pytest.fixture
-def server():
+def heard():
+    """What each connection to the server has sent."""
+    return []
+
+
+@pytest.fixture
+def server(heard):
     """A server that sends back all that it is sent."""
 
     def echo():
@@ -129,7 +136,8 @@ def server():
             except OSError:
                 return
             with connection, connection.makefile("rb") as received:
-                connection.sendall(received.read())
+                heard.append(received.read())
+                connection.sendall(heard[-1])
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=echo, daemon=True).start()
@@ -156,6 +164,28 @@ def test_a_repository_opens_the_sandbox_only_with_trust(bench, model, server, se
     assert setting.partition(" ")[0] in paused["question"]
     assert not bench.events("check.finished")
     assert bench.resume("--trust")["tasks"][0]["tested"]
+
+
+def test_runs_of_a_suite_take_turns_at_a_server(bench, model, server, heard):
+    module = f"""
+import socket, time
+
+def say(word):
+    with socket.create_connection(("127.0.0.1", {server})) as connection:
+        connection.sendall(word)
+        connection.shutdown(socket.SHUT_WR)
+        connection.recv(1)
+
+def setUpModule():
+    say(b"(")
+    time.sleep(0.5)  # the suite's work, during which another run could begin
+    say(b")")
+"""
+    bench.commit({"test_server.py": module + SUITE})
+    settings(bench, f"ports = [{server}]")
+    model.script = ONE_TASK
+    assert bench.run("--test", UNITTEST, "--trust")["tasks"][0]["tested"]
+    assert b"".join(heard) == b"()" * len(bench.events("check.finished"))
 
 
 def test_a_port_that_is_not_listed_is_closed_and_the_setting_is_named(bench, model, server):

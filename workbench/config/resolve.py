@@ -71,7 +71,9 @@ def load_settings(repository: Repository, facts: RepositoryFacts, flags: RunFlag
     profiles = user_profiles()
     supplied = _supplied(own, own_test, loaded.runbook if is_inside else None, profiles)
 
-    settings = Settings.model_validate(chosen)
+    # Runs of a suite that share a database corrupt each other's data, or deadlock.
+    in_turn = {"command_jobs": 1} if chosen.get("ports") else {}
+    settings = Settings.model_validate(in_turn | chosen)
     _refuse_provider_keys(own.get("pass_env", ()), profiles)
     supplied += tuple(line for key, line in settings.openings.items() if key in own)
     defaults = {name: value for name, value in loaded.runbook.inputs.items() if value is not None}

@@ -76,7 +76,10 @@ def _has_capacity(state: State, effect: Effect, busy: InFlight) -> bool:
     if isinstance(effect.scope, TaskScope) and tasks >= settings.jobs:
         return False
     if command_of(effect) and settings.executor == "local":
-        # Nothing waits for a run of new tests on their base, not even for its turn.
+        # Nothing waits for a run of new tests on their base, not even for its turn. So there is no
+        # such run where commands take turns at a server.
+        if isinstance(effect, CheckNewTests) and settings.ports and settings.command_jobs == 1:
+            return False
         others = (other for other in busy.values() if not isinstance(other, CheckNewTests))
         return sum(bool(command_of(other)) for other in others) < settings.command_jobs
     return True
