@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from tests.support.waiting import until
-from workbench.workspace.copies import synchronise
+from workbench.workspace.copies import is_larger, synchronise
 
 
 def contents(folder):
@@ -78,3 +78,15 @@ def test_any_changes_to_both_are_reconciled(pair, seed, back):
     expected = contents(own if back else original)
     synchronise(original, own, stamp, back=back)
     assert contents(own) == contents(original) == expected
+
+
+def test_the_size_of_a_folder_counts_every_level_and_follows_no_link(tmp_path):
+    content = random.Random(1).randbytes(100_000)
+    for name in ("folder/a", "folder/b/c/d", "outside/e"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(content)
+    (tmp_path / "folder/link").symlink_to(tmp_path / "outside")
+
+    assert is_larger(tmp_path / "folder", 150_000)
+    assert not is_larger(tmp_path / "folder", 290_000)
+    assert not is_larger(tmp_path / "missing", 0)

@@ -111,10 +111,15 @@ def key_for(name: str) -> str:
 
 
 def _sizes(folder: Path) -> Iterator[int]:
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            with suppress(OSError):
-                yield Path(parent, name).lstat().st_blocks * 512
+    """Yield the size of each file. It makes no `Path` for one, since it runs at every landing."""
+    pending = [str(folder)]
+    while pending:
+        with suppress(OSError), os.scandir(pending.pop()) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(entry.path)
+                else:
+                    yield entry.stat(follow_symlinks=False).st_blocks * 512
 
 
 def _changed(stamp: Path, *roots: Path) -> dict[str, set[str]] | None:
