@@ -136,7 +136,8 @@ def _own_cache(worktree: Worktree, found: HomeCache, command: Command) -> Path:
     for link in filter(Path.is_symlink, own.iterdir()):
         if not link.exists() or (command.network and link.name in found.downloads):
             link.unlink()
-    for entry in found.read_only(own, can_download=command.network):
+    # A link replaces what it stands for, where a mount only covers it, so own downloads stay.
+    for entry in found.read_only(own, can_download=command.network, has_downloaded=True):
         remove(own / entry.name)
         (own / entry.name).symlink_to(entry)
     return own
