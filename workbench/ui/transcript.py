@@ -84,12 +84,13 @@ def rows_of(moment: Moment) -> list[Row]:
             return [_call_row(key, moment.call, event)]
         case events.CheckFinished(values=str(values), output=output):
             mark, style = TONES[Tone.WARNING]
-            head = Row(
-                line((f"{mark} {narrate(event).text}", style)), partial(text_rows, output), key
-            )
+            head = line((f"{mark} {narrate(event).text}", style))
             title, _, listing = values.partition(":\n\n")
             body = partial(value_rows, listing)
-            return [head, Row(line((title, "muted")), body, (key, "values"), words=values)]
+            return [
+                Row(head, partial(text_rows, output), key),
+                Row(line((title, "muted")), body, (key, "values"), words=values),
+            ]
         case events.StageEntered() | events.QuestionAsked(topic=events.Topic.AGENT):
             return []
     details = details_of(event)
