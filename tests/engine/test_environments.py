@@ -12,6 +12,7 @@ from tests.support.bench import PYTHON, needs_sandbox, statuses
 from tests.support.environments import in_turn, outputs
 from tests.support.model import call, edit, finish, run, write
 from tests.support.outside import processes_naming
+from tests.support.reports import needs
 from tests.support.scripts import ONE_TASK, POWER
 from tests.support.suites import SUITE, UNITTEST
 from tests.support.waiting import until
@@ -62,6 +63,15 @@ def test_a_cache_keeps_only_what_checks_of_the_head_wrote(bench, model, visible_
     assert {"a.txt", "b.txt"} <= set(outputs(bench)[0].split()), first
     assert "bad.txt" not in outputs(bench)[0]
     assert not list((visible_home / ".cache/go-build").iterdir())
+
+
+@needs("node")
+def test_jests_cache_in_the_temporary_folder_is_kept_like_the_others(bench, model):
+    cache = "$TMPDIR/jest_$(node -p 'process.getuid().toString(36)')"
+    bench.commit({"package.json": "{}"})
+    in_turn(model, run(f"mkdir -p {cache}; touch {cache}/poison"), run("true"))
+    bench.run("--test", f"mkdir -p {cache}; ls {cache}; cp *.txt {cache}; true")
+    assert "a.txt" in outputs(bench)[-1] and "poison" not in " ".join(outputs(bench))
 
 
 def test_a_build_that_goes_by_file_times_is_never_stale(bench, model):

@@ -27,6 +27,7 @@ from workbench.workspace.sandbox.command import (
 from workbench.workspace.sandbox.home_caches import (
     HomeCache,
     home_caches,
+    jest_cache,
     pnpm_variables,
     poetry_environments,
 )
@@ -98,6 +99,9 @@ class Bubblewrap:
         if (resolver := Path("/etc/resolv.conf").resolve()).is_relative_to("/run"):
             yield "--ro-bind-try", resolver, resolver
         yield "--bind", worktree.temp, "/tmp"
+        if (worktree.files / "package.json").exists():
+            (own := worktree.home / "folders/jest").mkdir(parents=True, exist_ok=True)
+            yield "--bind", own, jest_cache(self.temp(worktree))
         caches = home_caches()
         for found in caches:
             yield from self._cache_mounts(worktree, found, command, role)

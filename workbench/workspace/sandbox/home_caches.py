@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import string
 from base64 import urlsafe_b64encode
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -123,6 +124,15 @@ def pnpm_variables(worktree: Worktree, place: Callable[[HomeCache], Path]) -> di
         return {}
     store = next(place(found) / "store" for found in home_caches() if found.name == "pnpm")
     return dict.fromkeys(("npm_config_store_dir", "pnpm_config_store_dir"), str(store))
+
+
+def jest_cache(temp: Path) -> Path:
+    """Return where Jest keeps compiled files. The name ends with the user's id in base 36."""
+    rest, digits = os.getuid(), ""
+    while rest or not digits:
+        rest, digit = divmod(rest, 36)
+        digits = string.printable[digit] + digits
+    return temp / f"jest_{digits}"
 
 
 def _named(variable: str | None) -> Path | None:
