@@ -102,6 +102,7 @@ class Engine:
         """Record every decision that is due, and start every effect that can start."""
         self._journal.refresh()
         self._context.worktrees.release_finished(self._busy)
+        self._context.worktrees.follow_head()
         self._close_dead_shells()
         self._stop_stalled_candidates()
         while not self._is_draining and (action := decide(self._state, self._busy)):

@@ -42,6 +42,8 @@ class Worktrees:
         self._open: dict[Scope, Worktree] = {}
         self._for_checks: list[Worktree] = []
         self._checks_made = 0
+        self._keeping = asyncio.Lock()
+        self._kept: dict[str, asyncio.Task[None]] = {}
         self._fresh: set[Scope] = set()
 
     async def of(self, scope: Scope) -> Worktree:
@@ -92,11 +94,17 @@ class Worktrees:
 
     async def keep_caches(self, head_tree: str | None) -> None:
         """Keep what an earlier check has written, if its tree has since become the head."""
-        for worktree in list(self._for_checks):
-            if worktree in self._for_checks and Layers(worktree).tree == head_tree:
-                self._for_checks.remove(worktree)
-                await to_thread(Layers(worktree).keep_if_head, head_tree)
-                self._for_checks.append(worktree)
+        async with self._keeping:
+            for worktree in list(self._for_checks):
+                if worktree in self._for_checks and Layers(worktree).tree == head_tree:
+                    self._for_checks.remove(worktree)
+                    await to_thread(Layers(worktree).keep_if_head, head_tree)
+                    self._for_checks.append(worktree)
+
+    def follow_head(self) -> None:
+        """Start keeping the caches of a new head, so that the next command need not wait."""
+        if (tree := self._journal.state.head_tree) not in self._kept:
+            self._kept[tree] = asyncio.create_task(self.keep_caches(tree))
 
     def background(self, scope: Scope) -> Background:
         return self.backgrounds.setdefault(scope, Background())
@@ -107,7 +115,7 @@ class Worktrees:
             self.warming.close(), *self._closing, *(b.close() for b in self.backgrounds.values())
         )
         self.backgrounds.clear()
-        await self.keep_caches(self._journal.state.head_tree)
+        await asyncio.gather(*self._kept.values(), self.keep_caches(self._journal.state.head_tree))
 
     def give_back(self, worktree: Worktree) -> None:
         self._for_checks.append(worktree)
