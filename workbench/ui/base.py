@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import math
 import re
 import shutil
@@ -137,8 +138,15 @@ class BaseApp(App[ExitResult], WidgetMixin, inherit_bindings=False):
         self._last_error: str | None = None
 
     def note_key(self) -> None:
+        """Hold back background work and garbage collection until a key has been drawn."""
         self._key_at = time.monotonic()
         self._key_pressed.set()
+        if gc.isenabled():
+            gc.disable()
+            asyncio.get_running_loop().call_later(_KEY_SECONDS, gc.enable)
+
+    def on_unmount(self) -> None:
+        gc.enable()
 
     async def between_keys(self) -> None:
         """Wait for a moment at which background work is unlikely to hold up a key.

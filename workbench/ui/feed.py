@@ -93,14 +93,13 @@ class Feed:
         watch.cover([backend.repository.store_folder])
         try:
             while not self.error:
-                await app.between_keys()
                 self._wake.clear()
                 if is_due := time.monotonic() >= next_poll:
                     next_poll = time.monotonic() + _POLL_SECONDS
                 try:
-                    is_new = self._apply_update(
-                        await backend.reader.run(partial(self._read_update, is_due=is_due))
-                    )
+                    update = await backend.reader.run(partial(self._read_update, is_due=is_due))
+                    await app.between_keys()
+                    is_new = self._apply_update(update)
                 except WorkbenchError as error:
                     self.error, is_new = str(error), True
                 if is_new or (is_due and self.live.activities):

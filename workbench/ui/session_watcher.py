@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 
 from workbench import Summary
@@ -61,13 +61,15 @@ class SessionWatcher:
         self.has_listed = False
         self._error: str | None = None
 
-    async def follow(self) -> None:
+    async def follow(self, turn: Callable[[], Awaitable[None]]) -> None:
+        """List the sessions whenever the store changes. Each listing first waits for `turn`."""
         touched = asyncio.Event()
         watch = FileWatcher(touched.set, settle=0.3)
         try:
             while True:
                 touched.clear()
                 watch.cover([self._backend.repository.store_folder])  # it may have been made since
+                await turn()
                 await self.refresh()
                 await asyncio.sleep(_REST_SECONDS)
                 is_busy = any(one.status is Status.RUNNING for one in self.summaries)

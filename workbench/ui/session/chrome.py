@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection
 from datetime import UTC, datetime
 from functools import lru_cache
 
@@ -144,7 +143,8 @@ def task_strip(view_state: ViewState, width: int) -> Text:
     return strip
 
 
-def tabs(current: str, keymap: Keymap, taken: Collection[str]) -> Text:
+@lru_cache(maxsize=32)
+def tabs(current: str, keymap: Keymap, taken: tuple[str, ...]) -> Text:
     """Return the tabs. They do not show the keys in `taken`, which choose an option for now."""
     shown = line(" ")
     for view in VIEWS:

@@ -119,9 +119,9 @@ class SessionScreen(SteeringActions, SessionActions, DeliveryActions, CandidateA
         self._hint.set_class(app.is_demo, "shown")
         self.message_input.display = self._sessions.display = not feed.is_bundle
         self._show(self._showing)
-        self.update()
+        self._feed_changed()
         if not feed.is_bundle:
-            self.run_worker(feed.follow(app, self.update, self._stream))
+            self.run_worker(feed.follow(app, self._feed_changed, self._stream))
             self.run_worker(feed.follow_checkout(app.backend, self.update))
             self.sessions_changed()
 
@@ -156,7 +156,7 @@ class SessionScreen(SteeringActions, SessionActions, DeliveryActions, CandidateA
 
     def met_needs(self) -> Set[Need]:
         view_state, state, feed = self.view_state, self.view_state.state, self.view_state.feed
-        question = view_state.question
+        question, agent = view_state.question, view_state.agent
         choices = question.choices if question else ()
         holds = {
             Need.REPOSITORY: not feed.is_bundle,
@@ -164,13 +164,13 @@ class SessionScreen(SteeringActions, SessionActions, DeliveryActions, CandidateA
             Need.CANDIDATES: view_state.task and view_state.task.candidates,
             Need.QUESTION: choices,
             Need.YES_OR_NO: question and question.is_yes_or_no,
-            Need.AGENT: any(run.agent == view_state.agent for run in state.live_runs if run.agent),
+            Need.AGENT: agent and any(run.agent == agent for run in state.live_runs),
             Need.PLAN: AnswerKind.EDIT_PLAN in choices,
             Need.COMMAND: AnswerKind.ALWAYS in choices,
             Need.RUNNING: feed.is_running,
             Need.STOPPED: not feed.is_running,
             Need.UNFINISHED: state.status in (Status.RUNNING, Status.PAUSED),
-            Need.CALL: pending_call(state, view_state.agent),
+            Need.CALL: pending_call(state, agent),
             Need.PRESENT: view_state.seq is None,
             Need.PAST: view_state.seq is not None,
             Need.WORK: state.head != state.base,
@@ -194,18 +194,24 @@ class SessionScreen(SteeringActions, SessionActions, DeliveryActions, CandidateA
         self._status.show(*chrome.status(view_state, name, is_compact=is_compact))
         if is_compact or self.has_class("zoomed"):
             self._strip.show(chrome.task_strip(view_state, self.size.width))
-        self._tabs.show(chrome.tabs(self._showing, app.keymap, self._option_numbers))
+        self._tabs.show(chrome.tabs(self._showing, app.keymap, tuple(self._option_numbers)))
         if app.is_demo:
             self._hint.show(line(hint(view_state, self._showing, app.keymap)))
-        if self._counted_at != view_state.state.head:
-            self._counted_at = view_state.state.head
-            self.run_exclusive(self._count_lines)
-        self._tasks.show(chrome.task_rows(view_state.feed))
         self._tasks.select(view_state.task_id or chrome.WHOLE)
         self._update_keys()
         needs_you = view_state.state.questions or view_state.feed.has_died
         app.set_title(f"{'● needs you · ' if needs_you else ''}{name} · workbench")
         self.view.update()
+
+    def _feed_changed(self) -> None:
+        """Also redraw the task list, which no key can change."""
+        if self.display:
+            feed = self.view_state.feed
+            if self._counted_at != feed.state.head:
+                self._counted_at = feed.state.head
+                self.run_exclusive(self._count_lines)
+            self._tasks.show(chrome.task_rows(feed))
+            self.update()
 
     def _stream(self) -> None:
         if self.display:
@@ -253,7 +259,7 @@ class SessionScreen(SteeringActions, SessionActions, DeliveryActions, CandidateA
 
     async def _count_lines(self) -> None:
         await asyncio.to_thread(self.view_state.feed.count_lines)
-        self.update()
+        self._feed_changed()
 
     def sessions_changed(self) -> None:
         if watcher := self.workbench.sessions:

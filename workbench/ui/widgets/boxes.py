@@ -9,6 +9,9 @@ import click
 from rich.text import Text
 from textual import events
 from textual.binding import Binding
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
 from textual.widgets import TextArea
 from textual.widgets.text_area import TextAreaTheme
 
@@ -40,6 +43,8 @@ class Box(TextArea, WidgetMixin):
         Binding("ctrl+g", "edit_outside", priority=True),
     ]
 
+    _styled: TextAreaTheme | None = None
+
     @property
     def suffix(self) -> str | None:
         """The file suffix of the code that the box holds, or None if it holds prose."""
@@ -51,11 +56,17 @@ class Box(TextArea, WidgetMixin):
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
+        self._styled = None
         painter = self.workbench.painter
         if self.language and self.theme != (name := f"workbench-{hash(painter.palette)}"):
             styles = {capture: painter.style(style) for capture, style in _SYNTAX.items()}
             self.register_theme(TextAreaTheme(name, syntax_styles=styles))
             self.theme = name
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Apply the CSS to the theme only when either has changed, and not for every frame."""
+        is_styled, self._styled = self._styled is self._theme, self._theme
+        return Widget.render_lines(self, crop) if is_styled else super().render_lines(crop)
 
     def get_line(self, line_index: int) -> Text:
         shown = super().get_line(line_index)

@@ -30,6 +30,7 @@ class Canvas(Widget, WidgetMixin):
         self._made: LRUCache[tuple[Line, Style], Strip] = LRUCache(300)
         """A cache of strips, which are slow to make and which cache their own terminal output."""
         self._drawn_at: Size | None = None
+        self._style: Style | None = None
         self._is_stale = False
         self._drag: tuple[Offset, Offset] | None = None
         """Where the mouse button went down, and where the mouse is now."""
@@ -45,6 +46,7 @@ class Canvas(Widget, WidgetMixin):
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
+        self._style = None
         self.redraw()
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
@@ -112,7 +114,8 @@ class Canvas(Widget, WidgetMixin):
 
     def _draw(self, size: Size) -> None:
         self._drawn_at, self._is_stale = size, False
-        lines, style = self.draw(size) if size.area else [], self.rich_style
+        style = self._style = self._style or self.rich_style
+        lines = self.draw(size) if size.area else []
         blanks = [(Segment(" " * size.width),)] * (size.height - len(lines))
         self._strips = [self._strip(line, style) for line in (*lines, *blanks)]
         for y, (start, end) in self._selected().items():

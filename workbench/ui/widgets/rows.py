@@ -185,6 +185,11 @@ class Rows(Canvas, can_focus=True):
 
     on_blur = on_focus
 
+    def watch_has_focus(self, _has_focus: bool) -> None:
+        """Restyling is slow, and only a border looks different with the focus."""
+        if self.styles.border:
+            super().watch_has_focus(_has_focus)
+
     def text_columns(self) -> tuple[int, int]:
         return _MARGINS - 1, self.size.width - 1
 
