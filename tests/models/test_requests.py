@@ -28,6 +28,7 @@ from workbench.models import client
 from workbench.models.catalog import listing
 from workbench.models.errors import Refused
 from workbench.models.model import Model
+from workbench.models.transport import ModelRequest
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::pydantic.PydanticDeprecationWarning"),
@@ -356,3 +357,10 @@ def test_an_endpoint_that_a_variable_sets_can_be_exempt_too(
     asker.reconnect()
     assert asker.ask(Model(name)).calls
     assert providers.requests[-1].path.startswith("/")
+
+
+@pytest.mark.parametrize(
+    ("agent", "sent"), [("coder:a#2", "coder:a#2"), ("coder:é\r\nX: y", "coder:%C3%A9%0D%0AX:%20y")]
+)
+def test_an_agents_name_is_sent_as_it_is_written_where_a_header_can_hold_it(agent, sent):
+    assert ModelRequest(None, agent, [], []).headers == {"X-Workbench-Agent": sent}

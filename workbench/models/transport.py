@@ -26,7 +26,7 @@ class ModelRequest:
 
     @property
     def headers(self) -> dict[str, str]:
-        return {"X-Workbench-Agent": quote(self.agent, safe=":")}
+        return {"X-Workbench-Agent": quote(self.agent, safe=":#")}
 
 
 class Transport(Protocol):
