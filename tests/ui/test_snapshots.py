@@ -76,6 +76,7 @@ def stopped(bench, model, monkeypatch):
 @pytest.mark.usefixtures("stopped")
 def test_views(screens, snapshot):
     screen = screens.session().sees("+1 −1 │", "Tidy the areas up")
+    screen.press("5").press("o").sees("● reply")  # the time axis differs from run to run
     for size in (LARGE, SMALL):
         screen.resize(*size)
         for name, (key, sign) in _VIEWS.items():
