@@ -73,6 +73,25 @@ def spin():
 
 def tiny(n):
     return n
+
+
+def many(size):
+    first = size + 1
+    return sum(map(tiny, range(size)))
+
+
+def endless(depth):
+    return endless(depth + 1)
+
+
+def quit_now(status):
+    os._exit(status)
+
+
+def guarded():
+    with threading.Lock():
+        yield 1
+        raise KeyError("lost")
 """
 
 
@@ -142,6 +161,38 @@ def test_a_tight_loop_and_many_calls_are_bounded(bench, model):
     told = traced(bench, model, "spin(); [tiny(n) for n in range(10**6)]", "odd.py")
     assert "Later lines were not followed" in told and "returns 1999999000000" in told
     assert "odd.py::tiny, call 1 of" in told and "ran out of time" in told and len(told) < 3000
+
+
+@pytest.mark.parametrize(
+    ("code", "shown"),
+    [
+        ("many(10**6)", "# first = 1000001"),
+        ("endless(1000)", "depth = 1000"),
+        ("quit_now(9)", "status = 9\nIts end was not seen."),
+        ("list(guarded())", "raises KeyError('lost')"),
+        (
+            "import workbench_trace as t; t.perf_counter = int; t.write = None; many(10**6)",
+            "ran out of time",
+        ),
+    ],
+    ids=["out of time", "recursion", "exit", "with", "faked clock and files"],
+)
+def test_a_call_that_does_not_return_is_shown(bench, model, code, shown):
+    assert shown in traced(bench, model, code, "odd.py")
+
+
+def test_values_say_so_if_the_test_passes_by_itself(bench, model):
+    bench.commit({"prices.py": PRICES, "test_prices.py": TESTS})
+    remembered = "def gross(net, percent, calls=[]):\n    net += len(calls)\n    calls += [1]"
+    model.script = {
+        "planner": [plan(task("a", "prices.py"))],
+        "coder:a": [
+            edit("prices.py", "def gross(net, percent):", remembered) + finish(),
+            edit("prices.py", "len(calls)", "0"),
+        ],
+    }
+    bench.run("--test", f"{PYTHON} -m unittest")
+    assert "test_toy ran again by itself and passed" in model.saw("coder:a", 1)
 
 
 @pytest.mark.parametrize(

@@ -95,11 +95,12 @@ def _rows(call: _Call, total: int, source: Sequence[str]) -> Iterator[str]:
             last = _described(line.last) if line.last != line.first else ""
             parts = [f"{line.passes:,} passes", note and f"first {note}", last and f"last {last}"]
             note = "; ".join(filter(None, parts))
-        code = source[number - 1].rstrip()[:160]
+        code = source[number - 1].rstrip()
+        code = code if len(code) <= 160 else f"{code[:160]}…"  # a cut secret is masked by its mark
         yield f"{number}\t{code}  # {note}" if note else f"{number}\t{code}"
     if call.final is not None:
         end = f"At its end: {_described(call.final)}" if call.final else "Its end was not seen."
-        yield f"[Later lines were not followed.] {end}"
+        yield f"[Later lines were not followed.] {end}" if lines else end
 
 
 def _described(values: Values) -> str:

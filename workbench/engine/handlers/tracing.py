@@ -62,8 +62,11 @@ async def with_values(context: Context, task: TaskRun, check: CheckFinished) -> 
             command = Command(check.command, _RERUN_SECONDS, network=context.has_test_network)
             job = job_for(context, check.scope, check.commit, check.tree, command)
             job = replace(job, clean=check.clean, as_commit=check.clean, head_tree=None)
-            if values := (await _traced(context, check.scope, job, targets, test))[1]:
+            done, values = await _traced(context, check.scope, job, targets, test)
+            if values:
                 title = f"The values in the changed code, when {test or 'it'} ran again"
+                if done.report and test in done.report.passed:
+                    title += " by itself and passed, so its failure may depend on another test"
                 return check.model_copy(update={"values": f"{title}:\n\n{values}"})
     return check
 

@@ -21,8 +21,11 @@ MAX_SECONDS = 0.5
 MAX_LINES = 1000
 """How many lines of one call are followed. After that, only its end is."""
 MAX_VARIABLES = 60
-IS_FUNCTION, IS_GENERATOR = 0x2, 0x20
-COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
+IS_FUNCTION, IS_GENERATOR, CAN_SUSPEND = 0x2, 0x20, 0x2A0
+SUSPENDED_AT = ("YIELD_VALUE", "YIELD_FROM", "LOAD_CONST", "RESUME")
+"""The instruction of a frame that yields or awaits, which differs between versions of Python."""
+IMPLICIT = ("<listcomp", "<setcomp", "<dictcomp", "<genexpr", "<generic", "__annotate__")
+"""How the names begin of functions that the compiler makes."""
 
 
 def install():
@@ -42,9 +45,12 @@ class Tracer:
         """The path from the root of each file name that is a target."""
         self._numbers = {}
         self.seconds_left = MAX_SECONDS
+        self.running = set()
+        # freezegun and pyfakefs replace these even where a module has imported them by name.
+        self.clock, self._write = perf_counter, write
 
     def record(self, **fields):
-        write(self._file, (dumps(fields) + "\n").encode("ascii"))
+        self._write(self._file, (dumps(fields) + "\n").encode("ascii"))
 
     def on_audit(self, event, arguments):
         if event != "exec":
@@ -77,18 +83,26 @@ class Tracer:
             is_wanted = [0, 0] in TARGETS[path]
         else:
             is_inside = any(first <= code.co_firstlineno <= last for first, last in TARGETS[path])
-            is_function = code.co_flags & IS_FUNCTION and code.co_name not in COMPREHENSIONS
+            is_function = code.co_flags & IS_FUNCTION and not code.co_name.startswith(IMPLICIT)
             is_wanted = is_inside and is_function
         if not is_wanted:
             return None
         if self.seconds_left <= 0:
-            self.record(is_out_of_time=True)
-            sys.settrace(None)
+            self.stop()
             return None
-        started = perf_counter()
+        started = self.clock()
         call = Call(self, frame, path, next(self._numbers.setdefault(code, count(1))))
-        self.seconds_left -= perf_counter() - started
+        self.running.add(call)
+        call.record_so_far()  # it may block, or overflow the stack, which ends tracing
+        self.seconds_left -= self.clock() - started
         return call.on_event
+
+    def stop(self):
+        """Stop tracing this thread."""
+        sys.settrace(None)
+        self.record(is_out_of_time=True)
+        for call in list(self.running):
+            call.record_so_far()
 
 
 class Call:
@@ -106,20 +120,25 @@ class Call:
             "arguments": arguments,
             "lines": {},
         }
-        self._changes, self._error, self._count = {}, None, 0
+        self._changes, self._count = {}, 0
+        self._error, self._is_raising = None, False
+
+    def record_so_far(self):
+        self._tracer.record(**{"final": {}, **self._fields})
 
     def on_event(self, frame, event, argument):
-        started = perf_counter()
+        started = self._tracer.clock()
         try:
             self._follow(frame, event, argument)
         except Exception:
             frame.f_trace_lines = False
-        self._tracer.seconds_left -= perf_counter() - started
+        self._tracer.seconds_left -= self._tracer.clock() - started
         return self.on_event
 
     def _follow(self, frame, event, argument):
         if event == "exception":
-            self._error = argument[1]
+            self._error = describe(argument[1])
+            self._is_raising = not issubclass(argument[0], StopIteration)  # as when an await ends
             return
         before, self._values = self._values, values_in(frame)
         changed = {name: text for name, text in self._values.items() if before.get(name) != text}
@@ -134,9 +153,9 @@ class Call:
         if self._count > MAX_LINES or self._tracer.seconds_left <= 0:
             frame.f_trace_lines = False
             self._fields["final"] = {}
-            self._tracer.record(**self._fields)  # the call may never end
+            self.record_so_far()  # the call may never end
             return
-        self._error = None
+        self._is_raising = False
         line = self._fields["lines"].setdefault(frame.f_lineno, {"passes": 0})
         line["passes"] += 1
         line["last"] = self._changes = {}
@@ -145,19 +164,21 @@ class Call:
     def _end(self, frame, result):
         """Record the call. A generator or a coroutine is recorded again each time that it stops."""
         code = frame.f_code
-        if opname[code.co_code[frame.f_lasti]].startswith("RETURN"):
+        instruction = opname[code.co_code[frame.f_lasti]]
+        if instruction.startswith("RETURN"):
             end = "" if code.co_name == "<module>" else "returns " + describe(result)
-        elif self._error is not None and not issubclass(type(self._error), StopIteration):
-            end = "raises " + describe(self._error)
-        else:
+        elif code.co_flags & CAN_SUSPEND and instruction in SUSPENDED_AT and not self._is_raising:
             end = "yields " + describe(result) if code.co_flags & IS_GENERATOR else ""
+        else:  # `with` and `finally` raise the last error again, with no event
+            end = "raises %s" % (self._error or "an exception")
         if end and frame.f_trace_lines:
             self._changes[""] = end
         elif end:
             self._fields["final"][""] = end
+        self._tracer.running.discard(self)
         self._tracer.record(**self._fields)
         if self._tracer.seconds_left <= -MAX_SECONDS:
-            sys.settrace(None)
+            self._tracer.stop()
 
 
 def values_in(frame):
