@@ -7,6 +7,7 @@ from itertools import takewhile
 import pytest
 
 from tests.support.bench import Bench, statuses
+from tests.support.candidates import LONG, NEGATIVE, PLAN, SAFE, run, winner
 from tests.support.crashing import killed_after
 from tests.support.forging import Forgery
 from tests.support.model import call, edit, finish, plan, task, write
@@ -14,23 +15,6 @@ from tests.support.scripts import LOUDER, POWER, WRONG
 from tests.support.sweeps import sweeping
 from workbench import Failed, Project, WorkbenchError
 from workbench.sessions.scheduler import candidates
-
-PLAN = {"planner": [plan(task("a", "shapes.py", "tests/"))]}
-LONG = edit("shapes.py", "    return side * side", "    area = side * side\n    return area")
-SAFE = edit("shapes.py", "    return side * side", "    side = max(side, 0)\n    return side**2")
-NEGATIVE = write("tests/test_sign.py", "from shapes import square\nassert square(-2) == 0\n")
-
-
-def run(bench, model, *turns, flags=(), status=0, **more):
-    own = {f"coder:a#{number}": [turn] for number, turn in enumerate(turns, 1)}
-    model.script = PLAN | own | more
-    summary = bench.run("--best-of", len(turns), *flags, status=status)
-    bench.verify()
-    return summary
-
-
-def winner(summary):
-    return next(c["number"] for c in summary["tasks"][0]["candidates"] if c["is_winner"])
 
 
 def test_candidates_work_at_once_and_each_others_tests_decide(bench, model):

@@ -216,6 +216,7 @@ class Agent:
         return replace(
             self,
             conversation=replace(self.conversation, messages=list(self.history)),
+            inbox=list(self.inbox),
             pending=list(self.pending),
             user_messages=list(self.user_messages),
             seen=self.seen.copy(),
@@ -236,8 +237,9 @@ class Agent:
         self.conversation.inherited = Inherited(parent.name, len(self.history), last_reply)
 
     def adopt(self, winner: Agent, scope: Scope) -> None:
-        """Become the candidate `winner`, keeping only its own name, usage and inbox."""
-        own = {"name": self.name, "usage": self.usage, "inbox": self.inbox, "scope": scope}
+        """Become the candidate `winner`, keeping only its own name, usage and unread messages."""
+        inbox = [*winner.inbox, *self.inbox]
+        own = {"name": self.name, "usage": self.usage, "inbox": inbox, "scope": scope}
         vars(self).update(vars(winner.copy()) | own)
         self._reset_repeats()
         replies = (n for n, message in enumerate(self.history) if message.role == "assistant")

@@ -161,6 +161,8 @@ class Engine:
         event = record.event
         if not isinstance(event, events.AgentTold):
             self._context.streams.clear(event.scope)
+        if isinstance(event, events.ToolFinished):  # a hosted agent takes many steps in one effect
+            self._started[event.scope] = time.monotonic()
         is_interrupt = isinstance(event, events.InterruptRequested)
         for task, effect in self._running.items():
             is_dropped = isinstance(event, events.TaskDropped) and effect.scope == event.scope

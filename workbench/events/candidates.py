@@ -39,13 +39,16 @@ class Score(Value):
     fails_tests_of: tuple[int, ...] = ()
     """The other candidates whose new tests fail on its code."""
     is_flagged: bool = False
+    old_failures: int = 0
+    """How many of the base's failures it leaves. A failed run with no report counts as one."""
     lines: int = 0
 
     @property
     def rank(self) -> tuple[int, ...]:
         """The lowest is the best."""
         lacks = (not self.finished, not self.passes_suite, not self.has_changes)
-        return *lacks, len(self.fails_tests_of), self.is_flagged, self.lines, self.candidate
+        faults = (len(self.fails_tests_of), self.is_flagged, self.old_failures)
+        return *lacks, *faults, self.lines, self.candidate
 
     def __str__(self) -> str:
         if not self.passes_suite:
@@ -53,6 +56,8 @@ class Score(Value):
         others = listed(f"#{number}" for number in self.fails_tests_of)
         facts = [f"fails the tests of {others}" if others else "passes"]
         facts += ["is flagged"] if self.is_flagged else []
+        if self.old_failures:
+            facts.append(f"leaves {counted(self.old_failures, 'old failure')}")
         size = counted(self.lines, "line") if self.has_changes else "changes nothing"
         return ", ".join([*facts, size])
 

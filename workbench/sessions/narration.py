@@ -67,6 +67,8 @@ def _of_claims(event: Event) -> tuple[str, Tone] | None:
             return f"waits, because {listed(blockers, 3)}", Tone.WARNING
         case events.IntentAdmitted(intent=intent):
             return f"claims {listed(intent.writes, 4) or 'nothing yet'}", Tone.PLAIN
+        case events.IntentAmended(added=()):
+            return "no longer waits for a claim", Tone.DETAIL
         case events.IntentAmended(added=added, version=version):
             return f"also claims {listed(added, 4)} (version {version})", Tone.DETAIL
         case events.IntentNarrowed(removed=removed):

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from workbench import events
+from workbench.claims.admission import amendment
 from workbench.events import CandidateScope, Purpose, Reason, Scope, VerdictReached
 from workbench.events.roles import agent_name, role_of
 from workbench.sessions.scheduler.effects import Action, Compare, MeasureCandidate, RunCheck
 from workbench.sessions.scheduler.evidence import earlier_pass
 from workbench.sessions.state.runs import Candidate, TaskRun
-from workbench.sessions.state.scores import BASE_TESTS, scores, suite_for
+from workbench.sessions.state.scores import BASE_TESTS, has_changes, scores, suite_for
 from workbench.sessions.state.session import State
 from workbench.sessions.state.wording import OUT_OF_TIME
 
@@ -61,12 +62,20 @@ def chosen(state: State, task: TaskRun, number: int) -> events.CandidateChosen:
     )
 
 
+def withdraw_request(state: State, task: TaskRun) -> events.IntentAmended | None:
+    """Take a task out of the claim queue, if the candidate that it waits for has been stopped."""
+    runs = (task, *(each for each in task.competing if not each.is_stopped))
+    if not (task.candidates and state.grant(task.scope)) or any(run.blocked_write for run in runs):
+        return None
+    return amendment(state.plane, task.id, ())
+
+
 def patience(state: State, scope: Scope) -> float | None:
-    """Return how many seconds one step of a candidate may take, now that a rival has passed."""
+    """Return how many seconds a candidate's step may take, now that a rival's change passes."""
     times = [
         (rival.ended_at - rival.started_at).total_seconds()
         for rival in _rivals(state, scope)
-        if rival.has_passed and rival.ended_at and rival.started_at
+        if rival.has_passed and has_changes(state, rival) and rival.ended_at and rival.started_at
     ]
     return max(MIN_PATIENCE_SECONDS, 2 * max(times)) if times else None
 
@@ -102,9 +111,13 @@ def _due_comparisons(state: State, candidate: Candidate) -> Iterator[int]:
     """Yield whose tests have yet to run on a candidate's code. Only those that pass take part."""
     if not (candidate.has_passed and candidate.measured and suite_for(state, candidate)):
         return
-    if state.stage(candidate).expects_failure:
-        return
-    rivals = (rival for rival in _rivals(state, candidate.scope) if rival.has_passed)
+    own = candidate.last_check
+    if state.stage(candidate).expects_failure or (own and own.excused and own.failures is None):
+        return  # a second failure would show nothing
+    # Tests that were written on another head may need code that only that head has.
+    rivals = (
+        r for r in _rivals(state, candidate.scope) if r.has_passed and r.base == candidate.base
+    )
     others = [rival.number for rival in rivals if rival.measured and rival.measured.has_tests]
     for number in (*[BASE_TESTS] * bool(candidate.measured.old_tests), *others):
         if number not in candidate.comparisons:

@@ -24,6 +24,7 @@ from workbench.sessions.scheduler.candidates import (
     choose_candidate,
     next_test_action,
     start_candidates,
+    withdraw_request,
 )
 from workbench.sessions.scheduler.effects import Action, InFlight, agent_of
 from workbench.sessions.scheduler.evidence import earlier_pass, may_test_early
@@ -72,7 +73,7 @@ def next_task_action(state: State, task: TaskRun, busy: InFlight) -> Action:
     if len(task.lost_leases) >= MAX_LOST_LEASES:
         return events.TaskFailed(reason=f"It lost its lease again. {task.lost_leases[-1]}")
     if task.status is TaskStatus.WAITING:
-        return _lost_dependency(state, task)
+        return withdraw_request(state, task) or _lost_dependency(state, task)
     if task.competing:
         return choose_candidate(state, task)
     if task.sharing.contested:

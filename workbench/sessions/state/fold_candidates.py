@@ -94,6 +94,8 @@ def _adopt(state: State, task: TaskRun, winner: Candidate, name: str) -> None:
     task.behind, task.has_run_commands = winner.behind, winner.has_run_commands
     task.new_tests, task.last_check = winner.new_tests, winner.last_check
     task.conclude(state.seq, winner.verdict, name)
+    if state.agents[name].has_user_message:
+        task.wanted.add(name)
     winner.is_winner = True
 
 

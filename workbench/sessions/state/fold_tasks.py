@@ -227,7 +227,7 @@ def _fold_landing(state: State, task: TaskRun, event: events.Event) -> None:
                 _unprepare(state, state.landing_queue.index(task.id))
         case events.StageEntered() | events.TaskMoved() | events.IntentYielded():
             _leave_queue(state, task)
-        case events.WriteRefused(blocked=True) | events.ShellOpened():
+        case events.WriteRefused(blocked=True) | events.ShellOpened() | events.CandidateReplaced():
             _leave_queue(state, task)
 
 

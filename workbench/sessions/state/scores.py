@@ -14,7 +14,12 @@ BASE_TESTS = 0
 
 
 def suite_for(state: State, candidate: Candidate) -> str | None:
-    return state.settings.test or candidate.task.test
+    """Return the session's test command, or the task's if the former cannot show a new failure."""
+    suite = state.settings.test
+    on_base = state.result_at(candidate.work[0], suite) or state.baseline
+    if on_base and not on_base.passed and on_base.failures is None:
+        return candidate.task.test or suite
+    return suite or candidate.task.test
 
 
 def scores(state: State, candidates: list[Candidate]) -> tuple[Score, ...]:
@@ -24,7 +29,6 @@ def scores(state: State, candidates: list[Candidate]) -> tuple[Score, ...]:
 def _score(state: State, candidate: Candidate) -> Score:
     if not (candidate.has_finished and (measured := candidate.measured)):
         return Score(candidate=candidate.number, finished=candidate.has_finished)
-    base, tree = candidate.work
     own, failed = _own_run(state, candidate), _failed_comparisons(state, candidate)
     others = [
         state.candidates[replace(candidate.scope, candidate=n)] for n in failed if n != BASE_TESTS
@@ -37,15 +41,22 @@ def _score(state: State, candidate: Candidate) -> Score:
         candidate=candidate.number,
         finished=True,
         passes_suite=candidate.has_passed,
-        has_changes=tree != state.trees.get(base),
+        has_changes=has_changes(state, candidate),
         fails_tests_of=tuple(other.number for other in others),
         is_flagged=BASE_TESTS in failed or bool(measured.secrets) or _skips_tests(state, own),
+        old_failures=len(own.failures or ()) or 1 if own and own.excused else 0,
         lines=measured.lines,
     )
 
 
+def has_changes(state: State, candidate: Candidate) -> bool:
+    base, tree = candidate.work
+    return tree != state.trees.get(base)
+
+
 def _own_run(state: State, candidate: Candidate) -> CheckFinished | None:
-    return state.results.get((candidate.work[1], suite_for(state, candidate) or ""))
+    command = suite_for(state, candidate) or ""
+    return candidate.last_check or state.results.get((candidate.work[1], command))
 
 
 def _failed_comparisons(state: State, candidate: Candidate) -> list[int]:
