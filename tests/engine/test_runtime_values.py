@@ -92,6 +92,13 @@ def guarded():
     with threading.Lock():
         yield 1
         raise KeyError("lost")
+
+
+async def tidy():
+    try:
+        raise KeyError("late")
+    finally:
+        await asyncio.sleep(0)
 """
 
 
@@ -170,15 +177,22 @@ def test_a_tight_loop_and_many_calls_are_bounded(bench, model):
         ("endless(1000)", "depth = 1000"),
         ("quit_now(9)", "status = 9\nIts end was not seen."),
         ("list(guarded())", "raises KeyError('lost')"),
+        ("asyncio.run(tidy())", "raises KeyError('late')"),
         (
             "import workbench_trace as t; t.perf_counter = int; t.write = None; many(10**6)",
             "ran out of time",
         ),
     ],
-    ids=["out of time", "recursion", "exit", "with", "faked clock and files"],
+    ids=["out of time", "recursion", "exit", "with", "finally", "faked clock and files"],
 )
 def test_a_call_that_does_not_return_is_shown(bench, model, code, shown):
     assert shown in traced(bench, model, code, "odd.py")
+
+
+def test_the_calls_of_several_processes_are_all_counted(bench, model):
+    first = f"{PYTHON} -c 'import odd; odd.tiny(5)'; {PYTHON}"
+    told = traced(bench, model, "tiny(6)", "odd.py::tiny", python=first)
+    assert "call 1 of 2: n = 5" in told and "call 2 of 2: n = 6" in told
 
 
 def test_values_say_so_if_the_test_passes_by_itself(bench, model):

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from pydantic import BaseModel, ValidationError
@@ -53,17 +53,19 @@ def variables(targets: Targets, only: str | None = None) -> dict[str, str]:
     }
 
 
-def listing(traces: Iterable[bytes], source: Callable[[str], Sequence[str]]) -> str:
+def listing(traces: Sequence[bytes], source: Callable[[str], Sequence[str]]) -> str:
     """Return the first and the last call of each function, with values beside the lines that ran.
 
     `source` returns the lines of a file. The result is empty if no such function was called.
     """
-    records = [line for trace in traces for line in trace.splitlines()]
     by_function: dict[tuple[str, int], dict[int, _Call]] = {}
-    for record in records:
-        with suppress(ValidationError):
-            call = _Call.model_validate_json(record)
-            by_function.setdefault((call.path, call.line), {})[call.number] = call
+    for trace in traces:  # each process numbers its calls from 1
+        earlier = {function: max(calls) for function, calls in by_function.items()}
+        for record in trace.splitlines():
+            with suppress(ValidationError):
+                call = _Call.model_validate_json(record)
+                call.number += earlier.get((call.path, call.line), 0)
+                by_function.setdefault((call.path, call.line), {})[call.number] = call
     passages: list[tuple[tuple[str, int, int], str]] = []
     room = _MAX_LENGTH
     # Each function's last call is the nearest to a failure, so those get the room first.
@@ -76,7 +78,7 @@ def listing(traces: Iterable[bytes], source: Callable[[str], Sequence[str]]) -> 
     texts = [text for _, text in sorted(passages)]
     if left_out := len(chosen) - len(passages):
         texts.append(f"[{counted(left_out, 'more call')} left out.]")
-    if texts and any(b'"is_out_of_time"' in record for record in records):
+    if texts and any(b'"is_out_of_time"' in trace for trace in traces):
         texts.append(_OUT_OF_TIME)
     return "\n\n".join(texts)
 

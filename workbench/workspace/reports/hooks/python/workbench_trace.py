@@ -137,8 +137,9 @@ class Call:
 
     def _follow(self, frame, event, argument):
         if event == "exception":
-            self._error = describe(argument[1])
-            self._is_raising = not issubclass(argument[0], StopIteration)  # as when an await ends
+            ends_an_await = frame.f_code.co_flags & CAN_SUSPEND and argument[0] is StopIteration
+            if not ends_an_await:
+                self._error, self._is_raising = describe(argument[1]), True
             return
         before, self._values = self._values, values_in(frame)
         changed = {name: text for name, text in self._values.items() if before.get(name) != text}
