@@ -40,7 +40,7 @@ _PYPROJECT = (
     *("tool.uv.exclude-dependencies", "tool.poetry.name", "tool.poetry.dependencies"),
     *("tool.poetry.dev-dependencies", "tool.poetry.group", "tool.poetry.extras"),
     *("tool.poetry.source", "tool.setuptools.dynamic.dependencies"),
-    "tool.setuptools.dynamic.optional-dependencies",
+    *("tool.setuptools.dynamic.optional-dependencies", "build-system.build-backend"),
 )
 _CARGO = (
     *("package.name", "dependencies", "dev-dependencies", "build-dependencies", "target"),

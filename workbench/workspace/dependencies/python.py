@@ -127,7 +127,8 @@ class PythonProject:
 
     def _must_be_built(self) -> bool:
         """Whether to install the project itself. It is left out if the user has left it out."""
-        is_package = "setup.py" in self._project.files or self._values("build-system.requires")
+        builds = self._values("build-system.requires") or self._values("build-system.build-backend")
+        is_package = "setup.py" in self._project.files or builds
         is_left_out = self._installed and self._own_name and self._own_name not in self._installed
         return bool(self._values("dynamic") or (is_package and not is_left_out))
 
