@@ -112,6 +112,7 @@ def test_with_no_model_the_first_screen_leads_to_the_demo(tmux, monkeypatch, tmp
     monkeypatch.delenv("WORKBENCH_MODEL")
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     tmux.open()
+    tmux.sees("Without a model")  # the picker, which covers the first screen's own link
     tmux.click("Watch the demo")
     tmux.sees("Press y to approve the plan")
 
