@@ -1,4 +1,4 @@
-"""Makes commands.md from the commands' own help. Run it with no arguments."""
+"""Generate reference/commands.md from the commands' own help. Run it with no arguments."""
 
 from __future__ import annotations
 
@@ -12,14 +12,14 @@ import click
 from workbench.cli import workbench
 from workbench.cli.usage import ExampleCommand, RunFlag, SectionGroup
 
-PAGE = Path(__file__).with_suffix(".md")
+PAGE = Path(__file__).parent / "reference" / "commands.md"
 _OPENING = """\
 # Commands
 
 <!-- Made by `python docs/commands.py`. Change a command's help, not this page. -->
 
 Commands work from any folder of a git repository. `workbench COMMAND --help` prints what is here,
-and [Tab completes them](first-session.md#complete-with-tab).
+and [Tab completes them](../tutorial.md#complete-with-tab).
 
 {index}
 
@@ -38,7 +38,7 @@ session is in. An error names its cause and the next step on stderr.
 
 ## Output
 
-- With `--json`, stdout holds [JSON](formats.md) and nothing else.
+- With `--json`, stdout holds [JSON](../formats.md) and nothing else.
 - A terminal gets text wrapped to its width. A pipe or a file gets each line whole, for `grep`.
 - `NO_COLOR=1` turns colour off.
 - A reader that leaves early, such as `head`, stops no run and changes no exit status.

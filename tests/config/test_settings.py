@@ -16,7 +16,7 @@ from workbench.workspace.repository import Repository
 
 CONFIG = ".workbench/config.toml"
 TEXT = '# Größe\ntest = "make tëst"\njobs = 2\n\n[models]\ncoder = "openai/small"\n'
-MANUAL = (Path(__file__).parents[2] / "docs/settings.md").read_text("utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/reference/settings.md").read_text("utf-8")
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from tests.support.model import call, plan, task
 from tests.support.scripts import LOUDER, ONE_TASK, POWER
 from tests.support.waiting import until
 
-MANUAL = (Path(__file__).parents[2] / "docs/python.md").read_text("utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/reference/python.md").read_text("utf-8")
 
 
 @pytest.fixture

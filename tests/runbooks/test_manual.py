@@ -1,4 +1,4 @@
-"""The examples in docs/runbooks.md, run as they are written."""
+"""The examples in docs/guides/runbooks.md, run as they are written."""
 
 import re
 import shlex
@@ -14,7 +14,7 @@ from workbench.agents.tools.registry import TOOLS
 from workbench.runbooks import parser
 from workbench.runbooks.model import CHECKS, MAX_STAGES, ListedTask, OwnRole, Runbook, Stage
 
-MANUAL = (Path(__file__).parents[2] / "docs/runbooks.md").read_text("utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/guides/runbooks.md").read_text("utf-8")
 POWER = edit("shapes.py", "side * side", "side**2")
 
 
