@@ -1,7 +1,7 @@
 """Run coding agents side by side: claimed first, tested before landing, and on the record.
 
-The names in `__all__` are the public Python API, which `docs/reference/python.md` describes. Each is imported
-on first use, so that `workbench --help` loads none of them.
+The names in `__all__` are the public Python API, which `docs/reference/python.md` describes.
+Each is imported on first use, so that `workbench --help` loads none of them.
 """
 
 from importlib import import_module

@@ -2,17 +2,46 @@
 
 from __future__ import annotations
 
-from functools import partial
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
 
 from textual.app import ComposeResult
 
 from workbench.ui.base import BaseScreen
 from workbench.ui.dialogs import Dialog
-from workbench.ui.keys import Section, Shortcut
+from workbench.ui.keys import Section, shortcuts_of
 from workbench.ui.render import Spread, line
 from workbench.ui.widgets.bar import hints, keys
 from workbench.ui.widgets.boxes import Composer
 from workbench.ui.widgets.rows import MOVEMENT, Row, Rows
+
+
+class _Entry(NamedTuple):
+    id: str
+    title: str
+    tooltip: str
+    key: str
+    is_here: bool
+    """Whether the action belongs to the view that is showing."""
+    why_disabled: str | None
+
+    def matches(self, sought: str) -> bool:
+        return all(word in f"{self.title} {self.tooltip}".casefold() for word in sought.split())
+
+    def rank(self, sought: str) -> tuple[bool, ...]:
+        """Return a sort key that puts matching names first, and then enabled actions."""
+        title, is_enabled = self.title.casefold(), self.is_here and not self.why_disabled
+        return title != sought, not title.startswith(sought), sought not in title, not is_enabled
+
+
+@lru_cache(maxsize=256)
+def _row(entry: _Entry) -> Row:
+    reason = entry.why_disabled
+    title = (f"{entry.title:<16}", "muted" if reason else "bold")
+    about = (reason, "muted") if reason else entry.tooltip
+    key = (entry.key, "muted" if reason else "key")
+    return Row(lambda: Spread(line(title, about), line(key)), key=entry.id)
 
 
 class CommandPalette(Dialog):
@@ -24,6 +53,7 @@ class CommandPalette(Dialog):
         super().__init__("Actions", classes="palette")
         self._behind, self.rows = behind, Rows(on_choose=self.choose)
         self._box = Composer(self._submit, placeholder="What would you like to do?")
+        self._entries: list[_Entry] = []
         self._sought: str | None = None
 
     def compose_inside(self) -> ComposeResult:
@@ -31,8 +61,9 @@ class CommandPalette(Dialog):
 
     def begin(self) -> None:
         self.rows.can_focus, self.rows.display = False, True
-        self.keys.show(hints({"↑↓": "move", "enter": "do it"}), keys(self, ["back cancel"]))
+        self.keys.show(hints({"↑↓": "move", "enter": "run"}), keys(self, ["back cancel"]))
         self.set_focus(self._box)
+        self._entries = list(self._list_entries())
         self.on_text_area_changed()
 
     def start_over(self, behind: BaseScreen) -> None:
@@ -55,32 +86,27 @@ class CommandPalette(Dialog):
     def on_text_area_changed(self) -> None:
         if self._sought == (sought := self._box.text.casefold().strip()):
             return
-        self._sought, page = sought, self._behind
-        found = [
-            action
-            for action in self.workbench.keymap.catalog.values()
-            if action.section != Section.LISTS and action.id != "palette"
-            if page.find_shortcut(action.id) or page.find_shortcut(action.view or "")
-            if all(word in f"{action.title} {action.tooltip}".casefold() for word in sought.split())
-        ]
-        found.sort(key=lambda action: self._rank(action, sought))
-        rows = [Row(partial(self._line, action), key=action.id) for action in found]
-        nothing = Row(line(("No action has those words.", "muted")))
+        self._sought = sought
+        found = [entry for entry in self._entries if entry.matches(sought)]
+        rows = [_row(entry) for entry in sorted(found, key=lambda entry: entry.rank(sought))]
+        nothing = Row(line(("No action matches those words.", "muted")))
         self.rows.show(rows or [nothing], afresh=True)
 
-    def _rank(self, action: Shortcut, sought: str) -> tuple[int, ...]:
-        """Return a sort key that puts matching names first, and then enabled actions."""
-        title, is_off = action.title.casefold(), bool(self._behind.why_disabled(action))
-        misses = (title != sought, not title.startswith(sought), sought not in title)
-        return *misses, is_off
-
-    def _line(self, action: Shortcut) -> Spread:
-        page = self._behind
-        why_not = page.why_disabled(action) if page.find_shortcut(action.id) else None
-        title = (f"{action.title:<16}", "muted" if why_not else "bold")
-        about = (why_not, "muted") if why_not else action.tooltip
-        key = (self.workbench.keymap.shown(action.id), "muted" if why_not else "key")
-        return Spread(line(title, about), line(key))
+    def _list_entries(self) -> Iterator[_Entry]:
+        """Yield the actions of the screen behind, and those of its other views."""
+        keymap, met = self.workbench.keymap, self._behind.met_needs()
+        here = {
+            name for owner in self._behind.shortcut_owners() for name in shortcuts_of(type(owner))
+        }
+        for action in keymap.catalog.values():
+            if action.section == Section.LISTS or action.id == "palette":
+                continue
+            if (is_here := action.id in here) or action.view in here:
+                unmet = (need.value for need in action.needs if is_here and need not in met)
+                about = next(unmet, None)
+                yield _Entry(
+                    action.id, action.title, action.tooltip, keymap.shown(action), is_here, about
+                )
 
     def _submit(self, _: str) -> None:
         self.on_text_area_changed()  # Enter may arrive before the last letter's change event

@@ -84,6 +84,11 @@ class ViewState:
     def select(self, task: str | None) -> None:
         self.task_id, self.is_chosen, self.chosen_agent = task, True, None
 
+    def task_beside(self, direction: int) -> str | None:
+        """Return the entry below (1) or above (-1) the selected one in the task list."""
+        ids = [None, *self.state.tasks]
+        return ids[(ids.index(self.task_id) + direction) % len(ids)]
+
     def follow_active_task(self) -> None:
         state, task = self.state, self.task
         is_at_break = state.reason is Reason.BREAKPOINT and not self.feed.is_running

@@ -293,21 +293,15 @@ class SessionScreen(SteeringActions, SessionActions, DeliveryActions, CandidateA
         self._show(name)
         self.update()
 
-    def action_select(self, task: str) -> None:
+    def action_select(self, task: str | None) -> None:
         self.view_state.select(task or None)
         self.update()
 
     def action_previous_task(self) -> None:
-        self._select_beside(-1)
+        self.action_select(self.view_state.task_beside(-1))
 
     def action_next_task(self) -> None:
-        self._select_beside(1)
-
-    def _select_beside(self, direction: int) -> None:
-        ids = [chrome.WHOLE, *self.view_state.state.tasks]
-        self.action_select(
-            ids[(ids.index(self.view_state.task_id or chrome.WHOLE) + direction) % len(ids)]
-        )
+        self.action_select(self.view_state.task_beside(1))
 
     def action_recipient(self) -> None:
         view_state, agents = self.view_state, self.view_state.agents

@@ -60,6 +60,7 @@ class ChatView(View):
     def __init__(self, view_state: ViewState) -> None:
         super().__init__(view_state)
         self._columns = [Column(is_beside=bool(index)) for index in range(_MAX_COLUMNS)]
+        self._prepared_for: object = None
 
     @property
     def main(self) -> Widget:
@@ -88,6 +89,16 @@ class ChatView(View):
                 column.show(self.view_state.feed, tasks[index])
                 hidden = len(others) + 1 - len(tasks) if index == len(tasks) - 1 else 0
                 self._update_heading(column, tasks[index], hidden)
+        if self._prepared_for != (selected, self.room):
+            self._prepared_for = (selected, self.room)
+            self.call_after_refresh(self.run_exclusive, self._prepare_neighbours)
+
+    async def _prepare_neighbours(self) -> None:
+        """Lay out the transcripts of the next and the previous task, so that either shows soon."""
+        for direction in (1, -1):
+            await self.workbench.between_keys()
+            task = self.view_state.task_beside(direction)
+            self._columns[0].rows.prepare(self.view_state.feed.transcripts.of(task))
 
     def _update_heading(self, column: Column, id: str | None, hidden: int) -> None:
         view_state, state = self.view_state, self.view_state.state

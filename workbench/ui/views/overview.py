@@ -5,16 +5,13 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from functools import lru_cache
-from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
 from workbench import events
 from workbench.audit.timeline import Moment, Timeline
 from workbench.events import Scope
-from workbench.ui.render import button, line
-from workbench.ui.views.lanes import NAME_WIDTH, lane_name, visible_lanes
-from workbench.ui.widgets.rows import Row
+from workbench.ui.views.lanes import Cell, Lane, visible_lanes
 
 LEGEND = "█ model  ▓ tool  ▒ tests  ░ waits for a claim"
 _TICK_SECONDS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600)
@@ -28,12 +25,6 @@ class _Bar(NamedTuple):
     seq: int
 
 
-class _Cell(NamedTuple):
-    glyph: str = " "
-    style: str = ""
-    seq: int = 0
-
-
 class Overview:
     """The axis leaves out the time for which the session was stopped, or waited for an answer."""
 
@@ -45,19 +36,22 @@ class Overview:
         self._is_stopped = True
         self._cells = lru_cache(maxsize=128)(self._lay_out)
 
-    def rows(self, chosen: Moment, width: int, most: int) -> list[Row]:
+    def lanes(self, chosen: Moment, columns: int, most: int) -> list[Lane]:
         """Return the axis, and then at most `most` lanes. The chosen moment's column is marked."""
         self._catch_up()
-        columns = max(width - NAME_WIDTH, _TICK_WIDTH) // _TICK_WIDTH * _TICK_WIDTH
+        columns = max(columns, _TICK_WIDTH) // _TICK_WIDTH * _TICK_WIDTH
         least = self._times[-1] * _TICK_WIDTH / columns
         tick = next((t for t in _TICK_SECONDS if t > least), (least // 3600 + 1) * 3600)
         unit = tick / _TICK_WIDTH
         cursor = int(self._times[chosen.seq - 1] / unit)
-        rows = [_axis(tick, columns, cursor)]
+        axis = _axis(tick, columns)
+        lanes = [Lane("", _marked(axis, cursor, Cell(axis[cursor].glyph, "chosen")))]
         for name in visible_lanes(list(self._timeline.lanes), chosen.lane, most):
             cells = self._cells(name, len(self._bars[name]), unit, columns)
-            rows.append(_lane(name, cells, cursor if name == chosen.lane else None))
-        return rows
+            if is_chosen := name == chosen.lane:
+                cells = _marked(cells, cursor, Cell("┃", "bold"))
+            lanes.append(Lane(name, cells, is_chosen))
+        return lanes
 
     def _catch_up(self) -> None:
         moments = self._timeline.moments
@@ -76,16 +70,16 @@ class Overview:
             if not isinstance(event, events.AgentTold):
                 self._latest[event.scope] = now
 
-    def _lay_out(self, name: str, count: int, unit: float, columns: int) -> tuple[_Cell, ...]:
+    def _lay_out(self, name: str, count: int, unit: float, columns: int) -> tuple[Cell, ...]:
         """Return a lane's cells. Each shows the longest of the first bars that reach into it."""
         bars, cells = self._bars[name], []
         for column in range(columns):
             left, right = column * unit, (column + 1) * unit
             first = bisect_left(bars, left, hi=count, key=attrgetter("end"))
-            last = bisect_right(bars, right, hi=count, key=attrgetter("end"))
+            last = bisect_right(bars, right, first, count, key=attrgetter("end"))
             inside = (bar for bar in bars[first : min(last + 1, first + 20)] if bar.start < right)
             bar = max(inside, key=lambda b: min(b.end, right) - max(b.start, left), default=None)
-            cells.append(_Cell(*bar.look, bar.seq) if bar else _Cell())
+            cells.append(Cell(*bar.look, bar.seq) if bar else Cell())
         return tuple(cells)
 
 
@@ -105,27 +99,18 @@ def _look(event: events.Event) -> tuple[str, str] | None:
     return None
 
 
-@lru_cache(maxsize=128)
-def _axis(tick: float, columns: int, cursor: int) -> Row:
+@lru_cache(maxsize=8)
+def _axis(tick: float, columns: int) -> tuple[Cell, ...]:
     labels = (f"╷{_label(number * tick)}" for number in range(columns // _TICK_WIDTH))
     ticks = "".join(label.ljust(_TICK_WIDTH)[:_TICK_WIDTH] for label in labels)
-    axis = line(" " * NAME_WIDTH, (ticks, "muted"))
-    axis.stylize("chosen", NAME_WIDTH + cursor, NAME_WIDTH + cursor + 1)
-    return Row(axis)
+    return tuple(Cell(glyph, "muted") for glyph in ticks)
+
+
+def _marked(cells: tuple[Cell, ...], column: int, mark: Cell) -> tuple[Cell, ...]:
+    return (*cells[:column], mark, *cells[column + 1 :])
 
 
 def _label(seconds: float) -> str:
     minutes, rest = divmod(round(seconds, 1), 60)
     parts = zip((*divmod(minutes, 60), rest), "hms", strict=True)
     return "".join(f"{round(count, 1):g}{unit}" for count, unit in parts if count) or "0"
-
-
-@lru_cache(maxsize=128)
-def _lane(name: str, cells: tuple[_Cell, ...], cursor: int | None) -> Row:
-    lane = lane_name(name, is_chosen=cursor is not None)
-    if cursor is not None:
-        cells = (*cells[:cursor], _Cell("┃", "bold"), *cells[cursor + 1 :])
-    for cell, same in groupby(cells):
-        bar = line((cell.glyph * len(list(same)), cell.style))
-        lane.append_text(button(bar, "moment", cell.seq) if cell.seq else bar)
-    return Row(lane)

@@ -5,37 +5,33 @@ from __future__ import annotations
 import asyncio
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 
-from rich.text import Text
 from textual.app import ComposeResult
 from textual.cache import LRUCache
 
 from workbench.audit.timeline import Moment
 from workbench.errors import WorkbenchError
-from workbench.events.messages import Message, ToolCall
-from workbench.sessions.narration import describe_call, narrate
-from workbench.text import counted, dollars, listed, one_line
+from workbench.events.messages import ToolCall
+from workbench.sessions.narration import describe_call
+from workbench.text import counted, listed
 from workbench.ui.base import background
 from workbench.ui.dialogs import ask
 from workbench.ui.keys import Need, Section
 from workbench.ui.navigation import open_session
 from workbench.ui.patches import patch_rows
-from workbench.ui.render import Drawable, facts, line, plain
-from workbench.ui.transcript import TONES, argument_rows, details_of, text_rows
+from workbench.ui.render import line
 from workbench.ui.view_state import ViewState
 from workbench.ui.views import lanes, overview
 from workbench.ui.views.calls import as_json, code_of, editable
+from workbench.ui.views.moment import event_rows, message_rows
 from workbench.ui.views.view import View
 from workbench.ui.widgets.bar import Bar
-from workbench.ui.widgets.rows import Row, Rows
+from workbench.ui.widgets.rows import Row
 
 _bind, _WRITABLE = Section.TIMELINE.bind, Need.REPOSITORY
 _STOPPED = (_WRITABLE, Need.PRESENT, Need.STOPPED, Need.UNFINISHED)
-_LATEST_MESSAGES = 12
-_MESSAGE_ROWS: LRUCache[tuple[int, int, bool], Row] = LRUCache(500)
-"""Rows keyed by `id(message)`. A row keeps its message alive, so that id cannot be reused."""
 _BREAKPOINTS = (
     "Spaces separate them. Commas join conditions that must all hold.\n"
     "  agent=coder,tool=edit_file  path=src/*.py  stage=test\n"
@@ -59,10 +55,10 @@ class TimelineView(View):
         "edit_call",
     )
     BINDINGS = [
-        _bind("h left", "earlier", "back", "Go one event back"),
-        _bind("l right", "later", "on", "Go one event on"),
-        _bind("H", "agent_earlier", "agent back", "Go back in this agent's lane"),
-        _bind("L", "agent_later", "agent on", "Go on in this agent's lane"),
+        _bind("h left", "earlier", "previous", "Go to the previous event"),
+        _bind("l right", "later", "next", "Go to the next event"),
+        _bind("H", "agent_earlier", "agent's previous", "Go to this agent's previous event"),
+        _bind("L", "agent_later", "agent's next", "Go to this agent's next event"),
         _bind("K", "lane_up", "lane up", "Go to the lane above"),
         _bind("J", "lane_down", "lane down", "Go to the lane below"),
         _bind(":", "go_to", "go to", "Go to an event by its number"),
@@ -90,11 +86,10 @@ class TimelineView(View):
 
     def __init__(self, view_state: ViewState) -> None:
         super().__init__(view_state)
-        self._banner, self._legend, self._lanes = Bar(), Bar(), Rows(id="lanes")
-        self._lanes.can_focus = False
+        self._banner, self._legend, self._lanes = Bar(), Bar(), lanes.LaneChart(self._go_to)
         self._overview, self._shows_events = overview.Overview(view_state.feed.timeline), False
         self._shown: Moment | None = None
-        self._patch: tuple[Moment, list[Row]] | None = None
+        self._described: LRUCache[int, tuple[list[Row], list[Row]]] = LRUCache(8)
 
     def compose(self) -> ComposeResult:
         yield from (self._banner, self._lanes, self._legend, self.rows)
@@ -124,18 +119,18 @@ class TimelineView(View):
         self._update_lanes(moment)
         if moment is not self._shown:
             self._shown = moment
-            self.rows.show(list(self._details(moment)), afresh=True)
-            self.run_exclusive(partial(self._load_patch, moment))
+            self.rows.show(self._details(moment.seq), afresh=True)
+            self.call_after_refresh(self.run_exclusive, partial(self._load_more, moment))
 
     def _update_lanes(self, moment: Moment) -> None:
-        timeline, width = self.view_state.feed.timeline, self.room.width - 4
+        timeline, width = self.view_state.feed.timeline, self.room.width - lanes.MARGINS
         most = max(self.room.height // 4, 3)
         if self._shows_events:
-            rows, legend = lanes.lanes_around(timeline, moment, width, most + 1), lanes.LEGEND
+            shown, legend = lanes.lanes_around(timeline, moment, width, most + 1), lanes.LEGEND
         else:
-            rows, legend = self._overview.rows(moment, width, most), overview.LEGEND
+            shown, legend = self._overview.lanes(moment, width, most), overview.LEGEND
         self._lanes.styles.height = min(most, len(timeline.lanes)) + 1
-        self._lanes.show(rows)
+        self._lanes.show(shown)
         hidden = len(timeline.lanes) - most - self._shows_events
         more = f"   {counted(hidden, 'more lane')}" if hidden > 0 else ""
         self._legend.show(line((more, "muted")), line((f"{legend} ", "muted")))
@@ -147,31 +142,31 @@ class TimelineView(View):
     def _previous(self, moment: Moment) -> Moment:
         return self.view_state.feed.timeline.before(moment.lane, moment.seq) or moment
 
-    async def _load_patch(self, moment: Moment) -> None:
+    async def _load_more(self, moment: Moment) -> None:
+        """Add the moment's diff, and lay out its neighbours so that a step to either is quick."""
+        if (patch := await self._patch_rows(moment)) and moment is self._shown:
+            self.rows.show(self._details(moment.seq, patch))
+        for seq in (moment.seq - 1, moment.seq + 1):
+            if 1 <= seq <= self.view_state.state.seq:
+                await self.workbench.between_keys()
+                self.rows.prepare(self._details(seq))
+
+    async def _patch_rows(self, moment: Moment) -> list[Row]:
         refused = getattr(moment.event, "change", None)
         thread = self.view_state.feed.timeline.earlier_in_thread(moment)
         before, after = thread and thread.tree, refused.tree if refused else moment.tree
-        if before and after and before != after:
-            objects = self.workbench.backend.repository.objects
-            self._patch = moment, await asyncio.to_thread(patch_rows, objects, before, after)
-            self.rows.show(list(self._details(moment)))
+        if not (before and after and before != after):
+            return []
+        objects = self.workbench.backend.repository.objects
+        return await asyncio.to_thread(patch_rows, objects, before, after)
 
-    def _details(self, moment: Moment) -> Iterator[Row]:
-        told, before = narrate(moment.event), self._previous(moment)
-        mark, style = TONES[told.tone]
-        head = line((moment.lane, "title"), (f"  {mark} ", style), told.text)
-        text = details_of(moment.event)
-        yield Row(head, partial(text_rows, text) if text else None, key="event")
-        yield Row(_state_table(moment, before))
-        if call := moment.pending:
-            head = line(("Pending call  ", "bold"), (describe_call(call), "code.keyword"))
-            yield Row(head, partial(argument_rows, call), key="call", is_open=True)
-        if leftover := moment.leftover:
-            head = line((str(leftover), "muted"))
-            yield Row(head, partial(_call_rows, leftover.calls), key="leftover")
-        if self._patch and self._patch[0] is moment:
-            yield from self._patch[1]
-        yield from _message_rows(moment, before)
+    def _details(self, seq: int, patch: Sequence[Row] = ()) -> list[Row]:
+        if seq not in self._described:
+            moment = self.view_state.feed.timeline.at(seq)
+            before = self._previous(moment)
+            self._described[seq] = [*event_rows(moment, before)], [*message_rows(moment, before)]
+        event, messages = self._described[seq]
+        return [*event, *patch, *messages]
 
     def _go_to(self, seq: int | None) -> None:
         self.view_state.go_to(seq)
@@ -299,78 +294,3 @@ class TimelineView(View):
         now = self.view_state.state.settings.model or ""
         if model := await ask(self.workbench, "Fork with another model", now):
             self.action_fork(model.strip())
-
-
-def _state_table(moment: Moment, before: Moment) -> Drawable:
-    """Return a moment's stage, intent, files and cost, with the changes since `before`."""
-
-    def marked(text: str | None, change: str) -> Text | None:
-        return plain(text) + plain(f"  {change}", "warning") if text else None
-
-    held, had = (m.intent.writes if m.intent else () for m in (moment, before))
-    gained, lost = len(set(held) - set(had)), len(set(had) - set(held))
-    claims = " ".join(f"{s}{counted(n, 'claim')}" for s, n in (("+", gained), ("−", lost)) if n)
-    usage = getattr(moment.event, "usage", None)
-    step = f"+{dollars(usage.cost_usd)}" if usage and usage.cost_usd is not None else ""
-    has_tokens = usage and usage.input_tokens
-    tokens = usage and has_tokens and f"{usage.input_tokens:,} in, {usage.output_tokens:,} out"
-    tree = f"tree {moment.tree[:8]}" if moment.tree else None
-    was = f"was {before.stage}" if before.stage and before.stage != moment.stage else ""
-    return facts(
-        7,
-        stage=marked(moment.stage, was),
-        intent=marked(listed(held, 6), claims),
-        files=marked(tree, "changed" * (moment.tree != before.tree)),
-        cost=marked(dollars(moment.cost).removeprefix("cost "), step),
-        tokens=tokens or None,
-    )
-
-
-def _call_rows(calls: Sequence[ToolCall]) -> list[Row]:
-    return [
-        Row(line((describe_call(call), "code.keyword")), partial(argument_rows, call))
-        for call in calls
-    ]
-
-
-def _message_rows(moment: Moment, before: Moment) -> Iterator[Row]:
-    """Yield the agent's own messages, the latest first, and then a fold of the inherited ones."""
-    if not moment.agent:
-        return
-    messages, inherited = moment.agent.messages, moment.agent.inherited
-    own = inherited.length if inherited else 0
-    known = before.agent.length + len(before.agent.unsent) if before.agent else 0
-
-    def rows(indices: range) -> list[Row]:
-        return [
-            _message_row(n, messages[n], is_new=n >= max(known, own)) for n in reversed(indices)
-        ]
-
-    folded = max(len(messages) - _LATEST_MESSAGES, own)
-    count = (f"{len(messages):,}, the latest first", "muted")
-    origin = (f"; the first {own:,} are from {inherited.agent}" if inherited else "", "muted")
-    yield Row(line(("Messages  ", "bold"), count, origin), gap=True)
-    yield from rows(range(folded, len(messages)))
-    if folded > own:
-        head = line((counted(folded - own, "earlier message"), "muted"))
-        yield Row(head, partial(rows, range(own, folded)), key="earlier")
-    if inherited:
-        head = line((f"{counted(own, 'message')} inherited from {inherited.agent}", "accent"))
-        yield Row(head, partial(rows, range(own)), key="inherited")
-
-
-def _message_row(index: int, message: Message, *, is_new: bool) -> Row:
-    """Return a message's row, cached so that it is not laid out again at each step."""
-    if kept := _MESSAGE_ROWS.get(key := (index, id(message), is_new)):
-        return kept
-
-    def head() -> Text:
-        summary = one_line(message.text[:400], 200) or listed(map(describe_call, message.calls))
-        return line((f"{message.role:<10}", "muted"), ("new  " * is_new, "warning"), summary)
-
-    def body() -> list[Row]:
-        calls = [row for call in message.calls for row in argument_rows(call)]
-        return [*(text_rows(message.text) if message.text else ()), *calls]
-
-    row = _MESSAGE_ROWS[key] = Row(head, body, key=("message", index), words=message.text)
-    return row

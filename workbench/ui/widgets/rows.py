@@ -121,6 +121,13 @@ class Rows(Canvas, can_focus=True):
             if self.styles.is_auto_height:
                 self.refresh(layout=True)
 
+    def prepare(self, rows: Sequence[Row]) -> None:
+        """Lay out the first screen of `rows` ahead of time, so that `show` is quick for them."""
+        height, rows = 0, self._unfolded(rows)
+        for row in reversed(rows) if self._may_follow else rows:
+            if (height := height + len(self._lines(row, self._area.width))) >= self._area.height:
+                break
+
     def select(self, key: Hashable) -> None:
         if (index := self._index_of(key)) != self.cursor:
             self.cursor, self._must_reveal = index, True
