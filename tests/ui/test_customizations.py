@@ -34,7 +34,7 @@ def test_a_dropped_file_is_attached_unless_its_mention_is_deleted(model, screens
 
 def test_what_is_loaded_is_listed_before_and_in_a_session(bench, screens):
     rows = ("AGENTS.md (9 characters)", "relabel, from .claude/commands/relabel.md")
-    screens.home().press("escape", "W").sees("A new goal gets", *rows).close()
+    screens.home().press("escape", "W").sees("Loaded for a new goal", *rows).close()
     bench.run()
     bench.write({"AGENTS.md": "Changed since."})
     screens.session().press("W").sees("In force", *rows)

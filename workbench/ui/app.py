@@ -240,7 +240,7 @@ class Workbench(BaseApp):
             self.keymap = Keymap.load(self.catalog())
         except WorkbenchError as error:
             self.keymap = Keymap(self.catalog())
-            problems.append(f"{error} The usual keys are used.")
+            problems.append(f"{error} The default keys are used.")
         self.set_keymap(self.keymap.changes())
         return problems
 

@@ -135,7 +135,7 @@ class HomeScreen(BaseScreen):
         await self.workbench.is_ready.wait()
         listing = await self.workbench.backend.inventory()
         await self.app.push_screen(
-            loaded_dialog("A new goal gets", listing.found, listing.problems)
+            loaded_dialog("Loaded for a new goal", listing.found, listing.problems)
         )
 
     @background
@@ -181,7 +181,7 @@ class HomeScreen(BaseScreen):
             saved = f"Saved {model} as your model."
             if in_use.value != model:
                 backend.flags["model"] = model
-                saved += " After you quit, `WORKBENCH_MODEL` comes first again."
+                saved += " After you quit, `WORKBENCH_MODEL` will override it."
             self.toast(saved)
             await self._show_facts()
         return bool(model)

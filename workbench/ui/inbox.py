@@ -73,7 +73,7 @@ class Inbox(Finder):
         rows: list[Row] = []
         for group, members in groups.items():
             rows += section(f"{group} ({len(members)})", members, is_first=not rows)
-        empty = "No session has those words." if self.sought else "There are no sessions yet."
+        empty = "No session matches those words." if self.sought else "There are no sessions yet."
         return rows or [Row(line((empty if self._watcher.has_listed else "Reading…", "muted")))]
 
     def moved(self) -> None:
@@ -93,7 +93,7 @@ class Inbox(Finder):
             await backend.rename(summary.session, name)
             await self._watcher.refresh()
 
-        about = f"A name for session {summary.session}. With none, lists show its goal."
+        about = f"A name for session {summary.session}. Leave it empty to show the goal instead."
         await ask(self.workbench, "Rename", summary.name or "", about, accept)
 
     @property

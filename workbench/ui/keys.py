@@ -28,22 +28,22 @@ _UNBOUND = "unbound"
 class Need(Enum):
     """A condition that an action needs. The value says why the action is disabled without it."""
 
-    REPOSITORY = "This is a bundle, which can only be read."
+    REPOSITORY = "A bundle is read-only."
     TASK = "No task is selected."
     QUESTION = "No question is open."
-    YES_OR_NO = "This is not a yes-or-no question. Reply in words, or choose an option."
+    YES_OR_NO = "This is not a yes-or-no question. Type a reply, or choose an option."
     CANDIDATES = "The selected task has no candidates. --best-of gives it several."
-    AGENT = "No agent is selected that is at work."
+    AGENT = "Select a task whose agent is working."
     PLAN = "No plan is waiting for approval."
     COMMAND = "The question is not about an agent's command."
     RUNNING = "The session is not running."
     UNFINISHED = "The session has ended. A new goal or a message starts it again."
     STOPPED = "The session is running. Pause it first."
     CALL = "No agent has a pending call. Take a step first."
-    PRESENT = "This is the past. Fork from here, or go back to live."
-    PAST = "This is the present already."
+    PRESENT = "An earlier event is selected. Fork from it, or go to the live state."
+    PAST = "The live state is already showing."
     WORK = "Nothing has landed yet."
-    ROOM = "In a terminal this small, the view has the whole width already."
+    ROOM = "The view already has the full width in a terminal this small."
 
 
 @dataclass(frozen=True)
@@ -103,8 +103,10 @@ def _for_textual(keys: Iterable[str]) -> str:
 
 
 # These are bound by more than one screen.
-BACK = Section.ANYWHERE.bind("escape", "back", "back", "Back out")
-DETACH = Section.ANYWHERE.bind("q ctrl+q", "detach", "detach", "Leave. What runs goes on running")
+BACK = Section.ANYWHERE.bind("escape", "back", "back", "Close the dialog, or leave the text box")
+DETACH = Section.ANYWHERE.bind(
+    "q ctrl+q", "detach", "detach", "Quit. Running sessions continue in the background"
+)
 _YES_OR_NO = (Need.REPOSITORY, Need.QUESTION, Need.YES_OR_NO)
 YES = Section.QUESTION.bind("y", "yes", "yes", "Answer yes", *_YES_OR_NO)
 NO = Section.QUESTION.bind("n", "no", "no", "Answer no, with a reason", *_YES_OR_NO)
@@ -114,7 +116,7 @@ SESSIONS = Section.SESSION.bind(
     "S", "sessions", "inbox", "Open the inbox of all sessions", Need.REPOSITORY
 )
 LOADED = Section.SESSION.bind(
-    "W", "loaded", "loaded", "List the instructions, skills, commands and servers in force"
+    "W", "loaded", "loaded", "List the loaded instructions, skills, commands and servers"
 )
 SETTINGS = Section.SESSION.bind(
     ",", "settings", "settings", "Change the model or any other setting", Need.REPOSITORY
@@ -151,11 +153,15 @@ class Keymap:
         named = {"space", *(key.value for key in Keys)}
         for name, value in read_toml(path).items() if path.exists() else ():
             if name not in catalog:
-                raise WorkbenchError(f"{path}: no action is '{name}'.", suggestion(name, catalog))
+                raise WorkbenchError(
+                    f"{path}: there is no action '{name}'.", suggestion(name, catalog)
+                )
             own[name] = tuple(map(str, value if isinstance(value, list) else str(value).split()))
             for key in own[name]:
                 if len(key) > 1 and key not in named:
-                    raise WorkbenchError(f"{path}: no key is '{key}'.", suggestion(key, named))
+                    raise WorkbenchError(
+                        f"{path}: there is no key '{key}'.", suggestion(key, named)
+                    )
         return cls(catalog, own)
 
     def keys(self, shortcut: Shortcut) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""The list of the instructions, skills, commands and MCP servers that are in force."""
+"""The list of the instructions, skills, commands and MCP servers that are loaded."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The dialog that lists the models at hand, and makes a test call to the chosen one."""
+"""The dialog that lists the available models, and makes a test call to the chosen one."""
 
 from __future__ import annotations
 

@@ -22,8 +22,8 @@ _POLL_SECONDS = 5.0
 _STOPS = {
     Reason.BREAKPOINT: "It has stopped at a breakpoint.",
     Reason.BUDGET: "It has reached a limit.",
-    Reason.PROVIDER: "Its model does not answer.",
-    Reason.BLOCKED: "It cannot go on.",
+    Reason.PROVIDER: "Its model is not responding.",
+    Reason.BLOCKED: "It is blocked.",
     Reason.INTERRUPTED: "Its engine has stopped.",
 }
 

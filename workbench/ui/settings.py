@@ -34,10 +34,10 @@ class SettingsForm(Finder):
     """The settings of the sessions that this app will start. Each change is saved at once."""
 
     PLACES: Mapping[Place, str] = {"session": "this window", **_FILES}
-    UNSAVED = "holds for the sessions that you start until you quit"
+    UNSAVED = "applies to the sessions that you start until you quit"
     BINDINGS = [
         Section.SETTINGS.bind("ctrl+t", "save_to", "save to", "Choose where changes are saved"),
-        Section.SETTINGS.bind("ctrl+r", "unset", "unset", "Remove the value that is saved there"),
+        Section.SETTINGS.bind("ctrl+r", "unset", "unset", "Remove the saved value"),
     ]
 
     def __init__(self) -> None:
@@ -76,7 +76,7 @@ class SettingsForm(Finder):
                 if name in self.settings and self.matches(title, name, fields.label_of(name))
             )
             rows += section(title, fitting, is_first=not rows)
-        return rows or [Row(line(("No setting has those words.", "muted")))]
+        return rows or [Row(line(("No setting matches those words.", "muted")))]
 
     def moved(self) -> None:
         if not (setting := self._current):
@@ -179,7 +179,7 @@ class SessionSettingsForm(SettingsForm):
     """The settings that a session which has started can change."""
 
     PLACES = {"session": "this session", **_FILES}
-    UNSAVED = "holds for this session only"
+    UNSAVED = "applies to this session only"
 
     def __init__(self, settings: Settings, configure: Configure) -> None:
         super().__init__()
@@ -199,7 +199,8 @@ class SessionSettingsForm(SettingsForm):
             value = (await asyncio.to_thread(self.configuration.settings))[name].value
         if value is None and self._values[name] is not None:
             raise WorkbenchError(
-                f"A session that has started keeps its '{name}'.", "Give it another value."
+                f"A session that has started cannot unset '{name}'.",
+                "Give it another value instead.",
             )
         await self._configure(cast("RunFlags", {name: value}))
         self._values[name] = value

@@ -76,7 +76,9 @@ def load(name: str) -> Palette:
         if key == "dark" and not isinstance(value, bool):
             raise WorkbenchError(f"{known[name]}: 'dark' must be true or false.")
         if key != "dark" and not re.fullmatch("#[0-9a-fA-F]{6}", str(value)):
-            raise WorkbenchError(f"{known[name]}: '{key}' is no colour.", 'Write it as "#74a7fe".')
+            raise WorkbenchError(
+                f"{known[name]}: '{key}' is not a colour.", 'Write it as "#74a7fe".'
+            )
     base = read_toml(_SHIPPED / ("dark.toml" if given.get("dark", True) else "light.toml"))
     return Palette(**(base | given))  # type: ignore[arg-type]
 

@@ -71,7 +71,7 @@ def rows_of(moment: Moment) -> list[Row]:
         case events.ModelReplied(text=text):
             return _prose_rows(text, gap=True)
         case events.ToolFinished(tool="finish", verdict=events.Verdict() as verdict):
-            head = line(("✓ finished", "good") if verdict.passed else ("✗ objects", "bad"))
+            head = line(("✓ finished", "good") if verdict.passed else ("✗ rejected", "bad"))
             return [Row(head), *_prose_rows(verdict.note)]
         case events.ToolFinished(preview=str(preview)) if moment.call and moment.leftover:
             calls = counted(len(moment.leftover.calls), "call")

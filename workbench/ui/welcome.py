@@ -26,7 +26,7 @@ def fact_rows(checked: Preflight, flags: RunFlags) -> list[Row]:
     start = "with" if flags.get("include_uncommitted") else "without"
     changed = f"  {start} your {counted(checked.uncommitted, 'uncommitted file')}"
     no_test = plain(_NO_TEST, "warning")
-    no_sandbox = f"none, because {checked.sandbox_problem}. Each command is a question."
+    no_sandbox = f"none, because {checked.sandbox_problem}. Each command needs your approval."
     table = facts(
         8,
         branch=plain(checked.branch) + plain(changed if checked.uncommitted else "", "muted"),

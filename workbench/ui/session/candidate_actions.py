@@ -33,7 +33,7 @@ class CandidateActions(BaseScreen):
 
     @background
     async def action_candidates(self) -> None:
-        """List the candidates. Choosing one shows its diff, and asks whether to go on with it."""
+        """List the candidates. Choosing one shows its diff, and asks for confirmation."""
         view_state, task, key = self.view_state, self.view_state.task, None
         while task:
             found = {each.agent: each for each in summarise_candidates(view_state.state, task)}
@@ -48,11 +48,11 @@ class CandidateActions(BaseScreen):
         objects = self.workbench.backend.repository.objects
         diff = await asyncio.to_thread(patch_rows, objects, candidate.base, candidate.tree)
         rows = [Row(plain(f"It {candidate.result}.")), *diff]
-        return bool(await confirm(self.workbench, f"Go on with #{candidate.number}?", rows))
+        return bool(await confirm(self.workbench, f"Continue with #{candidate.number}?", rows))
 
     async def _choose(self, task: str, number: int) -> None:
         await self.view_state.steer(lambda session: session.choose(task, number))
-        self.toast(f"Task {task} goes on with #{number}.")
+        self.toast(f"Task {task} continues with #{number}.")
 
 
 def _rows(candidate: CandidateSummary) -> list[Row]:

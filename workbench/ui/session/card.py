@@ -1,4 +1,4 @@
-"""The closing card: what a session that has ended has to show for itself."""
+"""The closing card: the results of a session that has ended."""
 
 from __future__ import annotations
 

@@ -56,7 +56,7 @@ class ComparisonScreen(BaseScreen):
             rows = _by_agent(feed.timeline.moments[shared:])
             column.rows.show([*(Row(line((fact, "muted"))) for fact in facts), *rows])
             column.rows.action_top()
-        self._code.border_title = f"From the code of {first.id} to that of {second.id}"
+        self._code.border_title = f"Diff from {first.id} to {second.id}"
         self.run_exclusive(self._compare_code)
 
     async def _compare_code(self) -> None:
@@ -64,7 +64,7 @@ class ComparisonScreen(BaseScreen):
         patch = await asyncio.to_thread(
             patch_rows, self.workbench.backend.repository.objects, *heads
         )
-        self._code.show(patch or [Row(line(("What has landed is the same.", "muted")))])
+        self._code.show(patch or [Row(line(("Both sessions have the same code.", "muted")))])
 
     def action_back(self) -> None:
         self.dismiss()

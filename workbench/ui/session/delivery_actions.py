@@ -61,7 +61,7 @@ class DeliveryActions(BaseScreen):
 
     async def _delivery(self, title: str) -> Delivery | None:
         work = asyncio.to_thread(self.view_state.feed.session.delivery)
-        return await wait_for(self.workbench, title, "Looking at what has landed…", work)
+        return await wait_for(self.workbench, title, "Reading the landed commits…", work)
 
     @background
     async def action_apply(self) -> None:
@@ -77,7 +77,7 @@ class DeliveryActions(BaseScreen):
             lambda session: session.apply(squash=way == "squash", commit=way != "stage")
         )
         changed = f"{'Changed' if done.commit else 'Staged'} {counted(len(done.paths), 'file')}."
-        changed = changed if done.paths else "Your branch has all that has landed."
+        changed = changed if done.paths else "Your branch already has all of the landed work."
         if done.warnings or done.notes:
             await self._report("Applied", [changed], done.warnings, done.notes)
         else:

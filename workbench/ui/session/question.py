@@ -1,4 +1,4 @@
-"""The strip that shows the open question or, if there is none, how the session stands."""
+"""The strip that shows the open question or, if there is none, the session's status."""
 
 from __future__ import annotations
 
@@ -97,9 +97,11 @@ class QuestionStrip(Rows):
 def _notice(feed: Feed) -> str:
     state = feed.state
     if feed.error:
-        return f"{feed.error} What comes before it is shown."
+        return f"{feed.error} The earlier events are shown."
     if feed.has_died:
-        return "The engine has stopped. Nothing is lost: resume goes on from the last event."
+        return (
+            "The engine has stopped. Nothing is lost, and resuming continues from the last event."
+        )
     if stop := state.stop:
         return f"Pausing after the current steps. {stop.detail}"
     if state.status is Status.PAUSED and (state.detail or state.reason not in _SELF_EVIDENT):

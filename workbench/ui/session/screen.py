@@ -55,7 +55,7 @@ class SessionScreen(SteeringActions, SessionActions, DeliveryActions, CandidateA
             "z",
             "redirect",
             "redirect",
-            "Interrupt the selected agent alone, with a message",
+            "Interrupt only the selected agent, and send it a message",
             Need.REPOSITORY,
             Need.AGENT,
         ),
@@ -69,9 +69,7 @@ class SessionScreen(SteeringActions, SessionActions, DeliveryActions, CandidateA
         *SHOW_VIEW.values(),
         Section.ANYWHERE.bind("[", "previous_task", "task", "Select the task above"),
         Section.ANYWHERE.bind("]", "next_task", "task", "Select the task below"),
-        Section.ANYWHERE.bind(
-            "+", "zoom", "zoom", "Give the view the whole width, or give it back", Need.ROOM
-        ),
+        Section.ANYWHERE.bind("+", "zoom", "zoom", "Hide or show the task list", Need.ROOM),
         BACK,
         DETACH,
     ]
@@ -361,13 +359,13 @@ class SessionScreen(SteeringActions, SessionActions, DeliveryActions, CandidateA
         lines = flags_and_notes(state)
         if feed.is_running:
             left = listed(state.live) or "its goal"
-            waits = " It pauses when only your answer is missing." * bool(state.questions)
+            waits = " It will pause when it needs your answer to continue." * bool(state.questions)
             lines.append(
-                f"Session {feed.id} goes on with {left}.{waits}\n"
+                f"Session {feed.id} continues with {left}.{waits}\n"
                 f"`workbench open {feed.id}` attaches again, and "
                 f"`workbench pause {feed.id}` stops it."
             )
         elif not feed.is_bundle:
-            lines.append(f"Nothing runs. `workbench open {feed.id}` shows the session again.")
+            lines.append(f"Nothing is running. `workbench open {feed.id}` shows the session again.")
         lines += filter(None, (view.exit_message for view in self._views.values()))
         self.app.exit(ExitResult("\n".join(lines), feed.id))

@@ -29,7 +29,7 @@ from workbench.ui.widgets.rows import Row
 
 _WAYS_TO_RESOLVE = {
     "coder": "Have a coder resolve it",
-    "ours": "Keep mine: this session's side of each conflict",
+    "ours": "Keep ours: this session's side of each conflict",
     "theirs": "Keep theirs: the other session's side of each conflict",
 }
 _EXPORTS: dict[ExportFormat, tuple[str, str]] = {
@@ -58,8 +58,8 @@ class SessionActions(BaseScreen):
             "X", "export", "export", "Write a bundle, web page, pull request or trace", _WRITABLE
         ),
         _bind("I", "learn", "learn", "Propose lessons for the runbook", _WRITABLE),
-        _bind("D", "delete", "delete", "Forget this session", _WRITABLE, Need.STOPPED),
-        _bind("", "gc", "gc", "Free disk", _WRITABLE),
+        _bind("D", "delete", "delete", "Delete this session", _WRITABLE, Need.STOPPED),
+        _bind("", "gc", "gc", "Remove unused worktrees and caches", _WRITABLE),
     ]
 
     view_state: ViewState
@@ -74,7 +74,7 @@ class SessionActions(BaseScreen):
         run = self.view_state.task or next(reversed(state.goals), None)
         loaded = (run and state.customizations(run)) or CustomizationsLoaded()
         withheld = [f"Not trusted to {request}" for request in loaded.withheld]
-        self.app.push_screen(loaded_dialog("In force", loaded.all, withheld))
+        self.app.push_screen(loaded_dialog("Loaded", loaded.all, withheld))
 
     def action_new_session(self) -> None:
         self.app.post_message(ShowHome())
@@ -131,14 +131,14 @@ class SessionActions(BaseScreen):
             self.toast(f"Wrote {path}.")
 
         name = f"~/{session.id}{_EXPORTS[form][0]}"
-        await ask(self.workbench, "Write it to", name, f"A path, from {Path.cwd()}", accept)
+        await ask(self.workbench, "Export to", name, f"A path, relative to {Path.cwd()}", accept)
 
     @background
     async def action_learn(self) -> None:
         work = asyncio.to_thread(self.view_state.feed.session.learn)
-        result = await wait_for(self.workbench, "Learn", "Asking the model what would help…", work)
+        result = await wait_for(self.workbench, "Learn", "Asking the model for suggestions…", work)
         if not (result and (revision := result.revision)):
-            self.toast(result.reason if result else "The runbook is left as it is.")
+            self.toast(result.reason if result else "The runbook was not changed.")
             return
         path, root = revision.path, self.workbench.backend.project.root
         name = path.relative_to(root) if path.is_relative_to(root) else path
@@ -151,8 +151,8 @@ class SessionActions(BaseScreen):
     @background
     async def action_delete(self) -> None:
         session = self.view_state.feed.session
-        about = "Its log cannot be brought back. Its forks stay whole."
-        if await confirm(self.workbench, f"Forget session {session.id}?", about):
+        about = "This cannot be undone. Its forks are not affected."
+        if await confirm(self.workbench, f"Delete session {session.id}?", about):
             deleted = await asyncio.to_thread(session.delete)
             self.app.post_message(ShowHome())
             kept = deleted.branch or deleted.stranded

@@ -25,10 +25,16 @@ class SteeringActions(BaseScreen):
     BINDINGS = [
         YES,
         Section.QUESTION.bind(
-            "Y", "always", "this session", "Allow such commands", _WRITABLE, _ASKED, Need.COMMAND
+            "Y",
+            "always",
+            "this session",
+            "Allow commands like this one for the rest of the session",
+            _WRITABLE,
+            _ASKED,
+            Need.COMMAND,
         ),
         NO,
-        Section.QUESTION.bind("r", "reply", "reply", "Answer in words", _WRITABLE, _ASKED),
+        Section.QUESTION.bind("r", "reply", "reply", "Type a reply", _WRITABLE, _ASKED),
         Section.QUESTION.bind(
             "e",
             "edit_plan",
@@ -41,7 +47,7 @@ class SteeringActions(BaseScreen):
             "x",
             "interrupt",
             "interrupt",
-            "Stop the calls under way, and pause",
+            "Interrupt the running calls, and pause",
             _WRITABLE,
             Need.RUNNING,
         ),
@@ -51,9 +57,11 @@ class SteeringActions(BaseScreen):
         ),
         Section.TASK.bind("t", "shell", "shell", "Open your shell on the task's files", _WRITABLE),
         Section.SESSION.bind(
-            "U", "sync", "sync", "Bring in what your branch has gained", _WRITABLE
+            "U", "sync", "sync", "Merge your branch's new commits into the session", _WRITABLE
         ),
-        Section.SESSION.bind("O", "sync_onto", "sync onto", "Bring in another branch", _WRITABLE),
+        Section.SESSION.bind(
+            "O", "sync_onto", "sync onto", "Merge another branch into the session", _WRITABLE
+        ),
         SETTINGS,
     ]
 
@@ -81,7 +89,7 @@ class SteeringActions(BaseScreen):
 
     @background
     async def action_no(self) -> None:
-        about = "Say why, if you like. The agent is told."
+        about = "Give the agent a reason, or leave this empty."
         await ask(
             self.workbench, "No", "", about, partial(self._answer, self._open_question, yes=False)
         )
@@ -150,7 +158,9 @@ class SteeringActions(BaseScreen):
     @background
     async def action_sync_onto(self) -> None:
         await ask(
-            self.workbench, "Bring in which branch?", accept=lambda ref: self._sync(ref.strip())
+            self.workbench,
+            "Branch to merge into the session",
+            accept=lambda ref: self._sync(ref.strip()),
         )
 
     @background
@@ -188,4 +198,4 @@ class SteeringActions(BaseScreen):
     async def _sync(self, onto: str | None) -> None:
         count = await self.view_state.steer(lambda session: session.sync(onto))
         queued = f"A merge of {counted(count, 'commit')} is queued."
-        self.toast(queued if count else "The session has all of that already.")
+        self.toast(queued if count else "The session is already up to date.")

@@ -65,6 +65,6 @@ def as_json(edited: str) -> str:
         return json.dumps(YAML(typ="safe").load(edited), ensure_ascii=False)
     except (YAMLError, TypeError, ValueError, RecursionError) as error:
         raise WorkbenchError(
-            f"That cannot be read: {one_line(str(error), 200)}.",
+            f"The arguments cannot be parsed: {one_line(str(error), 200)}.",
             "Write each argument as `name: value`, with quotes around a value if in doubt.",
         ) from error

@@ -29,7 +29,7 @@ class ClaimsView(View):
 
     def update(self) -> None:
         rows = list(_rows(self.view_state.state.plane, self.view_state.feed.edited))
-        self.rows.show(rows or [Row(line(("No task holds or waits for anything.", "muted")))])
+        self.rows.show(rows or [Row(line(("No task holds a claim or waits for one.", "muted")))])
 
 
 def _rows(plane: Plane, edited: Collection[str]) -> Iterator[Row]:
@@ -46,7 +46,7 @@ def _rows(plane: Plane, edited: Collection[str]) -> Iterator[Row]:
 
 @lru_cache(maxsize=1024)
 def _row(claim: Claim, task: str, relation: _Relation) -> Row:
-    name = line(f"  {claim.resource.symbol or claim.commutes or 'all of it'}")
+    name = line(f"  {claim.resource.symbol or claim.commutes or 'whole file'}")
     head = labelled(name, plain(*relation), _NAME_WIDTH)
     return Row(head, key=(claim, task), words=f"{claim} {relation[0]}")
 

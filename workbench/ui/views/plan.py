@@ -55,7 +55,9 @@ _OPEN_PLAN = (Need.REPOSITORY, Need.PLAN)
 
 class PlanView(View):
     BINDINGS = [
-        Section.PLAN.bind("u", "untick", "untick", "Leave a task out, or back in", *_OPEN_PLAN),
+        Section.PLAN.bind(
+            "u", "untick", "untick", "Exclude or include a proposed task", *_OPEN_PLAN
+        ),
         Section.PLAN.bind("c", "change_task", "change", "Edit a proposed task", *_OPEN_PLAN),
     ]
 

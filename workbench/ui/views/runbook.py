@@ -76,10 +76,8 @@ class RunbookView(Pane):
             _WRITABLE,
         ),
         _bind("ctrl+o", "open_runbook", "open", "Open another runbook", _WRITABLE),
-        _bind("ctrl+n", "new_runbook", "new", "Make a runbook from a template", _WRITABLE),
-        _bind(
-            "ctrl+l", "reload", "reload", "Throw away what is not saved of the runbook", _WRITABLE
-        ),
+        _bind("ctrl+n", "new_runbook", "new", "Create a runbook from a template", _WRITABLE),
+        _bind("ctrl+l", "reload", "reload", "Discard the runbook's unsaved changes", _WRITABLE),
     ]
 
     def __init__(self, state: State | None = None, *, is_read_only: bool = False) -> None:
@@ -190,7 +188,7 @@ class RunbookView(Pane):
 
     def _title(self, draft: Draft | None) -> Text:
         if not draft:
-            return line(("   The session's own copy, for reading" * self._is_read_only, "muted"))
+            return line(("   The session's copy (read-only)" * self._is_read_only, "muted"))
         remark = ("" if draft.path.exists() else "  built in: saving makes your own copy", "muted")
         if self._is_outdated:
             remark = ("  ! changed on disk too", "warning")
@@ -218,7 +216,7 @@ class RunbookView(Pane):
     @background
     async def action_reload(self) -> None:
         draft = self._editable()
-        if await confirm(self.workbench, "Reload", "Throw away what is not saved?"):
+        if await confirm(self.workbench, "Reload", "Discard the unsaved changes?"):
             self._reload(draft)
             self.update()
 

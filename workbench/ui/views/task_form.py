@@ -20,8 +20,8 @@ from workbench.ui.widgets.rows import Row
 _LABELS = {
     "title": "Title",
     "instructions": "Instructions",
-    "writes": "Writes: files or symbols, with commas between",
-    "shares": "Shares: what others may add to as well",
+    "writes": "Writes: files or symbols, separated by commas",
+    "shares": "Shares: files or symbols that other tasks may also extend",
     "after": "After: the tasks that it needs",
 }
 _SEPARATOR = re.compile(r",(?![^{]*})|\n")

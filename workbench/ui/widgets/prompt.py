@@ -79,7 +79,7 @@ class Prompt(Composer):
     def key_hints(self, enter: str, escape: str) -> dict[str, str]:
         """Return the keys to show, given what Enter and Escape do while no list is open."""
         if self.completions.display:
-            return {"↑↓": "move", "tab": "take", "esc": "close the list"}
+            return {"↑↓": "move", "tab": "complete", "esc": "close the list"}
         more = {"@": "file", "/": "command", "↑": "history", "^j": "new line", "^g": "$EDITOR"}
         return {"enter": enter, "esc": escape, **more}
 

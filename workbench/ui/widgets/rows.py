@@ -72,10 +72,10 @@ class Rows(Canvas, can_focus=True):
     BINDINGS = [
         *MOVEMENT,
         _bind("home", "top", "top", "Go to the top"),
-        _bind("end G", "bottom", "end", "Go to the end, and follow it"),
-        _bind("enter space", "open", "open", "Unfold, fold or choose; in the Runbook view, type"),
-        _bind("/", "app.search", "search", "Go to the next row that has some text", id="search"),
-        _bind("C", "copy", "copy", "Copy what is under the cursor"),
+        _bind("end G", "bottom", "end", "Go to the end, and follow new rows"),
+        _bind("enter space", "open", "open", "Unfold, fold or choose the row, or edit the runbook"),
+        _bind("/", "app.search", "search", "Search the list", id="search"),
+        _bind("C", "copy", "copy", "Copy the text of the row"),
     ]
 
     def __init__(
@@ -173,7 +173,7 @@ class Rows(Canvas, can_focus=True):
             if text.casefold() in self._rows[index].text.casefold():
                 self._move_to(index)
                 return
-        self.toast(f"'{text}' is not here.")
+        self.toast(f"'{text}' was not found.")
 
     def on_click(self, event: events.Click) -> None:
         place, shown = event.get_content_offset(self), self._lay_out()

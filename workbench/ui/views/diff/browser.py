@@ -43,7 +43,7 @@ class DiffBrowser(View):
         _bind("J", "next_file", "next file", "Go to the next file"),
         _bind("K", "previous_file", "previous file", "Go to the previous file"),
         _bind("f", "files", "files", "Choose a file from the list"),
-        _bind("m", "seen", "seen", "Mark the file as seen, or take the mark away"),
+        _bind("m", "seen", "seen", "Mark or unmark the file as seen"),
         _bind("|", "split", "split", "Show old and new side by side, or in one column"),
         _bind("v", "whole", "task/all", "Show the task's change, or the whole session's"),
     ]

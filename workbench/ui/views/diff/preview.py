@@ -95,5 +95,5 @@ class PreviewBar(Bar):
 
 
 def _output_rows(server: Server) -> list[Row]:
-    lines = server.output.splitlines()[-_OUTPUT_LINES:] or ["It has printed nothing."]
+    lines = server.output.splitlines()[-_OUTPUT_LINES:] or ["There is no output yet."]
     return [Row(plain(text[:1000])) for text in lines]

@@ -108,7 +108,9 @@ class DiffView(DiffBrowser):
         if not row.lines:
             raise WorkbenchError("The cursor is not on a line of the diff.", "Move it there first.")
         if task and not _has_landed(task):
-            raise WorkbenchError("That has not landed.", "The Chat view shows each of its edits.")
+            raise WorkbenchError(
+                "That change has not landed.", "The Chat view shows each of its edits."
+            )
         if row.lines[-1].sign != "+":
             raise WorkbenchError("That line was not added here.", "Choose one with a +.")
         why, file = self.view_state.feed.recording.why, row.file
@@ -123,7 +125,7 @@ class DiffView(DiffBrowser):
             key = self.workbench.keymap.shown("next_hunk")
             raise WorkbenchError("This file has several hunks.", f"Press {key} to go to one.")
         if task and not _has_landed(task):
-            raise WorkbenchError("That has not landed.", "Send its coder a comment instead.")
+            raise WorkbenchError("That change has not landed.", "Send its coder a comment instead.")
         head = self.view_state.state.head
         finding = asyncio.to_thread(self._at_head, row, head)
         if not (found := await wait_for(self.workbench, "Reject", "Finding the hunk…", finding)):
@@ -137,7 +139,7 @@ class DiffView(DiffBrowser):
 
         def reject(session: Session) -> None:
             if self.objects.patch(head, session.state().head, file.path):
-                raise WorkbenchError(f"{file.path} has changed meanwhile.", "Look at it again.")
+                raise WorkbenchError(f"{file.path} has changed since.", "Review the new diff.")
             number = hunks[0].changed[0].new if hunks else 1
             self._reverts[session.reject(file.path, number).chore] = file.path
 
