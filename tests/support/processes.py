@@ -32,6 +32,9 @@ class Forked:
     def kill(self):
         self.send_signal(signal.SIGKILL)
 
+    def poll(self):
+        return self._process.exitcode
+
     def wait(self, seconds=PATIENCE):
         self._process.join(seconds)
         assert self._process.exitcode is not None, "it never ended"
