@@ -1,4 +1,4 @@
-"""docs/guides/terminal.md says what the app does."""
+"""The keys and the example files in docs/reference/keys.md match the app."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,7 @@ from workbench.ui import themes
 from workbench.ui.keys import Keymap
 
 DOCS = Path(__file__).parents[2] / "docs"
-MANUAL = (DOCS / "guides/terminal.md").read_text("utf-8")
+MANUAL = (DOCS / "reference/keys.md").read_text("utf-8")
 
 
 def table_of_keys():
