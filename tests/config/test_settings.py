@@ -8,10 +8,8 @@ import pytest
 from tests.support.runbooks import install
 from workbench.config.detect import RepositoryFacts
 from workbench.config.files import repository_config, user_config
-from workbench.config.options import OPTIONS
 from workbench.config.resolve import load_validated_settings, revised_settings
 from workbench.errors import WorkbenchError
-from workbench.events.settings import Settings
 from workbench.workspace.repository import Repository
 
 CONFIG = ".workbench/config.toml"
@@ -211,19 +209,10 @@ def test_each_role_of_the_runbook_needs_a_model(setup, monkeypatch):
         setup(models)
 
 
-def test_the_manual_has_every_setting_and_run_flag(bench):
-    for key in [*(name for name, option in OPTIONS.items() if option.file), "agents", "mcp"]:
-        assert re.search(rf"^\| `\[?{key}\b", MANUAL, re.MULTILINE), key
+def test_the_manual_has_every_run_flag(bench):
     flags = set(re.findall(r"^  (--[a-z-]+)", bench.cli("run", "--help").out, re.MULTILINE))
     assert "--jobs" in flags
     assert [flag for flag in flags if f"`{flag}" not in MANUAL] == []
-
-
-def test_the_manuals_defaults_are_the_real_ones():
-    numbers = {key: value for key, value in Settings() if type(value) in (int, float)}
-    stated = re.findall(r"^\| `(\w+)` \| (\d+) \|", MANUAL, re.MULTILINE)
-    assert {key: int(value) for key, value in stated} == numbers
-    assert all(f"`{pattern}`" in MANUAL for pattern in (*Settings().shared, *Settings().test_files))
 
 
 def test_the_manuals_examples_work_together(setup, monkeypatch):

@@ -9,7 +9,7 @@ NAME = re.compile(r"\b(?:anthropic/claude|openai/gpt|gemini/gemini)-[\w.-]*\w")
 
 
 def test_the_models_that_the_manual_and_the_help_name_are_listed_and_not_being_retired():
-    files = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("workbench/**/*.py")]
+    files = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("workbench/**/*.py")]
     names = {name for file in files for name in NAME.findall(file.read_text())}
     assert names
     assert [name for name in names if retirement(name) or not listing(name)] == []
