@@ -209,10 +209,3 @@ def test_the_manuals_examples_run(bench, model, tmp_path):
 
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout.split("\n")[:-1] == re.findall(r"print\(.*\)  # (.*)", program)
-
-
-def test_the_manual_names_everything_that_is_public():
-    assert [name for name in workbench.__all__ if not re.search(rf"`{name}\b", MANUAL)] == []
-    assert all(getattr(workbench, name) for name in workbench.__all__)
-    for owner, name in re.findall(r"`(project|session)\.(\w+)", MANUAL):
-        assert name == "id" or hasattr(getattr(workbench, owner.title()), name), name

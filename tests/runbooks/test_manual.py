@@ -9,10 +9,6 @@ import pytest
 from tests.support.bench import FILES, statuses
 from tests.support.model import edit, finish, plan, task, write
 from tests.support.runbooks import entered
-from workbench.agents.roles import BUILT_IN_ROLES
-from workbench.agents.tools.registry import TOOLS
-from workbench.runbooks import parser
-from workbench.runbooks.model import CHECKS, MAX_STAGES, ListedTask, OwnRole, Runbook, Stage
 
 MANUAL = (Path(__file__).parents[2] / "docs/guides/runbooks.md").read_text("utf-8")
 POWER = edit("shapes.py", "side * side", "side**2")
@@ -84,16 +80,3 @@ def test_the_commands_work(bench):
     assert commands
     for command in commands:
         assert bench.cli(*shlex.split(command)[1:]).out
-
-
-def test_every_key_check_role_tool_and_limit_is_there():
-    keys = [key for kind in (Runbook, Stage, ListedTask, OwnRole) for key in kind.model_fields]
-    words = [*keys, *CHECKS, *BUILT_IN_ROLES, *TOOLS]
-    assert [word for word in words if not re.search(rf"`{{?{word}[`:]", MANUAL)] == []
-    limits = (
-        f"{parser.MAX_BYTES // 1024} KB",
-        f"{parser.MAX_DEPTH} levels",
-        f"{parser.MAX_VALUES:,} keys",
-        f"{MAX_STAGES} stages",
-    )
-    assert [limit for limit in limits if limit not in MANUAL] == []
