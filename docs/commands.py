@@ -19,7 +19,7 @@ _OPENING = """\
 <!-- Made by `python docs/commands.py`. Change a command's help, not this page. -->
 
 Commands work from any folder of a git repository. `workbench COMMAND --help` prints what is here,
-and [Tab completes them](../tutorial.md#complete-with-tab).
+and [Tab completes them](../tutorial.md#set-up-tab-completion).
 
 {index}
 
