@@ -10,11 +10,12 @@ from __future__ import annotations
 import math
 import os
 import shutil
+import stat
 import threading
 import time
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from hashlib import sha256
 from pathlib import Path
 
@@ -24,11 +25,12 @@ from workbench.workspace.files import make_writable, remove
 from workbench.workspace.git import Git, GitError
 from workbench.workspace.git_folders import anchored, copy_refs, make_git_folder, reset_private_git
 from workbench.workspace.ignored_moves import IgnoredMoves
+from workbench.workspace.objects import EXECUTABLE, FILE, Entry
 from workbench.workspace.repository import Repository
 from workbench.workspace.submodules import submodules
 
 MAX_STORED_BYTES = 100 * 1024 * 1024
-_MAX_DIRECT_WRITES = 16
+_MAX_DIRECT_WRITES, _MAX_DIRECT_BYTES = 16, 256 * 1024
 _MAX_DIFFS = 20
 
 
@@ -88,6 +90,7 @@ class Worktree:
         self._shows_commit = False
         self._submodules: dict[str, Worktree] = {}
         self._has_submodules = False
+        self._write_blob = lru_cache(maxsize=_MAX_DIRECT_WRITES)(repository.objects.write)
 
     def is_at(self, tree: str) -> bool:
         return self._tree == tree and not self.has_unrecorded_changes
@@ -181,11 +184,14 @@ class Worktree:
                 self.git.attempt("update-index", "-q", "--refresh")
                 self._refresh_after = math.inf
             try:
-                unnested, deleted = self._stage_changes()
+                unnested, rows = self._list_changes()
+                edits = self._store_edits(rows)
+                deleted = self._stage([row for row in rows if row[2:] not in edits])
                 dropped = self._stage_moves(deleted)
             except GitError as error:
                 raise CannotSnapshot(f"git cannot store these files: {error.said}") from error
             tree = self._staged_tree()
+            tree = self.repository.objects.with_entries(tree, edits) if edits else tree
             reverted = [path for path, inner in self._submodules.items() if inner._has_changed()]
             self._tree = None if self._has_submodules else tree
             return Snapshot(tree, tuple(unnested), tuple(reverted), tuple(dropped))
@@ -283,25 +289,46 @@ class Worktree:
         places = {"DIR": self._admin, "WORK_TREE": self.files, "OBJECT_DIRECTORY": written}
         return Git(self.files, {f"GIT_{name}": str(path) for name, path in places.items()})
 
-    def _stage_changes(self) -> tuple[list[str], list[str]]:
-        """Update our index. Return the repositories that were unnested, and the deleted files."""
+    def _list_changes(self) -> tuple[list[str], list[str]]:
+        """Return the repositories that were unnested, and git's row for each changed file."""
         listing = ("ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard")
         unnested: list[str] = []
         while True:
             rows = self.git.names(*listing, *self._never_tracked("-x"))
             nested = [row[2:] for row in rows if row.endswith("/")]
             if not nested:
-                break
+                return unnested, rows
             for name in nested:
                 remove(self.files / name / ".git")
             unnested += nested
+
+    def _store_edits(self, rows: list[str]) -> dict[str, Entry]:
+        """Store the files that were edited in place, and return their entries.
+
+        For a few small files this is quicker than starting git. The index is not updated, so the
+        next snapshot finds the same files again.
+        """
+        if not self._indexed or len(rows) > _MAX_DIRECT_WRITES:
+            return {}
+        edits = {}
+        for name in (row[2:] for row in rows if not row.startswith("?")):
+            old, file = self.repository.objects.leaf(self._indexed, name), self.files / name
+            if old and old.is_file and not file.is_symlink() and self._is_storable(name):
+                status = file.stat()
+                mode = EXECUTABLE if status.st_mode & stat.S_IXUSR else FILE
+                if status.st_size <= _MAX_DIRECT_BYTES and os.access(file, os.R_OK):
+                    edits[name] = Entry(mode, self._write_blob(file.read_bytes()))
+        return edits
+
+    def _stage(self, rows: list[str]) -> list[str]:
+        """Update our index for the files in `rows`, and return those that were deleted."""
         stale = [row[2:] for row in rows if not row.startswith("?")]
         fresh = [row[2:] for row in rows if self._is_storable(row[2:])]
         for paths, flags in ((stale, ["--force-remove"]), (fresh, ["--add", "--replace"])):
             if paths:
                 self._indexed = None
                 self.git.run("update-index", *flags, "-z", "--stdin", feed=_joined(paths))
-        return unnested, sorted(set(stale) - set(fresh))
+        return sorted(set(stale) - set(fresh))
 
     def _staged_tree(self) -> str:
         self._indexed = self._indexed or self.git.run("write-tree").text

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from asyncio import to_thread
+from asyncio import gather, to_thread
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -158,7 +158,11 @@ async def pin_change(context: Context, scope: TaskScope, tree: str) -> Change:
     """Pin `tree`, so that it outlives any refusal, and find the claims that it needs."""
     task, settings = context.state.run(scope), context.state.settings
     (base, before), last_parsed = task.work, dict(task.last_parsed)
-    await to_thread(context.pin.keep_tree, tree)
-    return await to_thread(
-        footprint, context.objects, settings, base, tree, before=before, last_parsed=last_parsed
+    # The pin mostly waits for the disk, so the files are parsed meanwhile.
+    _, change = await gather(
+        to_thread(context.pin.keep_tree, tree),
+        to_thread(
+            footprint, context.objects, settings, base, tree, before=before, last_parsed=last_parsed
+        ),
     )
+    return change
