@@ -167,7 +167,8 @@ def test_instructions_survive_a_summary(bench, model):
 def test_a_missing_import_and_a_binary_file_get_a_notice_with_the_line(bench):
     bench.commit({"AGENTS.md": "One.\n\nTwo,\nand @docs/gone.md.\n", "CLAUDE.md": b"\0\1"})
     told = notices(bench.run())
-    assert "AGENTS.md:4: There is no file docs/gone.md" in told and "CLAUDE.md:1: It is not" in told
+    assert "AGENTS.md:4: There is no file docs/gone.md" in told
+    assert "CLAUDE.md:1: This file is not" in told
 
 
 @pytest.mark.parametrize("mark", [codecs.BOM_UTF8, codecs.BOM_UTF16_LE])

@@ -98,7 +98,7 @@ def test_a_trusted_server_runs_in_the_checkout_and_comes_back_unless_it_changed(
         ('{"mcpServers": {"a": {"args": "x"}}}', ":1: The server 'a' is skipped. In args"),
         ('{"mcpServers": {"a": {"type": "sse", "url": "http://x.invalid"}}}', "streamable HTTP"),
         ('{"mcpServers": {"a": {}}}', "give either a command or a url"),
-        ("[]", ":1: It must be"),
+        ("[]", ":1: This file is skipped, because it must have the form"),
     ],
 )
 def test_a_broken_file_gets_a_notice_with_its_line(bench, text, problem):

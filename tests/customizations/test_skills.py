@@ -102,7 +102,7 @@ def test_loose_front_matter_gives_the_same_skill(bench, written):
         ("---\nname: x\ndescription: Y.\n\nText.", ":1: The front matter has no closing"),
         ("---\nname: x\ndescription: [Y.\n---\nText.", ":3: 'description' lacks a closing ]"),
         ("---\nwhat\ndescription: Y.\n---\nText.", ":2: This line is not `name: value`"),
-        ("# Title\nText.", ":1: It has no `description`"),
+        ("# Title\nText.", ":1: This skill has no `description`"),
     ],
 )
 def test_a_broken_skill_gets_a_notice_with_its_line_and_the_run_goes_on(bench, written, problem):
@@ -199,8 +199,8 @@ def test_a_number_sign_does_not_cut_a_description_short(bench):
 def test_a_skill_without_a_folder_or_without_text_gets_one_notice(bench):
     bench.write({".claude/skills/a.md": SKILL, ".claude/skills/README.md": "Ours.", PATH: ""})
     assert inventory(bench).problems == [
-        f"{PATH}:1: It is empty, so it is skipped.",
-        ".claude/skills/a.md:1: It is not used as a skill. For that, move it to NAME/SKILL.md.",
+        f"{PATH}:1: This file is empty, so it is skipped.",
+        ".claude/skills/a.md:1: This file is not loaded as a skill. Move it to NAME/SKILL.md.",
     ]
 
 

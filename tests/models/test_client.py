@@ -134,7 +134,7 @@ def test_an_older_llama_cpps_error_field_is_read(providers, asker):
 )
 def test_a_reply_with_no_end_is_given_up(providers, asker, piece):
     providers.mishaps = [Raw(repeat(piece))]
-    assert "grew past" in str(asker.refusal(MODEL))
+    assert "The reply exceeded" in str(asker.refusal(MODEL))
     assert len(providers.requests) == 1
 
 

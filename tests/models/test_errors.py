@@ -129,9 +129,9 @@ def test_only_a_model_that_is_down_or_out_of_credit_is_an_outage(said, status, i
 
 
 def test_the_words_of_a_refusal_are_not_taken_for_an_error():
-    error = Refused("It refused: the prompt is too long, and you have insufficient credits.")
+    error = Refused("The model refused: the prompt is too long, and you have insufficient credits.")
     assert not (error.retryable or error.is_overflow or error.is_outage)
-    assert "other words" in error.advice
+    assert "Rephrase your request" in error.advice
 
 
 @pytest.mark.parametrize(

@@ -199,7 +199,8 @@ def test_a_content_filter_pauses_with_its_cause(bench, model):
 def test_a_level_of_effort_that_a_model_lacks_is_a_notice(bench, model):
     model.script = ONE_TASK
     summary = bench.run("--model", "openai/gpt-5.5", "--effort", "max")
-    assert "openai/gpt-5.5 has no effort 'max', so it gets 'xhigh'." in summary["notices"]
+    notice = "openai/gpt-5.5 does not support effort 'max', so 'xhigh' is used."
+    assert notice in summary["notices"]
 
 
 def test_the_effort_of_a_hosted_agent_is_not_judged_by_litellms_list():

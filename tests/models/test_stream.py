@@ -125,7 +125,7 @@ ENDLESS = {
 def test_a_reply_is_bounded_in_every_part(kind):
     *allowed, last = ENDLESS[kind]
     reply = joined(*allowed)
-    with pytest.raises(ProviderError, match="grew past") as raised:
+    with pytest.raises(ProviderError, match="The reply exceeded") as raised:
         reply.add(last)
     assert (raised.value.retryable, raised.value.is_overflow) == (False, False)
 
@@ -164,9 +164,9 @@ def test_cached_tokens_are_read_in_each_servers_field(cached):
 @pytest.mark.parametrize(
     ("fields", "reason", "cause"),
     [
-        ({"refusal": "I cannot."}, "stop", "It refused: I cannot."),
-        ({"content": "No."}, "refusal", "It refused: No."),
-        ({}, "refusal", "It refused: it gave no reason."),
+        ({"refusal": "I cannot."}, "stop", "The model refused: I cannot."),
+        ({"content": "No."}, "refusal", "The model refused: No."),
+        ({}, "refusal", "The model refused: it gave no reason."),
         ({"content": "Half"}, "content_filter", "The provider's content filter stopped the reply."),
         ({"content": "Yes.", "refusal": ""}, "stop", None),
     ],

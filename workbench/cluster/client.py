@@ -35,7 +35,7 @@ def check_executor(name: str) -> None:
     if name == "ray" and not find_spec("ray"):
         raise WorkbenchError(
             "--executor ray needs Ray, which is not installed.",
-            "In workbench's folder, `uv tool install '.[ray]'` or `pip install '.[ray]'` adds it.",
+            "Run `uv tool install '.[ray]'` or `pip install '.[ray]'` in workbench's folder.",
         )
 
 
@@ -63,7 +63,7 @@ class Cluster:
             raise JobLost(result.cause)
         raise Blocked(
             f"The cluster lost `{one_line(job.command.text)}` {MAX_LOSSES} times. {result.cause}",
-            f"If it ran out of memory, resume with a --memory-limit, {_LOCAL_HINT}",
+            f"If the command ran out of memory, resume with --memory-limit, {_LOCAL_HINT}",
         )
 
     async def close(self) -> None:
@@ -156,7 +156,7 @@ class _RelayConnection:
                     queue.put_nowait(answer)
         disconnected = ClusterError(
             f"The Ray cluster cannot be reached. {self._last_error_line()}",
-            f"`ray status` shows how it is. Fix it, {_LOCAL_HINT}",
+            f"Run `ray status` and fix what it reports, {_LOCAL_HINT}",
         )
         for queue in self._waiting.values():
             queue.put_nowait(disconnected)
@@ -178,7 +178,8 @@ async def _check_address(address: str) -> None:
     if "://" in address or address == "local":
         raise Blocked(
             f"RAY_ADDRESS is '{address}', but workbench must run on a node of the cluster.",
-            "Join with `ray start --address HOST:PORT --num-cpus 0`, and set it to that HOST:PORT.",
+            "Join the cluster with `ray start --address HOST:PORT --num-cpus 0`, "
+            "and set RAY_ADDRESS to that HOST:PORT.",
         )
     try:
         url = urlsplit(f"//{address}")
@@ -192,5 +193,5 @@ async def _check_address(address: str) -> None:
 def _unreachable(address: str, why: str) -> Blocked:
     return Blocked(
         f"The Ray cluster at {address} cannot be reached: {why}.",
-        f"Check RAY_ADDRESS, start one with `ray start --head`, {_LOCAL_HINT}",
+        f"Check RAY_ADDRESS, start a cluster with `ray start --head`, {_LOCAL_HINT}",
     )

@@ -49,7 +49,7 @@ def _attempt(
     node: str, info: RepositoryInfo, request: JobRequest, incoming: Pack | None, notify: JobListener
 ) -> Ending:
     if request.sandbox == "require" and (problem := sandbox_problem()):
-        advice = "Fix that on every node, or resume with `--sandbox off`."
+        advice = "Make the sandbox work on every node, or resume with `--sandbox off`."
         return ClusterError(f"A node of the cluster has no sandbox: {problem}.", advice)
     try:
         with open_mirror(info) as mirror:
@@ -62,7 +62,8 @@ def _attempt(
         return ClusterError(f"On a node of the cluster: {error.cause}", error.hint)
     except OSError as error:
         return ClusterError(
-            f"On a node of the cluster: {error}.", "Check its disk, and that it has git."
+            f"On a node of the cluster: {error}.",
+            "Check that the node has free disk space and git.",
         )
 
 

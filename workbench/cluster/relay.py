@@ -66,7 +66,7 @@ class Relay:
         try:
             yield from self._run_job(request, cancelled)
         except RayTaskError as error:
-            advice = f"Install {_DISTRIBUTION} {self._version} beside Ray on every node."
+            advice = f"Install {_DISTRIBUTION} {self._version} in Ray's environment on every node."
             yield ClusterError(
                 f"A node cannot run jobs: {one_line(str(error.cause), 300)}.", advice
             )
@@ -123,7 +123,7 @@ def _check_capacity(cpus: float, memory: int, cancel: Callable[[], object]) -> N
         needs = f"{cpus:g} CPU" + (f" and {memory // MEGABYTE:,} MB" if memory else "")
         raise Blocked(
             f"No node of the Ray cluster has {needs} for a command.",
-            "Add one, or resume with a lower --memory-limit or with `--executor local`.",
+            "Add a larger node, or resume with a lower --memory-limit or with `--executor local`.",
         )
 
 

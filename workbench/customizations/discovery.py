@@ -15,7 +15,7 @@ from workbench.customizations.skills import Template, find_commands, find_skills
 from workbench.events import CustomizationsLoaded
 from workbench.events.customizations import Customization, Instructions, Server, Skill
 from workbench.events.settings import Settings
-from workbench.text import listed
+from workbench.text import counted, listed
 from workbench.workspace.refs import Pin
 
 SKILLS_FOLDER = "$TMPDIR/skills"
@@ -35,7 +35,9 @@ class Discovered:
     def notices(self) -> list[str]:
         notices = list(dict.fromkeys(self.reader.notices))
         if more := len(notices[_MAX_NOTICES:]):
-            notices[_MAX_NOTICES:] = [f"There are {more} more, which `workbench doctor` lists."]
+            notices[_MAX_NOTICES:] = [
+                f"Run `workbench doctor` to see {counted(more, 'more notice')}."
+            ]
         return notices
 
     def describe(self) -> Iterator[Customization]:
@@ -90,7 +92,7 @@ def discover(reader: Reader, settings: Settings, start: Path) -> Discovered:
     if servers and settings.sandbox == "require":
         names = listed(server.name for server in servers)
         reason = 'they would run outside the sandbox, and `sandbox` is "require"'
-        reader.note(FILE, 1, f"Its servers ({names}) do not start, because {reason}.")
+        reader.note(FILE, 1, f"These servers ({names}) are not started, because {reason}.")
         servers = []
     return Discovered(
         reader,

@@ -50,7 +50,7 @@ def front_matter(reader: Reader, document: Document) -> FrontMatter:
         return FrontMatter(document.text.strip())
     end = next((n for n in range(start + 1, len(lines)) if _FENCE.fullmatch(lines[n])), None)
     if end is None:
-        problem = "The front matter has no closing `---`, so it is taken to end at a blank line."
+        problem = "The front matter has no closing `---`, so it ends at the first blank line."
         reader.note(document.source, start + 1, problem)
         end = next((n for n in range(start, len(lines)) if not lines[n].strip()), len(lines))
     written: dict[str, str] = {}

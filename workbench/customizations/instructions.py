@@ -120,7 +120,7 @@ def _rule(reader: Reader, document: Document) -> InstructionFile:
     try:
         globs = [glob for given in written for glob in expand_braces(given)]
     except ValueError as error:
-        reader.note(document.source, 1, f"It is taken to be for all files, because {error}.")
+        reader.note(document.source, 1, f"This rule applies to all files, because {error}.")
         globs = []
     # Blank lines take the place of the front matter, so that notices name the right lines.
     text = "\n" * (document.text.count("\n") - front.body.count("\n")) + front.body
@@ -144,8 +144,8 @@ def _with_imports(
         elif (real := Path(os.path.realpath(file))) in seen:
             continue
         elif hops == _MAX_HOPS or len(seen) > _MAX_FILES:
-            limits = f"imports go {_MAX_HOPS} files deep, and take in {_MAX_FILES} at most"
-            reader.note(document.source, line, f"{written} is left out, because {limits}.")
+            limits = f"imports are limited to {_MAX_HOPS} levels and {_MAX_FILES} files"
+            reader.note(document.source, line, f"{written} is not imported, because {limits}.")
         else:
             seen.add(real)
             if imported := reader.read(file, is_personal=document.is_personal, importer=document):

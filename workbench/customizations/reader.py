@@ -66,7 +66,7 @@ class Reader:
         source, real = self.source_of(file), Path(os.path.realpath(file))
         if not is_file(real):
             if os.path.islink(file):  # noqa: PTH114
-                self.note(source, 1, "This link leads to no file, so it is skipped.")
+                self.note(source, 1, "This link does not point to a file, so it is skipped.")
             return None
         if not is_personal and (importer or real != file) and self._is_private(real):
             how = f"{importer.source} imports" if importer else f"{source} links to"
@@ -89,16 +89,19 @@ class Reader:
             with file.open("rb") as stream:
                 decoded = FileText.decode(stream.read(8 * MAX_CHARACTERS))
         except OSError as error:
-            self.note(source, 1, f"It cannot be read, so it is skipped: {error.strerror}.")
+            self.note(source, 1, f"This file cannot be read, so it is skipped: {error.strerror}.")
             return None
         if not decoded:
-            self.note(source, 1, "It is not text, so it is skipped.")
+            self.note(source, 1, "This file is not text, so it is skipped.")
             return None
         text = printable(decoded.content)
         text = self.secrets.mask(text) if is_masked else text
         if len(text) > MAX_CHARACTERS:
             text = text[:MAX_CHARACTERS].rpartition("\n")[0] or text[:MAX_CHARACTERS]
-            problem = f"Only {MAX_CHARACTERS:,} characters are read, up to this line. Split it up."
+            problem = (
+                f"Only {MAX_CHARACTERS:,} characters are read, so the text after this line is "
+                "skipped. Split the file."
+            )
             self.note(source, text.count("\n") + 1, problem)
         return text.rstrip()
 

@@ -89,7 +89,7 @@ def _entries(reader: Reader, text: str) -> dict[str, Any]:
     try:
         content = json.loads(text) if text.strip() else {}
     except (json.JSONDecodeError, RecursionError) as error:
-        line, cause = getattr(error, "lineno", 1), getattr(error, "msg", "It is too deep")
+        line, cause = getattr(error, "lineno", 1), getattr(error, "msg", "It is nested too deeply")
         reader.note(FILE, line, f"This is not valid JSON, so the file is skipped. {cause}.")
         return {}
     if isinstance(content, dict):
@@ -97,7 +97,8 @@ def _entries(reader: Reader, text: str) -> dict[str, Any]:
             (content[key] for key in ("mcpServers", "servers") if key in content), content
         )
     if not isinstance(content, dict):
-        reader.note(FILE, 1, 'It must be {"mcpServers": {NAME: SETTINGS}}, so it is skipped.')
+        form = '{"mcpServers": {NAME: SETTINGS}}'
+        reader.note(FILE, 1, f"This file is skipped, because it must have the form {form}.")
         return {}
     return content
 
@@ -106,13 +107,16 @@ def _declared(
     reader: Reader, name: str, entry: _Entry, key_variables: Collection[str], line: int
 ) -> DeclaredServer:
     if entry.type.lower() in ("sse", "ws"):
-        raise _Unusable("only stdio and streamable HTTP are supported. If it has /mcp, give that")
+        raise _Unusable(
+            "only stdio and streamable HTTP are supported. "
+            "If the server has an /mcp endpoint, use that URL"
+        )
     root, written = reader.repository.root, entry.model_dump_json(exclude_defaults=True)
     keys = {k: v for k, v in os.environ.items() if v and (k in key_variables or _is_key(k))}
     used = dict.fromkeys(found[1] for found in _VARIABLE.finditer(written))
     refused = [k for k in used if _is_key(k) or os.environ.get(k) in keys.values()]
     if refused:
-        problem = f"does not get {listed(refused)}, which is a model provider's key."
+        problem = f"does not get {listed(refused)}, because a model provider's key is never passed."
         reader.note(FILE, line, f"The server '{one_line(name)}' {problem}")
     values = os.environ | dict.fromkeys(refused, "") | dict.fromkeys(_ROOT_VARIABLES, str(root))
     command = [_expanded(word, values) for word in (entry.command, *entry.args) if entry.command]

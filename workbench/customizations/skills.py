@@ -94,14 +94,16 @@ def _note_loose_files(reader: Reader, folder: Path, *, is_personal: bool) -> Non
     for file in markdown_files(folder, depth=0):
         document = reader.read(file, is_personal=is_personal)
         if document and front_matter(reader, document).text("description"):
-            problem = "It is not used as a skill. For that, move it to NAME/SKILL.md."
+            problem = "This file is not loaded as a skill. Move it to NAME/SKILL.md."
             reader.note(document.source, 1, problem)
 
 
 def _skill(reader: Reader, file: Path, document: Document) -> Template:
     front = front_matter(reader, document)
     if front.body and not front.text("description"):
-        reader.note(document.source, 1, "It has no `description`, so its first line is used.")
+        reader.note(
+            document.source, 1, "This skill has no `description`, so its first line is used."
+        )
     name = _name(front.text("name")) or _name(file.parent.name) or "skill"
     return Template(name, document, front, Path(os.path.realpath(file.parent)))
 
@@ -112,12 +114,13 @@ def _name(written: str) -> str:
 
 def _add(reader: Reader, found: dict[str, Template], new: Template) -> None:
     if not (new.front.body or new.front.text("description")):
-        reader.note(new.document.source, 1, "It is empty, so it is skipped.")
+        reader.note(new.document.source, 1, "This file is empty, so it is skipped.")
         return
     first = found.setdefault(new.name.casefold(), new).document
     # A repository's file is meant to replace the user's own.
     if first.text != new.document.text and first.is_personal == new.document.is_personal:
-        reader.note(new.document.source, 1, f"It is skipped: {first.source} has the same name.")
+        problem = f"This file is skipped, because {first.source} has the same name."
+        reader.note(new.document.source, 1, problem)
 
 
 def snapshot(reader: Reader, objects: Objects, skill: Template) -> str:
@@ -136,9 +139,9 @@ def snapshot(reader: Reader, objects: Objects, skill: Template) -> str:
         mode = EXECUTABLE if status.st_mode & 0o100 else FILE
         entries[file.relative_to(folder).as_posix()] = Entry(mode, objects.write(data))
     if left_out:
-        limits = f"is past the limit of {_MAX_FILES} files and {_MAX_BYTES // 1_000_000} MB"
+        limits = f"exceeds the limit of {_MAX_FILES} files and {_MAX_BYTES // 1_000_000} MB"
         problem = f"Agents do not get {counted(left_out, 'file')} of this skill."
-        reader.note(skill.document.source, 1, f"{problem} Each holds a secret, or {limits}.")
+        reader.note(skill.document.source, 1, f"{problem} Each contains a secret, or {limits}.")
     return objects.with_entries(objects.write(b"", "tree"), entries)
 
 

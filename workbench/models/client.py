@@ -135,9 +135,9 @@ class ModelClient:
                     if reply.size > size:
                         idle.reschedule(now() + patience)
         except TimeoutError as error:
-            raise ProviderError(f"The reply did not grow for {patience:g} s.") from error
+            raise ProviderError(f"The model sent no new content for {patience:g} s.") from error
         if reply.finish_reason is None:
-            raise ProviderError("The stream ended before the reply did.")
+            raise ProviderError("The stream ended before the reply was complete.")
         if refusal := reply.refusal:
             raise Refused(refusal)
         reply.usage = await asyncio.to_thread(priced, request.model, reply.usage)

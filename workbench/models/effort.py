@@ -29,8 +29,8 @@ def effort_notice(model: Model) -> str | None:
     if level == model.effort or is_hosted(model.name):  # a hosted agent names its own levels
         return None
     if level:
-        return f"{model.label} has no effort '{model.effort}', so it gets '{level}'."
-    return f"{model.label} is listed as a model that does not reason, so it gets no effort."
+        return f"{model.label} does not support effort '{model.effort}', so '{level}' is used."
+    return f"{model.label} is not listed as a reasoning model, so the effort setting is ignored."
 
 
 def _levels(name: str) -> list[Effort]:

@@ -153,15 +153,15 @@ class ProviderError(Exception):
         """Return a hint that tells the user what to do about the error."""
         if self._is_untrusted:
             return (
-                "If your network has its own certificate authority, name its file in SSL_CERT_FILE."
+                "If your network has its own certificate authority, set SSL_CERT_FILE to its file."
             )
         if self.lacks_credit:
-            return "Add credit with the provider, or give another --model."
+            return "Add credit with the provider, or choose another --model."
         if self.status in (401, 403):
             return "Check the provider's key in your environment."
         if self.status == 404:
             return "Check the model's name, and --api-base if you gave one."
-        return "Try again later." if self.retryable else "Try again, or give another --model."
+        return "Try again later." if self.retryable else "Try again, or choose another --model."
 
 
 class Refused(ProviderError):
@@ -173,7 +173,7 @@ class Refused(ProviderError):
 
     @property
     def advice(self) -> str:
-        return "Tell the agent what you need in other words, or give another --model."
+        return "Rephrase your request to the agent, or choose another --model."
 
 
 def _retry_delay(message: str, headers: Mapping[str, str]) -> float | None:

@@ -49,7 +49,7 @@ def check_access(model: Model) -> None:
     except litellm.BadRequestError as error:
         raise WorkbenchError(
             f"litellm does not know which provider serves '{model.name}'.",
-            "Write it as PROVIDER/NAME, such as anthropic/claude-sonnet-5-5 or ollama_chat/qwen3.",
+            "Use the form PROVIDER/NAME, such as anthropic/claude-sonnet-5-5 or ollama_chat/qwen3.",
         ) from error
     if not (model.api_base or model.read_key()) and (keys := _missing_keys(litellm, model.name)):
         raise WorkbenchError(

@@ -98,8 +98,8 @@ class Model:
         key = os.environ.get(self.key_variable, "").strip() if self.key_variable else ""
         if not (key.isascii() and key.isprintable()):
             raise WorkbenchError(
-                f"{self.key_variable} holds a line break or a character that is not ASCII.",
-                "Set it again, to the key alone.",
+                f"{self.key_variable} contains a line break or a non-ASCII character.",
+                "Set the variable to the key only, with no other characters.",
             )
         if not key and self.profile and self.profile.api_key_env:
             raise WorkbenchError(

@@ -38,7 +38,7 @@ class OpenAICompatTransport:
         except (ValueError, ImportError, httpx.InvalidURL) as error:
             cause = f"The proxy that your environment sets for {api_base} cannot be used."
             raise WorkbenchError(
-                cause, "Give an http:// proxy, or list the host in NO_PROXY."
+                cause, "Use an http:// proxy, or list the host in NO_PROXY."
             ) from error
         self._client = httpx.AsyncClient(
             transport=transport,
@@ -77,7 +77,7 @@ class OpenAICompatTransport:
                         yield chunk if name == b"data" else {"error": chunk}
         except httpx.ReadTimeout as error:
             raise ProviderError(
-                f"{self._url} sent nothing for {model.timeout:g} s, which is its `timeout`."
+                f"{self._url} sent nothing for {model.timeout:g} s, which is the model's `timeout`."
             ) from error
         except (httpx.HTTPError, httpx.InvalidURL, ValueError, RecursionError) as error:
             raise ProviderError(f"{self._url}: {str(error) or type(error).__name__}") from error
@@ -93,7 +93,7 @@ class OpenAICompatTransport:
             message = f"{self._url}: {await _start_of(response)}"
             raise ProviderError(message, response.status_code, response.headers)
         if response.headers.get("content-type", "").startswith("text/html"):
-            message = f"{self._url} is a web page. An API's address mostly ends in /v1."
+            message = f"{self._url} returned a web page. An API's base URL usually ends in /v1."
             raise ProviderError(message, is_final=True)
 
 

@@ -38,7 +38,7 @@ class ScriptedTransport:
         except (OSError, YAMLError, ValueError) as error:
             raise WorkbenchError(
                 f"Could not read the script {path}: {one_line(str(error), 200)}",
-                "It maps each agent's name to a list of replies, each with `text` and `calls`.",
+                "A script must map each agent's name to a list of replies with `text` and `calls`.",
             ) from error
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[object]:

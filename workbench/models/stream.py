@@ -127,7 +127,7 @@ class _Call:
 
 def too_long() -> ProviderError:
     limits = f"{MAX_REPLY:,} characters or {MAX_CALLS} calls"
-    return ProviderError(f"The reply grew past {limits}, and was thrown away.", is_final=True)
+    return ProviderError(f"The reply exceeded {limits} and was discarded.", is_final=True)
 
 
 class Reply:
@@ -152,7 +152,8 @@ class Reply:
     def refusal(self) -> str | None:
         """Return why the model or its provider declined to answer, if one did."""
         if self._refusal or self.finish_reason == "refusal":
-            return f"It refused: {_joined(self._refusal) or self.text or 'it gave no reason.'}"
+            reason = _joined(self._refusal) or self.text or "it gave no reason."
+            return f"The model refused: {reason}"
         is_filtered = self.finish_reason == "content_filter"
         return "The provider's content filter stopped the reply." if is_filtered else None
 
@@ -185,7 +186,9 @@ class Reply:
         try:
             chunk = _Chunk.model_validate(raw)
         except ValidationError as error:
-            raise ProviderError(f"The stream held this: {one_line(str(raw), 200)}") from error
+            raise ProviderError(
+                f"The stream contained an invalid chunk: {one_line(str(raw), 200)}"
+            ) from error
         choice = chunk.choices[0] if chunk.choices else _Choice()
         if chunk.error or choice.finish_reason == "error":
             raise _stream_error(chunk.error)
@@ -255,4 +258,4 @@ def _stream_error(error: JsonValue) -> ProviderError:
     """
     code = error.get("code") if isinstance(error, dict) else None
     status = code if isinstance(code, int) and 400 <= code < 600 else None
-    return ProviderError(f"The stream broke: {error or 'it gave no cause.'}", status)
+    return ProviderError(f"The stream failed: {error or 'no cause was given.'}", status)

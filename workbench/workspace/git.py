@@ -45,7 +45,7 @@ _REPOSITORY_VARIABLES = tuple(
 
 class GitError(Blocked):
     def __init__(self, command: str, said: str) -> None:
-        super().__init__(f"git {command} failed: {said}", "Fix that and try again.")
+        super().__init__(f"git {command} failed: {said}", "Fix the error and try again.")
         self.said = said
 
 

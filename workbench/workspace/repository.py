@@ -46,10 +46,12 @@ class Repository:
         if reply.status and "not a git repository" in reply.errors:
             raise WorkbenchError(
                 f"{folder} is not in a git repository.",
-                "Change to one, or make one with `git init` and a first commit.",
+                "Change to a repository, or create one with `git init` and a first commit.",
             )
         if reply.status:
-            raise WorkbenchError(f"git cannot use {folder}: {reply.errors}", "Run from a checkout.")
+            raise WorkbenchError(
+                f"git cannot use {folder}: {reply.errors}", "Run workbench from a git checkout."
+            )
         root, common = reply.text.split("\n")
         return cls(Path(root).resolve(), Path(common).resolve(), folder.resolve())
 
@@ -106,7 +108,10 @@ class Repository:
     def resolve(self, name: str) -> str:
         if commit := self.find_commit(name):
             return commit
-        raise WorkbenchError(f"'{name}' is not a commit here.", "`git branch -a` lists branches.")
+        raise WorkbenchError(
+            f"'{name}' is not a commit in this repository.",
+            "Run `git branch -a` to list the branches.",
+        )
 
     def current_branch(self) -> str | None:
         return self.git.ask("symbolic-ref", "-q", "--short", "HEAD")

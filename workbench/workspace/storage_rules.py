@@ -15,6 +15,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from workbench.errors import WorkbenchError
+from workbench.text import counted
 from workbench.workspace.attributes import ATTRIBUTES_FILE, Conversion, conversions
 from workbench.workspace.objects import FOLDER, Difference, Entry
 from workbench.workspace.repository import Repository
@@ -55,7 +56,7 @@ def violation(repository: Repository, before: str, after: str, *accepted: str) -
 def _summary(violations: Iterable[str]) -> str | None:
     reasons = list(violations)
     rest = len(reasons) - _MAX_REASONS
-    more = [f"{rest} more paths break such a rule."] if rest > 0 else []
+    more = [f"Such rules also reject {counted(rest, 'more path')}."] if rest > 0 else []
     return " ".join([*reasons[:_MAX_REASONS], *more]) or None
 
 

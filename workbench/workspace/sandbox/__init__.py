@@ -32,7 +32,7 @@ def choose_sandbox(setting: str) -> Sandbox:
     if setting == "require":
         raise WorkbenchError(
             f"A sandbox is required, but {problem}.",
-            "Install bubblewrap and allow user namespaces, or use `--sandbox auto`.",
+            "Use `--sandbox auto` or, on Linux, install bubblewrap and allow user namespaces.",
         )
     return Unconfined()
 

@@ -39,30 +39,30 @@ def likely_cause(output: str, settings: Settings = _DEFAULTS) -> str | None:
     """Return a sentence on how the sandbox may have caused a failure, if `output` suggests one."""
     if needs_network(output) and not settings.test_network:
         return (
-            "It seems to need the network, which the sandbox does not have. `test_network = true` "
-            "allows it."
+            "The tests seem to need the network, which the sandbox blocks. "
+            "Set `test_network = true` to allow it."
         )
     if _NO_SOCKET.search(output):
         return (
-            "It seems to need a server's socket, such as Docker's, which the sandbox hides. If the "
-            "server has a port too, connect to that and list it in `ports`."
+            "The tests seem to need a server's socket, such as Docker's, which the sandbox hides. "
+            "If the server also has a port, connect to the port and list it in `ports`."
         )
     if _REFUSED.search(output):
         return (
-            "It seems to need a server on this machine, such as a database, which it cannot reach. "
-            + _advice_on_ports(refused_ports(output), settings)
+            "The tests seem to need a server on this machine, such as a database, "
+            "but cannot reach it. " + _advice_on_ports(refused_ports(output), settings)
         )
     if lines := _lines_with(_READ_ONLY, output):
         paths = _PATH.findall(lines[0])
         place = f"to {one_line(paths[-1], 200)}" if paths else "outside the repository"
         return (
-            f"It seems to write {place}, where the sandbox is read-only. Have it write in the "
-            "repository or in $TMPDIR."
+            f"The tests seem to write {place}, where the sandbox is read-only. "
+            "Make them write in the repository or in $TMPDIR."
         )
     if names := variables_named(output, settings):
         return (
-            f"It seems to need {listed(names)}, which commands do not get because it looks like a "
-            f"secret. {advice_on_variables(names, settings)}"
+            f"The tests seem to need {listed(names)}, but commands do not get a variable that "
+            f"looks like a secret. {advice_on_variables(names, settings)}"
         )
     return None
 
@@ -95,17 +95,17 @@ def variables_named(output: str, settings: Settings) -> list[str]:
 def advice_on_variables(names: list[str], settings: Settings) -> str:
     line = f"`pass_env = {json.dumps([*settings.pass_env, *names])}`"
     if any(map(is_provider_variable, names)):
-        return f"{line} passes it, but only in your own config.toml, and agents can then read it."
-    return f"{line} passes it."
+        return f"To pass the variable, set {line} in your own config.toml. Agents can then read it."
+    return f"To pass the variable, set {line}."
 
 
 def _advice_on_ports(ports: list[int], settings: Settings) -> str:
     closed = [port for port in ports if port not in settings.ports]
     if settings.test_network or (ports and not closed):
-        return "The settings already allow that, so check that the server is running."
+        return "The settings already allow the connection, so check that the server is running."
     if closed:
-        return f"`ports = {[*settings.ports, *closed]}` allows it."
-    return "List its port in the `ports` setting."
+        return f"Set `ports = {[*settings.ports, *closed]}` to allow the connection."
+    return "List the server's port in the `ports` setting."
 
 
 def _lines_with(signs: re.Pattern[str], output: str) -> list[str]:
