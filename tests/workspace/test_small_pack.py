@@ -18,6 +18,6 @@ def test_git_makes_the_same_index_of_the_pack(tmp_path, object_format):
 
     (tmp_path / "one.pack").write_bytes(pack.data)
     assert git.run("index-pack", "--strict", "one.pack").text == pack.checksum
-    assert (tmp_path / "one.idx").read_bytes() == pack.listing
+    assert (tmp_path / "one.idx").read_bytes() == pack.index_data
     assert small_pack(objects, [objects.write(bytes(2**20 + 1))]) is None
     objects.close()

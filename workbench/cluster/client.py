@@ -32,6 +32,7 @@ class JobLost(Exception):
 
 
 def check_executor(name: str) -> None:
+    """Raise a `WorkbenchError` if the executor needs a package that is not installed."""
     if name == "ray" and not find_spec("ray"):
         raise WorkbenchError(
             "--executor ray needs Ray, which is not installed.",
@@ -40,6 +41,8 @@ def check_executor(name: str) -> None:
 
 
 class Cluster:
+    """An executor that runs jobs on a Ray cluster. It connects when the first job arrives."""
+
     def __init__(self, repository: Repository, session: str, sandbox: str, cpus: float) -> None:
         self._repository, self._session = repository, session
         self._sandbox, self._cpus = sandbox, cpus

@@ -33,10 +33,10 @@ class RepositoryInfo:
 
 @dataclass(frozen=True)
 class Pack:
-    """A git pack with the objects that a job needs, for a node that already has `beyond`."""
+    """A git pack with the objects that a job needs, for a node that already has `bases`."""
 
     pack: bytes
-    beyond: tuple[str, ...]
+    bases: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class ClusterError:
 
 @dataclass(frozen=True)
 class Connected:
-    pass
+    """The relay's first message, which says that it has joined the cluster."""
 
 
 Answer = JobEvent | JobResult | NodeLost | ClusterError | Connected

@@ -1,4 +1,4 @@
-"""What a node keeps of a repository: its objects, its store of caches and a few worktrees."""
+"""A node's mirror of a repository: its objects, its cache store and a few worktrees."""
 
 from __future__ import annotations
 
@@ -28,28 +28,28 @@ _MAX_REPORTED = 64
 """The maximum number of complete commits and trees that are reported to the relay."""
 _MAX_SLOTS = max(8, 2 * (os.cpu_count() or 1))
 """At this many worktrees, a new owner reuses the one that has been idle longest."""
-_ALONE = fcntl.LOCK_EX | fcntl.LOCK_NB
+_TRY_EXCLUSIVE = fcntl.LOCK_EX | fcntl.LOCK_NB
 MAX_MIRRORS = 8
 MAX_IDLE_SECONDS = 14 * 24 * 3600
 MAX_COMPLETE = 2000
-"""A mirror with more complete commits and trees than this drops its objects, and is sent anew."""
+"""Above this many complete commits and trees, a mirror drops its objects and is sent new ones."""
 
 
 class _MirroredRepository(Repository):
     @property
     def state_folder(self) -> Path:
-        """The store of caches is inside the mirror, so that the two are removed together."""
+        """The state folder. It is inside the mirror, so that the two are removed together."""
         return self.root.with_name("state")
 
 
 @contextmanager
 def open_mirror(info: RepositoryInfo) -> Iterator[Mirror]:
-    """Yield a repository's mirror, of which nothing is removed until the block ends.
+    """Yield a repository's mirror, and protect it from removal until the block ends.
 
-    This is also when a node frees disk, since it runs nothing of ours between jobs.
+    This also removes unused mirrors, because no workbench process runs on a node between jobs.
     """
     folder = state_folder() / "mirrors" / info.key
-    _drop_objects_if_many(folder)
+    _prune_objects(folder)
     while True:
         folder.mkdir(parents=True, exist_ok=True)
         with _locked(folder, fcntl.LOCK_SH) as is_held:
@@ -80,12 +80,14 @@ class Mirror:
         self.repository = _MirroredRepository(root, root / ".git")
 
     def has(self, ids: Iterable[str]) -> bool:
+        """Return whether every object that is reachable from `ids` has arrived."""
         return all(self.repository.objects.find(f"{_COMPLETE_REFS}/{id}") for id in ids)
 
     def latest(self) -> tuple[str, ...]:
+        """Return the commits and trees that were completed most recently."""
         refs = (self.repository.common / _COMPLETE_REFS).glob("*")
         return tuple(
-            ref.name for ref in sorted(refs, key=_changed_at, reverse=True)[:_MAX_REPORTED]
+            ref.name for ref in sorted(refs, key=_modified_at, reverse=True)[:_MAX_REPORTED]
         )
 
     def receive(self, pack: Pack, ids: Iterable[str]) -> None:
@@ -93,22 +95,22 @@ class Mirror:
 
         That happens if the pack was made for another node, which has since died.
         """
-        if self.has(pack.beyond):
+        if self.has(pack.bases):
             # Keeping a pack for each small change would slow down every later git command.
-            command = ("unpack-objects", "-q") if pack.beyond else ("index-pack", "--stdin")
+            command = ("unpack-objects", "-q") if pack.bases else ("index-pack", "--stdin")
             self.repository.git.run(*command, feed=pack.pack)
-            self.note_whole(ids)
+            self.mark_complete(ids)
 
-    def note_whole(self, ids: Iterable[str]) -> None:
+    def mark_complete(self, ids: Iterable[str]) -> None:
         updates = "".join(f"update {_COMPLETE_REFS}/{id} {id}\n" for id in set(ids))
         with self._lock:
             self.repository.git.run("update-ref", "--stdin", feed=updates.encode())
 
     def keep_caches(self, head_tree: str) -> None:
-        """Keep what an earlier check has written, if its tree has since become the head."""
+        """Store the caches that an earlier check wrote, if its tree has since become the head."""
         for slot in self._folder.glob("slot-*"):
             if (layers := Layers(Worktree(self.repository, slot))).tree == head_tree:
-                # The mirror's lock keeps a job from taking this slot for one that is in use.
+                # Without the mirror's lock, a job could mistake this slot for a busy one.
                 with self._lock, suppress(Timeout), FileLock(slot / "lock", timeout=0):
                     layers.keep_if_head(head_tree)
 
@@ -129,7 +131,7 @@ class Mirror:
             lock.release()
 
     def _free_slot(self, owner: str) -> tuple[Path, FileLock]:
-        slots = sorted(self._folder.glob("slot-*"), key=lambda slot: _changed_at(slot / "owner"))
+        slots = sorted(self._folder.glob("slot-*"), key=lambda slot: _modified_at(slot / "owner"))
         own = [slot for slot in slots if _owner(slot) == owner]
         reusable = slots if len(slots) >= _MAX_SLOTS else []
         new = (self._folder / f"slot-{number}" for number in count(len(slots)))
@@ -144,9 +146,9 @@ class Mirror:
 
 @contextmanager
 def _locked(folder: Path, mode: int) -> Iterator[bool]:
-    """Lock a mirror's folder. Yield False if that is refused, or if the folder has been removed.
+    """Lock a mirror's folder, and yield False if it is already locked or has been removed.
 
-    Each job holds a shared lock, and whatever removes anything needs the exclusive one.
+    Each job holds a shared lock. Removing anything requires the exclusive lock.
     """
     descriptor, is_held = None, False
     try:
@@ -161,21 +163,21 @@ def _locked(folder: Path, mode: int) -> Iterator[bool]:
 
 
 def _remove_unused(mirrors: Path) -> None:
-    """Remove the mirrors that have long been idle, and the least recently used of too many."""
+    """Remove idle mirrors: the expired ones, and the least recently used beyond `MAX_MIRRORS`."""
     unfinished = list(mirrors.glob("removed-*"))
-    folders = sorted(set(mirrors.glob("*/")).difference(unfinished), key=_changed_at, reverse=True)
+    folders = sorted(set(mirrors.glob("*/")).difference(unfinished), key=_modified_at, reverse=True)
     oldest = time.time_ns() - MAX_IDLE_SECONDS * 10**9
-    unused = [f for n, f in enumerate(folders) if n >= MAX_MIRRORS or _changed_at(f) < oldest]
+    unused = [f for n, f in enumerate(folders) if n >= MAX_MIRRORS or _modified_at(f) < oldest]
     for folder in (*unfinished, *unused):
-        with suppress(OSError), _locked(folder, _ALONE) as is_held:
-            if is_held:  # it is renamed first, so that no job finds half of a mirror
+        with suppress(OSError), _locked(folder, _TRY_EXCLUSIVE) as is_held:
+            if is_held:  # rename it first, so that no job finds a partly deleted mirror
                 remove(folder.rename(mirrors / f"removed-{secrets.token_hex(8)}"))
 
 
-def _drop_objects_if_many(folder: Path) -> None:
-    """Remove the objects of an idle mirror that has too many. Its caches and worktrees stay."""
+def _prune_objects(folder: Path) -> None:
+    """Remove an idle mirror's objects if there are too many. Keep its caches and worktrees."""
     git = folder / "checkout/.git"
-    with _locked(folder, _ALONE) as is_held:
+    with _locked(folder, _TRY_EXCLUSIVE) as is_held:
         if is_held and len(list((git / _COMPLETE_REFS).glob("*"))) > MAX_COMPLETE:
             for path in (git / _COMPLETE_REFS, *git.glob("objects/*")):
                 remove(path)
@@ -185,7 +187,7 @@ def _owner(slot: Path) -> str | None:
     return file.read_text() if (file := slot / "owner").exists() else None
 
 
-def _changed_at(path: Path) -> int:
+def _modified_at(path: Path) -> int:
     with suppress(FileNotFoundError):
         return path.stat().st_mtime_ns
     return 0

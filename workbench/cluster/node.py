@@ -78,12 +78,12 @@ def _run_job(node: str, mirror: Mirror, request: JobRequest, notify: JobListener
     done = _with_missing_program_explained(done)
     if not done.snapshot or done.snapshot.tree == job.tree:
         return JobReply(node, done, b"")
-    mirror.note_whole([done.snapshot.tree])
+    mirror.mark_complete([done.snapshot.tree])
     return JobReply(node, done, pack(mirror.repository, [done.snapshot.tree], [job.tree]))
 
 
 def _with_missing_program_explained(done: JobResult) -> JobResult:
-    """Say where a program was not found, since the user's own machine may well have it."""
+    """Name the node if a program was not found, since the user's own machine may have it."""
 
     def explained(ended: Exit) -> Exit:
         note = (

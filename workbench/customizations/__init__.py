@@ -1,1 +1,1 @@
-"""What users wrote for their agents: instruction files, skills, commands and `.mcp.json`."""
+"""The user's customizations of agents: instruction files, skills, commands and `.mcp.json`."""

@@ -1,4 +1,4 @@
-"""Finding all that is in force, and describing it."""
+"""Discovering the customizations that apply to a session, and describing them for the log."""
 
 from __future__ import annotations
 
@@ -41,16 +41,18 @@ class Discovered:
         return notices
 
     def describe(self) -> Iterator[Customization]:
-        yield from (Customization(**_of_instructions(each)) for each in self.instructions)
-        yield from (Customization(**_of_template(each)) for each in (*self.skills, *self.commands))
-        yield from (Customization(**_of_server(each)) for each in self.servers)
+        yield from (Customization(**_instruction_fields(each)) for each in self.instructions)
+        yield from (
+            Customization(**_template_fields(each)) for each in (*self.skills, *self.commands)
+        )
+        yield from (Customization(**_server_fields(each)) for each in self.servers)
 
     def store(self, pin: Pin, tree: str) -> CustomizationsLoaded:
-        """Write and pin the texts, and return the event that names them. Agents work on `tree`."""
+        """Store and pin the texts, and return the event that lists them. Agents work on `tree`."""
         objects = self.reader.repository.objects
         instructions = tuple(
             Instructions(
-                **_of_instructions(each),
+                **_instruction_fields(each),
                 blob=objects.write(each.document.text.encode()),
                 paths=each.paths,
             )
@@ -62,8 +64,10 @@ class Discovered:
         return CustomizationsLoaded(
             instructions=instructions,
             skills=skills,
-            commands=tuple(Customization(**_of_template(each)) for each in self.commands),
-            servers=tuple(Server(**_of_server(each), digest=each.digest) for each in self.servers),
+            commands=tuple(Customization(**_template_fields(each)) for each in self.commands),
+            servers=tuple(
+                Server(**_server_fields(each), digest=each.digest) for each in self.servers
+            ),
             withheld=tuple(self.reader.withheld),
         )
 
@@ -73,12 +77,12 @@ class Discovered:
         is_inside = skill.folder.is_relative_to(repository.root)
         folder = skill.folder.relative_to(repository.root).as_posix() if is_inside else None
         files = None
-        # The folder alone proves nothing: it may be a submodule, or hold only other files.
+        # Look for the file itself, because the folder may be a submodule or hold only other files.
         file = posixpath.normpath(f"{folder}/{PurePath(skill.document.source).name}")
         if not (folder and objects.leaf(tree, file)):
             folder, files = f"{SKILLS_FOLDER}/{skill.name}", snapshot(self.reader, objects, skill)
         return Skill(
-            **_of_template(skill),
+            **_template_fields(skill),
             blob=objects.write(with_variables(skill.front.body, folder).encode()),
             folder=folder,
             tree=files,
@@ -87,7 +91,10 @@ class Discovered:
 
 
 def discover(reader: Reader, settings: Settings, start: Path) -> Discovered:
-    """Read the user's checkout and own folders. `start` is the folder that the user is in."""
+    """Find the customizations in the checkout and in the user's personal folders.
+
+    `start` is the user's current folder.
+    """
     servers = list(find_servers(reader, settings.key_variables))
     if servers and settings.sandbox == "require":
         names = listed(server.name for server in servers)
@@ -112,7 +119,7 @@ def describe_withheld(request: str) -> str:
     return f"Without --trust, workbench does not {request}"
 
 
-def _of_instructions(file: InstructionFile) -> dict[str, Any]:
+def _instruction_fields(file: InstructionFile) -> dict[str, Any]:
     source, size = file.document.source, len(file.document.text)
     scope = f"For {listed(file.paths)}." if file.paths else ""
     return {
@@ -124,7 +131,7 @@ def _of_instructions(file: InstructionFile) -> dict[str, Any]:
     }
 
 
-def _of_template(template: Template) -> dict[str, Any]:
+def _template_fields(template: Template) -> dict[str, Any]:
     return {
         "kind": "skill" if template.folder else "command",
         "name": template.name,
@@ -137,7 +144,7 @@ def _of_template(template: Template) -> dict[str, Any]:
     }
 
 
-def _of_server(server: DeclaredServer) -> dict[str, Any]:
+def _server_fields(server: DeclaredServer) -> dict[str, Any]:
     return {
         "kind": "server",
         "name": server.name,

@@ -13,7 +13,7 @@ from workbench.customizations.skills import Template
 _GOAL = re.compile(r"\s*/([\w.:-]+)(?:\s+(.*))?", re.DOTALL)
 _SHELL = r"""(?<![^\s('"])!`(?P<inline>[^`\n]+)`|^```!\s*\n(?P<block>(?s:.*?))\n```[ \t]*$"""
 _INDEXED = r"\$ARGUMENTS\[(?P<index>\d{1,3})\]"
-# The escape must come first. A number with decimals is a price.
+# The escape alternative must come first. A number with decimals, such as $1.50, is a price.
 _PART = re.compile(
     rf"{_SHELL}|\\(?P<escaped>\$)(?=\d|ARGUMENTS)|{_INDEXED}"
     r"|\$(?P<number>\d)(?![.,]?\d)|\$(?P<name>[A-Za-z_]\w*)",
@@ -23,12 +23,17 @@ _PART = re.compile(
 
 @dataclass(frozen=True)
 class Invocation:
+    """A skill or a custom command, with the arguments that a goal gives it."""
+
     template: Template
     arguments: str
 
     @classmethod
     def of(cls, goal: str, templates: Sequence[Template]) -> Invocation | None:
-        """Return what a goal invokes. A command in a subfolder also goes by its last name alone."""
+        """Return the invocation in `goal`, or None if it names no template.
+
+        A command in a subfolder, `FOLDER:NAME`, also matches `NAME` alone.
+        """
         if not (found := _GOAL.fullmatch(goal)):
             return None
         typed, usable = found[1].casefold(), [each for each in templates if each.is_for_users]
@@ -38,21 +43,21 @@ class Invocation:
 
     @property
     def scripts(self) -> list[str]:
-        """The shell text whose output is part of the template."""
+        """The shell scripts in the template, each of which is replaced by its output."""
         found = (_script(part) for part in _PART.finditer(self.template.front.body))
         return list(dict.fromkeys(filter(None, found)))
 
     def command_for(self, script: str) -> tuple[str, dict[str, str]]:
-        """Return a command that runs `script`, and its variables. Arguments never become code."""
+        """Return a command that runs `script`, and its variables. Arguments are passed as data."""
         script = re.sub(_INDEXED, r"${\g<index>}", script)
         words = self._words if self._is_zero_based else ["bash", *self._words]
         named = {name: self._word(index) for index, name in enumerate(self._names)}
         return shlex.join(["bash", "-c", script, *words]), named | {"ARGUMENTS": self.arguments}
 
     def text(self, outputs: Mapping[str, str]) -> str:
-        """Return the template with its arguments, and with the output of each script that ran.
+        """Return the template with its arguments and the output of its scripts substituted.
 
-        Unless the template has a place for every argument, they are all added at its end.
+        If any argument has no placeholder, all the arguments are also appended.
         """
         unused = set(range(len(self._words)))
 
@@ -71,7 +76,7 @@ class Invocation:
         return f"{text}\n\nARGUMENTS: {self.arguments}" if unused else text
 
     def _index(self, part: re.Match[str]) -> int | None:
-        """Return which argument a placeholder stands for, if it stands for one."""
+        """Return the index of a placeholder's argument, or None if `part` is not a placeholder."""
         if digits := part["index"] or part["number"]:
             return int(digits) - (not self._is_zero_based)
         return self._names.index(part["name"]) if part["name"] in self._names else None
@@ -88,7 +93,7 @@ class Invocation:
     def _words(self) -> list[str]:
         try:
             return shlex.split(self.arguments)
-        except ValueError:  # an apostrophe in plain words
+        except ValueError:  # an unmatched quote, such as an apostrophe
             return self.arguments.split()
 
     @cached_property

@@ -1,4 +1,4 @@
-"""The fields at the top of a Markdown file. People write them as YAML, but seldom valid YAML."""
+"""Parsing the front matter of a Markdown file, which is meant to be YAML but is often invalid."""
 
 from __future__ import annotations
 
@@ -19,19 +19,19 @@ _CLOSERS = {"[": "]", "{": "}", '"': '"', "'": "'"}
 @dataclass(frozen=True)
 class FrontMatter:
     body: str
-    """The text that follows it."""
+    """The text after the front matter."""
     fields: dict[str, object] = field(default_factory=dict)
-    """By their names in lower case, with dashes between words."""
+    """The parsed values, keyed by lower-case names with dashes between words."""
     written: dict[str, str] = field(default_factory=dict)
     """The same values, before they were parsed."""
 
     def text(self, name: str) -> str:
-        """Return a field on one line. One that only looks like a list stays as it was written."""
+        """Return a field on one line. A value that is not a string is returned as written."""
         value = self.fields.get(name, "")
         return " ".join((value if isinstance(value, str) else self.written[name]).split())
 
     def items(self, name: str) -> list[str]:
-        """Return a field that is a list, or a text with commas or spaces outside any braces."""
+        """Return a field as a list. A string is split at commas and spaces outside braces."""
         value = self.fields.get(name, "")
         if isinstance(value, list):
             return [item for item in value if isinstance(item, str)]
@@ -43,7 +43,7 @@ class FrontMatter:
 
 
 def front_matter(reader: Reader, document: Document) -> FrontMatter:
-    """Parse each field by itself, so that one which is not YAML is still read as text."""
+    """Parse a document's front matter. A field that is not valid YAML is read as plain text."""
     lines = document.text.split("\n")
     start = next((n for n, line in enumerate(lines) if line.strip()), 0)
     if not _FENCE.fullmatch(lines[start].lstrip()):

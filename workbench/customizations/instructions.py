@@ -23,7 +23,7 @@ from workbench.workspace.folders import config_folder
 
 _OVERRIDE = "AGENTS.override.md"
 _NAMES = (_OVERRIDE, "AGENTS.md", "CLAUDE.md", "CLAUDE.local.md")
-_MAX_HOPS = 5
+_MAX_DEPTH = 5
 _MAX_FILES = 200
 """How many files one instruction file may import, directly or not."""
 _IMPORT = re.compile(r"(?<![^\s(])[*_]{0,3}@((?:\\ |\S)+)")
@@ -31,36 +31,36 @@ _NOT_PROSE = re.compile(
     r"<!--.*?(?:-->|\Z)|```.*?(?:```|\Z)|`[^`\n]*`|<(pre|code)\b.*?(?:</\1>|\Z)|<[^<>\n]*>",
     re.DOTALL,
 )
-_MEANT_AS_A_PATH = re.compile(r"(\.{1,2}|~)/.+|.+\.md", re.IGNORECASE)
+_LOOKS_LIKE_PATH = re.compile(r"(\.{1,2}|~)/.+|.+\.md", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class InstructionFile:
     document: Document
     paths: tuple[str, ...] = ()
-    """The globs of the files that it is for. With none, it is for every agent."""
+    """The globs of the files that it applies to. If there are none, it applies to every agent."""
 
 
 def find_instructions(reader: Reader) -> list[InstructionFile]:
     """Return the instruction files from the general to the specific, each before its imports."""
     found: dict[tuple[str, tuple[str, ...]], InstructionFile] = {}
-    firsts = list(_top_files(reader))
-    # A rule that another file imports is the same text, without its front matter.
-    texts = {first.document.path: first.document.text for first in firsts}
-    for first in firsts:
-        for document in _with_imports(reader, first.document, {first.document.path}):
+    top_files = list(_top_files(reader))
+    # A rule can also be imported. Use its text without front matter, so that it appears once.
+    texts = {top.document.path: top.document.text for top in top_files}
+    for top in top_files:
+        for document in _with_imports(reader, top.document, {top.document.path}):
             text = texts.get(document.path, document.text).strip()
             if text and (text, ()) not in found:
-                file = InstructionFile(replace(document, text=text), first.paths)
-                found.setdefault((text, first.paths), file)
+                file = InstructionFile(replace(document, text=text), top.paths)
+                found.setdefault((text, top.paths), file)
     return list(found.values())
 
 
 def imports_from_elsewhere(reader: Reader, document: Document) -> list[Document]:
-    """Return the files that a command or a skill names other than by a path from the root."""
+    """Return the files that a command or a skill imports, except by a path from the root."""
     root, files = reader.repository.root, []
     for _, written in _imports(document.text):
-        from_root = Path(os.path.normpath(root / _bare(written)))
+        from_root = Path(os.path.normpath(root / _clean_path(written)))
         if not (from_root.is_relative_to(root) and is_file(from_root)):
             files.append(_target(reader, document, written))
     found = (
@@ -71,6 +71,7 @@ def imports_from_elsewhere(reader: Reader, document: Document) -> list[Document]
 
 
 def _top_files(reader: Reader) -> Iterator[InstructionFile]:
+    """Yield the instruction files that are found by their location, without their imports."""
     root = reader.repository.root
     own = [*named(config_folder(), "AGENTS.md"), *named(config_folder(), "CLAUDE.md")]
     for file in [*own, claude_folder() / "CLAUDE.md", codex_folder() / "AGENTS.md"]:
@@ -78,7 +79,7 @@ def _top_files(reader: Reader) -> Iterator[InstructionFile]:
             yield InstructionFile(document)
             break
     yield from _rules(reader, claude_folder() / "rules", is_personal=True)
-    # Below the root, a name in other letters is as likely to be a page about agents.
+    # Case is ignored only at the root. Deeper down, an `agents.md` may be ordinary documentation.
     at_root = [file for name in _NAMES for file in named(root, name)]
     yield from _read(reader, [*at_root, *named(root / ".claude", "CLAUDE.md")], ())
     yield from _rules(reader, root / ".claude/rules", is_personal=False)
@@ -94,7 +95,7 @@ def _read(reader: Reader, files: list[Path], paths: tuple[str, ...]) -> Iterator
 
 
 def _nested(reader: Reader) -> dict[Path, list[Path]]:
-    """Return the instruction files below the root, by the folder that they are for."""
+    """Return the instruction files below the root, keyed by the folder that they apply to."""
     patterns = (f":(glob)*/**/{name}" for name in _NAMES)
     listed = reader.repository.git.names("ls-files", "-z", "-co", "--exclude-standard", *patterns)
     files = {Path(path) for path in (*listed, *reader.repository.ignored)}
@@ -113,9 +114,9 @@ def _rules(reader: Reader, folder: Path, *, is_personal: bool) -> Iterator[Instr
 
 
 def _rule(reader: Reader, document: Document) -> InstructionFile:
-    """Return a file of `.claude/rules`, whose front matter can limit it to some files."""
+    """Parse a file in `.claude/rules`, whose front matter can limit it to certain paths."""
     front = front_matter(reader, document)
-    is_for_all = front.flag("alwaysapply", default=False)  # Cursor's field, as `globs` is
+    is_for_all = front.flag("alwaysapply", default=False)  # this and `globs` come from Cursor
     written = front.items("paths") or ([] if is_for_all else front.items("globs"))
     try:
         globs = [glob for given in written for glob in expand_braces(given)]
@@ -128,36 +129,36 @@ def _rule(reader: Reader, document: Document) -> InstructionFile:
 
 
 def _anchored(glob: str) -> str:
-    """Give a glob the meaning that it has in a `.gitignore`."""
+    """Translate a `.gitignore` pattern into a glob that is matched from the repository's root."""
     prefix = "" if "/" in glob.rstrip("/") else "**/"
     return prefix + glob.removeprefix("./").lstrip("/") + "**" * glob.endswith("/")
 
 
 def _with_imports(
-    reader: Reader, document: Document, seen: set[Path], hops: int = 0
+    reader: Reader, document: Document, seen: set[Path], depth: int = 0
 ) -> Iterator[Document]:
     yield document
     for line, written in _imports(document.text):
         if not (file := _target(reader, document, written)):
-            if _MEANT_AS_A_PATH.fullmatch(name := _bare(written)):
+            if _LOOKS_LIKE_PATH.fullmatch(name := _clean_path(written)):
                 reader.note(document.source, line, f"There is no file {name} to import.")
         elif (real := Path(os.path.realpath(file))) in seen:
             continue
-        elif hops == _MAX_HOPS or len(seen) > _MAX_FILES:
-            limits = f"imports are limited to {_MAX_HOPS} levels and {_MAX_FILES} files"
+        elif depth == _MAX_DEPTH or len(seen) > _MAX_FILES:
+            limits = f"imports are limited to {_MAX_DEPTH} levels and {_MAX_FILES} files"
             reader.note(document.source, line, f"{written} is not imported, because {limits}.")
         else:
             seen.add(real)
             if imported := reader.read(file, is_personal=document.is_personal, importer=document):
-                yield from _with_imports(reader, imported, seen, hops + 1)
+                yield from _with_imports(reader, imported, seen, depth + 1)
 
 
 def _imports(text: str) -> list[tuple[int, str]]:
-    """Return each `@PATH` once, with its first line."""
+    """Return each `@PATH` once, with the number of its first line."""
     found: dict[str, tuple[int, str]] = {}
     for line, prose in _prose(text) if "@" in text else ():
         for written in _IMPORT.findall(prose):
-            found.setdefault(_bare(written), (line, written))
+            found.setdefault(_clean_path(written), (line, written))
     return list(found.values())
 
 
@@ -178,13 +179,13 @@ def _prose(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _target(reader: Reader, importer: Document, written: str) -> Path | None:
-    """Return the file that an import names. People also write paths from the repository's root."""
+    """Resolve an import against the importing file's folder, and then the repository's root."""
     folders = [importer.path.parent, *([] if importer.is_personal else [reader.repository.root])]
-    names = (os.path.expanduser(name) for name in (written, _bare(written)))  # noqa: PTH111
+    names = (os.path.expanduser(name) for name in (written, _clean_path(written)))  # noqa: PTH111
     files = (Path(os.path.normpath(folder / name)) for name in names for folder in folders)
     return next(filter(is_file, files), None)
 
 
-def _bare(written: str) -> str:
+def _clean_path(written: str) -> str:
     """Return a path without its anchor, and without the punctuation of the sentence around it."""
     return written.partition("#")[0].rstrip("*_.,;:!?)\"'").replace("\\ ", " ")

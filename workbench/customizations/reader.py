@@ -1,4 +1,4 @@
-"""Reading the files that users wrote, without letting a repository reach outside itself."""
+"""Reading customization files. A repository needs trust to refer to a file outside itself."""
 
 from __future__ import annotations
 
@@ -18,28 +18,28 @@ MAX_CHARACTERS = 100_000
 @dataclass(frozen=True)
 class Document:
     path: Path
-    """Its place, with links resolved."""
+    """The file's path, with symlinks resolved."""
     source: str
-    """The name that the user knows it by."""
+    """The path that is shown to the user."""
     text: str
-    """Its content, with plain line endings. It is masked, unless the caller asked otherwise."""
+    """The content, with LF line endings. Secrets are masked unless `is_masked` was false."""
     is_personal: bool
-    """Whether it is the user's own, and so needs no trust."""
+    """Whether the file is from the user's personal folders, and so needs no trust."""
 
 
 @dataclass
 class Reader:
-    """Reads from the user's checkout and home folder, and collects what the user must be told."""
+    """Reads files from the checkout and the home folder, and collects notices for the user."""
 
     repository: Repository
     secrets: Secrets
     is_trusted: Callable[[str], bool]
     notices: list[str] = field(default_factory=list)
     withheld: list[str] = field(default_factory=list)
-    """What was not done for lack of trust. Each is a line that starts with a verb."""
+    """The requests that were refused for lack of trust. Each is a line that starts with a verb."""
 
     def allows(self, request: str) -> bool:
-        """Return whether the user trusts the repository to do this, and note it if not."""
+        """Return whether the user trusts `request`. If not, add it to `withheld`."""
         request = self.secrets.mask(printable(request).replace("\n", "\\n"))
         if not (is_trusted := self.is_trusted(request)) and request not in self.withheld:
             self.withheld.append(request)
@@ -62,7 +62,7 @@ class Reader:
         importer: Document | None = None,
         is_masked: bool = True,
     ) -> Document | None:
-        """Return a text file, or None if it is not there or may not be read."""
+        """Read a text file. Return None if it is missing, unreadable or not allowed."""
         source, real = self.source_of(file), Path(os.path.realpath(file))
         if not is_file(real):
             if os.path.islink(file):  # noqa: PTH114
@@ -76,7 +76,7 @@ class Reader:
         return None if text is None else Document(real, source, text, is_personal)
 
     def _is_private(self, file: Path) -> bool:
-        """Return whether a file is outside the repository, or is one that may hold a secret."""
+        """Return whether a file is outside the checkout, or is untracked and may hold a secret."""
         repository = self.repository
         if not file.is_relative_to(repository.root) or file.is_relative_to(repository.common):
             return True
@@ -107,7 +107,7 @@ class Reader:
 
 
 def is_file(path: Path) -> bool:
-    """Unlike `Path.is_file`, this does not raise for a path that cannot be reached."""
+    """Return whether `path` is a file. Unlike `Path.is_file`, never raise a permission error."""
     return os.path.isfile(path)  # noqa: PTH113
 
 
@@ -127,7 +127,7 @@ def markdown_files(folder: Path, depth: int = 4) -> list[Path]:
     """Return the Markdown files in a folder, and then those in the folders below it."""
     entries = [entry for entry in children(folder) if not entry.name.startswith(".")]
     files = [entry for entry in entries if entry.suffix.lower() == ".md"]
-    # A link to a folder could lead in a circle, so only those at the top are followed.
+    # Symlinks to folders can form a cycle, so they are followed only at the top level.
     folders = (e for e in entries if depth and (depth == 4 or not e.is_symlink()))
     return [*files, *(file for below in folders for file in markdown_files(below, depth - 1))]
 

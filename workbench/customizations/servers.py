@@ -22,7 +22,7 @@ from workbench.workspace.likely_secrets import is_secret_name, secrets_in
 FILE = ".mcp.json"
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 _STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
-_STRING_OR_LAST_COMMA = re.compile(r'("(?:\\.|[^"\\])*")|,(?=\s*[}\]])')
+_STRING_OR_TRAILING_COMMA = re.compile(r'("(?:\\.|[^"\\])*")|,(?=\s*[}\]])')
 _ROOT_VARIABLES = ("CLAUDE_PROJECT_DIR", "PWD", "workspaceFolder")
 
 
@@ -40,7 +40,7 @@ class _Entry(BaseModel):
 
 
 class _Unusable(Exception):
-    """The message is the rest of a sentence that begins with "because"."""
+    """Raised for a server that cannot be used. The message follows the word "because"."""
 
 
 @dataclass(frozen=True)
@@ -48,21 +48,21 @@ class DeclaredServer:
     name: str
     config: RepositoryServer
     summary: str
-    """Its command or its address, with no secret in it."""
+    """The server's command or URL, with secrets hidden."""
     variables: tuple[str, ...]
     digest: str
     size: int
 
     @property
     def request(self) -> str:
-        """What the user has to trust. It changes whenever the server's entry does."""
+        """The text that the user must trust. It changes whenever the server's entry changes."""
         given = f", with your {listed(self.variables, 50)}" if self.variables else ""
         return f"use the MCP server '{self.name}' of {FILE} ({self.digest}){given}: {self.summary}"
 
 
 def find_servers(reader: Reader, key_variables: Collection[str]) -> Iterator[DeclaredServer]:
     """Yield the servers that could be used, whether or not they are trusted."""
-    # A server needs any token that is written in the file.
+    # The file is not masked, because a server needs any token that is written in it.
     if not (document := reader.read(reader.repository.root / FILE, is_masked=False)):
         return
     text = document.text
@@ -83,8 +83,8 @@ def find_servers(reader: Reader, key_variables: Collection[str]) -> Iterator[Dec
 
 
 def _entries(reader: Reader, text: str) -> dict[str, Any]:
-    """Parse the file. Editors allow comments and a last comma in it, so this does too."""
-    for extra in (_STRING_OR_COMMENT, _STRING_OR_LAST_COMMA):
+    """Return the server entries by name. Comments and trailing commas are allowed."""
+    for extra in (_STRING_OR_COMMENT, _STRING_OR_TRAILING_COMMA):
         text = extra.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
     try:
         content = json.loads(text) if text.strip() else {}
@@ -141,7 +141,7 @@ def _declared(
 
 
 def _is_key(variable: str) -> bool:
-    """Return whether a variable holds a provider's key. A token for GitHub itself is not one."""
+    """Return whether a variable holds a model provider's key. A GitHub token does not count."""
     is_for_github = variable.startswith("GITHUB_") and variable != "GITHUB_API_KEY"
     return is_provider_variable(variable) and is_secret_name(variable) and not is_for_github
 

@@ -1,4 +1,4 @@
-"""Finding skills and custom commands. Both are named Markdown files that a goal can stand for."""
+"""Finding skills and custom commands. Both are Markdown files that a goal can invoke by name."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ class Template:
 
 
 def find_skills(reader: Reader, start: Path) -> list[Template]:
-    """Return the skills. Of two with one name, the one nearer to the folder `start` is used."""
+    """Return the skills. If two have the same name, the one nearer to `start` is used."""
     root = reader.repository.root
     projects = [folder for folder in (start, *start.parents) if folder.is_relative_to(root)]
     places = [(folder / name, False) for folder in projects for name in (".agents", ".claude")]
@@ -90,7 +90,7 @@ def _skill_files(folder: Path, depth: int = 2) -> Iterator[Path]:
 
 
 def _note_loose_files(reader: Reader, folder: Path, *, is_personal: bool) -> None:
-    """Note each file that is written as a skill, but has no folder of its own."""
+    """Add a notice for each file that looks like a skill but is not in a folder of its own."""
     for file in markdown_files(folder, depth=0):
         document = reader.read(file, is_personal=is_personal)
         if document and front_matter(reader, document).text("description"):
@@ -117,7 +117,7 @@ def _add(reader: Reader, found: dict[str, Template], new: Template) -> None:
         reader.note(new.document.source, 1, "This file is empty, so it is skipped.")
         return
     first = found.setdefault(new.name.casefold(), new).document
-    # A repository's file is meant to replace the user's own.
+    # A repository's file overrides a personal file by design, so that case gets no notice.
     if first.text != new.document.text and first.is_personal == new.document.is_personal:
         problem = f"This file is skipped, because {first.source} has the same name."
         reader.note(new.document.source, 1, problem)
@@ -126,16 +126,18 @@ def _add(reader: Reader, found: dict[str, Template], new: Template) -> None:
 def snapshot(reader: Reader, objects: Objects, skill: Template) -> str:
     """Write the files of a skill as a git tree. Links, hidden files and secrets are left out."""
     entries: dict[str, Entry] = {}
-    room, left_out, folder = _MAX_BYTES, 0, skill.document.path.parent
-    # If `SKILL.md` is a link, the folder that it leads to is not the skill's.
+    bytes_left, left_out, folder = _MAX_BYTES, 0, skill.document.path.parent
+    # If `SKILL.md` is a symlink, its target's folder does not belong to the skill.
     for file in _files(folder) if folder == skill.folder else ():
         status = file.stat()
-        fits = len(entries) < _MAX_FILES and status.st_size <= room and os.access(file, os.R_OK)
+        fits = (
+            len(entries) < _MAX_FILES and status.st_size <= bytes_left and os.access(file, os.R_OK)
+        )
         data = file.read_bytes() if fits else b""
         if not fits or reader.secrets.names_in(data.decode(errors="replace")):
             left_out += 1
             continue
-        room -= status.st_size
+        bytes_left -= status.st_size
         mode = EXECUTABLE if status.st_mode & 0o100 else FILE
         entries[file.relative_to(folder).as_posix()] = Entry(mode, objects.write(data))
     if left_out:

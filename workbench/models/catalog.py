@@ -1,4 +1,4 @@
-"""What the installed litellm lists about a model: its prices, its limits and when it is retired."""
+"""Looking up a model's prices, limits and retirement date in the installed litellm's catalog."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from workbench.models.model import Model
 
 
 def listing(name: str) -> dict[str, Any]:
-    """Return what litellm lists for a model, which is nothing if it does not know the model."""
+    """Return a model's catalog entry, which is empty for an unknown model."""
     name = name.replace("/responses/", "/")
     if name in _listings():
         return _listings()[name]
@@ -25,14 +25,14 @@ def listing(name: str) -> dict[str, Any]:
 
 
 def lacks_vision(model: Model) -> bool:
-    """Return whether a model is known not to see images. Any other is tried with them."""
+    """Return whether a model is known not to accept images. An unknown model is sent them."""
     if model.api_base or model.is_scripted or model.name.startswith("ollama"):
         return False  # the user may serve any model under that name
     return bool(listed := listing(model.name)) and not listed.get("supports_vision")
 
 
 def listed_models(provider: str) -> dict[str, dict[str, Any]]:
-    """Return what litellm lists for each of a provider's models, by the name PROVIDER/NAME."""
+    """Return the catalog entries of a provider's models, keyed by PROVIDER/NAME."""
     return {
         f"{provider}/{name.removeprefix(f'{provider}/')}": entry
         for name, entry in _listings().items()
@@ -50,7 +50,7 @@ def retirement(name: str) -> date | None:
 
 @cache
 def _listings() -> dict[str, dict[str, Any]]:
-    """Read litellm's list without importing litellm, which takes seconds."""
+    """Read litellm's catalog without importing litellm, which takes seconds."""
     spec = find_spec("litellm")
     assert spec and spec.origin
     file = Path(spec.origin).with_name("model_prices_and_context_window_backup.json")

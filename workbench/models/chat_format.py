@@ -30,8 +30,8 @@ def to_chat_format(
     """Return `messages` in the Chat Completions format.
 
     Signatures are sent only to the model that produced them, because one provider prefix can serve
-    models from many vendors. `images` has, for a blob, its content or why that is left out. Any
-    other image is only named.
+    models from many vendors. `images` maps a blob id to the image's content, or to the reason why
+    it is omitted. An image that is not in `images` is mentioned by name only.
     """
     ids = _Ids()
     return [
@@ -54,7 +54,7 @@ def unsigned(message: dict[str, Any]) -> Json:
 
 
 def with_reasoning(message: Json) -> Json:
-    """Give blank reasoning to a reply that has none, such as one that another model wrote."""
+    """Add blank reasoning to an assistant message that has none, such as another model's reply."""
     is_lacking = message["role"] == "assistant" and not message.get("reasoning_content")
     return message | {"reasoning_content": " "} if is_lacking else message
 

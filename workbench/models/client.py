@@ -23,7 +23,7 @@ BACK_OFF_SECONDS = (1, 2, 4, 8, 16, 30)
 MAX_WAIT_SECONDS = 300
 """A provider that asks for a longer wait pauses the session instead."""
 IDLE_SECONDS = 900
-"""How long a provider may send only keep-alives, as it does while the model is thinking."""
+"""How long a provider may send only keep-alives, which it does while the model is reasoning."""
 
 
 def transport_for(model: Model) -> Transport:
@@ -37,7 +37,7 @@ def transport_for(model: Model) -> Transport:
 
 
 def check_access(model: Model) -> None:
-    """Raise a `WorkbenchError` for a model that is certain not to answer."""
+    """Raise a `WorkbenchError` if `model` cannot be called, for example because it has no key."""
     if model.is_scripted:
         scripted.ScriptedTransport(model.name)
         return
@@ -47,7 +47,7 @@ def check_access(model: Model) -> None:
 
 
 class ModelClient:
-    """All agents share one client, so that they back off together when a model fails."""
+    """Calls models. All agents share one client, so that they back off together after an error."""
 
     def __init__(self) -> None:
         self._transports: dict[Model, Transport] = {}
@@ -80,13 +80,13 @@ class ModelClient:
 
     async def attempt(self, request: ModelRequest, on_text: Callable[[str], None]) -> Reply:
         """Return a reply with no back-off. Retry only if the error says how to fix the request."""
-        sent = self._adapted(request)
+        sent = self._with_workarounds(request)
         while True:
             try:
                 return await self._receive(sent, on_text)
             except ProviderError as error:
-                self._learn(request, error)
-                refused, sent = sent, self._adapted(request)
+                self._record_workarounds(request, error)
+                refused, sent = sent, self._with_workarounds(request)
                 if sent == refused:
                     raise
 
@@ -98,7 +98,8 @@ class ModelClient:
         for transport in self._transports.values():
             await transport.close()
 
-    def _learn(self, request: ModelRequest, error: ProviderError) -> None:
+    def _record_workarounds(self, request: ModelRequest, error: ProviderError) -> None:
+        """Record how later requests must change to avoid `error`, if it says how."""
         if error.wants_responses_api and request.model.uses_chat_api:
             name = RESPONSES + request.model.name.removeprefix(OPENAI)
             self._redirected[request.model] = replace(request.model, name=name)
@@ -108,7 +109,7 @@ class ModelClient:
         if error.refuses_signatures:
             self._unsigned[request.agent] = set(map(_fingerprint, request.messages))
 
-    def _adapted(self, request: ModelRequest) -> ModelRequest:
+    def _with_workarounds(self, request: ModelRequest) -> ModelRequest:
         messages = request.messages
         if refused := self._unsigned.get(request.agent):
             messages = [unsigned(m) if _fingerprint(m) in refused else m for m in messages]
@@ -125,17 +126,17 @@ class ModelClient:
     async def _receive(self, request: ModelRequest, on_text: Callable[[str], None]) -> Reply:
         reply, now = Reply(), asyncio.get_running_loop().time
         stream = self._transport(request.model).stream(request)
-        patience = max(IDLE_SECONDS, request.model.timeout)
+        idle_limit = max(IDLE_SECONDS, request.model.timeout)
         try:
-            async with asyncio.timeout(patience) as idle, aclosing(stream):
+            async with asyncio.timeout(idle_limit) as idle, aclosing(stream):
                 async for chunk in stream:
                     size = reply.size
                     if text := reply.add(chunk):
                         on_text(text)
                     if reply.size > size:
-                        idle.reschedule(now() + patience)
+                        idle.reschedule(now() + idle_limit)
         except TimeoutError as error:
-            raise ProviderError(f"The model sent no new content for {patience:g} s.") from error
+            raise ProviderError(f"The model sent no new content for {idle_limit:g} s.") from error
         if reply.finish_reason is None:
             raise ProviderError("The stream ended before the reply was complete.")
         if refusal := reply.refusal:

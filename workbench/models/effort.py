@@ -1,4 +1,4 @@
-"""Choosing the level of reasoning effort to ask of a model, among those that it has."""
+"""Choosing a reasoning effort from the levels that a model supports."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _ABOVE_HIGH = ("xhigh", "max")
 
 
 def effort_for(model: Model) -> Effort | None:
-    """Return the model's level that is nearest to the one asked for, or None to send none."""
+    """Return the supported level that is nearest to the requested one, or None to send no level."""
     if not model.effort:
         return None
     asked, usual = _LEVELS.index(model.effort), _LEVELS.index("high")
@@ -24,7 +24,7 @@ def effort_for(model: Model) -> Effort | None:
 
 
 def effort_notice(model: Model) -> str | None:
-    """Return a sentence for the user if the model is not sent the level that was asked for."""
+    """Return a notice if the model does not support the requested level, or else None."""
     level = effort_for(model)
     if level == model.effort or is_hosted(model.name):  # a hosted agent names its own levels
         return None
@@ -34,7 +34,7 @@ def effort_notice(model: Model) -> str | None:
 
 
 def _levels(name: str) -> list[Effort]:
-    """Return the levels that a model has. If that is not known, its provider is left to judge."""
+    """Return the levels that a model supports. An unknown model is assumed to support all."""
     if name.startswith("ollama"):
         return ["none", "low", "medium", "high"]
     listed = listing(name)
@@ -43,7 +43,7 @@ def _levels(name: str) -> list[Effort]:
     if declared := listed.get("reasoning_effort_levels"):
         return [level for level in _LEVELS if level in declared]
     flags = {level: listed.get(f"supports_{level}_reasoning_effort") for level in _LEVELS}
-    # The list names the highest levels where a model has them, and the others where it lacks them.
+    # The catalog flags the highest levels if they are supported, and the others if they are not.
     is_known = "gemini" in name or any(flag is not None for flag in flags.values())
     if listed.get("thinking_always_on") and not listed.get("supports_between_tools_thinking"):
         flags["none"] = flags["minimal"] = False

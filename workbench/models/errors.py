@@ -133,9 +133,9 @@ class ProviderError(Exception):
         self.refuses_images = status in (400, 404, 415, 422, 500) and bool(
             _NO_IMAGES.search(message)
         )
-        """Whether the model cannot see images, if the request had any."""
-        self._is_untrusted = "CERTIFICATE_VERIFY_FAILED" in message
-        self._is_final = is_final or self._is_untrusted
+        """Whether the error means that the model does not accept images, if the request had any."""
+        self._is_certificate_error = "CERTIFICATE_VERIFY_FAILED" in message
+        self._is_final = is_final or self._is_certificate_error
 
     @property
     def retryable(self) -> bool:
@@ -145,13 +145,13 @@ class ProviderError(Exception):
 
     @property
     def is_outage(self) -> bool:
-        """Whether another model could answer, because this one is out of quota or is down."""
+        """Whether the model is out of quota or unavailable, so that a fallback model could help."""
         return self.lacks_credit or self.retryable
 
     @property
     def advice(self) -> str:
         """Return a hint that tells the user what to do about the error."""
-        if self._is_untrusted:
+        if self._is_certificate_error:
             return (
                 "If your network has its own certificate authority, set SSL_CERT_FILE to its file."
             )

@@ -16,22 +16,22 @@ from workbench.errors import WorkbenchError
 from workbench.models.errors import ProviderError, Refused
 from workbench.models.litellm_request import AZURE_KEYS, OLLAMA, arguments_for, routed
 from workbench.models.model import Model
-from workbench.models.proxies import spell_out_exemptions
+from workbench.models.proxies import expand_no_proxy
 from workbench.models.transport import ModelRequest
 
-_SENT_BACK = ("thinking_blocks", "reasoning_items", "provider_specific_fields")
-_WANT_REASONING_BACK = ("deepseek/", "moonshot/", "hosted_vllm/", OLLAMA)
+_OPAQUE_FIELDS = ("thinking_blocks", "reasoning_items", "provider_specific_fields")
+_EXPECT_REASONING_BACK = ("deepseek/", "moonshot/", "hosted_vllm/", OLLAMA)
 _AZURE_CREDENTIALS = (*AZURE_KEYS, "AZURE_AD_TOKEN", "AZURE_CLIENT_ID")
 _CLASS_NAMES = re.compile(r"^((litellm\.)?(?!ContextWindow)\w+Error: )+|\.? Handle with `litellm.*")
 
 
 @cache
 def _litellm() -> Any:
-    """Import litellm. That takes seconds, so it must never happen on the event loop."""
-    # Left to itself, it fetches these two lists from GitHub and tokenizers from Hugging Face.
+    """Import and configure litellm. This takes seconds, so never call it on the event loop."""
+    # By default, litellm fetches these two lists from GitHub, and tokenizers from Hugging Face.
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
-    # In any other mode it loads a `.env` file, by which a repository could redirect the requests.
+    # In other modes, litellm loads `.env`, with which a repository could redirect requests.
     os.environ["LITELLM_MODE"] = "PRODUCTION"
     import litellm
 
@@ -42,7 +42,7 @@ def _litellm() -> Any:
 
 
 def check_access(model: Model) -> None:
-    """Refuse a model that litellm does not know, or whose key is missing."""
+    """Raise a `WorkbenchError` if litellm does not know the provider, or the key is missing."""
     litellm = _litellm()
     try:
         litellm.get_llm_provider(model.name, api_base=model.api_base)
@@ -58,17 +58,17 @@ def check_access(model: Model) -> None:
 
 
 def _missing_keys(litellm: Any, name: str) -> Sequence[str]:
-    """Return the variables of which one must be set, or none if there is a key."""
+    """Return the variables that could hold a missing key, or nothing if a key is set."""
     if name.startswith("azure/"):  # litellm accepts all of these, but looks only for the first
         return () if any(map(os.environ.get, _AZURE_CREDENTIALS)) else _AZURE_CREDENTIALS
-    # Addresses have defaults, and cloud credentials can come from files that it does not look at.
+    # Only keys are required. URLs have defaults, and cloud credentials can come from files.
     missing = litellm.validate_environment(name)["missing_keys"]
     return [variable for variable in missing if variable.endswith("_API_KEY")]
 
 
 class LiteLLMTransport:
     _open: ClassVar[WeakSet[LiteLLMTransport]] = WeakSet()
-    """litellm's HTTP clients are shared by the whole process, so the last user closes them."""
+    """The open transports. They share litellm's HTTP clients, so the last one closes those."""
 
     def __init__(self, model: Model) -> None:
         self._model = model
@@ -77,7 +77,7 @@ class LiteLLMTransport:
     async def stream(self, request: ModelRequest) -> AsyncGenerator[object]:
         litellm = await asyncio.to_thread(_litellm)
         model, chunks = routed(request.model.name), []
-        spell_out_exemptions(request.model.api_base)
+        expand_no_proxy(request.model.api_base)
         try:
             stream = await litellm.acompletion(**arguments_for(litellm, request))
             async with aclosing(stream):
@@ -92,10 +92,10 @@ class LiteLLMTransport:
 
     async def context_window(self) -> int | None:
         litellm = await asyncio.to_thread(_litellm)
-        # Ollama's window is a setting of the server, and mostly far below the model's own.
+        # Ollama's window is a server setting, and is usually far below the model's maximum.
         if routed(self._model.name).startswith(OLLAMA):
             return None
-        # Not `get_model_info`, which asks some providers over the network.
+        # `get_model_info` is avoided, because it queries some providers over the network.
         model = self._model.name.replace("/responses/", "/")
         listed = litellm.model_cost.get(model) or litellm.model_cost.get(model.partition("/")[2])
         tokens = (listed or {}).get("max_input_tokens")
@@ -109,24 +109,26 @@ class LiteLLMTransport:
 
 def _plain_chunk(model: str, chunk: Any) -> object:
     plain = chunk.model_dump(include={"choices"}, warnings=False)
-    if not model.startswith(_WANT_REASONING_BACK):
-        # litellm gives everyone's reasoning the name that `Reply` sends back, and some refuse that.
+    if not model.startswith(_EXPECT_REASONING_BACK):
+        # litellm puts all reasoning in a field that `Reply` sends back, which some providers
+        # reject.
         for choice in plain["choices"]:
             delta = choice["delta"]
-            # OpenRouter does want it back, but only under its own name.
+            # OpenRouter expects reasoning back, but only in its own `reasoning` field.
             own = None if model.startswith("openrouter/") else delta.pop("reasoning", None)
             delta["unsent_reasoning"] = delta.pop("reasoning_content", None) or own
     return plain
 
 
 def _closing_chunk(litellm: Any, model: str, request: ModelRequest, chunks: list[Any]) -> object:
+    """Return a final chunk with the reply's usage, its cost and the data to send back later."""
     whole = litellm.stream_chunk_builder(chunks, messages=request.messages)
     if not whole:
         return {}
     message = whole.choices[0].message.model_dump(warnings=False)
     usage = whole.usage.model_dump(warnings=False)
     return {
-        "opaque": {key: message[key] for key in _SENT_BACK if message.get(key)},
+        "opaque": {key: message[key] for key in _OPAQUE_FIELDS if message.get(key)},
         "usage": usage | {"cost": usage.get("cost") or _listed_cost(litellm, model, whole)},
     }
 
@@ -145,7 +147,7 @@ def _provider_error(litellm: Any, error: Exception) -> ProviderError:
     message, status = _CLASS_NAMES.sub("", str(cause)), getattr(cause, "status_code", None)
     if isinstance(cause, litellm.ContentPolicyViolationError):
         return Refused(f"The provider's content filter stopped the request: {message}")
-    # For these it makes a status up: 500, 408, and 400 for a failure inside Ollama's stream.
+    # litellm invents a status for these errors: 500, 408, and 400 for a failure in Ollama's stream.
     is_made_up = isinstance(cause, litellm.APIConnectionError | litellm.Timeout)
     if is_made_up or "unexpected response from Ollama" in message or not isinstance(status, int):
         status = None

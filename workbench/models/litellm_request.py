@@ -1,4 +1,4 @@
-"""The arguments with which litellm sends each provider the request that we mean."""
+"""Building the arguments of `litellm.acompletion`, adjusted for each provider."""
 
 from __future__ import annotations
 
@@ -22,18 +22,18 @@ _OPENAI_APIS = ("openai", "azure")
 _SIGNED = ("bedrock", "sagemaker", "vertex_ai")
 """The providers whose requests are authorised by the cloud's own credentials."""
 _ROUTING = re.compile(r"api_version|base_model|model_id|(aws|vertex)_\w+")
-"""The fields of `extra` that tell litellm where a request goes, and are no part of its body."""
+"""The fields of `extra` that tell litellm where to send a request, and are not in its body."""
 
 
 def routed(name: str) -> str:
-    """Replace `ollama/`, under which litellm only imitates tool calls by prompting for JSON."""
+    """Replace the prefix `ollama/` with `ollama_chat/`, which supports native tool calls."""
     return re.sub("^ollama/", OLLAMA, name)
 
 
 def arguments_for(litellm: Any, request: ModelRequest) -> Arguments:
     model, name = request.model, routed(request.model.name)
     bare, provider, *_ = litellm.get_llm_provider(name, api_base=model.api_base)
-    _list_if_needed(litellm, name, provider)
+    _register_model(litellm, name, provider)
     translated = litellm.get_supported_openai_params(bare, provider) or ()
     arguments: Arguments = {
         "model": name,
@@ -46,7 +46,7 @@ def arguments_for(litellm: Any, request: ModelRequest) -> Arguments:
         "timeout": model.timeout,
         "max_tokens": model.max_output_tokens,
         "max_retries": 0,
-        "drop_params": not model.extra,  # what the user asked for must not be dropped in silence
+        "drop_params": not model.extra,  # never silently drop a field that the user has set
         "extra_body": {},
         **_credentials(model, provider),
     }
@@ -59,7 +59,8 @@ def arguments_for(litellm: Any, request: ModelRequest) -> Arguments:
         if _is_responses(litellm, arguments):
             _adapt_to_responses(litellm, arguments, model)
     elif provider == "ollama_chat":
-        # Otherwise it silently drops the oldest messages, the task among them, to fit.
+        # Otherwise Ollama silently drops the oldest messages, including the task, to fit its
+        # window.
         arguments["extra_body"] |= {"truncate": False, "shift": False}
     elif provider == "hosted_vllm":
         arguments["messages"] = list(map(_with_both_reasoning_fields, request.messages))
@@ -67,11 +68,12 @@ def arguments_for(litellm: Any, request: ModelRequest) -> Arguments:
     return arguments | {"extra_body": arguments["extra_body"] or None}
 
 
-def _list_if_needed(litellm: Any, name: str, provider: str) -> None:
-    if "/responses/" in name:  # litellm does not stream from one that is not listed
+def _register_model(litellm: Any, name: str, provider: str) -> None:
+    """Add a model to litellm's catalog, in the cases where litellm mishandles an unknown one."""
+    if "/responses/" in name:  # litellm does not stream from an unknown model
         entry = {"litellm_provider": provider, "mode": "responses"}
         litellm.model_cost.setdefault(name.partition("/responses/")[2], entry)
-    if provider == "ollama_chat":  # it asks the server about such a one, and blocks meanwhile
+    if provider == "ollama_chat":  # litellm would block while it queries the server
         litellm.model_cost.setdefault(name, {"litellm_provider": provider, "mode": "chat"})
 
 
@@ -91,7 +93,7 @@ def _credentials(model: Model, provider: str) -> Arguments:
 
 
 def _add_effort(arguments: Arguments, model: Model, provider: str, *, is_translated: bool) -> None:
-    """Ask for the effort, also of a model that litellm does not list and would drop it for."""
+    """Add the reasoning effort, even for an unknown model, for which litellm would drop it."""
     if not (level := effort_for(model)):
         return
     if is_translated:
@@ -100,7 +102,7 @@ def _add_effort(arguments: Arguments, model: Model, provider: str, *, is_transla
         arguments |= {"reasoning_effort": level, "allowed_openai_params": ["reasoning_effort"]}
     elif level == "none":
         arguments["extra_body"]["thinking"] = {"type": "disabled"}
-    else:  # a Claude that is not listed is a new one, and those take no budget of tokens
+    else:  # an unknown Claude model is a new one, and new ones take no token budget
         effort = {"effort": "low" if level == "minimal" else level}
         arguments["extra_body"] |= {"thinking": {"type": "adaptive"}, "output_config": effort}
 
@@ -108,7 +110,7 @@ def _add_effort(arguments: Arguments, model: Model, provider: str, *, is_transla
 def _add_extra(
     arguments: Arguments, model: Model, provider: str, translated: Collection[str]
 ) -> None:
-    """Put each field in the body as it is, unless litellm knows the provider's own form of it."""
+    """Add the fields of `extra`. Those that litellm cannot translate go in the body unchanged."""
     for field, value in model.extra.items():
         if provider == "ollama_chat" and field == "options" and isinstance(value, dict):
             arguments |= value  # litellm collects these in `options`, beside our own
@@ -125,7 +127,7 @@ def _adapt_to_claude(arguments: Arguments, request: ModelRequest, provider: str)
     places: list[Arguments] = [{"role": "system"}, *({"index": end} for end in ends)]
     arguments["cache_control_injection_points"] = [{"location": "message", **p} for p in places]
     if not arguments["max_tokens"] and provider in ("anthropic", "bedrock", "vertex_ai"):
-        # Without it, a reply on Bedrock, or one with a budget for thinking, gets 4,096 tokens.
+        # Without `max_tokens`, a reply on Bedrock or with a thinking budget gets 4,096 tokens.
         arguments["max_tokens"] = listing(request.model.name).get("max_output_tokens")
 
 
@@ -142,7 +144,7 @@ def _adapt_to_openai(arguments: Arguments, request: ModelRequest, provider: str)
 def _adapt_to_responses(litellm: Any, arguments: Arguments, model: Model) -> None:
     arguments["extra_body"]["store"] = False
     listed = listing(model.name)
-    if not listed or listed.get("supports_reasoning"):  # the others refuse this field
+    if not listed or listed.get("supports_reasoning"):  # other models reject this field
         arguments["extra_body"]["include"] = ["reasoning.encrypted_content"]
     if model.key_variable and (token := arguments.get("azure_ad_token")):
         # On this route, litellm would send any key from the environment in place of the token.
@@ -164,6 +166,6 @@ def _is_responses(litellm: Any, arguments: Arguments) -> bool:
 
 
 def _with_both_reasoning_fields(message: Json) -> Json:
-    """vLLM has renamed `reasoning_content`, and each release ignores the name that it lacks."""
+    """Copy `reasoning_content` to `reasoning`, since each vLLM release reads only one of them."""
     reasoning = message.get("reasoning_content")
     return message | {"reasoning": reasoning} if reasoning else message

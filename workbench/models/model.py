@@ -1,4 +1,4 @@
-"""A model, together with all that is needed to call it."""
+"""A model's name, endpoint, key variable and limits."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class Model:
 
     @classmethod
     def named(cls, name: str, settings: Settings) -> Model:
-        """Return the model that a name or a profile stands for."""
+        """Return the model for a model name or a profile name."""
         own = settings.profiles.get(name)
         profile = own or Profile(model=name)
         windows = filter(None, [settings.context_window, profile.context_window])
@@ -48,17 +48,20 @@ class Model:
 
     @property
     def label(self) -> str:
-        """What the user calls it."""
+        """The name that is shown to the user: the profile's name, or else the model's."""
         return self.alias or self.name
 
     @property
     def origin(self) -> str:
-        """What identifies it for its window and its signatures, which no other server may get."""
+        """The identity under which the model's context window and signatures are recorded.
+
+        It includes a profile's endpoint, because signatures must not be sent to another server.
+        """
         return f"{self.name} at {self.api_base}" if self.has_own_endpoint else self.name
 
     @property
     def has_own_endpoint(self) -> bool:
-        """Whether its profile gives its endpoint. It then gets no key but that profile's."""
+        """Whether the profile sets an endpoint. Only the profile's own key is sent there."""
         return bool(self.profile and self.profile.api_base)
 
     @property
@@ -72,7 +75,7 @@ class Model:
 
     @property
     def timeout(self) -> float:
-        """How many seconds it may stay silent. A local server may send nothing until it is done."""
+        """The seconds to wait for data. A local server may send nothing until it has finished."""
         is_local = self.name.startswith("ollama") or (self.api_base or "").startswith("http:")
         usual = LOCAL_STALL_SECONDS if is_local else STALL_SECONDS
         return (self.profile and self.profile.timeout) or usual
@@ -83,18 +86,18 @@ class Model:
 
     @property
     def extra(self) -> dict[str, JsonValue]:
-        """Further fields for each request."""
+        """The additional fields to send in each request."""
         return self.profile.extra if self.profile else {}
 
     @property
     def key_variable(self) -> str | None:
-        """The environment variable that holds its key, or None if it has none or litellm knows."""
+        """The variable that holds the key, or None if there is no key or litellm finds it."""
         if self.profile and (self.profile.api_key_env or self.profile.api_base):
             return self.profile.api_key_env
         return "OPENAI_API_KEY" if self.name.startswith(OPENAI) else None
 
     def read_key(self) -> str:
-        """Return its key, or an empty string. The key is read on each use and is never stored."""
+        """Return the key, or an empty string. The key is read on each use and is never stored."""
         key = os.environ.get(self.key_variable, "").strip() if self.key_variable else ""
         if not (key.isascii() and key.isprintable()):
             raise WorkbenchError(
@@ -110,7 +113,7 @@ class Model:
 
 
 def _shared_endpoint(name: str, profile: Profile, settings: Settings) -> str | None:
-    """Return the session's endpoint, unless it would be sent a key that is meant for another."""
+    """Return the session's endpoint, or None if it would receive another provider's key."""
     is_for_a_role = name in (settings.model, *settings.role_models)
     if name not in settings.profiles and (is_for_a_role or name not in settings.fallback):
         return settings.api_base

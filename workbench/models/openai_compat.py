@@ -14,24 +14,24 @@ from workbench.models.effort import effort_for
 from workbench.models.errors import MAX_ERROR_LENGTH, ProviderError
 from workbench.models.model import Model
 from workbench.models.proxies import proxy_for
-from workbench.models.stream import MAX_REPLY, too_long
+from workbench.models.stream import MAX_REPLY, reply_too_long
 from workbench.models.transport import ModelRequest
 
 _MAX_LINE = 12 * MAX_REPLY
-"""In bytes, of which JSON may spend twelve on one character."""
+"""The maximum size of a line in bytes. JSON can use twelve bytes to escape one character."""
 
 
 class OpenAICompatTransport:
     def __init__(self, model: Model) -> None:
         api_base, key = model.api_base or "", model.read_key()
         self._url = f"{api_base.rstrip('/')}/chat/completions"
-        # Loading the certificates takes a while, and a plain address needs none.
-        trusting_none = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        # Loading the certificates is slow, and an `http:` URL does not need them.
+        empty_context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         proxy = proxy_for(api_base)
         try:
-            # With a transport of its own, the client does not read every proxy variable.
+            # An explicit transport stops httpx from reading the proxy variables itself.
             transport = httpx.AsyncHTTPTransport(
-                verify=trusting_none if api_base.startswith("http:") else True,
+                verify=empty_context if api_base.startswith("http:") else True,
                 limits=httpx.Limits(max_connections=None),
                 proxy=proxy,
             )
@@ -49,7 +49,7 @@ class OpenAICompatTransport:
     async def stream(self, request: ModelRequest) -> AsyncGenerator[object]:
         model = request.model
         is_openai = bool(listing(model.name))
-        # OpenAI's current models refuse the older name, and many other servers ignore the newer.
+        # Current OpenAI models reject `max_tokens`, and many other servers ignore the newer name.
         limit = "max_completion_tokens" if is_openai else "max_tokens"
         options = {
             "reasoning_effort": effort_for(model),
@@ -68,7 +68,7 @@ class OpenAICompatTransport:
         post = self._client.stream("POST", self._url, json=body, headers=request.headers)
         try:
             async with post as response:
-                await self._check(response)
+                await self._check_response(response)
                 async for line in _lines(response):
                     # Older llama.cpp servers send a failure as a field called `error`.
                     name, _, value = line.partition(b":")
@@ -88,16 +88,16 @@ class OpenAICompatTransport:
     async def close(self) -> None:
         await self._client.aclose()
 
-    async def _check(self, response: httpx.Response) -> None:
+    async def _check_response(self, response: httpx.Response) -> None:
         if not response.is_success:
-            message = f"{self._url}: {await _start_of(response)}"
+            message = f"{self._url}: {await _error_body(response)}"
             raise ProviderError(message, response.status_code, response.headers)
         if response.headers.get("content-type", "").startswith("text/html"):
             message = f"{self._url} returned a web page. An API's base URL usually ends in /v1."
             raise ProviderError(message, is_final=True)
 
 
-async def _start_of(response: httpx.Response) -> str:
+async def _error_body(response: httpx.Response) -> str:
     start = b""
     async for data in response.aiter_bytes():
         start += data
@@ -116,5 +116,5 @@ async def _lines(response: httpx.Response) -> AsyncGenerator[bytes]:
             line.clear()
         line += rest
         if len(line) > _MAX_LINE:
-            raise too_long()
+            raise reply_too_long()
     yield bytes(line)

@@ -1,4 +1,4 @@
-"""What a call costs, by its profile's price or by the list in the installed litellm."""
+"""Computing the cost of a model call."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ _MILLION = 1_000_000
 
 
 def priced(model: Model, usage: Usage) -> Usage:
-    """Return `usage` with its cost. A profile's price comes first, and then the server's own."""
+    """Return `usage` with a cost from the profile, the server or the catalog, in that order."""
     own = model.profile.price if model.profile else None
     if (usage.cost_usd is not None and not own) or not (usage.input_tokens or usage.output_tokens):
         return usage

@@ -1,4 +1,4 @@
-"""Which proxy the environment sets for an address."""
+"""Choosing a proxy for a URL from the environment's proxy variables."""
 
 from __future__ import annotations
 
@@ -19,14 +19,14 @@ def proxy_for(address: str) -> str | None:
     return proxy if "://" in proxy else f"http://{proxy}"
 
 
-def spell_out_exemptions(api_base: str | None) -> None:
-    """Add a model's host to `no_proxy` by name, for clients that match no range and no port.
+def expand_no_proxy(api_base: str | None) -> None:
+    """Add an exempt host to `no_proxy` by name, for clients that cannot match ranges or ports.
 
     With no `api_base`, litellm takes the endpoint from a variable such as `OLLAMA_API_BASE`.
     """
     in_variables = [value for name, value in os.environ.items() if name.endswith(_ENDPOINTS)]
     for address in [api_base] if api_base else in_variables:
-        with suppress(ValueError):  # such a variable may be another program's, and hold anything
+        with suppress(ValueError):  # another program's variable may not hold a valid URL
             host, exempt = urlsplit(address).hostname, getproxies().get("no")
             if host and exempt and not proxy_bypass(host) and _is_exempt(address):
                 os.environ["no_proxy"] = f"{exempt},{host}"

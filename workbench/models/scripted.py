@@ -1,4 +1,4 @@
-"""A stand-in for a model, whose replies come from a file. It serves the demo, and dry runs."""
+"""A scripted model, whose replies come from a file. The demo and dry runs use it."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class _Turn(Value):
 
 
 class ScriptedTransport:
-    """The file maps each agent's name to its replies, in order."""
+    """A transport that plays a YAML file, which maps each agent's name to its replies in order."""
 
     def __init__(self, model: str) -> None:
         from ruamel.yaml import YAML

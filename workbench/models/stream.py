@@ -21,7 +21,7 @@ MAX_CALLS = 256
 
 
 def _as_json(arguments: object) -> object:
-    """Some servers send a call's arguments as an object, and not as its text."""
+    """Return a call's arguments as JSON text. Some servers send an object instead."""
     return (
         json.dumps(arguments, ensure_ascii=False)
         if isinstance(arguments, dict | list)
@@ -56,7 +56,7 @@ class _Delta(Value):
     tool_calls: list[_CallDelta] | None = None
     reasoning: str | None = None
     reasoning_content: str | None = None
-    """Servers expect reasoning back in the field that they sent it in, of these two."""
+    """A server uses this field or `reasoning`, and expects its reasoning back in the same one."""
     unsent_reasoning: str | None = None
     """Reasoning that the provider does not want back. This field is set by a transport."""
     reasoning_details: list[Json] | None = None
@@ -125,12 +125,14 @@ class _Call:
         return name != self.name or parsed_object("".join(self.arguments) or "?") is not None
 
 
-def too_long() -> ProviderError:
+def reply_too_long() -> ProviderError:
     limits = f"{MAX_REPLY:,} characters or {MAX_CALLS} calls"
     return ProviderError(f"The reply exceeded {limits} and was discarded.", is_final=True)
 
 
 class Reply:
+    """A model's reply, which is built up one chunk at a time."""
+
     def __init__(self) -> None:
         self.usage = Usage()
         self.finish_reason: str | None = None
@@ -240,7 +242,7 @@ class Reply:
     def _count(self, text: str | None) -> None:
         self.size += len(text or "")
         if self.size > MAX_REPLY or len(self._calls) > MAX_CALLS:
-            raise too_long()
+            raise reply_too_long()
 
 
 def _joined(pieces: list[str]) -> str:

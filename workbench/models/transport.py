@@ -20,9 +20,9 @@ class ModelRequest:
     inherited: int = 0
     """How many of the messages come from another agent's conversation."""
     cached: int = 0
-    """How many of them that agent has sent as one request, so that the provider has them cached."""
+    """How many inherited messages were already sent in one request, and so are cached."""
     cache_key: str | None = None
-    """A name that the requests which begin alike have in common."""
+    """A key that requests with the same prefix share, for the provider's prompt cache."""
 
     @property
     def headers(self) -> dict[str, str]:

@@ -53,7 +53,7 @@ def conversions(repository: Repository, tree: str, paths: Collection[str]) -> di
 
 
 class _Reader:
-    """Asks git for attributes in one repository, and remembers the latest answers."""
+    """Reads attributes from git for one repository, and caches the latest results."""
 
     def __init__(self, repository: Repository) -> None:
         self._git = git = repository.git

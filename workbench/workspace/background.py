@@ -1,4 +1,4 @@
-"""The commands that go on in the background of one worktree."""
+"""The background commands of one worktree."""
 
 from __future__ import annotations
 
@@ -19,15 +19,15 @@ class Process:
     command: str
     task: asyncio.Task[Exit] = field(init=False)
     latest: bytes = b""
-    """The end of its output."""
+    """The most recent output."""
     unread: int = 0
-    """How many bytes it has printed since `read`."""
+    """The number of bytes printed since the last call to `read`."""
 
     def add(self, data: bytes) -> None:
         self.latest, self.unread = (self.latest + data)[-_KEPT_BYTES:], self.unread + len(data)
 
     def read(self) -> str:
-        """Return the new output, or as much of its end as is kept."""
+        """Return the output since the last call. If there is too much, return only its end."""
         unread, self.unread = self.unread, 0
         text = self.latest[-unread:].decode(errors="replace") if unread else ""
         return (
@@ -42,6 +42,8 @@ class Process:
 
 
 class Background:
+    """A worktree's background processes, and the long-lived sandbox (the host) that they share."""
+
     def __init__(self) -> None:
         self.processes: dict[int, Process] = {}
         self._host: asyncio.Task[Exit] | None = None
@@ -63,7 +65,7 @@ class Background:
         started.task = asyncio.create_task(process.run(launch, math.inf, started.add, memory_mb))
 
     async def end_idle_host(self) -> None:
-        """End a host in which nothing runs, so that later commands get up-to-date mounts."""
+        """Stop the host if it is idle, so that later commands get up-to-date mounts."""
         if self._host and not self.running:
             self._host.cancel()
             await asyncio.wait([self._host])

@@ -1,7 +1,8 @@
 """Keeping the bytecode of a project's Python files from one check to the next.
 
-Python matches bytecode to its source by size and whole seconds, which a quick edit can keep. Here
-bytecode is stored with the id of the source's content, and is put back only beside that content.
+Python validates bytecode by its source's size and modification time in whole seconds, which a quick
+edit can leave unchanged. This module stores bytecode under the source's blob id instead, and
+restores it only for that same blob.
 """
 
 from __future__ import annotations
@@ -27,7 +28,7 @@ _NAME = re.compile(r"([^.]+)\.(cpython-|pypy)\d.*\.pyc")
 _SOURCE_FIELDS = slice(4, 16)
 """The part of a bytecode file's header that describes its source."""
 _CLOCK_LAG = 0.05
-"""The seconds by which the time that a file is given may lag behind the clock."""
+"""How many seconds a file's timestamp may lag behind the clock."""
 
 
 @dataclass(frozen=True)
@@ -41,12 +42,12 @@ class Bytecode:
         """Make sure that Python and `keep` will notice if the check edits a file of `tree`."""
         files, entries = self.worktree.files, self.worktree.repository.objects.walk(tree)
         versions = {path: e.id for path, e in entries if e.is_file and path.endswith(".py")}
-        _age((files / path for path in versions), may_backdate=may_backdate)
+        _ensure_older_than_now((files / path for path in versions), may_backdate=may_backdate)
         states = {path: [id, *_identity((files / path).lstat())] for path, id in versions.items()}
         self._sources.write_text(json.dumps(states))
 
     def place(self, tree: str) -> None:
-        """Put the stored bytecode beside each file of `tree` that it was compiled from."""
+        """Restore the stored bytecode of each source file that has the same content in `tree`."""
         files, objects = self.worktree.files, self.worktree.repository.objects
         with suppress(OSError, BadZipFile), ZipFile(self.archive) as stored:
             for name in stored.namelist():
@@ -56,7 +57,7 @@ class Bytecode:
                     _write(files, path, stored.read(name), files / source)
 
     def keep(self) -> None:
-        """Replace the archive with the bytecode of the files that the check has left alone."""
+        """Replace the archive with the bytecode of the files that the check did not change."""
         with ZipFile(self.archive, "w") as stored:
             for name, content in self._compiled():
                 with suppress(UnicodeError):  # an archive's names must be Unicode
@@ -64,7 +65,7 @@ class Bytecode:
 
     @property
     def _sources(self) -> Path:
-        """A file with the version and the identity of each source, as a check found it."""
+        """The file that records each source's blob id and identity from before the check."""
         return self.worktree.folder / "bytecode.json"
 
     def _compiled(self) -> Iterator[tuple[str, bytes]]:
@@ -79,12 +80,14 @@ class Bytecode:
                 version, *identity = states[source]
                 with suppress(OSError):
                     found, content = (files / source).lstat(), file.read_bytes()
-                    if _identity(found) == identity and content[_SOURCE_FIELDS] == _fields(found):
+                    if _identity(found) == identity and content[_SOURCE_FIELDS] == _source_fields(
+                        found
+                    ):
                         yield f"{version}/{path}", content
 
 
-def _age(sources: Iterable[Path], *, may_backdate: bool) -> None:
-    """See that no source is from the current second, by changing its time or else by waiting."""
+def _ensure_older_than_now(sources: Iterable[Path], *, may_backdate: bool) -> None:
+    """Ensure that no source was modified in the current second, by backdating it or by waiting."""
     second = int(time.time() - _CLOCK_LAG)
     recent = [source for source in sources if source.lstat().st_mtime >= second]
     if may_backdate:
@@ -99,7 +102,7 @@ def _write(files: Path, path: str, content: bytes, source: Path) -> None:
     (file := files / path).parent.mkdir(exist_ok=True)
     if is_real_folder(files, posixpath.dirname(path)) and not os.path.lexists(file):
         patched = bytearray(content)
-        patched[_SOURCE_FIELDS] = _fields(source.stat())
+        patched[_SOURCE_FIELDS] = _source_fields(source.stat())
         file.write_bytes(patched)
 
 
@@ -111,9 +114,9 @@ def _source_of(path: str) -> str:
 
 
 def _identity(source: os.stat_result) -> list[int]:
-    """Return values that differ once a file is changed or replaced, and that cannot be set."""
+    """Return values that change when a file is edited or replaced, and that cannot be forged."""
     return [source.st_ino, source.st_ctime_ns]
 
 
-def _fields(source: os.stat_result) -> bytes:
+def _source_fields(source: os.stat_result) -> bytes:
     return struct.pack("<3I", 0, int(source.st_mtime) % 2**32, source.st_size % 2**32)

@@ -1,4 +1,4 @@
-"""Private copies of large folders, which are cheap to make equal to their originals again."""
+"""Private copies of large folders, which can be synchronised with their originals cheaply."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _CLONE = ("cp", "-cpR") if sys.platform == "darwin" else ("cp", "-a", "--reflink
 class Copies:
     """The copies of folders inside one worktree's files, such as `node_modules`.
 
-    A copy that is not in use is set aside and not deleted, so its next user needs only an update.
+    An unused copy is moved out of the worktree and kept, so that reusing it needs only an update.
     """
 
     def __init__(self, folder: Path, files: Path) -> None:
@@ -32,6 +32,7 @@ class Copies:
         return self.stamp(name).exists()
 
     def stamp(self, name: str) -> Path:
+        """Return the file whose time records when the copy was last synchronised."""
         return self._folder / f"{key_for(name)}.stamp"
 
     def place(self, name: str, original: Path) -> None:
@@ -42,14 +43,16 @@ class Copies:
         aside.rename(place)
 
     def adopt(self, name: str) -> None:
-        """Treat what is at `name` as a copy from now on."""
+        """Register the folder at `name` as a copy."""
         self._folder.mkdir(parents=True, exist_ok=True)
         (self._folder / f"{key_for(name)}.name").write_bytes(os.fsencode(name))
 
     def placed(self) -> list[str]:
+        """Return the paths of the copies that are in the worktree."""
         return [os.fsdecode(file.read_bytes()) for file in self._folder.glob("*.name")]
 
     def set_aside(self, but: Collection[str]) -> None:
+        """Move every copy out of the worktree, except those in `but`."""
         for name in set(self.placed()).difference(but):
             place, aside = self._files / name, self._folder / key_for(name)
             if is_real_folder(self._files, name):
@@ -62,8 +65,8 @@ class Copies:
 def synchronise(original: Path, own: Path, stamp: Path, *, back: bool = False) -> None:
     """Make the folder `own` equal to `original` or, with `back`, the other way round.
 
-    `stamp` records when the two were last equal. Only what has changed since then is looked at,
-    going by its change time, which unlike the modification time cannot be set by a command.
+    `stamp` records when the two were last equal. Only entries with a later change time (ctime) are
+    compared. A command can set a modification time, but not a change time.
     """
     source, target = (own, original) if back else (original, own)
     stamp.parent.mkdir(parents=True, exist_ok=True)
@@ -106,12 +109,12 @@ def is_real_folder(root: Path, name: str) -> bool:
 
 
 def key_for(name: str) -> str:
-    """Return a file name that stands for a path."""
+    """Return a short hash of a path, for use as a file name."""
     return sha256(os.fsencode(name)).hexdigest()[:16]
 
 
 def _sizes(folder: Path) -> Iterator[int]:
-    """Yield the size of each file. It makes no `Path` for one, since it runs at every landing."""
+    """Yield each file's size on disk. This runs at every landing, so it avoids `Path` objects."""
     pending = [str(folder)]
     while pending:
         with suppress(OSError), os.scandir(pending.pop()) as entries:
@@ -123,7 +126,7 @@ def _sizes(folder: Path) -> Iterator[int]:
 
 
 def _changed(stamp: Path, *roots: Path) -> dict[str, set[str]] | None:
-    """Map each folder with a change in any root to its changed entries. None means unknown."""
+    """Map each folder that changed in any root to its changed entries. Return None if unknown."""
     changed: dict[str, set[str]] = {}
     if not all(root.is_dir() for root in roots):
         return None
@@ -144,7 +147,7 @@ def _changed(stamp: Path, *roots: Path) -> dict[str, set[str]] | None:
 
 
 def _update(source: Path, target: Path, changed: Collection[str]) -> None:
-    """Make the entries of one folder equal. Go further down only where a folder was replaced."""
+    """Make the entries of one folder equal. Recurse only into subfolders whose metadata differs."""
     target.chmod(0o700)
     wanted, found = (
         {entry.name: entry.stat(follow_symlinks=False) for entry in os.scandir(f)}

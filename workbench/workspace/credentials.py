@@ -60,7 +60,7 @@ _MOVED_BY = {
     "PASSWORD_STORE_DIR": ".password-store",
     "POETRY_CONFIG_DIR": ".config/pypoetry",
 }
-"""The variables that move a folder, each with the folder's usual place in the home folder."""
+"""The variables that relocate a folder, each with its default path in the home folder."""
 _NAMED_BY = (
     *("NETRC", "PGPASSFILE", "PGSERVICEFILE", "KUBECONFIG", "REGISTRY_AUTH_FILE", "RCLONE_CONFIG"),
     *("NPM_CONFIG_USERCONFIG", "npm_config_userconfig", "HF_TOKEN_PATH", "SOPS_AGE_KEY_FILE"),
@@ -97,11 +97,11 @@ _NPM_SETTING = re.compile(
     ) \s* = ([^@?;#]*)""",
     re.VERBOSE,
 )
-"""A line of an `.npmrc` that says where and how to install. It has no login, query or comment."""
+"""An `.npmrc` line that says where and how to install, and has no login, query or comment."""
 
 
 def without_secrets(file: Path) -> str:
-    """Return what a command may see of a credential file, which for most is nothing."""
+    """Return the part of a credential file that a command may see, which is usually nothing."""
     if file.name == "settings.xml":  # Maven does not start unless its settings are valid
         return "<settings/>\n"
     if "npmrc" not in file.name or not os.access(file, os.R_OK):

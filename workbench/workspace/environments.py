@@ -17,7 +17,7 @@ _MAX_SCRIPT = 64 * 1024
 
 
 def borrowed(worktree: Worktree) -> list[str]:
-    """Return the checkout's environments of which `worktree` has no copy of its own."""
+    """Return the checkout's environments that `worktree` uses because it has no copy of them."""
 
     def is_missing(own: Path) -> bool:
         is_absent = not os.path.lexists(own) or (own.is_dir() and not any(own.iterdir()))
@@ -27,7 +27,7 @@ def borrowed(worktree: Worktree) -> list[str]:
 
 
 def link_borrowed(worktree: Worktree) -> None:
-    """Link those environments into the worktree, for when they are neither mounted nor copied."""
+    """Symlink the borrowed environments into the worktree, if they are not mounted or copied."""
     for name in borrowed(worktree):
         link = worktree.files / name
         if link.parent.is_dir() and not os.path.lexists(link):
@@ -60,14 +60,18 @@ class ProjectEnvironment:
         """Return the environment of a command that sees the worktree's files at `seen_root`."""
         if os.pathsep in str(seen_root):  # `PATH` has no way to quote its separator
             return cls()
-        repository, lent = worktree.repository, borrowed(worktree)
+        repository, from_checkout = worktree.repository, borrowed(worktree)
 
         def installed(name: str, programs: str) -> Path | None:
-            folder = (repository.root if name in lent else worktree.files) / name / programs
+            folder = (
+                (repository.root if name in from_checkout else worktree.files) / name / programs
+            )
             if not os.access(folder, os.X_OK):
                 return None
             # An agent can change tracked files, so they must not replace a check's programs.
-            is_tracked = name not in lent and worktree.git.ask("ls-files", f":(literal){name}")
+            is_tracked = name not in from_checkout and worktree.git.ask(
+                "ls-files", f":(literal){name}"
+            )
             return None if is_tracked else folder
 
         virtual_env, programs = None, {}

@@ -1,4 +1,4 @@
-"""The text of a file, kept so that it can be turned back into the same bytes.
+"""Decoding a file's text so that it can be encoded to the same bytes again.
 
 Replay applies old edits again through this module, so its rules for a released log cannot change.
 """
@@ -9,7 +9,7 @@ import codecs
 import re
 from dataclasses import dataclass
 
-_MARKS = {
+_BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
@@ -33,7 +33,7 @@ class FileText:
 
         Latin-1 is not a guess at the encoding. It is only a way to keep each byte as it is.
         """
-        for mark, encoding in _MARKS.items():
+        for mark, encoding in _BYTE_ORDER_MARKS.items():
             if data.startswith(mark):
                 try:
                     return cls(

@@ -19,7 +19,7 @@ def state_folder() -> Path:
 
 
 def require_writable(folder: Path, hint: str) -> None:
-    """Raise unless files can be made in `folder`, or the folder itself can. This leaves nothing."""
+    """Raise a `WorkbenchError` unless `folder` is writable or can be created. Create nothing."""
     nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
     try:
         TemporaryFile(dir=nearest).close()

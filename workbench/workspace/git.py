@@ -72,7 +72,7 @@ class _Detached(gitpython.Git):
 
     def _parse_object_header(self, header_line: str) -> tuple[str, str, int]:
         """Parse a header from `git cat-file`. GitPython's parser accepts only SHA-1 ids."""
-        name, kind, size = header_line.split()  # raises for a missing object, which has two
+        name, kind, size = header_line.split()  # raises if the object is missing
         return name, kind, int(size)
 
 
@@ -90,7 +90,7 @@ class Git:
         self._is_abandoned = False
 
     def require_folder(self) -> None:
-        """Raise if the folder is gone. GitPython would run git in the current one instead."""
+        """Raise `Moved` if the folder is gone. GitPython would run git in the current folder."""
         if not self._folder.is_dir():
             raise Moved(self._folder)
 

@@ -45,7 +45,7 @@ def count_all_ahead(repository: Repository, comparisons: Sequence[Comparison]) -
 
 
 def _history(repository: Repository, tips: Collection[str]) -> Iterator[list[str]]:
-    """Yield each commit that not all `tips` have, followed by its parents. Children come first."""
+    """Yield each commit that some of `tips` lack, followed by its parents. Children come first."""
     if tips:
         base = repository.git.ask("merge-base", "--octopus", *tips)
         shared = ["--not", base] if base else []

@@ -18,19 +18,19 @@ _MAX_INDEX_BYTES = 256 * 1024 * 1024
 
 @dataclass(frozen=True)
 class IgnoredMoves:
-    """A search of one worktree, in which every file that git does not ignore is staged."""
+    """Finds such moves in one worktree. Every file that git does not ignore must be staged."""
 
     repository: Repository
     git: Git
     files: Path
     head: str
     excluded: Sequence[str]
-    """The arguments of `git ls-files` that leave out the files which may never land."""
+    """The `git ls-files` arguments that exclude the files that must never be committed."""
 
     def tracked(self, index: Path, tree: str) -> list[str]:
         """Return the ignored files that the command's own `index` has, as it does after `git mv`.
 
-        None is looked for unless `tree` lacks a file of HEAD, since only then could one be lost.
+        The search is skipped unless `tree` lacks a file of HEAD, since no file is lost otherwise.
         """
         if all(change.after for change in self.repository.objects.differences(self.head, tree)):
             return []
@@ -41,7 +41,7 @@ class IgnoredMoves:
         return [name for name in self._ignored() if name in names]
 
     def suspected(self, deleted: Sequence[str], tree: str) -> list[str]:
-        """Return those of the `deleted` files whose place an ignored file may have taken."""
+        """Return the `deleted` files that may have been moved to an ignored name."""
         if not deleted:
             return []
         objects = self.repository.objects
@@ -51,7 +51,7 @@ class IgnoredMoves:
             return []
         feed = os.fsencode("".join(f"./{path}\0" for path in lost))
         reply = self.git.attempt("check-ignore", "--no-index", "-z", "--stdin", feed=feed)
-        under_a_rule, names = set(reply.text.split("\0")), {file.name for file in ignored}
+        matching_ignore_rule, names = set(reply.text.split("\0")), {file.name for file in ignored}
         by_size: dict[int, list[Path]] = {}
         for file in ignored:
             if file.is_file() and not file.is_symlink() and os.access(file, os.R_OK):
@@ -65,7 +65,7 @@ class IgnoredMoves:
         return [
             path
             for path in lost
-            if f"./{path}" in under_a_rule or Path(path).name in names or has_copy(path)
+            if f"./{path}" in matching_ignore_rule or Path(path).name in names or has_copy(path)
         ]
 
     def _ignored(self) -> list[str]:

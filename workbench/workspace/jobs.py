@@ -15,7 +15,7 @@ from workbench.events.reports import Report
 from workbench.workspace import process
 from workbench.workspace.background import Background
 from workbench.workspace.dependencies import setup_command
-from workbench.workspace.layers import Dependencies, Layers, Needs
+from workbench.workspace.layers import Dependencies, LayerOptions, Layers
 from workbench.workspace.process import Exit, Launch
 from workbench.workspace.reports.collector import Collector
 from workbench.workspace.sandbox import Command, Sandbox, project_environment
@@ -41,14 +41,14 @@ class Job:
     as_commit: bool = False
     """Whether the command sees `tree` committed on top of `commit`, with the repository's refs."""
     detected_setup: Command | None = None
-    """If there is no `setup`, how to run a detected one. It has no text yet."""
+    """The options for a detected setup command, if there is no `setup`. Its text is empty."""
     installed: Dependencies = field(default_factory=dict)
     """The dependencies that the checkout's environments were installed for."""
     caches: Sequence[str] = ()
     head_tree: str | None = None
     """The tree whose checks may add to the repository's caches."""
     background: int | None = None
-    """The number of the process, if the command is to go on in the background."""
+    """The process number, if the command runs in the background."""
 
 
 @dataclass(frozen=True)
@@ -164,19 +164,19 @@ class JobRunner:
             worktree.restore(job.tree)
         has_overlays, root = self.sandbox.has_overlays(worktree), self.sandbox.files(worktree)
         installed = job.installed if job.detected_setup else None
-        layers.provide(job.tree, Needs(job.clean, has_overlays, root, job.caches, installed))
+        layers.provide(job.tree, LayerOptions(job.clean, has_overlays, root, job.caches, installed))
 
     def _with_bytecode(self, job: Job) -> Job:
-        """Give a check the stored bytecode and let it write more, where that can be kept.
+        """Restore a check's stored bytecode and let it write more, if the bytecode is reusable.
 
-        Bytecode names its source's path, so each check must see the files at the same one. With
-        `PYTHONPYCACHEPREFIX`, it would be written to a folder that nothing compares with the tree.
+        Bytecode records its source's path, so every check must see the files at the same path. With
+        `PYTHONPYCACHEPREFIX`, bytecode would go to a folder that is never compared with the tree.
         """
         worktree = self.worktree
         has_fixed_path = self.sandbox.files(worktree) == worktree.repository.root
         is_beside_source = not os.getenv("PYTHONPYCACHEPREFIX")
         if has_fixed_path and is_beside_source and worktree.is_ignored("__pycache__/a.pyc"):
-            with suppress(OSError):  # a cache is never worth a failure
+            with suppress(OSError):  # a cache error must not fail the check
                 Layers(worktree).place_bytecode(job.tree)
                 return replace(job, command=replace(job.command, writes_bytecode=True))
         return job
@@ -212,7 +212,7 @@ class JobRunner:
         return JobResult(ended, report=report, rewrote=rewrote, traces=traces)
 
     async def _start(self, job: Job, number: int) -> Exit:
-        """Start a command in the background. Those with no network share one sandbox."""
+        """Start a command in the background. Commands without network access share one sandbox."""
         background, command = self.background, self.placed(job.command)
         is_first = not (command.network or background.is_hosting)
         if is_first and (host := await to_thread(self.sandbox.host, self.worktree, command)):

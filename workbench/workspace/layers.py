@@ -1,8 +1,8 @@
-"""What a worktree has beside its tree: dependencies, build folders and the home folder's caches.
+"""A worktree's layers: its dependencies, its build folders and the home folder's caches.
 
-Each worktree has its own writable version of these. It starts from the user's checkout, and from
-the repository's store of caches. Only a check of a tree that is or becomes the head adds to that
-store, so nothing that an agent wrote outside its diff reaches another check.
+Each worktree has its own writable version of these, initialised from the user's checkout and from
+the repository's cache store. Only a check of a tree that is or becomes the head adds to that store,
+so nothing that an agent wrote outside its diff reaches another check.
 """
 
 from __future__ import annotations
@@ -35,28 +35,28 @@ Dependencies = Mapping[Project, str]
 MAX_COPIED_BYTES = 2 * 1024**3
 """Without overlays, an environment that is larger than this is read-only."""
 MAX_STORE_BYTES = 20 * 1024**3
-"""A store that grows past this starts again from nothing."""
+"""A cache store that exceeds this size is emptied."""
 
 
 class _Contents(BaseModel):
     """A description of what a worktree's layers, or the store, hold."""
 
     tree: str | None = None
-    """The tree that a check has built them from. A task's layers have none."""
+    """The tree that a check built the layers from, or None for a task's layers."""
     dependencies: list[tuple[Project, str]] = []
     environments: list[str] = []
     """The environments that a detected `setup` has changed, which differ from the checkout's."""
     root: Path = Path()
-    """Where their commands saw the worktree's files."""
+    """The path at which commands saw the worktree's files."""
     build_folders: list[str] = []
     copies_environments: bool = False
     """Whether the checkout's environments are copied, and not overlaid."""
     has_downloaded: bool = False
     """Whether a command has had the network, and so may have downloaded these dependencies."""
     is_kept: bool = False
-    """Whether the store has all of this."""
+    """Whether these layers have been saved to the cache store."""
     times: dict[str, tuple[str, int]] = {}
-    """The version of each tracked file and its modification time, which build tools go by."""
+    """The blob id and modification time of each tracked file. Build tools rely on the times."""
 
     @classmethod
     def read(cls, file: Path) -> _Contents | None:
@@ -66,16 +66,16 @@ class _Contents(BaseModel):
 
 
 @dataclass(frozen=True)
-class Needs:
-    """What a job asks of the layers."""
+class LayerOptions:
+    """A job's requirements for its worktree's layers."""
 
     is_check: bool
     has_overlays: bool
     root: Path
-    """Where its commands see the worktree's files."""
+    """The path at which the job's commands see the worktree's files."""
     caches: Sequence[str]
     installed: Dependencies | None
-    """What the checkout's environments hold, if a detected `setup` may install anything else."""
+    """The dependencies installed in the checkout, or None if no detected `setup` may run."""
 
 
 def store_folder(state: Path) -> Path:
@@ -109,7 +109,7 @@ class Layers:
             self._file.write_text(own.model_dump_json())
 
     def copy_of(self, environment: Path) -> Path:
-        """Return a copy of an environment outside the checkout, which lasts as the layers do."""
+        """Return a copy of an environment outside the checkout. It is reset with the layers."""
         key = key_for(str(environment))
         own, is_current = self.worktree.folder / "outside" / key, self.worktree.layers / key
         if not is_current.exists():
@@ -120,26 +120,26 @@ class Layers:
     def place_bytecode(self, tree: str) -> None:
         """Give a check the stored bytecode, and prepare for it to write more."""
         own = _Contents.read(self._file)
-        # A build tool could take a backdated file for one that it has already built.
+        # A build tool could mistake a backdated file for one that it has already built.
         self._bytecode.prepare_sources(tree, may_backdate=not (own and own.build_folders))
         with self._lock:
             self._bytecode.place(tree)
 
     def forget(self) -> None:
-        """Have the layers made afresh before the next command."""
+        """Mark the layers as invalid, so that they are recreated before the next command."""
         self._file.unlink(missing_ok=True)
 
-    def provide(self, tree: str, needs: Needs) -> None:
-        """Make the layers for a worktree that holds `tree`, unless it has them already."""
+    def provide(self, tree: str, options: LayerOptions) -> None:
+        """Create the layers for a worktree that contains `tree`, unless they already exist."""
         if own := _Contents.read(self._file):
             if own.is_kept:  # a command is about to add to them
                 self._file.write_text(own.model_copy(update={"is_kept": False}).model_dump_json())
             return
         worktree = self.worktree
         wanted = declared(worktree.repository.objects, tree)
-        own = _Contents(tree=tree if needs.is_check else None, root=needs.root)
+        own = _Contents(tree=tree if options.is_check else None, root=options.root)
         own.build_folders = [
-            *needs.caches,
+            *options.caches,
             *(str(PurePosixPath(f, "target")) for f, kind in wanted if kind == "cargo"),
         ]
         remove(worktree.layers)
@@ -152,16 +152,16 @@ class Layers:
             if stored and own.build_folders:
                 self._set_times(tree, stored)
             own.dependencies = list(
-                (wanted if needs.installed is None else needs.installed).items()
+                (wanted if options.installed is None else options.installed).items()
             )
-            is_installed = needs.installed is not None and needs.installed != wanted
+            is_installed = options.installed is not None and options.installed != wanted
             if stored and dict(stored.dependencies) == wanted:
                 own.has_downloaded = stored.has_downloaded
                 if is_installed and stored.environments:
                     self._place_installed(own, stored)
-        # What `setup` installs for a check has to be a plain folder, for the store to keep it.
-        own.copies_environments = not needs.has_overlays or (
-            needs.is_check and dict(own.dependencies) != wanted
+        # The cache store can keep what `setup` installs for a check only if it is a plain folder.
+        own.copies_environments = not options.has_overlays or (
+            options.is_check and dict(own.dependencies) != wanted
         )
         self._file.write_text(own.model_dump_json())
 
@@ -205,7 +205,7 @@ class Layers:
         ]
         times = dict(self._versions(own.tree)) if own.build_folders else {}
         description = self._store / "contents.json"
-        # A cache is never worth a failure. Without its description, the store counts as empty.
+        # A cache error must not fail the check. A store with no description counts as empty.
         with self._lock, suppress(OSError):
             description.unlink(missing_ok=True)
             synchronise(
@@ -245,7 +245,7 @@ class Layers:
         return self._store / "folders" / key_for(name)
 
     def _place_installed(self, own: _Contents, stored: _Contents) -> None:
-        """Take over the environments that `setup` made earlier, if there is a place for each."""
+        """Copy the environments that an earlier `setup` created, if all of their paths are free."""
         worktree = self.worktree
         if all(map(self._is_free, stored.environments)):
             own.dependencies, own.environments = stored.dependencies, stored.environments
@@ -254,7 +254,7 @@ class Layers:
                 relocate(worktree.files / name, [stored.root / name], own.root / name)
 
     def _is_free(self, name: str) -> bool:
-        """Return whether a copy can be put at `name`, where nothing of it would land."""
+        """Return whether `name` is unused and ignored by git, so that a copy can be put there."""
         worktree, place = self.worktree, self.worktree.files / name
         is_empty = not os.path.lexists(place) or (
             is_real_folder(worktree.files, name) and not any(place.iterdir())
@@ -265,7 +265,7 @@ class Layers:
         return worktree.is_ignored(f"{name}/") or _ignores_itself(self._stored(name))
 
     def _versions(self, tree: str) -> Iterator[tuple[str, tuple[str, int]]]:
-        """Yield each file with its object and its time. A submodule's files go by its commit."""
+        """Yield each file's path, object id and time. A submodule's files use its commit id."""
         files = self.worktree.files
         for name, entry in self.worktree.repository.objects.walk(tree):
             is_folder = entry.mode == SUBMODULE and is_real_folder(files, name)
@@ -274,9 +274,10 @@ class Layers:
                     yield str(path.relative_to(files)), (entry.id, path.lstat().st_mtime_ns)
 
     def _set_times(self, tree: str, stored: _Contents) -> None:
-        """Give each file its time in the stored build if it is the same, and else the time now.
+        """Set unchanged files to their times in the stored build, and all others to the time now.
 
-        A build tool then rebuilds exactly what it would have in that build's own worktree.
+        A build tool then rebuilds exactly what it would have rebuilt in the stored build's
+        worktree.
         """
         now = time.time_ns()
         for path, (version, modified) in self._versions(tree):

@@ -43,7 +43,7 @@ _WORDS = re.compile(
 )
 _HOST = re.compile(r"([a-z\d-]+\.)+[a-z]{2,}(:\d+)?")
 _PATH = re.compile(r"(~|\.{1,2}|/[\w.-]+)/[\w.@/ -]*|[\w./-]+\.(json|pem|key|p12|txt)")
-_ISSUED = re.compile(
+_KEY_PREFIX = re.compile(
     r"(sk|rk)[-_]|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hf_|npm_|pypi-|AIza|AKIA|eyJ"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY"
 )
@@ -70,7 +70,7 @@ def is_password_name(name: str) -> bool:
 
 
 def is_stock_password(name: str, value: str) -> bool:
-    """Return whether this is a password that test suites share, such as `PGPASSWORD=postgres`."""
+    """Return whether this is a well-known default password, such as `PGPASSWORD=postgres`."""
     is_password = is_password_name(name) or name.endswith("SECRET_KEY")
     return is_password and bool(re.fullmatch(_GENERIC, value))
 
@@ -116,7 +116,7 @@ def secrets_in(name: str, value: str, *, under_any_name: bool = False) -> Iterat
 def _is_secret(name: str, value: str, under_any_name: bool) -> bool:
     if _is_placeholder(value) or _is_path(value) or _URL.match(value):
         return False
-    if is_secret_name(name) or (_ISSUED.match(value) and looks_generated(value)):
+    if is_secret_name(name) or (_KEY_PREFIX.match(value) and looks_generated(value)):
         return True
     name = _normalised(name)
     if _PUBLIC_NAME.search(name) or _HOST.fullmatch(value):

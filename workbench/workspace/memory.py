@@ -13,10 +13,10 @@ MEGABYTE = 1024 * 1024
 _FIRST_SAMPLE_SECONDS = 0.05
 _SAMPLE_SECONDS = 0.1
 _UNLIMITED_SAMPLE_SECONDS = 1.0
-"""With no limit to enforce, samples become this rare. Each one lists all of the processes."""
+"""The longest sampling interval if there is no limit. Each sample lists every process."""
 
 
-class Gauge:
+class MemoryMonitor:
     """A memory monitor for a process tree.
 
     It works by sampling, which needs no privileges and does not count memory that is only reserved.

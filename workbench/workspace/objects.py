@@ -64,7 +64,7 @@ class Objects:
             for kind in ("blob", "tree", "commit")
         }
         self._cache: OrderedDict[str, bytes] = OrderedDict()
-        """A cache. One edit reads a few objects several times, mostly just after writing them."""
+        """Recently used objects. An edit reads a few several times, usually after writing them."""
         self.folder = lru_cache(maxsize=4096)(self._read_folder)
 
     def read(self, name: str) -> bytes:

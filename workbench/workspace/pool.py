@@ -60,9 +60,10 @@ class Pool:
             self._warm |= {spare: holding} if holding else {}
 
     def adopt_moved(self) -> None:
-        """Take over the session's worktrees from before the repository was moved.
+        """Take over the worktrees that the session had before the repository was moved.
 
-        They may hold work that is in no log. A copy of the repository leaves the original's alone.
+        They may contain unrecorded work. If the repository was copied, the original keeps its
+        worktrees.
         """
         for name in (self._session, f"{self._session}.shell"):
             own = self._own.with_name(name)
@@ -100,7 +101,7 @@ def _other_states(repository: Repository, having: str) -> list[Path]:
 
 
 def _origin(state: Path) -> Path | None:
-    """Return the git directory that a state folder belongs to, as its worktrees' links name it."""
+    """Return the git directory that a state folder belongs to, from its worktrees' symlinks."""
     with suppress(OSError):  # its owner may be renaming them
         for worktree in state.glob("worktrees/*/*"):
             if (link := worktree / "objects").is_symlink():

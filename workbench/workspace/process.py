@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from workbench.workspace.memory import Gauge
+from workbench.workspace.memory import MemoryMonitor
 
 _KEPT_BYTES = 64 * 1024
 _DRAIN_SECONDS = 1.0
@@ -85,23 +85,27 @@ async def run(
                 stderr=sink,
                 start_new_session=True,
             )
-        gauge = Gauge(process.pid, memory_mb)
-        status = await _wait(process, timeout, gauge)
+        monitor = MemoryMonitor(process.pid, memory_mb)
+        status = await _wait(process, timeout, monitor)
         with suppress(TimeoutError):  # a daemon that left the group may still hold the pipe
             await asyncio.wait_for(output.closed.wait(), _DRAIN_SECONDS)
     finally:
         os.close(guard_write)
         pipe.close()
-    why = f"\n[It was stopped for using over {memory_mb:,} MB of memory.]" if gauge.is_over else ""
-    return Exit(status, output.text() + why, round(time.monotonic() - started, 3), gauge.peak_mb)
+    why = (
+        f"\n[It was stopped for using over {memory_mb:,} MB of memory.]" if monitor.is_over else ""
+    )
+    return Exit(status, output.text() + why, round(time.monotonic() - started, 3), monitor.peak_mb)
 
 
-async def _wait(process: asyncio.subprocess.Process, timeout: float, gauge: Gauge) -> int | None:
+async def _wait(
+    process: asyncio.subprocess.Process, timeout: float, monitor: MemoryMonitor
+) -> int | None:
     def kill() -> None:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
 
-    watching = asyncio.create_task(gauge.watch(kill))
+    watching = asyncio.create_task(monitor.watch(kill))
     try:
         async with asyncio.timeout(timeout if math.isfinite(timeout) else None):
             return await process.wait()

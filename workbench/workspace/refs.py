@@ -16,7 +16,7 @@ from workbench.workspace.repository import Repository
 from workbench.workspace.staging import Staging
 
 PINS = "refs/workbench/kept"
-"""The extra level is needed because git would resolve `workbench/ID` to `refs/workbench/ID`."""
+"""The prefix of pins. Without `kept`, git would resolve `workbench/ID` to `refs/workbench/ID`."""
 
 _STALE_LOCK_SECONDS = 2
 

@@ -21,7 +21,7 @@ from workbench.workspace.git import environment_without_repository
 from workbench.workspace.repository import Repository
 
 TIME_LIMIT = 300
-"""In seconds, for each call."""
+"""The time limit of each call, in seconds."""
 
 _NO_PROMPTS = {
     "GIT_TERMINAL_PROMPT": "0",
@@ -36,15 +36,15 @@ _OWNER = re.compile(r"(?:(?:https?|ssh|git)://[^/]+/|[^/:]+:)([^/:]+)/[^/]+/?")
 
 
 class Refused(Failed):
-    """git or `gh` failed. The cause is what it said."""
+    """Raised when git or `gh` fails. The cause is the program's output."""
 
 
 class Remote:
     def __init__(self, repository: Repository, name: str) -> None:
         self._root, self.name = repository.root, name
-        # Given an address and not a name, git leaves the remote-tracking refs as they are.
+        # Pushing to a URL instead of a name leaves the remote-tracking refs unchanged.
         self._url = repository.git.run("remote", "get-url", "--push", "--", name).text
-        self._is_alone = len(repository.git.run("remote").text.split()) == 1
+        self._is_only_remote = len(repository.git.run("remote").text.split()) == 1
 
     def branches(self) -> dict[str, str]:
         """Return the commit of each branch that the remote has now."""
@@ -61,9 +61,8 @@ class Remote:
     def find_pull_request(self, branch: str) -> str | None:
         """Return the address of the open pull request for `branch`, if `gh` finds one."""
         fields = "url,headRepositoryOwner"
-        with suppress(
-            Refused, ValueError, LookupError, TypeError
-        ):  # opening one says what is wrong
+        # Errors are ignored here, because `open_pull_request` reports them.
+        with suppress(Refused, ValueError, LookupError, TypeError):
             found = self._gh("list", "--head", branch, "--state", "open", "--json", fields)
             for row in json.loads(found):
                 # Somebody's fork may have a branch of the same name.
@@ -76,7 +75,7 @@ class Remote:
     ) -> str:
         """Open a pull request, and return its address."""
         # With several remotes, this one may be a fork of the repository that `gh` chooses.
-        head = f"{self._owner}:{branch}" if self._owner and not self._is_alone else branch
+        head = f"{self._owner}:{branch}" if self._owner and not self._is_only_remote else branch
         flags = ["--head", head, "--title", title, "--body-file", "-"]
         flags += [*(["--base", base] if base else []), *(["--draft"] if draft else [])]
         return self._gh("create", *flags, feed=body).strip().rpartition("\n")[2]
@@ -96,15 +95,15 @@ class Remote:
         return self._call("gh", "pr", *arguments, feed=feed)
 
     def _call(self, *command: str, feed: str = "") -> str:
-        # Files, since a pipe stays open for as long as a credential helper or ssh lingers.
-        with TemporaryFile() as output, TemporaryFile() as errors:
+        # Output goes to files, because a credential helper or ssh could keep a pipe open.
+        with TemporaryFile() as stdout, TemporaryFile() as stderr:
             process = subprocess.Popen(
                 command,
                 cwd=self._root,
                 env=environment_without_repository() | _NO_PROMPTS,
                 stdin=subprocess.PIPE,
-                stdout=output,
-                stderr=errors,
+                stdout=stdout,
+                stderr=stderr,
                 start_new_session=True,
             )
             try:
@@ -115,11 +114,11 @@ class Remote:
                 if process.returncode is None:
                     os.killpg(process.pid, signal.SIGKILL)
                     process.wait()
-            output.seek(0)
-            errors.seek(0)
-            printed, said = (file.read().decode(errors="replace") for file in (output, errors))
+            stdout.seek(0)
+            stderr.seek(0)
+            printed, errors = (file.read().decode(errors="replace") for file in (stdout, stderr))
         if process.returncode:
-            said = re.sub(r"(?<=://)[^/@\s]+@", "", printed + said)  # an address may hold a token
+            message = re.sub(r"(?<=://)[^/@\s]+@", "", printed + errors)  # a URL may hold a token
             status = f"{command[0]} exited with status {process.returncode}."
-            raise Refused(clip(printable(said).strip(), 2000) or status)
+            raise Refused(clip(printable(message).strip(), 2000) or status)
         return printed

@@ -1,4 +1,4 @@
-"""The user's repository, whose files, index and refs nothing here changes."""
+"""The user's repository. This module never changes its files, index or refs."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class Repository:
     def __init__(self, root: Path, common: Path, folder: Path | None = None) -> None:
         self.root = root
         self.folder = folder or root
-        """The folder that it was opened from, at which the user's relative paths start."""
+        """The folder that it was opened from, against which relative paths are resolved."""
         self.common = common
         """The git directory that all of the repository's checkouts share."""
         self.git = Git(root)
@@ -38,6 +38,7 @@ class Repository:
 
     @classmethod
     def around(cls, folder: Path) -> Repository:
+        """Open the repository that contains `folder`."""
         if not folder.is_dir():
             raise WorkbenchError(f"There is no folder {folder}.", "Give the path of a repository.")
         reply = Git(folder).attempt(
@@ -94,7 +95,7 @@ class Repository:
         return self.git.run("rev-parse", "--show-object-format").text
 
     def git_path(self, name: str) -> Path:
-        """A file in this checkout's own git directory."""
+        """Return the path of a file in this checkout's own git directory."""
         return self.root / self.git.run("rev-parse", "--git-path", name).text
 
     def head(self) -> str:
@@ -123,7 +124,7 @@ class Repository:
         return self.git.ask("merge-base", "--is-ancestor", ancestor, commit) is not None
 
     def uncommitted(self) -> list[str]:
-        """The paths that differ from HEAD in the user's checkout, untracked ones included."""
+        """Return the paths that differ from HEAD in the checkout, including untracked files."""
         rows = self.git.names("status", "--porcelain", "-z", "--no-renames", "-uall")
         paths = [row[3:] for row in rows]
         return [
@@ -157,7 +158,7 @@ class Repository:
         return [*folders, *self._staged_repositories()]
 
     def _staged_repositories(self) -> list[str]:
-        """Return the links to repositories that the user has staged, and `.gitmodules` lacks."""
+        """Return the staged gitlinks that `.gitmodules` does not list."""
         fields = self.git.names("diff-index", "--cached", "-z", "--diff-filter=AT", "HEAD", "--")
         rows = zip(fields[::2], fields[1::2], strict=True)
         named = self.git.ask("config", "-z", "-f", ".gitmodules", "--get-regexp", r"\.path$") or ""
@@ -173,7 +174,7 @@ class Repository:
 
     @cached_property
     def environments(self) -> list[str]:
-        """The ignored folders that hold installed dependencies, and the untracked links to such."""
+        """The ignored folders of installed dependencies, and untracked symlinks to such folders."""
         # A pattern that ends in a slash, as `node_modules/` does, does not ignore a link.
         names = (f":(glob)**/{name}" for name in _ENVIRONMENT_NAMES)
         links = self.git.names("ls-files", "-z", "--others", "--exclude-standard", "--", *names)
@@ -190,7 +191,7 @@ class Repository:
 
     @property
     def extras(self) -> list[str]:
-        """What a worktree has of the checkout beyond its tree. None of it may land."""
+        """The untracked paths that a worktree gets from the checkout. They are never committed."""
         return [*self.included, *self.environments]
 
     def _untracked(self, rules: str) -> list[str]:

@@ -83,14 +83,14 @@ class Secrets:
     """The likely secrets in the environment and in the checkout's dotenv files."""
 
     def __init__(self, repository: Repository, key_variables: Collection[str] = ()) -> None:
-        """`key_variables` are known to hold keys, whatever their names and values look like."""
+        """Find the secrets. `key_variables` hold keys, whatever their names and values are."""
         self._objects = repository.objects
         keys = (_Secret(name, os.environ.get(name, "").strip()) for name in key_variables)
         secrets = [*_find(repository), *(key for key in keys if key.is_distinctive)]
         self._masks = {secret.mask for secret in secrets}
         self._secrets = {text: secret for secret in secrets for text, _ in secret.spellings()}
         self._masked = dict(spelling for secret in secrets for spelling in secret.spellings())
-        self._cuttable = {text: s for text, s in self._secrets.items() if s.is_distinctive}
+        self._distinctive = {text: s for text, s in self._secrets.items() if s.is_distinctive}
         longest_first = sorted(self._masked, key=len, reverse=True)
         self._pattern = re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
 
@@ -101,7 +101,7 @@ class Secrets:
         node. The part of a secret that is left next to such a cut is masked too.
         """
         text = self._pattern.sub(lambda found: self._masked[found[0]], text)
-        if not self._cuttable or "…" not in text:
+        if not self._distinctive or "…" not in text:
             return text
         pieces = _ELISION.split(text)
         for index in range(1, len(pieces), 2):
@@ -139,7 +139,7 @@ class Secrets:
 
     def _mask_end(self, text: str) -> str:
         """Mask the end of `text` if a secret starts with it, or if all of it is inside a secret."""
-        for value, secret in self._cuttable.items():
+        for value, secret in self._distinctive.items():
             if text in value and looks_generated(text):
                 return secret.mask
             start = text.find(value[:_MIN_PIECE], -len(value))
@@ -151,7 +151,7 @@ class Secrets:
 
     def _mask_start(self, text: str) -> str:
         """Mask the start of `text` if a secret ends with it."""
-        for value, secret in self._cuttable.items():
+        for value, secret in self._distinctive.items():
             last = text.rfind(value[-_MIN_PIECE:], 0, len(value))
             while last >= 0 and not value.endswith(text[: last + _MIN_PIECE]):
                 last = text.rfind(value[-_MIN_PIECE:], 0, last + _MIN_PIECE - 1)
@@ -161,7 +161,7 @@ class Secrets:
 
 
 def _find(repository: Repository) -> list[_Secret]:
-    """Return the secrets. A committed value is not one, and masking it would garble the code."""
+    """Return the secrets, except committed values, since masking those would garble the code."""
     inherited = [
         _Secret(name, line)
         for name, value in os.environ.items()

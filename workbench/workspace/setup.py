@@ -47,6 +47,6 @@ def _stamp(worktree: Worktree) -> Path:
 
 
 def forget_owner(worktree: Worktree) -> None:
-    """Make sure that nothing which the worktree's last user installed or built is used again."""
+    """Invalidate everything that the worktree's previous owner installed or built."""
     forget_setup(worktree)
     Layers(worktree).forget()

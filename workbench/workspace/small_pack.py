@@ -22,7 +22,7 @@ _TYPES = {"commit": 1, "tree": 2, "blob": 3}
 class SmallPack(NamedTuple):
     checksum: str
     data: bytes
-    listing: bytes
+    index_data: bytes
     """The content of the pack's `.idx` file."""
 
 
@@ -44,13 +44,13 @@ def small_pack(objects: Objects, ids: Collection[str]) -> SmallPack | None:
     checksum = digest(data).digest()
     first_bytes = [name[0] for name in names]
     fan_out = [bisect_right(first_bytes, byte) for byte in range(256)]
-    listing = b"\xfftOc" + _words(2, *fan_out) + b"".join(names) + _words(*checksums, *offsets)
-    listing += checksum
-    return SmallPack(checksum.hex(), data + checksum, listing + digest(listing).digest())
+    index_data = b"\xfftOc" + _words(2, *fan_out) + b"".join(names) + _words(*checksums, *offsets)
+    index_data += checksum
+    return SmallPack(checksum.hex(), data + checksum, index_data + digest(index_data).digest())
 
 
 def _entry_header(kind: int, size: int) -> bytes:
-    """Encode the type and the size's lowest four bits in one byte, and seven more in each next."""
+    """Encode the type and the size's low four bits in one byte, then seven more bits a byte."""
     header, size = [kind << 4 | size & 0x0F], size >> 4
     while size:
         header[-1] |= 0x80

@@ -25,7 +25,7 @@ MAX_PACKS = 16
 
 _NAME = "workbench"
 _PACK_FILES = (".pack", ".rev", ".idx")
-"""git finds a pack by its index, so that is added last and removed first."""
+"""The files of a pack. git finds a pack by its index, so that is added last and removed first."""
 
 
 class Staging:
@@ -81,7 +81,7 @@ class Staging:
     def _write(self, pack: SmallPack) -> str:
         """Store a pack in the staging folder, and return its name."""
         name = f"{_NAME}-{pack.checksum}"
-        for ending, content in ((".pack", pack.data), (".idx", pack.listing)):
+        for ending, content in ((".pack", pack.data), (".idx", pack.index_data)):
             with (self.folder / (name + ending)).open("wb") as file:
                 file.write(content)
                 file.flush()
@@ -131,7 +131,7 @@ def remove_leftovers(objects: Path) -> None:
 
 
 def _worth_combining(sizes: dict[Path, int]) -> list[Path]:
-    """Leave out each pack that is larger than all smaller ones together, so it is not rewritten."""
+    """Return the packs to combine, omitting any that is larger than all smaller ones together."""
     packs = sorted(sizes, key=sizes.__getitem__)
     while packs and sizes[packs[-1]] > sum(sizes[pack] for pack in packs[:-1]):
         packs.pop()

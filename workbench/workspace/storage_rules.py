@@ -67,12 +67,12 @@ def stored_forms(content: bytes) -> set[bytes]:
 
 
 def composed(name: str) -> str:
-    """Return the one spelling that all the Unicode forms of `name` have in common."""
+    """Return `name` in Unicode's composed form (NFC), for comparing names."""
     return unicodedata.normalize("NFC", name)
 
 
 class _Comparison:
-    """A tree, compared with the first of some trees whose contents are accepted as they are."""
+    """Compares a tree with `accepted[0]`. Content from any accepted tree is exempt."""
 
     def __init__(self, repository: Repository, tree: str, accepted: tuple[str, ...]) -> None:
         self._repository, self._objects = repository, repository.objects
@@ -181,7 +181,7 @@ class _Comparison:
         return None
 
     def _is_auto_converted(self, path: str, content: bytes) -> bool:
-        """Follow `text=auto`, which skips binary files and those already stored with CRLF."""
+        """Return whether `text=auto` converts a file. It skips binary and stored CRLF files."""
         if b"\r\n" not in content or _is_binary(content):
             return False
         versions = (self._objects.file(tree, path) or b"" for tree in self._accepted)
@@ -231,7 +231,7 @@ def _describe_collision(paths: list[str]) -> str:
 
 
 def _is_binary(content: bytes) -> bool:
-    """Return whether git's `text=auto` takes `content` for binary."""
+    """Return whether git's `text=auto` treats `content` as binary."""
     if b"\0" in content or _LONE_CR.search(content):
         return True
     body = content.removesuffix(b"\x1a").translate(None, b"\r\n")

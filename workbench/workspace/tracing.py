@@ -1,4 +1,4 @@
-"""Asking a Python command for the values in some of its functions, and listing them by the source.
+"""Requesting a trace of chosen Python functions, and listing the values beside their source.
 
 The tracer is `reports/hooks/python/workbench_trace.py`. It runs in the project's interpreter.
 """
@@ -25,7 +25,7 @@ _OUT_OF_TIME = "Tracing ran out of time, so later calls are not shown."
 Targets = Mapping[str, Sequence[tuple[int, int]]]
 """For each Python file, the first and last lines of the ranges whose functions are traced."""
 Values = dict[str, str]
-"""A description of each variable. How a call ends or yields has the empty name."""
+"""A description of each variable. The empty name holds what the call returns, yields or raises."""
 
 
 class _Line(BaseModel):
@@ -68,7 +68,7 @@ def listing(traces: Sequence[bytes], source: Callable[[str], Sequence[str]]) -> 
                 by_function.setdefault((call.path, call.line), {})[call.number] = call
     passages: list[tuple[tuple[str, int, int], str]] = []
     room = _MAX_LENGTH
-    # Each function's last call is the nearest to a failure, so those get the room first.
+    # Each function's last call is the nearest to a failure, so last calls have priority.
     chosen = [(calls[max(calls)], max(calls)) for calls in by_function.values()]
     chosen += [(calls[min(calls)], max(calls)) for calls in by_function.values() if len(calls) > 1]
     for call, total in chosen:
@@ -98,7 +98,7 @@ def _rows(call: _Call, total: int, source: Sequence[str]) -> Iterator[str]:
             parts = [f"{line.passes:,} passes", note and f"first {note}", last and f"last {last}"]
             note = "; ".join(filter(None, parts))
         code = source[number - 1].rstrip()
-        code = code if len(code) <= 160 else f"{code[:160]}…"  # a cut secret is masked by its mark
+        code = code if len(code) <= 160 else f"{code[:160]}…"  # "…" lets a cut secret be masked
         yield f"{number}\t{code}  # {note}" if note else f"{number}\t{code}"
     if call.final is not None:
         end = f"At its end: {_described(call.final)}" if call.final else "Its end was not seen."

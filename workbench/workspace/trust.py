@@ -13,7 +13,7 @@ from workbench.workspace.folders import state_folder
 
 
 def remember_trust(store: Path, text: str) -> None:
-    """Record the user's yes to `text`. `store` is the folder of the repository's sessions."""
+    """Record that the user trusts `text`. `store` is the folder of the repository's sessions."""
     marker = _marker_file(store, text)
     marker.parent.mkdir(parents=True, exist_ok=True)
     marker.touch()

@@ -72,9 +72,9 @@ class Worktree:
         self.private_git = folder / "git"
         """The git directory that commands see. They can write to it, so our git never reads it."""
         self.home = folder / "home"
-        """Its version of the caches in the user's home folder."""
+        """The worktree's version of the caches in the user's home folder."""
         self.layers = folder / "layers"
-        """What its commands have written over the checkout's environments."""
+        """The overlay layers, which hold what commands wrote over the checkout's environments."""
         self.copies = Copies(folder / "copies", self.files)
         self._admin = folder / "admin"
         self._unrecorded = folder / "unrecorded"
@@ -101,7 +101,7 @@ class Worktree:
             is_dirty = self._tree is None or self._has_submodules
             if self._tree != tree and (is_dirty or not self._write_directly(tree)):
                 self._tree = self._indexed = None
-                self._despite_permissions("read-tree", "--reset", "-u", tree)
+                self._run_with_write_access("read-tree", "--reset", "-u", tree)
                 self._indexed, self._refresh_after = tree, time.monotonic() + 1
                 if is_dirty and keep is None:
                     self._clean(*self._never_tracked("-e"))
@@ -236,11 +236,14 @@ class Worktree:
         return True
 
     def _clean(self, *flags: str) -> None:
-        self._despite_permissions("clean", "-qffd", *flags)
+        self._run_with_write_access("clean", "-qffd", *flags)
         self._copy_included()
 
-    def _despite_permissions(self, *words: str) -> None:
-        """Run git. If it fails or warns, try again with no folder read-only, as Go leaves some."""
+    def _run_with_write_access(self, *words: str) -> None:
+        """Run git. If it fails or warns, make all folders writable and retry.
+
+        Some tools, such as Go, leave read-only folders.
+        """
         if (reply := self.git.attempt(*words)).status or reply.errors:
             make_writable(self.files)
             self.git.run(*words)

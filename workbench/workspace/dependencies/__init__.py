@@ -27,7 +27,7 @@ def setup_command(
 ) -> str | None:
     """Return a shell command that brings the projects' installed dependencies up to date.
 
-    It is to be run at the repository's root. `root` is the user's checkout, whose environments
+    The command runs at the repository's root. `root` is the user's checkout, whose environments
     show which optional dependencies are wanted. The result is None if there is nothing to install.
     """
     commands = []

@@ -1,4 +1,4 @@
-"""Reading what a manifest says about dependencies, and leaving out all else that it says."""
+"""Extracting the dependency declarations from package manifests."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ LOCKFILES = {
     "Cargo.lock": "cargo",
     **dict.fromkeys(("go.sum", "go.work.sum"), "go"),
 }
-"""The files that count as a whole, with their ecosystems. `.yarnrc.yml` can hold versions too."""
+"""The files in which any change counts, with their ecosystems. `.yarnrc.yml` can pin versions."""
 
 _REQUIREMENTS = re.compile(r"(^|/)(requirements/[^/]*|[^/]*(requirements|constraints)[^/]*)\.txt$")
 _LOCAL_PATH = re.compile(r"(?:^(?:file|link|portal):|(?:^|^-e |=> )(?=\.))([^\[;]+)")
@@ -55,7 +55,7 @@ _SETUP_ARGUMENTS = {
 @dataclass(frozen=True)
 class Manifest:
     declares: dict[str, Any] = field(default_factory=dict)
-    """What bears on dependencies, by dotted key. Python's manifests all use `pyproject.toml`'s."""
+    """The settings that affect dependencies, by dotted key. Python's use `pyproject.toml` keys."""
     members: tuple[str, ...] | None = None
     """The globs of a workspace's members, with `!` before those that exclude."""
 
@@ -128,7 +128,7 @@ def _setup_cfg(text: str) -> Manifest:
 
 
 def _setup_py(text: str) -> Manifest:
-    """The whole program counts if it computes its requirements."""
+    """Read literal requirements. If they are computed, any change to the program counts."""
     program = ast.parse(text)
     declares: dict[str, Any] = {}
     for node in ast.walk(program):

@@ -21,7 +21,7 @@ from workbench.workspace.dependencies.manifests import (
 )
 from workbench.workspace.objects import FOLDER, Objects
 
-_HOLDS_NO_PROJECT = re.compile(
+_NON_PROJECT_FOLDER = re.compile(
     r"""(^|/) ( \.[^/]* | node_modules | _* (
           ([^/]*[-_])? (fixtures? | examples?) | samples? | vendor(ed)? | third[-_]?party
         | tests? ([-_]?data)?
@@ -73,7 +73,7 @@ def is_within(path: str, folder: str) -> bool:
 
 
 class ProjectIndex:
-    """Finds the projects in a repository's trees. It reads only the objects that are new to it."""
+    """Finds the projects in a repository's trees, and caches what it reads by object id."""
 
     def __init__(self, objects: Objects) -> None:
         self._objects = objects
@@ -108,14 +108,14 @@ class ProjectIndex:
 class _Ecosystem:
     name: str
     folders: Mapping[str, Mapping[str, str]]
-    """For each folder, its files' paths from the folder and from the repository's root."""
+    """For each folder, a map from its files' relative paths to their paths from the root."""
     read: Callable[[str], Manifest]
 
     def projects(self) -> Iterator[Project]:
         taken: set[str] = set()
         for folder in sorted(self.folders):  # a workspace comes before the folders inside it
             is_only_locks = self.folders[folder].keys() <= LOCKFILES.keys()
-            if folder in taken or is_only_locks or _HOLDS_NO_PROJECT.search(folder):
+            if folder in taken or is_only_locks or _NON_PROJECT_FOLDER.search(folder):
                 continue
             members = {member: self._files(member) for member in self._members(folder)}
             taken.update(members)
@@ -133,7 +133,9 @@ class _Ecosystem:
 
         def matching(patterns: Iterable[str]) -> set[str]:
             parts = [_joined(root, pattern).split("/") for pattern in patterns]
-            return {f for f in self.folders if any(_fits(f.split("/"), each) for each in parts)}
+            return {
+                f for f in self.folders if any(_matches_glob(f.split("/"), each) for each in parts)
+            }
 
         members = matching(glob for glob in globs if not glob.startswith("!"))
         if self.name == "cargo":  # a path dependency is a member without being listed
@@ -158,7 +160,7 @@ class _Ecosystem:
             for folder in folders
         }
         text = json.dumps(declares, sort_keys=True)
-        if self.name == "python":  # spaces mean nothing in a requirement
+        if self.name == "python":  # spaces are not significant in a requirement
             text = text.replace(" ", "")
         return sha256(text.encode()).hexdigest()
 
@@ -168,10 +170,10 @@ def _joined(folder: str, path: str) -> str:
     return "" if joined == "." else joined
 
 
-def _fits(path: Sequence[str], glob: Sequence[str]) -> bool:
+def _matches_glob(path: Sequence[str], glob: Sequence[str]) -> bool:
     """Return whether the parts of a path match those of a glob, where `**` is any number."""
     if not glob:
         return not path
     if glob[0] == "**":
-        return any(_fits(path[skipped:], glob[1:]) for skipped in range(len(path) + 1))
-    return bool(path) and fnmatchcase(path[0], glob[0]) and _fits(path[1:], glob[1:])
+        return any(_matches_glob(path[skipped:], glob[1:]) for skipped in range(len(path) + 1))
+    return bool(path) and fnmatchcase(path[0], glob[0]) and _matches_glob(path[1:], glob[1:])

@@ -33,7 +33,7 @@ class PythonProject:
 
     @property
     def tool(self) -> str:
-        """`uv`, `poetry` or `pip`: the tool whose lockfile, or else whose settings, it has."""
+        """The installer: `uv`, `poetry` or `pip`. The lockfile decides, or else the settings."""
         files = self._project.files
         manifest = files.get("pyproject.toml")
         if not manifest:
@@ -87,7 +87,11 @@ class PythonProject:
         ]
 
     def _pip(self) -> list[str]:
-        """Each requirements file is installed alone, since one with hashes allows no others."""
+        """Return the steps for pip.
+
+        Each requirements file is installed separately, because a file with hashes cannot be
+        combined with unhashed requirements.
+        """
         files = {
             name: manifest.declares.get("requirements", [])
             for name, manifest in self._project.files.items()
@@ -113,9 +117,9 @@ class PythonProject:
         return f"{{ [ -x {venv}/bin/python ] || {{ {create}; }}; }}"
 
     def _define_add(self) -> str:
-        """Return a shell function that is `pip install`, also for an environment with no pip.
+        """Define the shell function `add`, a `pip install` that also works without pip installed.
 
-        It prefers pip to uv, since uv does not read pip's settings.
+        The function prefers pip to uv, because uv does not read pip's settings.
         """
         python = f"{self._quoted_venv}/bin/python"
         return (
@@ -126,7 +130,7 @@ class PythonProject:
         )
 
     def _must_be_built(self) -> bool:
-        """Whether to install the project itself. It is left out if the user has left it out."""
+        """Return whether to install the project itself, as the user's environment suggests."""
         builds = self._values("build-system.requires") or self._values("build-system.build-backend")
         is_package = "setup.py" in self._project.files or builds
         is_left_out = self._installed and self._own_name and self._own_name not in self._installed
@@ -138,9 +142,10 @@ class PythonProject:
         return bool(is_used and not re.search(r'"pytest[^\w-]', declarations))
 
     def _wanted(self, lists: dict[str, list[Any]]) -> list[str]:
-        """Return the names of the lists that are for tests, or that the user has half or more of.
+        """Return the names of the extras or groups to install.
 
-        An environment does not record which extras and groups it was made with.
+        These are the ones for tests, and those of which the user has at least half the packages. An
+        environment does not record which extras and groups it was created with.
         """
 
         def is_installed(requirements: list[Any]) -> bool:
@@ -152,7 +157,7 @@ class PythonProject:
         return sorted(n for n, each in lists.items() if _FOR_TESTS.search(n) or is_installed(each))
 
     def _expand(self, requirements: Iterable[Any]) -> list[str]:
-        """Return `requirements` with the project's own groups and extras replaced by theirs."""
+        """Return `requirements` with references to the project's groups and extras expanded."""
         seen, found, pending = [], [], list(requirements)
         while pending:
             if (each := pending.pop(0)) in seen:
@@ -169,7 +174,7 @@ class PythonProject:
 
     @cached_property
     def _venv(self) -> str:
-        """The path from the project to its environment: the nearest at or above it, or `.venv`."""
+        """The relative path of the nearest environment at or above the project, or else `.venv`."""
         folder = PurePosixPath(self._project.folder)
         for holder in (folder, *folder.parents):
             if name := virtual_env(self._root / holder):

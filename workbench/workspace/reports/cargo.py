@@ -30,7 +30,7 @@ _ALL_TRIED = re.compile(r"error: \d+ targets? failed")
 
 
 def variables(folder: ReportFolder) -> dict[str, str]:
-    """Return nothing if the user has a target runner of their own, which ours would replace."""
+    """Return the variables that make cargo use the hook, unless the user has a target runner."""
     machine = platform.machine().upper().replace("ARM64", "AARCH64")
     names = [f"CARGO_TARGET_{machine}_{system}_RUNNER" for system in _SYSTEMS]
     if any(map(os.getenv, names)) or _configures_runner(folder.seen_root):
@@ -61,7 +61,7 @@ class CargoReader:
         self._is_not_built = False
         self._has_tried_all = False
 
-    def see(self, line: str) -> None:
+    def feed_line(self, line: str) -> None:
         self._is_not_built |= line.startswith("error: could not compile `")
         self._has_tried_all |= bool(_ALL_TRIED.match(line))
 
@@ -81,7 +81,7 @@ def _parse(transcript: Transcript) -> Run:
         return Run("cargo", [(path, "passed" if status == 0 else "failed")], status is not None)
     output = _Output()
     for line in transcript.lines:
-        output.see(line)
+        output.feed_line(line)
     if transcript.options == "doc":
         tests = list(_doc_tests(path, output.results))
     else:
@@ -102,7 +102,7 @@ def _doc_tests(workspace: str, results: dict[str, Outcome]) -> Iterator[tuple[st
 
 
 class _Output:
-    """Follows what the standard test harness prints."""
+    """A line-by-line parser of the standard test harness's output."""
 
     def __init__(self) -> None:
         self.results: dict[str, Outcome] = {}
@@ -115,7 +115,7 @@ class _Output:
     def is_complete(self) -> bool:
         return not self._depth and len(self.results) == self._expected
 
-    def see(self, line: str) -> None:
+    def feed_line(self, line: str) -> None:
         if start := _START.fullmatch(line):
             self._depth += 1
             self._expected += int(start[1]) if self._depth == 1 else 0
@@ -125,9 +125,9 @@ class _Output:
                 self.results |= dict.fromkeys(self._unclear, "passed")
                 self._unclear, self._section = set(), ""
         elif self._depth == 1:
-            self._see_own(line)
+            self._parse_line(line)
 
-    def _see_own(self, line: str) -> None:
+    def _parse_line(self, line: str) -> None:
         if line in ("failures:", "successes:"):
             self._section = line
         elif self._section:

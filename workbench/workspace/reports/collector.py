@@ -47,13 +47,13 @@ class Collector:
         return python.keeping_hooks(command)
 
     def feed(self, printed: bytes) -> None:
-        """Take the next piece of the command's output."""
+        """Process the next chunk of the command's output."""
         *lines, rest = (self._partial_line + printed).split(b"\n")
         self._partial_line = rest[:_MAX_LINE_BYTES]
         for line in lines:
             text = plain(line[:_MAX_LINE_BYTES])
             for reader in self._readers:
-                reader.see(text)
+                reader.feed_line(text)
 
     def report(self) -> Report | None:
         """Return the outcomes, or None if the command started no runner that is known."""

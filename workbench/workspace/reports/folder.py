@@ -11,14 +11,14 @@ from pathlib import Path
 from uuid import uuid4
 
 MAX_BYTES = 64 * 1024 * 1024
-"""The most that is read for one command, over all its files."""
+"""The maximum number of bytes to read from all of one command's report files."""
 MAX_FILES = 20_000
 _NAME = "workbench-reports"
 _HOOKS = Path(__file__).with_name("hooks")
 
 
 class ReportFolder:
-    """The command can put anything here, so links are not followed and sizes are limited."""
+    """The report folder. A command can write anything here, so reads skip links and are limited."""
 
     def __init__(self, temp: Path, seen_temp: Path, seen_root: Path) -> None:
         self._temp = temp
@@ -49,7 +49,7 @@ class ReportFolder:
         (self._temp / _NAME / name).symlink_to(f"../{hook}")
 
     def program(self, hook: str) -> str:
-        """Return a name that runs a shell hook and has no spaces, at which Go and cargo split."""
+        """Return a name that runs a shell hook. It has no spaces, on which Go and cargo split."""
         self.link(f"bin/workbench-{hook}", f"sh/{hook}")
         return f"workbench-{hook}" if " " in str(self.seen) else str(self.seen / "sh" / hook)
 

@@ -45,7 +45,7 @@ class GoReader:
         self._not_built: set[str] = set()
         self._has_empty_package = False
 
-    def see(self, line: str) -> None:
+    def feed_line(self, line: str) -> None:
         if line.endswith(("]", "}")):
             self._not_built.update(_NOT_BUILT.findall(line))
             self._has_empty_package |= bool(_NO_TESTS.match(line))

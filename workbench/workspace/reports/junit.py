@@ -65,7 +65,7 @@ def outcome(case: Element) -> Outcome:
 
 
 def _endings(runs: Sequence[Run]) -> Counter[tuple[str, Outcome]]:
-    """Count the ways in which the ids end. JUnit writers keep a test's name but vary the rest."""
+    """Count the suffixes of the test ids. JUnit writers keep a test's name but vary its prefix."""
     found: Counter[tuple[str, Outcome]] = Counter()
     for test, result in (test for run in runs for test in run.tests):
         forms = (_words(form).split() for form in {test, test.rpartition("[")[0]})

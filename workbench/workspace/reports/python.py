@@ -37,7 +37,7 @@ def variables(folder: ReportFolder) -> dict[str, str]:
 
 
 def keeping_hooks(command: str) -> str:
-    """Put the hooks first in each `PYTHONPATH` that `command` sets, up to its first quotation."""
+    """Prepend the hooks to each `PYTHONPATH` that `command` sets before its first quote."""
     unquoted = re.split(r"""['"`\\]|<<""", command, maxsplit=1)[0]
 
     def with_hooks(found: re.Match[str]) -> str:
@@ -54,7 +54,7 @@ class PytestFallback:
         self._is_stopped = False
         self._files_written = 0
 
-    def see(self, line: str) -> None:
+    def feed_line(self, line: str) -> None:
         self._is_stopped |= bool(_STOPPED.match(line))
         self._files_written += line.startswith("-") and bool(_WROTE.search(line))
 

@@ -1,4 +1,4 @@
-"""What a command can see and change."""
+"""Sandboxes, which limit what a command can read and write."""
 
 from __future__ import annotations
 

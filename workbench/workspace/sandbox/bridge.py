@@ -1,9 +1,9 @@
-"""What crosses the edge of a Linux sandbox: connections to allowed ports, and further commands.
+"""A bridge into a Linux sandbox. It relays connections to allowed ports, and starts commands.
 
 This is a script, and imports only the standard library. It runs in these roles:
 
     run PORTS ARGV...     Start the sandbox ARGV, and relay its connections to PORTS.
-    host PORTS ARGV...    Do the same, for a sandbox that lasts and that commands join.
+    host PORTS ARGV...    Do the same, for a long-lived sandbox that commands can join.
     inside PORTS ARGV...  In the sandbox, listen on PORTS. Then run ARGV, or else serve commands.
     join ARGV...          Run ARGV in the host whose folder is the current one.
 """
@@ -23,7 +23,7 @@ from threading import Thread
 
 _CHANNEL = "WORKBENCH_BRIDGE"
 _ADDRESS = "host.socket"
-"""This is relative, since the whole path could be too long for a socket. No sandbox can see it."""
+"""The host's socket, hidden from sandboxes. An absolute path could be too long for a socket."""
 _CHUNK = 256 * 1024
 _MAX_LISTENERS = 250
 _START_SECONDS = 20
@@ -75,7 +75,7 @@ def join(argv: list[str]) -> int:
 
 
 def _serve(connection: socket.socket) -> None:
-    """Run one command. It ends with its children, or when the other side hangs up."""
+    """Run one command. Kill its process group when it exits, or when the client disconnects."""
 
     def kill() -> None:
         with suppress(ProcessLookupError):

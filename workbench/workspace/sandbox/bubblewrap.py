@@ -36,8 +36,8 @@ from workbench.workspace.worktree import Worktree
 Mount = tuple[str | Path, ...]
 
 _ISOLATED = ("--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session")
-_MACHINE = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/run")
-_OURS = Path("/run/workbench")
+_SYSTEM_MOUNTS = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/run")
+_RUNTIME_FOLDER = Path("/run/workbench")
 _BRIDGE = Path(__file__).with_name("bridge.py")
 
 
@@ -73,7 +73,7 @@ class Bubblewrap:
         self, worktree: Worktree, command: Command, role: str, argv: Sequence[str]
     ) -> list[str]:
         """Return the arguments that run `bridge.py` around the sandbox, and inside it."""
-        ports, inner = ",".join(map(str, command.ports)), str(_OURS / _BRIDGE.name)
+        ports, inner = ",".join(map(str, command.ports)), str(_RUNTIME_FOLDER / _BRIDGE.name)
         mounts = ["--ro-bind", str(_BRIDGE), inner]
         prefix = Path(sys.base_prefix).resolve()
         covered = (Path("/tmp"), worktree.repository.root, *(c.folder for c in home_caches()))
@@ -90,12 +90,14 @@ class Bubblewrap:
         return [located("bwrap"), *_ISOLATED, *network, *mounts, "--chdir", root]
 
     def _variables(self, worktree: Worktree, command: Command) -> dict[str, str]:
-        moved = {c.variable: str(_place(c)) for c in home_caches() if c.variable and not c.exists}
-        return variables(self, worktree, command) | moved | pnpm_variables(worktree, _place)
+        moved = {
+            c.variable: str(_mount_point(c)) for c in home_caches() if c.variable and not c.exists
+        }
+        return variables(self, worktree, command) | moved | pnpm_variables(worktree, _mount_point)
 
     def _mounts(self, worktree: Worktree, command: Command, role: str) -> Iterator[Mount]:
         repository = worktree.repository
-        yield _MACHINE
+        yield _SYSTEM_MOUNTS
         if (resolver := Path("/etc/resolv.conf").resolve()).is_relative_to("/run"):
             yield "--ro-bind-try", resolver, resolver
         yield "--bind", worktree.temp, "/tmp"
@@ -114,14 +116,15 @@ class Bubblewrap:
             if secret.is_dir():
                 yield "--tmpfs", secret.resolve()
             elif secret.exists():
-                yield "--ro-bind", _stand_in(worktree, secret), secret.resolve()
+                yield "--ro-bind", _redacted_copy(worktree, secret), secret.resolve()
         for folder in guest_folders(command):
             yield "--bind", folder.resolve(), folder.resolve()
-        yield "--ro-bind", repository.common / "objects", _OURS / "objects"
-        yield "--bind", worktree.private_git, _OURS / "git"
-        # At the checkout's own path, editable installs and absolute paths mean the worktree.
+        yield "--ro-bind", repository.common / "objects", _RUNTIME_FOLDER / "objects"
+        yield "--bind", worktree.private_git, _RUNTIME_FOLDER / "git"
+        # Mounting at the checkout's path makes editable installs and absolute paths use the
+        # worktree.
         yield "--bind", worktree.files, repository.root
-        pointer, text = worktree.folder / "pointer", f"gitdir: {_OURS}/git\n"
+        pointer, text = worktree.folder / "pointer", f"gitdir: {_RUNTIME_FOLDER}/git\n"
         if not pointer.exists() or pointer.read_text() != text:
             pointer.write_text(text)
         yield "--ro-bind", pointer, repository.root / ".git"
@@ -149,7 +152,7 @@ class Bubblewrap:
             yield _overlay(worktree, found.folder, own, found.folder, role)
             return
         own.mkdir(parents=True, exist_ok=True)
-        yield "--bind", own, _place(found)
+        yield "--bind", own, _mount_point(found)
         layers = Layers(worktree)
         has_downloaded = layers.has_downloaded
         shown = found.read_only(own, can_download=command.network, has_downloaded=has_downloaded)
@@ -159,9 +162,9 @@ class Bubblewrap:
                 yield "--bind", layers.copy_of(environment), environment
 
 
-def _place(found: HomeCache) -> Path:
+def _mount_point(found: HomeCache) -> Path:
     """Return where a command sees a cache. A folder that does not exist cannot be mounted on."""
-    return found.folder if found.exists else _OURS / "caches" / found.name
+    return found.folder if found.exists else _RUNTIME_FOLDER / "caches" / found.name
 
 
 def _overlay(worktree: Worktree, lower: Path, upper: Path, target: Path, role: str) -> Mount:
@@ -188,8 +191,8 @@ def _programs_in_temp(command: Command) -> list[Path]:
     return [home for home in dict.fromkeys(homes) if Path("/tmp") in home.parents]
 
 
-def _stand_in(worktree: Worktree, secret: Path) -> Path:
-    """Return the file that replaces a hidden one."""
+def _redacted_copy(worktree: Worktree, secret: Path) -> Path:
+    """Return the file to mount over a credential file. It has only the harmless lines, if any."""
     if not (text := without_secrets(secret)):
         return Path(os.devnull)
     file = worktree.folder / f"{key_for(str(secret))}.hidden"
@@ -200,7 +203,7 @@ def _stand_in(worktree: Worktree, secret: Path) -> Path:
 
 @cache
 def _has_overlays(state: Path) -> bool:
-    """Return whether bubblewrap has overlays, which the file system of `state` can hold."""
+    """Return whether bubblewrap and the file system of `state` both support overlays."""
     state.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=state) as upper, TemporaryDirectory(dir=state) as work:
         return not try_bubblewrap("--overlay-src", "/etc", "--overlay", upper, work, "/etc")
@@ -208,6 +211,6 @@ def _has_overlays(state: Path) -> bool:
 
 def try_bubblewrap(*mounts: str) -> str | None:
     """Return why bubblewrap cannot start a command with these mounts, or None if it can."""
-    argv = ["bwrap", *_ISOLATED, *_MACHINE, *mounts, "true"]
+    argv = ["bwrap", *_ISOLATED, *_SYSTEM_MOUNTS, *mounts, "true"]
     done = subprocess.run(argv, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     return (done.stderr.strip() or f"exit status {done.returncode}") if done.returncode else None

@@ -42,7 +42,7 @@ class Command:
     text: str
     timeout: float
     values: Mapping[str, str] = field(default_factory=dict)
-    """Outside text reaches a command as these environment variables, never in its text."""
+    """Extra environment variables. Untrusted text is passed here, and never in `text`."""
     network: bool = False
     ports: Sequence[int] = ()
     """The ports of this machine's loopback interface that it can reach without the network."""
@@ -51,7 +51,7 @@ class Command:
     withheld: Sequence[str] = ()
     """The variables that it does not get, although they may not look like secrets."""
     borrow_environments: bool = True
-    """Whether the checkout's `.venv` and `node_modules` stand in where the worktree has none."""
+    """Whether to use the checkout's `.venv` and `node_modules` if the worktree has none."""
     writes_bytecode: bool = False
     """Whether Python may write bytecode, which a quick edit of the same size would leave stale."""
     guest: Guest | None = None
@@ -62,7 +62,7 @@ class Sandbox(Protocol):
     confines: bool
 
     def has_overlays(self, worktree: Worktree) -> bool:
-        """Return whether a folder can be shown with a writable layer over it, and so not copied."""
+        """Return whether folders can be mounted with a writable overlay, instead of copied."""
 
     def temp(self, worktree: Worktree) -> Path:
         """Return the path at which a command sees the worktree's temporary folder."""
@@ -73,7 +73,7 @@ class Sandbox(Protocol):
     def launch(self, worktree: Worktree, command: Command) -> Launch: ...
 
     def host(self, worktree: Worktree, command: Command) -> Launch | None:
-        """Return a lasting sandbox that commands can `join`, or None if they need none."""
+        """Return a long-lived sandbox that commands can `join`, or None if they need none."""
 
     def join(self, worktree: Worktree, command: Command) -> Launch:
         """Return a launch of `command` inside the worktree's `host`."""
@@ -118,8 +118,8 @@ def variables(sandbox: Sandbox, worktree: Worktree, command: Command) -> dict[st
 def _offline(worktree: Worktree, project: ProjectEnvironment) -> dict[str, str]:
     """Return the variables that make tools use what is installed, and not ask a registry.
 
-    cargo would ask if its lockfile is ignored or behind. `uv run` would in every worktree, since it
-    builds the project again when the manifest's file is a new one.
+    cargo would contact one if its lockfile is ignored or outdated. `uv run` would do so in every
+    worktree, because it rebuilds the project when the manifest is a newly created file.
     """
     names = (*worktree.repository.environments, *worktree.copies.placed())
     has_venv = project.virtual_env or any(Path(name).name in VENV_NAMES for name in names)

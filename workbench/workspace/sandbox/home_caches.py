@@ -24,21 +24,22 @@ class HomeCache:
     name: str
     folder: Path
     variable: str | None
-    """The variable that moves it."""
+    """The environment variable that relocates the cache."""
     rebuilt: tuple[str, ...] = ()
-    """Its entries that only save time. An asterisk stands for all."""
+    """The entries that tools can rebuild offline. An asterisk matches all entries."""
     downloads: tuple[str, ...] = ()
-    """Its entries that a command with no network cannot do without."""
+    """The entries that tools cannot recreate without the network."""
 
     @property
     def exists(self) -> bool:
         return os.path.isdir(self.folder)  # noqa: PTH112 - it does not raise if access is denied
 
     def read_only(self, own: Path, *, can_download: bool, has_downloaded: bool) -> Iterator[Path]:
-        """Yield the user's entries that are to be shown inside `own`, for want of an overlay.
+        """Yield the user's entries to mount read-only inside `own`, if overlays are unavailable.
 
-        The user's downloads are shown until a command with the network has made its own for these
-        dependencies. Any that `own` has from before then may lack what the user has since added.
+        Small entries of `~/.cache` are copied instead. The user's downloads are used until a
+        command with network access has downloaded the current dependencies, because older downloads
+        in `own` may lack what the user has since added.
         """
         for entry in _entries(self.folder) if "*" not in self.rebuilt else ():
             mine = own / entry.name
@@ -68,7 +69,7 @@ _BUILD_CACHES = (
     "deno",
     "golangci-lint",
 )
-_USUAL = (
+_DEFAULT_CACHES = (
     ("cache", ".cache", "XDG_CACHE_HOME", _BUILD_CACHES, ("node", "pypoetry", "pre-commit")),
     ("npm", ".npm", "npm_config_cache", ("_cacache", "_logs"), ("_npx",)),
     ("pnpm", ".local/share/pnpm", "PNPM_HOME", ("store",), (".tools",)),
@@ -90,7 +91,7 @@ _ONLY_IF_SET = {
     ),
     "GOMODCACHE": True,
 }
-"""The variables that name a further cache, and whether that holds downloads."""
+"""The variables that name an additional cache, each with whether that cache holds downloads."""
 
 
 def home_caches() -> list[HomeCache]:
@@ -98,7 +99,7 @@ def home_caches() -> list[HomeCache]:
         HomeCache(
             name, _named(variable) or (Path.home() / usual).resolve(), variable, rebuilt, downloads
         )
-        for name, usual, variable, rebuilt, downloads in _USUAL
+        for name, usual, variable, rebuilt, downloads in _DEFAULT_CACHES
     ]
     for variable, has_downloads in _ONLY_IF_SET.items():
         if folder := _named(variable):
@@ -117,7 +118,10 @@ def poetry_environments(found: HomeCache, root: Path) -> Iterator[Path]:
 
 
 def pnpm_variables(worktree: Worktree, place: Callable[[HomeCache], Path]) -> dict[str, str]:
-    """Keep pnpm at its usual store. It would make one in the project, which is another mount."""
+    """Return the variables that make pnpm use its usual store.
+
+    The project is on another mount, so pnpm would otherwise create a store inside it.
+    """
     if not any(
         (worktree.files / name).exists() for name in ("pnpm-lock.yaml", "pnpm-workspace.yaml")
     ):

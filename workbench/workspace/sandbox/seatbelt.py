@@ -24,7 +24,7 @@ _LIBRARY_CACHES = (
     ("ccache", "CCACHE_DIR", ("*",)),
     ("pypoetry", "POETRY_CACHE_DIR", ("cache", "artifacts")),
 )
-"""The caches in `~/Library/Caches`, each with its variable and the entries that only save time."""
+"""The caches in `~/Library/Caches`, each with its variable and its rebuildable entries."""
 _DEVICES = (
     '(allow file-write* (literal "/dev/null") (literal "/dev/zero") (literal "/dev/tty"))',
     '(allow file-write* (literal "/dev/ptmx") (subpath "/dev/fd"))',
@@ -54,7 +54,7 @@ class Seatbelt(Unconfined):
         environment = {
             **plain.environment,
             **{variable: str(path) for variable, path in caches.items()},
-            **pnpm_variables(worktree, lambda found: _place(worktree, found)),
+            **pnpm_variables(worktree, lambda found: _cache_folder(worktree, found)),
             "TMPDIR": str(_short_path(worktree.temp)),
         }
         confinement = arguments(hidden, folder, writable, network=command.network)
@@ -123,20 +123,20 @@ def _caches() -> list[HomeCache]:
     ]
 
 
-def _place(worktree: Worktree, found: HomeCache) -> Path:
+def _cache_folder(worktree: Worktree, found: HomeCache) -> Path:
     return worktree.home / "folders" / found.name
 
 
 def _own_cache(worktree: Worktree, found: HomeCache, command: Command) -> Path:
     """Make the worktree's version of a cache, with links to the user's entries that it needs."""
-    own = _place(worktree, found)
+    own = _cache_folder(worktree, found)
     if own.is_symlink() or not own.is_dir():
         remove(own)
     own.mkdir(parents=True, exist_ok=True)
     for link in filter(Path.is_symlink, own.iterdir()):
         if not link.exists() or (command.network and link.name in found.downloads):
             link.unlink()
-    # A link replaces what it stands for, where a mount only covers it, so own downloads stay.
+    # Unlike a mount, a symlink would replace the worktree's own downloads, so those are kept.
     for entry in found.read_only(own, can_download=command.network, has_downloaded=True):
         remove(own / entry.name)
         (own / entry.name).symlink_to(entry)

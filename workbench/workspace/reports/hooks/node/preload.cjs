@@ -15,7 +15,7 @@ if (isOurs && !globalThis[Symbol.for("workbench")] && require("worker_threads").
     try {
       require(hook).install();
     } catch (_) {
-      // A hook that fails costs the report, but not the run.
+      // If a hook fails, the tests still run, but without a report.
     }
   }
 }

@@ -16,7 +16,7 @@ HOOKS = {
 
 
 def install(module):
-    """Call the hook for `module`. A hook that fails costs the report, but not the run."""
+    """Call the hook for `module`. If it fails, the tests still run, but without a report."""
     load(HOOKS[module.__name__], module)
 
 

@@ -15,7 +15,7 @@ ONLY = os.environ.get("WORKBENCH_REPORTS_ONLY")
 
 
 class Journal:
-    """While a journal is open, any other runner in this process or its children is nested."""
+    """The record of one run. While it is open, other runners here or in children are nested."""
 
     is_open = False
 

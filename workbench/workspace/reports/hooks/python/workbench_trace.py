@@ -19,13 +19,13 @@ TARGETS = loads(os.environ["WORKBENCH_REPORTS_TRACE"])
 """For each path, the first and the last line of each range to trace."""
 MAX_SECONDS = 0.5
 MAX_LINES = 1000
-"""How many lines of one call are followed. After that, only its end is."""
+"""How many lines of one call are traced. After that, only the call's end is recorded."""
 MAX_VARIABLES = 60
 IS_FUNCTION, IS_GENERATOR, CAN_SUSPEND = 0x2, 0x20, 0x2A0
 SUSPENDED_AT = ("YIELD_VALUE", "YIELD_FROM", "LOAD_CONST", "RESUME")
 """The instruction of a frame that yields or awaits, which differs between versions of Python."""
 IMPLICIT = ("<listcomp", "<setcomp", "<dictcomp", "<genexpr", "<generic", "__annotate__")
-"""How the names begin of functions that the compiler makes."""
+"""The name prefixes of the functions that the compiler generates."""
 
 
 def install():
@@ -70,7 +70,7 @@ class Tracer:
         code = frame.f_code
         if code.co_filename not in self._paths:
             return None
-        if frame.f_trace:  # a generator or a coroutine goes on
+        if frame.f_trace:  # a generator or a coroutine is resuming
             return frame.f_trace
         try:
             return self._begin(frame, code)

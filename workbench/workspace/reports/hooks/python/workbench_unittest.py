@@ -93,7 +93,7 @@ class Recorder:
             self._record(self._id(test), outcome)
 
     def _add_subtest(self, test, subtest, error):
-        """A subtest has an entry only if it fails, since its parameters may vary between runs."""
+        """Record a subtest only if it fails, since its parameters may vary between runs."""
         self._outcomes.add("failed" if error else "passed")
         if error:
             parameters = subtest.id()[len(test.id()) :].strip()
@@ -101,7 +101,7 @@ class Recorder:
             self._record("%s[%s]" % (self._id(test), parameters), "failed")
 
     def _add_fixture(self, outcome, phase, scope, owner):
-        """The tests that a class's or module's set-up kept from running share its outcome."""
+        """Record a class or module fixture's outcome, for each test that it kept from running."""
         module, dot, name = owner.rpartition(".") if scope == "Class" else (owner, "", "")
         prefix = self._module(module) + dot + name + "."
         affected = sorted(test for test in self._waiting if test.startswith(prefix))
@@ -147,7 +147,7 @@ def calling_both(listener, method):
         try:
             listener(*args)
         except Exception:
-            pass  # an unusual test object costs its entry, but must not fail the run
+            pass  # an unusual test object goes unrecorded, but must not fail the run
         return method(*args, **kwargs)
 
     return call
