@@ -7,7 +7,8 @@ import shutil
 import pytest
 
 from tests.support.waiting import until
-from workbench.workspace.copies import is_larger, synchronise
+from workbench.workspace.copies import synchronise
+from workbench.workspace.files import is_larger
 
 
 def contents(folder):

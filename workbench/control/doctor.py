@@ -28,9 +28,9 @@ from workbench.events.settings import Settings
 from workbench.events.value import Value
 from workbench.sessions.state.wording import describe_evidence, describe_exit
 from workbench.text import counted, duration, listed, one_line
-from workbench.workspace.copies import is_larger
 from workbench.workspace.dependencies import setup_command
 from workbench.workspace.dependencies.projects import Project, ProjectIndex
+from workbench.workspace.files import is_larger
 from workbench.workspace.git import Git
 from workbench.workspace.layers import MAX_COPIED_BYTES
 from workbench.workspace.repository import Repository

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from workbench.text import printable
 from workbench.workspace.file_text import FileText
+from workbench.workspace.files import children
 from workbench.workspace.repository import Repository
 from workbench.workspace.secrets import Secrets
 
@@ -109,13 +110,6 @@ class Reader:
 def is_file(path: Path) -> bool:
     """Return whether `path` is a file. Unlike `Path.is_file`, never raise a permission error."""
     return os.path.isfile(path)  # noqa: PTH113
-
-
-def children(folder: Path) -> list[Path]:
-    try:
-        return sorted(folder.iterdir())
-    except OSError:
-        return []
 
 
 def named(folder: Path, name: str) -> list[Path]:

@@ -12,12 +12,12 @@ from workbench.customizations.front_matter import FrontMatter, front_matter
 from workbench.customizations.reader import (
     Document,
     Reader,
-    children,
     claude_folder,
     markdown_files,
     named,
 )
 from workbench.text import counted, one_line
+from workbench.workspace.files import children
 from workbench.workspace.folders import config_folder
 from workbench.workspace.objects import EXECUTABLE, FILE, Entry, Objects
 from workbench.workspace.repository import is_environment

@@ -7,14 +7,13 @@ import posixpath
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal
 from weakref import WeakKeyDictionary
 
-from workbench.workspace.objects import FILE
 from workbench.workspace.repository import Repository
+from workbench.workspace.temporary_index import temporary_index
 
 ATTRIBUTES_FILE = ".gitattributes"
 _NAMES = ("text", "crlf", "eol", "ident", "filter", "working-tree-encoding")
@@ -79,12 +78,10 @@ class _Reader:
         self, files: tuple[tuple[str, str], ...], paths: tuple[str, ...], _personal: bytes
     ) -> list[Conversion]:
         """Run `git check-attr` on an index of just `files`. `_personal` is only a cache key."""
-        rows = os.fsencode("".join(f"{FILE} {id}\t{name}\0" for name, id in files))
         asked = os.fsencode("".join(f"{path}\0" for path in paths))
-        with TemporaryDirectory() as folder:
-            run = partial(self._git.run, env={"GIT_INDEX_FILE": f"{folder}/index"})
-            run("update-index", "--no-split-index", "-z", "--index-info", feed=rows)
-            reply = run("check-attr", "--cached", "-z", "--stdin", *_NAMES, feed=asked)
+        with temporary_index(self._git, dict(files)) as index:
+            command = ("check-attr", "--cached", "-z", "--stdin", *_NAMES)
+            reply = self._git.run(*command, feed=asked, env=index)
         values, count = os.fsdecode(reply.output).split("\0")[2::3], len(_NAMES)
         groups = (
             zip(_NAMES, values[at : at + count], strict=True) for at in range(0, len(values), count)

@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
-from workbench.workspace.copies import is_real_folder
+from workbench.workspace.files import is_real_folder
 from workbench.workspace.worktree import Worktree
 
 _FOLDER = "__pycache__"

@@ -6,16 +6,13 @@ import os
 import shutil
 import stat
 import subprocess
-import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-from workbench.workspace.files import remove
-
-_CLONE = ("cp", "-cpR") if sys.platform == "darwin" else ("cp", "-a", "--reflink=auto")
+from workbench.workspace.files import copy_folder, is_real_folder, remove
 
 
 class Copies:
@@ -83,46 +80,15 @@ def synchronise(original: Path, own: Path, stamp: Path, *, back: bool = False) -
         remove(target)
         target.parent.mkdir(parents=True, exist_ok=True)
         if source.is_dir():
-            copy(source, target)
+            copy_folder(source, target)
         else:
             target.mkdir()
     stamp.write_bytes(os.fsencode(original))
 
 
-def copy(source: Path, target: Path) -> None:
-    """Copy a folder with its times and links. The file system shares their blocks if it can."""
-    done = subprocess.run([*_CLONE, f"{source}/.", target], capture_output=True, text=True)
-    if done.returncode:
-        remove(target)
-        raise OSError(done.stderr.strip().partition("\n")[0])
-
-
-def is_larger(folder: Path, limit: int) -> bool:
-    """Return whether `folder` takes more than `limit` bytes. It stops looking once it does."""
-    total = 0
-    return any((total := total + size) > limit for size in _sizes(folder))
-
-
-def is_real_folder(root: Path, name: str) -> bool:
-    """Return whether `name` is a folder inside `root` that is reached through no link."""
-    return Path(os.path.realpath(root / name)) == root.resolve() / name and (root / name).is_dir()
-
-
 def key_for(name: str) -> str:
     """Return a short hash of a path, for use as a file name."""
     return sha256(os.fsencode(name)).hexdigest()[:16]
-
-
-def _sizes(folder: Path) -> Iterator[int]:
-    """Yield each file's size on disk. This runs at every landing, so it avoids `Path` objects."""
-    pending = [str(folder)]
-    while pending:
-        with suppress(OSError), os.scandir(pending.pop()) as entries:
-            for entry in entries:
-                if entry.is_dir(follow_symlinks=False):
-                    pending.append(entry.path)
-                else:
-                    yield entry.stat(follow_symlinks=False).st_blocks * 512
 
 
 def _changed(stamp: Path, *roots: Path) -> dict[str, set[str]] | None:
@@ -161,7 +127,7 @@ def _update(source: Path, target: Path, changed: Collection[str]) -> None:
         elif name in changed or not (new and old) or _summary(new) != _summary(old):
             remove(target / name)
             if new and stat.S_ISDIR(new.st_mode):
-                copy(source / name, target / name)
+                copy_folder(source / name, target / name)
             elif new and (stat.S_ISREG(new.st_mode) or stat.S_ISLNK(new.st_mode)):
                 shutil.copy2(source / name, target / name, follow_symlinks=False)
     shutil.copystat(source, target)

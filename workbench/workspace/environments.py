@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from workbench.workspace.copies import is_real_folder
+from workbench.workspace.files import is_real_folder
 from workbench.workspace.worktree import Worktree
 
 VENV_NAMES = (".venv", "venv")

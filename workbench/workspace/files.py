@@ -1,15 +1,20 @@
-"""Replacing and removing files."""
+"""File system helpers: replacing, removing, copying, listing and measuring."""
 
 from __future__ import annotations
 
+import os
 import secrets
 import shutil
+import subprocess
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from workbench.errors import WorkbenchError
+
+_CLONE = ("cp", "-cpR") if sys.platform == "darwin" else ("cp", "-a", "--reflink=auto")
 
 
 @contextmanager
@@ -56,3 +61,42 @@ def make_writable(folder: Path) -> None:
     for child in folder.iterdir():
         if not child.is_symlink() and child.is_dir():
             make_writable(child)
+
+
+def children(folder: Path) -> list[Path]:
+    """Return a folder's entries in order, or nothing if it is missing or unreadable."""
+    try:
+        return sorted(folder.iterdir())
+    except OSError:
+        return []
+
+
+def copy_folder(source: Path, target: Path) -> None:
+    """Copy a folder with its times and links. The file system shares their blocks if it can."""
+    done = subprocess.run([*_CLONE, f"{source}/.", target], capture_output=True, text=True)
+    if done.returncode:
+        remove(target)
+        raise OSError(done.stderr.strip().partition("\n")[0])
+
+
+def is_real_folder(root: Path, name: str) -> bool:
+    """Return whether `name` is a folder inside `root` that is reached through no link."""
+    return Path(os.path.realpath(root / name)) == root.resolve() / name and (root / name).is_dir()
+
+
+def is_larger(folder: Path, limit: int) -> bool:
+    """Return whether `folder` takes more than `limit` bytes. It stops looking once it does."""
+    total = 0
+    return any((total := total + size) > limit for size in _sizes(folder))
+
+
+def _sizes(folder: Path) -> Iterator[int]:
+    """Yield each file's size on disk. This runs at every landing, so it avoids `Path` objects."""
+    pending = [str(folder)]
+    while pending:
+        with suppress(OSError), os.scandir(pending.pop()) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(entry.path)
+                else:
+                    yield entry.stat(follow_symlinks=False).st_blocks * 512

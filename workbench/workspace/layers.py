@@ -19,10 +19,10 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from workbench.workspace.bytecode import Bytecode
-from workbench.workspace.copies import is_larger, is_real_folder, key_for, synchronise
+from workbench.workspace.copies import key_for, synchronise
 from workbench.workspace.dependencies import declared
 from workbench.workspace.environments import borrowed, relocate
-from workbench.workspace.files import remove
+from workbench.workspace.files import is_larger, is_real_folder, remove
 from workbench.workspace.objects import SUBMODULE
 from workbench.workspace.repository import is_environment
 from workbench.workspace.worktree import Worktree

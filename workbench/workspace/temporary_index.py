@@ -1,4 +1,4 @@
-"""A temporary git index, which gives `git grep` a list of files that is too long for arguments."""
+"""A temporary git index, for running `git grep` or `git check-attr` on a chosen set of blobs."""
 
 from __future__ import annotations
 

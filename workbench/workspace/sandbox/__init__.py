@@ -8,9 +8,10 @@ from functools import cache
 
 from workbench.errors import WorkbenchError
 from workbench.workspace.sandbox.bubblewrap import Bubblewrap, try_bubblewrap
-from workbench.workspace.sandbox.command import Command, Guest, Sandbox, project_environment
+from workbench.workspace.sandbox.command import Command, Guest, Sandbox
 from workbench.workspace.sandbox.seatbelt import Seatbelt, try_seatbelt
 from workbench.workspace.sandbox.unconfined import Unconfined
+from workbench.workspace.sandbox.variables import project_environment
 
 __all__ = [
     "Bubblewrap",

@@ -22,7 +22,6 @@ from workbench.workspace.sandbox.command import (
     guest_folders,
     hidden_paths,
     located,
-    variables,
 )
 from workbench.workspace.sandbox.home_caches import (
     HomeCache,
@@ -31,6 +30,7 @@ from workbench.workspace.sandbox.home_caches import (
     pnpm_variables,
     poetry_environments,
 )
+from workbench.workspace.sandbox.variables import variables
 from workbench.workspace.worktree import Worktree
 
 Mount = tuple[str | Path, ...]

@@ -12,8 +12,8 @@ from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
-from workbench.workspace.copies import copy, is_larger
 from workbench.workspace.credentials import credential_paths
+from workbench.workspace.files import children, copy_folder, is_larger
 from workbench.workspace.worktree import Worktree
 
 _SMALL_BYTES = 8 * 1024**2
@@ -41,7 +41,7 @@ class HomeCache:
         command with network access has downloaded the current dependencies, because older downloads
         in `own` may lack what the user has since added.
         """
-        for entry in _entries(self.folder) if "*" not in self.rebuilt else ():
+        for entry in children(self.folder) if "*" not in self.rebuilt else ():
             mine = own / entry.name
             is_download = entry.name in self.downloads
             if entry.name in self.rebuilt or (is_download and can_download):
@@ -49,10 +49,10 @@ class HomeCache:
             is_copied = self.name == "cache" and not is_download
             if is_copied and not os.path.lexists(mine) and _is_small(entry):
                 with suppress(OSError):  # its program may be changing it
-                    copy(entry, mine)
+                    copy_folder(entry, mine)
             elif (
                 not mine.is_symlink()
-                and ((is_download and not has_downloaded) or not _entries(mine))
+                and ((is_download and not has_downloaded) or not children(mine))
                 and (not mine.exists() or mine.is_dir() == entry.is_dir())
             ):
                 yield entry
@@ -103,7 +103,7 @@ def home_caches() -> list[HomeCache]:
     ]
     for variable, has_downloads in _ONLY_IF_SET.items():
         if folder := _named(variable):
-            downloads = tuple(entry.name for entry in _entries(folder))
+            downloads = tuple(entry.name for entry in children(folder))
             rules = ((), downloads) if has_downloads else (("*",), ())
             caches.append(HomeCache(variable.lower(), folder, variable, *rules))
     return caches
@@ -111,7 +111,7 @@ def home_caches() -> list[HomeCache]:
 
 def poetry_environments(found: HomeCache, root: Path) -> Iterator[Path]:
     """Yield the environments that Poetry keeps in a cache for the projects of a checkout."""
-    environments = _entries(found.folder / "pypoetry/virtualenvs")
+    environments = children(found.folder / "pypoetry/virtualenvs")
     for folder in (root, *(p.parent for p in root.glob("*/poetry.lock"))) if environments else ():
         key = urlsafe_b64encode(sha256(os.fsencode(folder)).digest()).decode()[:8]
         yield from (each for each in environments if f"-{key}-py" in each.name)
@@ -142,13 +142,6 @@ def jest_cache(temp: Path) -> Path:
 def _named(variable: str | None) -> Path | None:
     first = os.environ.get(variable or "", "").split(os.pathsep)[0]
     return Path(first).resolve() if Path(first).is_absolute() else None
-
-
-def _entries(folder: Path) -> list[Path]:
-    try:
-        return list(folder.iterdir())
-    except OSError:
-        return []
 
 
 @cache

@@ -9,7 +9,8 @@ from pathlib import Path
 from workbench.workspace.editable import installed_from_checkout
 from workbench.workspace.environments import link_borrowed
 from workbench.workspace.process import Launch
-from workbench.workspace.sandbox.command import Command, argv_of, variables
+from workbench.workspace.sandbox.command import Command, argv_of
+from workbench.workspace.sandbox.variables import variables
 from workbench.workspace.worktree import Worktree
 
 
