@@ -68,3 +68,16 @@ def test_worktrees_are_checked_out_while_the_planner_thinks_and_then_used(bench,
     bench.run("--jobs", 2)
     assert "def square" in model.results("coder:a")[0]
     assert len(spares()) <= 4
+
+
+@pytest.mark.parametrize("is_relative", [False, True])
+def test_an_ignore_file_set_in_the_repositorys_own_config_applies(bench, worktree, is_relative):
+    (rules := bench.root / ".git/my-ignore").write_text("*.out\n!kept.out")
+    bench.git("config", "core.excludesFile", ".git/my-ignore" if is_relative else str(rules))
+    head = bench.git("rev-parse", "HEAD")
+    worktree.restore(head)
+    worktree.lend(head, keep_changes=True)
+    for name in ("build.out", "kept.out"):
+        (worktree.files / name).write_text(name)
+    changes = worktree.repository.objects.differences(head, worktree.snapshot().tree)
+    assert [change.path for change in changes] == ["kept.out"]

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import socket
 from collections.abc import Iterable
 from hashlib import sha256
-from pathlib import Path
 
 from workbench.cluster.messages import Pack, RepositoryInfo
 from workbench.workspace.git_folders import excludes
@@ -30,20 +28,14 @@ def repository_info(repository: Repository) -> RepositoryInfo:
 
     A shallow clone gets a new key when it is deepened, because its commits then reach more objects.
     """
-    shallow = _content(repository.common / "shallow")
+    shallow = file.read_bytes() if (file := repository.common / "shallow").is_file() else b""
     identity = (socket.gethostname(), repository.common, repository.object_format, shallow)
-    configured = repository.git.ask("config", "--path", "core.excludesFile")
-    default = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/ignore")
     return RepositoryInfo(
         key=sha256(ascii(identity).encode()).hexdigest()[:16],
         object_format=repository.object_format,
         shallow=shallow,
-        excludes=_content(Path(configured or default)) + b"\n" + excludes(repository),
+        excludes=excludes(repository),
     )
-
-
-def _content(file: Path) -> bytes:
-    return file.read_bytes() if file.is_file() else b""
 
 
 def unpack_work(repository: Repository, data: bytes) -> None:

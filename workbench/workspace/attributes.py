@@ -56,11 +56,9 @@ class _Reader:
 
     def __init__(self, repository: Repository) -> None:
         self._git = git = repository.git
-        folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-        named = git.ask("config", "--type=path", "core.attributesFile")
         self._personal = (
             repository.common / "info/attributes",
-            repository.root / named if named else folder / "git/attributes",
+            repository.configured_file("core.attributesFile", "attributes"),
             Path("/etc/gitattributes"),
         )
         self.autocrlf = git.ask("config", "--type=bool-or-str", "core.autocrlf") in (

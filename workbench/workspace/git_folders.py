@@ -55,13 +55,17 @@ def copy_refs(repository: Repository, folder: Path) -> None:
 
 
 def excludes(repository: Repository) -> bytes:
-    """Return the patterns that every worktree ignores.
+    """Return the patterns that every worktree ignores, in addition to its `.gitignore` files.
 
-    They apply in addition to the tree's `.gitignore` files and the user's global git config.
+    A worktree's git does not read the repository's config, so the personal ignore file is included.
+    A later pattern overrides an earlier one.
     """
-    file = repository.common / "info/exclude"
+    personal, local = (
+        file.read_bytes() if os.access(file, os.R_OK) and file.is_file() else b""
+        for file in (repository.excludes_file, repository.common / "info/exclude")
+    )
     ours = "\n".join([*_ALWAYS_IGNORED, *map(anchored, repository.extras), ""])
-    return os.fsencode(ours) + (file.read_bytes() if file.is_file() else b"")
+    return personal + b"\n" + os.fsencode(ours) + local
 
 
 def anchored(path: str) -> str:

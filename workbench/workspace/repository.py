@@ -98,6 +98,17 @@ class Repository:
         """Return the path of a file in this checkout's own git directory."""
         return self.root / self.git.run("rev-parse", "--git-path", name).text
 
+    def configured_file(self, setting: str, default: str) -> Path:
+        """Return the file that a git setting names, or else `default` in git's config folder."""
+        if (named := self.git.ask("config", "--type=path", setting)) is not None:
+            return self.root / named
+        return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git", default)
+
+    @cached_property
+    def excludes_file(self) -> Path:
+        """The user's personal ignore file, which may not exist."""
+        return self.configured_file("core.excludesFile", "ignore")
+
     def head(self) -> str:
         if commit := self.find_commit("HEAD"):
             return commit
