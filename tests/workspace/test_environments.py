@@ -9,7 +9,7 @@ import pytest
 from tests.support.bench import needs_sandbox
 from tests.support.finding import checked_out
 from workbench.workspace.jobs import Job, JobRunner
-from workbench.workspace.sandbox import Command, Guest, choose_sandbox
+from workbench.workspace.sandbox import AgentProgram, Command, choose_sandbox
 
 pytestmark = pytest.mark.parametrize(
     "sandbox", [pytest.param("require", marks=needs_sandbox), "off"]
@@ -60,7 +60,7 @@ def test_a_check_uses_the_environment_that_setup_made_and_still_reports(bench, s
     "command",
     [
         Command("ls -d .", 60, borrow_environments=False),
-        Command("", 60, guest=Guest(["sh", "-c", "ls -d ."], ())),
+        Command("", 60, agent=AgentProgram(["sh", "-c", "ls -d ."], ())),
     ],
     ids=["setup", "hosted agent"],
 )

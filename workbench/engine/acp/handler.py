@@ -33,7 +33,7 @@ from workbench.events.messages import Usage
 from workbench.sessions.scheduler.approvals import agent_settings_question
 from workbench.sessions.scheduler.effects import HostTurn
 from workbench.workspace.jobs import JobRunner
-from workbench.workspace.sandbox import Command, Guest
+from workbench.workspace.sandbox import AgentProgram, Command
 from workbench.workspace.worktree import Worktree
 
 if TYPE_CHECKING:
@@ -152,10 +152,10 @@ async def _check_trust(
 
 
 def _command(context: Context, effect: HostTurn, program: HostedAgent) -> Command:
-    guest = Guest(program.argv(), program.folder_paths())
+    agent = AgentProgram(program.argv(), program.folder_paths())
     values = program.variables(sandboxed=context.sandbox.confines)
     values["WORKBENCH_AGENT"] = effect.agent
-    return Command("", program.timeout, values, network=True, guest=guest)
+    return Command("", program.timeout, values, network=True, agent=agent)
 
 
 async def _connection(

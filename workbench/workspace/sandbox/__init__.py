@@ -8,15 +8,15 @@ from functools import cache
 
 from workbench.errors import WorkbenchError
 from workbench.workspace.sandbox.bubblewrap import Bubblewrap, try_bubblewrap
-from workbench.workspace.sandbox.command import Command, Guest, Sandbox
+from workbench.workspace.sandbox.command import AgentProgram, Command, Sandbox
 from workbench.workspace.sandbox.seatbelt import Seatbelt, try_seatbelt
 from workbench.workspace.sandbox.unconfined import Unconfined
 from workbench.workspace.sandbox.variables import project_environment
 
 __all__ = [
+    "AgentProgram",
     "Bubblewrap",
     "Command",
-    "Guest",
     "Sandbox",
     "choose_sandbox",
     "project_environment",

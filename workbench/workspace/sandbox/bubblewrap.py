@@ -18,8 +18,8 @@ from workbench.workspace.layers import Layers
 from workbench.workspace.process import Launch
 from workbench.workspace.sandbox.command import (
     Command,
+    agent_folders,
     argv_of,
-    guest_folders,
     hidden_paths,
     located,
 )
@@ -117,7 +117,7 @@ class Bubblewrap:
                 yield "--tmpfs", secret.resolve()
             elif secret.exists():
                 yield "--ro-bind", _redacted_copy(worktree, secret), secret.resolve()
-        for folder in guest_folders(command):
+        for folder in agent_folders(command):
             yield "--bind", folder.resolve(), folder.resolve()
         yield "--ro-bind", repository.common / "objects", _RUNTIME_FOLDER / "objects"
         yield "--bind", worktree.private_git, _RUNTIME_FOLDER / "git"
@@ -182,7 +182,7 @@ def _python() -> list[str]:
 def _programs_in_temp(command: Command) -> list[Path]:
     """Return the paths of a hosted agent's program that the command's own /tmp would hide."""
     named = (
-        [Path(word) for word in command.guest.argv if word.startswith("/")] if command.guest else []
+        [Path(word) for word in command.agent.argv if word.startswith("/")] if command.agent else []
     )
     homes = []
     for path in (found for name in named for found in (name, name.resolve()) if found.exists()):

@@ -15,8 +15,8 @@ from workbench.workspace.worktree import Worktree
 
 
 @dataclass(frozen=True)
-class Guest:
-    """A hosted agent. It keeps the user's provider keys, and may write its own `folders`."""
+class AgentProgram:
+    """A hosted agent's program. It gets the user's provider keys, and may write in `folders`."""
 
     argv: Sequence[str]
     folders: Sequence[Path]
@@ -39,7 +39,7 @@ class Command:
     """Whether to use the checkout's `.venv` and `node_modules` if the worktree has none."""
     writes_bytecode: bool = False
     """Whether Python may write bytecode, which a quick edit of the same size would leave stale."""
-    guest: Guest | None = None
+    agent: AgentProgram | None = None
     """The hosted agent to run in place of `text`."""
 
 
@@ -65,14 +65,14 @@ class Sandbox(Protocol):
 
 
 def argv_of(command: Command) -> list[str]:
-    if command.guest:
-        return list(command.guest.argv)
+    if command.agent:
+        return list(command.agent.argv)
     return [shutil.which("bash") or "/bin/sh", "-c", command.text]
 
 
-def guest_folders(command: Command) -> list[Path]:
+def agent_folders(command: Command) -> list[Path]:
     """Return a hosted agent's writable paths, creating any missing one that has no suffix."""
-    folders = command.guest.folders if command.guest else ()
+    folders = command.agent.folders if command.agent else ()
     for folder in (folder for folder in folders if not folder.suffix and not folder.exists()):
         folder.mkdir(parents=True)
     return [folder for folder in folders if folder.exists()]
@@ -80,7 +80,7 @@ def guest_folders(command: Command) -> list[Path]:
 
 def hidden_paths(worktree: Worktree, command: Command) -> list[Path]:
     ours = (config_folder(), state_folder(), worktree.repository.store_folder)
-    return [*credential_paths(for_hosted_agent=bool(command.guest)), *ours]
+    return [*credential_paths(for_hosted_agent=bool(command.agent)), *ours]
 
 
 def located(program: str) -> str:

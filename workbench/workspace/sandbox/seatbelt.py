@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory, gettempdir
 from workbench.workspace.copies import key_for
 from workbench.workspace.files import remove
 from workbench.workspace.process import Launch
-from workbench.workspace.sandbox.command import Command, guest_folders, hidden_paths, located
+from workbench.workspace.sandbox.command import Command, agent_folders, hidden_paths, located
 from workbench.workspace.sandbox.home_caches import HomeCache, home_caches, pnpm_variables
 from workbench.workspace.sandbox.unconfined import Unconfined
 from workbench.workspace.worktree import Worktree
@@ -45,7 +45,7 @@ class Seatbelt(Unconfined):
         own = (worktree.files, worktree.temp, worktree.private_git, *caches.values())
         # These are not resolved, since a command can replace one with a link to anywhere.
         writable = [folder / path.relative_to(worktree.folder) for path in own]
-        writable += [path.resolve() for path in guest_folders(command)]
+        writable += [path.resolve() for path in agent_folders(command)]
         hidden = [
             path.resolve()
             for path in hidden_paths(worktree, command)

@@ -31,20 +31,20 @@ def project_environment(
     Setup gets none because it creates the environment. A hosted agent gets none because its own
     program must start with the interpreter that it was installed for.
     """
-    if command.guest or not command.borrow_environments:
+    if command.agent or not command.borrow_environments:
         return ProjectEnvironment()
     return ProjectEnvironment.find(worktree, sandbox.files(worktree))
 
 
 def variables(sandbox: Sandbox, worktree: Worktree, command: Command) -> dict[str, str]:
     """Return the environment variables of a command."""
-    inherited = environment_without_repository() if command.guest else environment_without_keys()
+    inherited = environment_without_repository() if command.agent else environment_without_keys()
     for name in (
         "SSH_AUTH_SOCK",
         "DBUS_SESSION_BUS_ADDRESS",
         "TMUX",
         "PWD",
-        *(() if command.guest else command.withheld),
+        *(() if command.agent else command.withheld),
     ):
         inherited.pop(name, None)
     inherited |= {name: os.environ[name] for name in command.passed if name in os.environ}
