@@ -41,14 +41,14 @@ def test_any_run_of_edits_and_commands_leaves_the_files_of_the_tree(bench, workt
             for name, entry in objects.walk(trees[-1])
         }
         if chance.random() < 0.3:
-            worktree.lend(bench.git("rev-parse", "HEAD"), keep_changes=False)
+            worktree.prepare_for_command(bench.git("rev-parse", "HEAD"), keep_changes=False)
             assert worktree.snapshot().tree == trees[-1]
 
 
 def test_an_edit_never_follows_a_folder_that_a_command_made_a_link(bench, worktree):
     head = bench.git("rev-parse", "HEAD")
     worktree.restore(head)
-    worktree.lend(head, keep_changes=True)
+    worktree.prepare_for_command(head, keep_changes=True)
     shutil.rmtree(worktree.files / "tests")
     (worktree.files / "tests").symlink_to(bench.root / "tests")
     (worktree.files / ".gitignore").write_text("/tests\n")
@@ -76,7 +76,7 @@ def test_an_ignore_file_set_in_the_repositorys_own_config_applies(bench, worktre
     bench.git("config", "core.excludesFile", ".git/my-ignore" if is_relative else str(rules))
     head = bench.git("rev-parse", "HEAD")
     worktree.restore(head)
-    worktree.lend(head, keep_changes=True)
+    worktree.prepare_for_command(head, keep_changes=True)
     for name in ("build.out", "kept.out"):
         (worktree.files / name).write_text(name)
     changes = worktree.repository.objects.differences(head, worktree.snapshot().tree)

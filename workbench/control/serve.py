@@ -160,7 +160,7 @@ class Server:
 
     async def _run_app(self, runner: JobRunner, job: Job) -> None:
         try:
-            runner.worktree.lend(job.commit, keep_changes=False)
+            runner.worktree.prepare_for_command(job.commit, keep_changes=False)
             launch = await runner.launch(job.command)
             self._end("The app", await process.run(launch, math.inf, self._print, job.memory_mb))
         except (WorkbenchError, OSError) as error:

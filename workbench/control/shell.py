@@ -48,7 +48,7 @@ def shell(
         _reporting_snapshot_errors(worktree := pool.take(task or "")),
     ):
         if worktree.has_unrecorded_changes:
-            pin.keep_tree(left := worktree.salvage(journal.state.head_tree))
+            pin.keep_tree(left := worktree.snapshot_after_crash(journal.state.head_tree))
             notify(f"An earlier shell ended abruptly. Its files are kept as the tree {left}.")
         with journal.locked() as state:
             commit, before = files_of(state, task)
@@ -101,7 +101,7 @@ def _run(
     worktree: Worktree, commit: str, tree: str, values: dict[str, str], command: Sequence[str]
 ) -> str:
     worktree.restore(tree, keep=())
-    worktree.lend(commit, keep_changes=True)
+    worktree.prepare_for_command(commit, keep_changes=True)
     program = os.environ.get("SHELL") or "/bin/sh"
     link_borrowed(worktree)
     run_attended(command or [program], worktree.files, environment_without_repository() | values)

@@ -112,7 +112,7 @@ class JobRunner:
         self.notify(Starting())
         if job.clean:
             job = await to_thread(self._with_bytecode, job)
-        await to_thread(self._lend, job, keep_changes=keep_changes)
+        await to_thread(self._prepare_git, job, keep_changes=keep_changes)
         if job.is_check:
             return await self._check(job)
         ended = await (
@@ -182,7 +182,7 @@ class JobRunner:
         return job
 
     async def _set_up(self, job: Job, setup: Command) -> SetupDone | None:
-        await to_thread(self._lend, job, keep_changes=False)
+        await to_thread(self._prepare_git, job, keep_changes=False)
         done = SetupDone(setup.text, await self._execute(job, setup))
         await to_thread(self.worktree.restore, job.tree)
         self.notify(done)
@@ -193,8 +193,8 @@ class JobRunner:
         port = {"WORKBENCH_PORT": str(_port(self.worktree.folder))}
         return replace(command, values=port | dict(command.values))
 
-    def _lend(self, job: Job, *, keep_changes: bool) -> None:
-        self.worktree.lend(job.commit, keep_changes=keep_changes)
+    def _prepare_git(self, job: Job, *, keep_changes: bool) -> None:
+        self.worktree.prepare_for_command(job.commit, keep_changes=keep_changes)
         if job.as_commit:
             self.worktree.show_as_commit(job.commit, job.tree)
 

@@ -120,7 +120,7 @@ class Worktree:
         extra = any(f"{path}/".startswith(f"{name}/") for name in self.repository.extras)
         return extra or self.git.ask("check-ignore", "-q", "--", f"./{path}") is not None
 
-    def lend(self, head: str, *, keep_changes: bool) -> None:
+    def prepare_for_command(self, head: str, *, keep_changes: bool) -> None:
         """Prepare the worktree for a command, whose git will see the commit `head` as HEAD."""
         with self._lock:
             if self.head != head or self._shows_commit:
@@ -136,7 +136,7 @@ class Worktree:
             self._tree = None
 
     def show_as_commit(self, parent: str, tree: str) -> None:
-        """After `lend`, make the command's git see `tree` as a clean commit.
+        """After `prepare_for_command`, make the command's git see `tree` as a clean commit.
 
         The commit exists only in the command's own git directory.
         """
@@ -172,7 +172,7 @@ class Worktree:
     def mark_recorded(self) -> None:
         self._unrecorded.unlink(missing_ok=True)
 
-    def distrust(self) -> None:
+    def mark_dirty(self) -> None:
         """Record that the files may have changed since the last snapshot."""
         self._tree = None
 
@@ -196,7 +196,7 @@ class Worktree:
             self._tree = None if self._has_submodules else tree
             return Snapshot(tree, tuple(unnested), tuple(reverted), tuple(dropped))
 
-    def salvage(self, since: str) -> str:
+    def snapshot_after_crash(self, since: str) -> str:
         """Snapshot the files that a crash left behind, and return the tree.
 
         The index is first reset to `since`, because it may refer to objects that git has pruned.

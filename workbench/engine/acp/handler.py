@@ -59,7 +59,7 @@ async def host_turn(context: Context, effect: HostTurn) -> Outcome:
     setup_failure(context, job, await runner.prepare(job))
     if not await _check_trust(context, effect, program, worktree):
         return []
-    await to_thread(worktree.lend, commit, keep_changes=is_task)
+    await to_thread(worktree.prepare_for_command, commit, keep_changes=is_task)
     turn, ending, error = Turn(context, effect, worktree), None, None
     try:
         connection = await _connection(context, effect, program, runner, job.command)

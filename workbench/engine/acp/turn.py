@@ -104,7 +104,7 @@ class Turn:
                 elif change := await self._change_on_disk():
                     self.recorder.record_leftover(change)
             self._worktree.mark_recorded()
-            self._worktree.distrust()
+            self._worktree.mark_dirty()
 
     @asynccontextmanager
     async def _serving(self) -> AsyncIterator[None]:

@@ -160,7 +160,7 @@ class Worktrees:
         state = self._journal.state
         tree = logged = state.run(scope).tree or state.head_tree
         with suppress(CannotSnapshot):
-            tree = worktree.salvage(logged)
+            tree = worktree.snapshot_after_crash(logged)
         if tree != logged:
             self._pin.keep_tree(tree)
             paths = tuple(
