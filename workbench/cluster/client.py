@@ -18,7 +18,7 @@ from workbench.errors import Blocked, WorkbenchError
 from workbench.events import Scope
 from workbench.text import one_line
 from workbench.workspace.jobs import Job, JobListener, JobResult, Printed, SetupDone, Starting
-from workbench.workspace.process import tethered
+from workbench.workspace.process import with_watchdog
 from workbench.workspace.repository import Repository
 from workbench.workspace.secrets import environment_without_keys
 
@@ -97,7 +97,7 @@ class _RelayConnection:
         }
         with TemporaryFile() as stderr_file:
             process = await asyncio.create_subprocess_exec(
-                *tethered([*relay, str(repository.root), str(repository.common), address]),
+                *with_watchdog([*relay, str(repository.root), str(repository.common), address]),
                 cwd="/",  # Ray adds the driver's directory to its workers' import path
                 env=environment_without_keys() | ray_variables,
                 stdin=asyncio.subprocess.PIPE,

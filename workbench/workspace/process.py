@@ -117,7 +117,7 @@ async def _wait(
         await process.wait()
 
 
-def tethered(argv: Sequence[str]) -> list[str]:
+def with_watchdog(argv: Sequence[str]) -> list[str]:
     """Wrap `argv` so that its process group is killed when it exits or when this process does.
 
     This polls, so it suits a program whose standard input is in use and cannot serve `_GUARD`.

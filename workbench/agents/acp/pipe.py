@@ -12,7 +12,7 @@ from subprocess import PIPE
 from typing import Any
 
 from workbench.text import last, one_line
-from workbench.workspace.process import Launch, tethered
+from workbench.workspace.process import Launch, with_watchdog
 
 _MAX_MESSAGE = 64 * 1024 * 1024
 
@@ -34,7 +34,7 @@ class Pipe:
     @classmethod
     async def open(cls, launch: Launch) -> Pipe:
         process = await asyncio.create_subprocess_exec(
-            *tethered(launch.argv),
+            *with_watchdog(launch.argv),
             cwd=launch.folder,
             env=launch.environment,
             stdin=PIPE,

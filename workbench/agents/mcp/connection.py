@@ -19,7 +19,7 @@ from workbench.agents.external import McpServer
 from workbench.agents.tools.base import Attachment, ToolDefinition, ToolError, ToolResult
 from workbench.models.proxies import proxy_for
 from workbench.text import last, one_line, printable
-from workbench.workspace.process import tethered
+from workbench.workspace.process import with_watchdog
 
 START_SECONDS = 60
 _MAX_ATTACHMENT_BYTES = 10 * 1024 * 1024
@@ -120,7 +120,7 @@ class McpConnection:
             return streamable_http_client(
                 server.url, http_client=await stack.enter_async_context(http)
             )
-        program, *words = tethered(server.argv())
+        program, *words = with_watchdog(server.argv())
         folder = stack.enter_context(server.working_folder())
         launch = StdioServerParameters(
             command=program,
