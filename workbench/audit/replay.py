@@ -82,7 +82,7 @@ class Replay:
         try:
             yield
         except GitError as error:
-            self._problem(record.seq, f"It cannot be verified: {error.said}.")
+            self._problem(record.seq, f"It cannot be verified: {error.message}.")
         except LookupError:
             self._problem(record.seq, "It has nothing to stand on in the events before it.")
 

@@ -44,9 +44,9 @@ _REPOSITORY_VARIABLES = tuple(
 
 
 class GitError(Blocked):
-    def __init__(self, command: str, said: str) -> None:
-        super().__init__(f"git {command} failed: {said}", "Fix the error and try again.")
-        self.said = said
+    def __init__(self, command: str, message: str) -> None:
+        super().__init__(f"git {command} failed: {message}", "Fix the error and try again.")
+        self.message = message
 
 
 @dataclass(frozen=True)

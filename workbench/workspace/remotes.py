@@ -35,7 +35,7 @@ _NO_PROMPTS = {
 _OWNER = re.compile(r"(?:(?:https?|ssh|git)://[^/]+/|[^/:]+:)([^/:]+)/[^/]+/?")
 
 
-class Refused(Failed):
+class RemoteError(Failed):
     """Raised when git or `gh` fails. The cause is the program's output."""
 
 
@@ -62,7 +62,7 @@ class Remote:
         """Return the address of the open pull request for `branch`, if `gh` finds one."""
         fields = "url,headRepositoryOwner"
         # Errors are ignored here, because `open_pull_request` reports them.
-        with suppress(Refused, ValueError, LookupError, TypeError):
+        with suppress(RemoteError, ValueError, LookupError, TypeError):
             found = self._gh("list", "--head", branch, "--state", "open", "--json", fields)
             for row in json.loads(found):
                 # Somebody's fork may have a branch of the same name.
@@ -91,7 +91,7 @@ class Remote:
 
     def _gh(self, *arguments: str, feed: str = "") -> str:
         if not shutil.which("gh"):
-            raise Refused("`gh` is not installed.", "Install it from https://cli.github.com.")
+            raise RemoteError("`gh` is not installed.", "Install it from https://cli.github.com.")
         return self._call("gh", "pr", *arguments, feed=feed)
 
     def _call(self, *command: str, feed: str = "") -> str:
@@ -109,7 +109,9 @@ class Remote:
             try:
                 process.communicate(feed.encode(errors="replace"), TIME_LIMIT)
             except subprocess.TimeoutExpired as error:
-                raise Refused(f"{command[0]} did not finish in {TIME_LIMIT} seconds.") from error
+                raise RemoteError(
+                    f"{command[0]} did not finish in {TIME_LIMIT} seconds."
+                ) from error
             finally:
                 if process.returncode is None:
                     os.killpg(process.pid, signal.SIGKILL)
@@ -120,5 +122,5 @@ class Remote:
         if process.returncode:
             message = re.sub(r"(?<=://)[^/@\s]+@", "", printed + errors)  # a URL may hold a token
             status = f"{command[0]} exited with status {process.returncode}."
-            raise Refused(clip(printable(message).strip(), 2000) or status)
+            raise RemoteError(clip(printable(message).strip(), 2000) or status)
         return printed

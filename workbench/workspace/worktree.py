@@ -189,7 +189,7 @@ class Worktree:
                 deleted = self._stage([row for row in rows if row[2:] not in edits])
                 dropped = self._stage_moves(deleted)
             except GitError as error:
-                raise CannotSnapshot(f"git cannot store these files: {error.said}") from error
+                raise CannotSnapshot(f"git cannot store these files: {error.message}") from error
             tree = self._staged_tree()
             tree = self.repository.objects.with_entries(tree, edits) if edits else tree
             reverted = [path for path, inner in self._submodules.items() if inner._has_changed()]

@@ -72,7 +72,7 @@ def apply(
             env=objects.identity,
         )
     except GitError as error:
-        raise Failed(f"git would not update your checkout: {error.said}", _TRY_AGAIN) from error
+        raise Failed(f"git would not update your checkout: {error.message}", _TRY_AGAIN) from error
     if commit:
         journal.append(events.SessionApplied(head=state.head, commit=result))
     else:
@@ -148,7 +148,7 @@ class _Commits:
         try:
             return self.repository.objects.write_commit(tree, parents, message, signed=self.signed)
         except GitError as error:
-            raise Failed(f"Could not make the commit: {error.said}", _TRY_AGAIN) from error
+            raise Failed(f"Could not make the commit: {error.message}", _TRY_AGAIN) from error
 
     def merge(self, mine: str, tree: str) -> str:
         """Return a commit of `tree` that has both `mine` and the session's commits as ancestors."""

@@ -19,7 +19,7 @@ from workbench.sessions.state.wording import describe_flag
 from workbench.text import choices, clip, counted, one_line
 from workbench.workspace.git import GitError
 from workbench.workspace.refs import Pin
-from workbench.workspace.remotes import Refused, Remote
+from workbench.workspace.remotes import Remote, RemoteError
 from workbench.workspace.repository import UNCOMMITTED, Repository
 from workbench.workspace.secrets import Secrets
 
@@ -75,7 +75,7 @@ def push(repository: Repository, journal: Journal, asked: PushRequest) -> Pushed
         kept = _commit_to_keep(repository, state, remote, branch, found, commit)
         if found != commit:
             remote.push(commit, branch, found)
-    except Refused as error:
+    except RemoteError as error:
         raise Failed(
             f"Could not push to {remote.name}: {error.cause}",
             "Nothing is lost. Fix that, then push again. git cannot ask for a password here, so "
@@ -176,7 +176,7 @@ def _commit_to_push(
                     )
         except GitError as error:
             hint = "Nothing was pushed. Fix what git reports, then push again."
-            raise Failed(f"Could not make the commit: {error.said}", hint) from error
+            raise Failed(f"Could not make the commit: {error.message}", hint) from error
         if copies:
             Pin(staged, state.session).keep_commit(copies[state.head])
         return copies.get(state.head, state.head)
@@ -218,7 +218,7 @@ def _with_pull_request(
             )
         elif title or body is not None:
             remote.edit_pull_request(url, title, body)
-    except Refused as error:
+    except RemoteError as error:
         raise Failed(
             f"The branch {pushed.branch} is on {remote.name}, but its pull request was not "
             f"{'edited' if existing else 'opened'}: {error.cause}",
