@@ -90,7 +90,7 @@ def test_a_folder_that_is_gone_is_named_as_the_cause(tmp_path, capsys):
         main(["sessions"])
 
     assert ended.value.code == 2
-    assert capsys.readouterr().err == "This folder no longer exists.\nChange to another.\n"
+    assert capsys.readouterr().err == "This folder no longer exists.\nChange to another folder.\n"
 
 
 def test_a_pipe_gets_each_line_whole(bench, model):

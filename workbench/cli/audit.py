@@ -1,4 +1,4 @@
-"""The commands that check and explain."""
+"""The commands that verify a session or explain a change: `replay`, `why` and `overlap`."""
 
 from __future__ import annotations
 
@@ -14,27 +14,36 @@ from workbench.cli.usage import command
 @click.argument(
     "source", metavar="SESSION|BUNDLE", shell_complete=options.completing("sessions_or_files")
 )
-@click.option("--rerun", is_flag=True, help="Also run the checks again, in the sandbox.")
+@click.option(
+    "--rerun", is_flag=True, help="Also rerun the recorded tests and checks, in the sandbox."
+)
 @click.option(
     "--trust",
     is_flag=True,
-    help="With --rerun: give setup the network, and go without a sandbox if there is none.",
+    help="With --rerun, let the setup command use the network, and run the checks even if no "
+    "sandbox is available.",
 )
 @click.option(
-    "--html", metavar="FILE", type=click.Path(path_type=Path), help="Also write a web page."
+    "--html",
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="Also write the report to FILE as a web page.",
 )
 @options.as_json
 def replay(source: str, rerun: bool, trust: bool, html: Path | None, as_json: bool) -> int:
-    """Verify a session, with no model and no network.
+    """Verify a session's log, without a model or the network.
 
-    A BUNDLE comes from `workbench export`, and needs no repository. It exits 0 if the session is
-    verified, and 1 if not.
+    BUNDLE is a zip file from `workbench export`, and can be verified outside a repository.
+
+    The exit status is 0 if the session is verified, and 1 if it is not.
     """
     from workbench.cli.findings import print_replay
     from workbench.cli.output import print_json
 
     if html and html.resolve() == Path(source).resolve():
-        raise click.BadParameter("It is the bundle. Name another file.", param_hint="--html")
+        raise click.BadParameter(
+            "The page would overwrite the bundle. Name another file.", param_hint="--html"
+        )
     with options.session_or_bundle(source) as recording:
         report = recording.replay(rerun=rerun, trust=trust, html=html)
         if as_json:
@@ -50,13 +59,13 @@ def replay(source: str, rerun: bool, trust: bool, html: Path | None, as_json: bo
     "--session",
     metavar="SESSION",
     shell_complete=options.completing("sessions"),
-    help="Ask of this session's head, not your files.",
+    help="Look up the line in this session's head instead of in your checkout.",
 )
 @options.as_json
 def why(place: str, session: str | None, as_json: bool) -> None:
     """Find the goal, task and step that wrote a line.
 
-    It exits 1 if no session wrote that line.
+    The exit status is 1 if no session wrote the line.
     """
     from workbench.cli.findings import print_origin
     from workbench.cli.output import print_json
@@ -73,14 +82,14 @@ def why(place: str, session: str | None, as_json: bool) -> None:
     metavar="REF",
     shell_complete=options.completing("refs"),
     required=True,
-    help="What the changes are made to.",
+    help="The commit or branch that each REF is compared against.",
 )
 @click.argument("refs", metavar="REF...", nargs=-1, shell_complete=options.completing("refs"))
 @options.as_json
 def overlap(base: str, refs: tuple[str, ...], as_json: bool) -> None:
-    """Say which branches could have been written side by side.
+    """Report which branches could have been written in parallel.
 
-    It compares each pair of REFs, and names what both of them change.
+    For each pair of REFs, this lists the files and regions that both change.
     """
     from workbench.cli.findings import print_overlap
     from workbench.cli.output import print_json

@@ -15,7 +15,7 @@ from click.shell_completion import BashComplete, CompletionItem, add_completion_
 
 from workbench.text import one_line
 
-# Only plain words are offered, since bash inserts them unquoted and a runbook can have any name.
+# Only plain words are offered, because bash inserts them unquoted and a runbook can have any name.
 _PLAIN_WORD = re.compile(r"[\w.:/@+-]+")
 
 
@@ -144,7 +144,7 @@ class _StoreReader:
     def _rows(self, query: str, **values: object) -> list[tuple[str, ...]]:
         if not self._store:
             return []
-        # A reader would leave a write-ahead log behind. If there is none, nobody is writing.
+        # With no write-ahead log, nothing is writing, and `immutable` avoids creating that log.
         mode = "mode=ro" if Path(f"{self._store}-wal").exists() else "mode=ro&immutable=1"
         try:
             with closing(sqlite3.connect(f"{self._store.as_uri()}?{mode}", 0.2, uri=True)) as db:

@@ -1,4 +1,4 @@
-"""The commands that take a session's work elsewhere."""
+"""The commands that deliver a session's work: `apply`, `push` and `export`."""
 
 from __future__ import annotations
 
@@ -13,12 +13,13 @@ from workbench.cli.usage import command
 
 @command("apply last", "apply last --squash")
 @options.session
-@click.option("--squash", is_flag=True, help="As one commit.")
-@click.option("--no-commit", is_flag=True, help="Only stage the changes.")
+@click.option("--squash", is_flag=True, help="Combine the work into a single commit.")
+@click.option("--no-commit", is_flag=True, help="Stage the changes without committing them.")
 def apply(session: str, squash: bool, no_commit: bool) -> None:
-    """Merge a session's work into your branch, or change nothing.
+    """Merge a session's work into your current branch.
 
-    It exits 1 if the two conflict, or if your uncommitted work is in the way.
+    If the work conflicts with your branch, or would overwrite uncommitted changes, nothing is
+    changed and the exit status is 1.
     """
     from workbench.cli.output import errors, out, say
     from workbench.text import counted
@@ -27,12 +28,12 @@ def apply(session: str, squash: bool, no_commit: bool) -> None:
     applied = project.session(session).apply(squash=squash, commit=not no_commit)
     files = counted(len(applied.paths), "file")
     if not applied.paths:
-        say(out, "There is nothing to apply: your branch has all that has landed.")
+        say(out, "There is nothing to apply: your branch already has all the landed work.")
     elif applied.commit:
         branch = project.repository.current_branch() or "HEAD"
         say(out, f"Changed {files}. {branch} is now at {applied.commit[:8]}.")
     else:
-        say(out, f"Staged changes to {files}. `git commit` has a message ready.")
+        say(out, f"Staged changes to {files}. `git commit` will offer a prepared message.")
     for warning in applied.warnings:
         say(errors, warning, "yellow")
     for note in applied.notes:
@@ -41,18 +42,29 @@ def apply(session: str, squash: bool, no_commit: bool) -> None:
 
 @command("push last", "push last --pr", "push last --branch faster-checkout --squash --draft")
 @options.session
-@click.option("--branch", metavar="NAME", help="By default, the last one or a name from the goal.")
-@click.option("--remote", metavar="REMOTE", help="By default, the one that `git push` would use.")
-@click.option("--squash", is_flag=True, help="As one commit.")
+@click.option(
+    "--branch",
+    metavar="NAME",
+    help="The branch to push to. Defaults to the branch of the previous push, or else a name made "
+    "from the goal.",
+)
+@click.option(
+    "--remote",
+    metavar="REMOTE",
+    help="The remote to push to. Defaults to the remote that `git push` would use.",
+)
+@click.option("--squash", is_flag=True, help="Combine the work into a single commit.")
 @click.option("--pr", is_flag=True, help="Also open a pull request, with `gh`.")
 @click.option("--draft", is_flag=True, help="Open the pull request as a draft. Implies --pr.")
 def push(
     session: str, branch: str | None, remote: str | None, squash: bool, pr: bool, draft: bool
 ) -> None:
-    """Publish a session's work as one branch of a remote.
+    """Push a session's work to a branch on a remote.
 
-    It changes no local file, branch or setting, and never overwrites commits that it did not push.
-    Pushing again updates the branch. It exits 1 if git or `gh` refuses.
+    Your local files, branches and git settings are not changed. Pushing again updates the remote
+    branch, but never overwrites commits that this session did not push.
+
+    The exit status is 1 if git or `gh` fails.
     """
     from workbench.cli.output import errors, out, say
 
@@ -61,7 +73,7 @@ def push(
     verb = "is now" if pushed.is_changed else "was already"
     say(out, f"{pushed.branch} on {pushed.remote} {verb} at {pushed.commit[:8]}.")
     if url := pushed.pull_request:
-        say(out, f"Opened {url}" if pushed.is_new_pull_request else f"Its pull request is {url}")
+        say(out, f"Opened {url}" if pushed.is_new_pull_request else f"The pull request is {url}")
     for warning in pushed.warnings:
         say(errors, warning, "yellow")
     for note in pushed.notes:
@@ -76,22 +88,24 @@ def push(
     metavar="FILE",
     required=True,
     shell_complete=options.completing("files"),
-    help="Where to write it; - for stdout.",
+    help="The file to write, or - for stdout.",
 )
 @click.option(
     "--format",
     "form",
     type=click.Choice(["bundle", "pr", "atif", "otlp"]),
     default="bundle",
-    help="A bundle for `replay`, a pull request's text, an ATIF trajectory or an OTLP/JSON trace.",
+    help="What to write: a zip bundle for `replay`, the text of a pull request, an ATIF "
+    "trajectory or an OTLP/JSON trace. [default: bundle]",
 )
 def export(session: str, output: str, form: Literal["bundle", "pr", "atif", "otlp"]) -> None:
-    """Write a session as a bundle, a pull request or a trace."""
-
+    """Export a session as a bundle, pull request text or a trace."""
     from workbench.cli.output import binary_output, out
 
     if output == "-" and form == "bundle" and out.file.isatty():
-        raise click.UsageError("A bundle is a zip file, which a terminal cannot show.")
+        raise click.UsageError(
+            "A bundle is a zip file, which a terminal cannot show. Give --output a file name."
+        )
     found = options.project().session(session)
     with binary_output() if output == "-" else nullcontext(output) as target:
         found.export(target, form)

@@ -34,18 +34,24 @@ def _proven(report: ReplayReport) -> Iterator[tuple[str, str]]:
     changes = counted(report.changes_checked, "change")
     edits = counted(report.edits_applied, "file edit")
     passed = report.landings - report.untested_landings - report.excused_landings
-    yield "✓", f"The chain of {counted(report.events, 'event')} is whole. Its hash: {report.hash}"
-    yield "✓", f"{changes} kept to an intent; {edits} gave the same tree again."
-    yield "✓", "No conflicting claims were held together."
+    yield (
+        "✓",
+        f"The chain of {counted(report.events, 'event')} is intact. Final hash: {report.hash}",
+    )
+    yield "✓", f"{changes} stayed within an intent; {edits} reproduced the recorded tree."
+    yield "✓", "No conflicting claims were held at the same time."
     batched = [commit[:8] for commit in report.batched_commits]
     landings = counted(report.landings, "landing")
     mark = "✓" if passed == report.landings else "!"
-    yield mark, f"{passed - len(batched)} of {landings} passed the tests on the very tree."
+    yield (
+        mark,
+        f"{passed - len(batched)} of {landings} passed the tests on the exact tree that landed.",
+    )
     if batched:
         yield "✓", f"{len(batched)} passed only as part of a batch: {', '.join(batched)}."
     if report.checks_rerun is not None:
         checks = counted(report.checks_rerun, "check")
-        yield "✓", f"{checks} ran again, and none that passed now fails."
+        yield "✓", f"{checks} ran again, with no new failure."
     if report.status != "done":
         yield "!", f"The log ends with the session {report.status}."
 
@@ -57,7 +63,7 @@ def _section(title: str, style: str, rows: Sequence[tuple[str, str]]) -> None:
 
 
 def print_origin(origin: Origin) -> None:
-    said = clip(origin.reply or "(no text)", 1000)
+    reply = clip(origin.reply or "(no text)", 1000)
     edited = ", as the user edited it" if origin.edited else ""
     author = f", by {origin.reply_agent}" if origin.reply_agent != origin.agent else ""
     facts = {
@@ -66,7 +72,7 @@ def print_origin(origin: Origin) -> None:
         "task": f"{origin.task}: {origin.title}",
         "intent": origin.intent and listed(origin.intent.writes),
         "agent": origin.agent,
-        "reply": origin.reply_seq and f"event {origin.reply_seq}{author}: {said}",
+        "reply": origin.reply_seq and f"event {origin.reply_seq}{author}: {reply}",
         "step": f"event {origin.seq}{edited}: {clip(origin.step, 600)}",
         "landed": f"{origin.commit[:8]}, in session {origin.session}",
         "fork": origin.fork,
@@ -91,7 +97,7 @@ def print_overlap(overlap: Overlap) -> None:
     parallel = sum(pair.parallel for pair in overlap.pairs)
     say(out, f"\n{parallel} of {counted(len(cells), 'pair')} could have run side by side.")
     if sharing := sum(bool(pair.shared_tree) for pair in overlap.pairs) - parallel:
-        say(out, f"With shared claims, so could {sharing} more, marked ~.")
+        say(out, f"With shared claims, {sharing} more could have too (marked ~).")
     contested = [
         (" and ".join(pair.refs), listed(pair.contested))
         for pair in overlap.pairs

@@ -44,7 +44,7 @@ def run_with_progress(
     for record in session.records() if is_new else ():
         progress.on_event(record, session.state())
     try:
-        # A library that prints must not spoil the JSON.
+        # Redirect stdout, so that a library that prints cannot corrupt the JSON output.
         with _pausing_on_signals(), progress, redirect_stdout(sys.stderr):
             summary = session.run_with(
                 options.model_copy(update={"attended": attended}), flags, progress
@@ -56,7 +56,7 @@ def run_with_progress(
 
 
 def report(session: Session, summary: Summary, *, as_json: bool) -> int:
-    """Print a summary, and return the exit status that goes with it."""
+    """Print a summary, and return the exit status for the session's state."""
     if as_json:
         print_json(summary)
     if not as_json or summary.status is not Status.DONE:

@@ -1,4 +1,4 @@
-"""The commands that only read."""
+"""The commands that read sessions without changing them."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ from workbench.cli.usage import command
     "--search",
     metavar="TEXT",
     default="",
-    help="Only those that have each word of TEXT, in any case.",
+    help="List only the sessions that contain every word of TEXT, ignoring case.",
 )
 @options.as_json
 def sessions(search: str, as_json: bool) -> None:
-    """List this repository's sessions, with their lineage.
+    """List this repository's sessions.
 
-    The newest come first, with each fork and merge under the session that it came from. A
-    search looks through names, goals, tasks, messages and changed paths.
+    The newest come first, and each fork or merge is listed under its parent. --search looks in
+    names, goals, tasks, messages and changed paths.
     """
     from workbench.cli.output import errors, print_json, say
     from workbench.errors import WorkbenchError
@@ -41,20 +41,22 @@ def sessions(search: str, as_json: bool) -> None:
 
 @command(
     "show last",
-    "show last --at 57              # just after that event",
-    "show last --agent coder:parse  # what its model sees",
+    "show last --at 57              # the state just after event 57",
+    "show last --agent coder:parse  # the agent's conversation",
 )
 @options.session
-@click.option("--at", "seq", metavar="SEQ", type=int, help="As it was just after this event.")
+@click.option(
+    "--at", "seq", metavar="SEQ", type=int, help="Show the state just after event number SEQ."
+)
 @click.option(
     "--agent",
     metavar="NAME",
     shell_complete=options.completing("agents"),
-    help="One agent, with all that its model sees.",
+    help="Show one agent, with every message that its model receives.",
 )
 @options.as_json
 def show(session: str, seq: int | None, agent: str | None, as_json: bool) -> None:
-    """Show a session's state, now or at any moment."""
+    """Show a session's state, now or after any earlier event."""
     from workbench.cli.output import print_json
 
     found = options.project().session(session)
@@ -75,12 +77,15 @@ def show(session: str, seq: int | None, agent: str | None, as_json: bool) -> Non
 
 @command("log last", "log last --follow", "log last --json > events.jsonl")
 @options.session
-@click.option("--follow", "-f", is_flag=True, help="Go on for as long as the session runs.")
+@click.option(
+    "--follow", "-f", is_flag=True, help="Keep printing new events until the session stops."
+)
 @options.as_json
 def log(session: str, follow: bool, as_json: bool) -> None:
     """Print a session's events.
 
-    Each begins with its number: the SEQ that `show --at` and `fork --at` take.
+    Each line begins with the event's number, which is the SEQ that `show --at` and `fork --at`
+    take.
     """
     from workbench.cli.output import out, print_bytes, print_line
     from workbench.sessions.narration import narrate
@@ -101,9 +106,10 @@ def log(session: str, follow: bool, as_json: bool) -> None:
 @options.session
 @click.argument("other", required=False, shell_complete=options.completing("sessions"))
 def diff(session: str, other: str | None) -> None:
-    """Show a session's change, or how two sessions differ.
+    """Show a session's changes, or compare two sessions.
 
-    A pipe or a file gets a patch that `git apply` takes.
+    With OTHER, the diff goes from the head of SESSION to the head of OTHER. Output to a pipe or a
+    file is a patch for `git apply`.
     """
     from workbench.cli.output import errors, print_patch, say
 
@@ -116,7 +122,11 @@ def diff(session: str, other: str | None) -> None:
     if patch := first.diff(second):
         print_patch(patch)
     else:
-        say(errors, "Their files are the same." if other else "No change has landed.", "dim")
+        say(
+            errors,
+            "The two sessions' files are the same." if other else "No change has landed.",
+            "dim",
+        )
 
 
 @command("stats", "stats --json")
@@ -124,7 +134,8 @@ def diff(session: str, other: str | None) -> None:
 def stats(as_json: bool) -> None:
     """Show success, attempts, cost and time by runbook, role and model.
 
-    It reads every session of this repository, and says whether the cheap models of a ladder pay.
+    The figures cover every session of this repository. If a role has a ladder (a list of models,
+    cheapest first), the report also says whether starting with the cheaper models saves money.
     """
     from workbench.cli.output import print_json
     from workbench.cli.stats import print_stats

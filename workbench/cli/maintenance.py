@@ -12,14 +12,16 @@ from workbench.config.options import RunFlags
 
 
 @command("doctor", "doctor --model openai/gpt-5.5", "doctor --quick")
-@click.option("--quick", is_flag=True, help="Call no model, and run no test.")
+@click.option("--quick", is_flag=True, help="Skip the model calls and the test run.")
 @options.run_flags
 @options.as_json
 def doctor(quick: bool, flags: RunFlags, yes: bool, trust: bool, as_json: bool) -> int:
-    """Check the set-up, and say how to fix what is wrong.
+    """Check your setup, and explain how to fix any problem.
 
-    It checks git, the disk, the sandbox and the settings, runs your tests, and makes one small
-    call to each model. It exits 1 if a session could not run.
+    This checks git, disk space, the sandbox and the settings, runs your tests, and sends one short
+    request to each model.
+
+    The exit status is 1 if a problem would stop a session from running.
     """
     from pathlib import Path
 
@@ -42,7 +44,10 @@ def doctor(quick: bool, flags: RunFlags, yes: bool, trust: bool, as_json: bool) 
 
 @command("gc")
 def gc() -> None:
-    """Free disk, keeping all that any session names."""
+    """Free disk space by removing idle worktrees and caches.
+
+    No session's log or commits are removed.
+    """
     from workbench.cli.output import out, say
     from workbench.text import counted, listed
 
@@ -52,15 +57,19 @@ def gc() -> None:
     if freed.caches:
         say(out, f"Of that, {freed.caches / 1e6:.1f} MB were caches of builds and downloads.")
     if freed.busy:
-        say(out, f"Still running: {listed(freed.busy)}. Run this again afterwards to free more.")
+        say(
+            out,
+            f"Still running: {listed(freed.busy)}. To free more, run `workbench gc` again later.",
+        )
 
 
 @command("delete a1b2")
 @options.session
 def delete(session: str) -> None:
-    """Forget a session. Its forks stay whole.
+    """Delete a session.
 
-    Its branch stays if it has work that yours lacks. `workbench gc` then frees the disk.
+    Forks of the session are not affected. The session's branch is kept if it has work that your
+    current branch lacks. Run `workbench gc` afterwards to free the disk space.
     """
     from workbench.cli.output import out, say
 
@@ -68,9 +77,13 @@ def delete(session: str) -> None:
     deleted = found.delete()
     say(out, f"Deleted session {found.id}.")
     if deleted.branch:
-        say(out, f"Its branch stays. `git branch -D {deleted.branch}` removes that too.")
+        say(out, f"Its branch was kept. To delete it, run `git branch -D {deleted.branch}`.")
     if deleted.stranded:
-        say(out, f"Its work is not applied. `git branch NAME {deleted.stranded}` keeps it.")
+        say(
+            out,
+            "Its work was not applied. To keep the work, run `git branch NAME "
+            f"{deleted.stranded}`.",
+        )
 
 
 COMMANDS = (doctor, gc, delete)

@@ -38,20 +38,23 @@ def completing(names: Names) -> Callable[..., list[CompletionItem]]:
     return complete
 
 
-as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print only JSON on stdout.")
 session = click.argument("session", shell_complete=completing("sessions"))
-yes = click.option("--yes", is_flag=True, help="Approve plans, runbook questions and commands.")
+yes = click.option(
+    "--yes", is_flag=True, help="Approve plans, runbook questions and commands without asking."
+)
 trust = click.option(
     "--trust",
     is_flag=True,
-    help="Let the repository's own commands and MCP servers leave the sandbox.",
+    help="Trust the commands and MCP servers that this repository configures, so that they may "
+    "use the network or run outside the sandbox.",
 )
 attach = click.option(
     "--attach",
     metavar="FILE",
     multiple=True,
     type=click.Path(path_type=Path),
-    help="Send an image or a text file too. It may repeat.",
+    help="Attach an image or a text file. Can be repeated.",
 )
 
 
@@ -66,11 +69,11 @@ def project() -> Project:
 
 
 def path_and_line(place: str, root: Path) -> tuple[str, int]:
-    """Parse a PATH:LINE argument. PATH starts at the current folder, and the result at `root`."""
+    """Parse a PATH:LINE argument, and convert PATH from the current folder to `root`."""
     name, _, line = place.rpartition(":")
     if not (name and line.isdecimal() and len(line) < 19 and int(line) > 0):
         raise click.BadParameter(
-            f"'{place}' does not end in a line number, from 1.", param_hint="PATH:LINE"
+            f"'{place}' does not end in a line number of 1 or more.", param_hint="PATH:LINE"
         )
     return os.path.relpath(Path(name).parent.resolve() / Path(name).name, root), int(line)
 
@@ -87,32 +90,32 @@ def session_or_bundle(name: str) -> Iterator[Recording]:
         yield project().session(name)
 
 
-def _pairs(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+def _parse_pairs(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
     for value in values:
         if "=" not in value:
             raise click.BadParameter(f"'{value}' has no '='. Write it as NAME=VALUE.")
     return {name: text for name, _, text in (value.partition("=") for value in values)}
 
 
-def _amount(_: click.Context, __: click.Parameter, value: float | None) -> float | None:
+def _validate_amount(_: click.Context, __: click.Parameter, value: float | None) -> float | None:
     if value is not None and not (math.isfinite(value) and value > 0):
-        raise click.BadParameter("It must be an amount above 0, such as 2.50.")
+        raise click.BadParameter("Give an amount above 0, such as 2.50.")
     return value
 
 
-def _count(_: click.Context, __: click.Parameter, value: str | None) -> int | None:
+def _parse_count(_: click.Context, __: click.Parameter, value: str | None) -> int | None:
     if value is not None and not (value.isdecimal() and len(value) < 19 and int(value)):
-        raise click.BadParameter("It must be a whole number above 0, such as 4.")
+        raise click.BadParameter("Give a whole number above 0, such as 4.")
     return None if value is None else int(value)
 
 
 def _run_flag(name: str, option: Option) -> Callable[[Command], Command]:
     by_type: dict[object, dict[str, Any]] = {
         bool: {"is_flag": True, "default": None},
-        int: {"callback": _count},
-        float: {"type": float, "callback": _amount},
+        int: {"callback": _parse_count},
+        float: {"type": float, "callback": _validate_amount},
         Literal: {"type": click.Choice(option.choices)},
-        Mapping: {"multiple": True, "callback": _pairs},
+        Mapping: {"multiple": True, "callback": _parse_pairs},
         Sequence: {"multiple": True, "callback": lambda _, __, values: values or None},
     }
     return click.option(
@@ -127,7 +130,7 @@ def _run_flag(name: str, option: Option) -> Callable[[Command], Command]:
 
 
 def run_flags(command: Command) -> Command:
-    """Give a command `yes`, `trust` and the run flags. Those that are set arrive in `flags`."""
+    """Add --yes, --trust and the run flags to a command, which gets those set as `flags`."""
 
     @functools.wraps(command)
     def gathered(*context: click.Context, **arguments: Any) -> Any:

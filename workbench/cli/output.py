@@ -1,4 +1,4 @@
-"""Printing. Outside text is never read as markup, and never carries a control character."""
+"""Printing to the terminal. Outside text is never parsed as markup or control characters."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     from workbench.sessions.narration import Line
 
-_LEAST_ROOM = 30
+_MIN_LAST_WIDTH = 30
 """The minimum width of a row's last cell. With less room, that cell moves to its own line."""
 
 
@@ -58,7 +58,7 @@ def say(console: Console, text: str | Text = "", style: str = "") -> None:
 def print_table(console: Console, rows: Sequence[Sequence[Text | str]], indent: int = 0) -> None:
     """Print aligned columns. Only the last column wraps, and only in a terminal."""
     cells = [[plain(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
-    room = console.width - indent - _LEAST_ROOM if console.is_terminal else math.inf
+    room = console.width - indent - _MIN_LAST_WIDTH if console.is_terminal else math.inf
     widths, too_wide = _columns(cells, room)
     for number, (*leads, last) in enumerate(cells):
         lead = Text(" " * indent)

@@ -22,10 +22,14 @@ _FRAME_SECONDS = 0.1
 
 
 class Progress(Observer):
+    """Prints a session's events as they happen, and prompts for answers if `attended`.
+
+    With `shows_questions`, a question is printed in full even if a flag answers it.
+    """
+
     def __init__(
         self, session: Session, *, attended: bool, verbose: bool, shows_questions: bool = False
     ) -> None:
-        """With `shows_questions`, a question is printed in full even if a flag answers it."""
         self._session, self._shows_questions = session, shows_questions
         self._verbose = verbose
         self._display: Live | None = None
@@ -57,7 +61,7 @@ class Progress(Observer):
     def on_tick(self, state: State, live: LiveStatus, *, is_idle: bool) -> None:
         prompt = self._prompt
         if prompt and prompt.is_waiting(state):
-            return  # nothing is printed over someone who is typing
+            return  # do not print while the user is typing an answer
         self._flush()
         if prompt and state.questions:
             self._clear()

@@ -62,7 +62,7 @@ class Prompt:
         await asyncio.Future()  # until the engine has stopped
 
     async def _answer(self, question: Question, line: str) -> bool:
-        """Record the answer in `line`, and return whether it held one."""
+        """Record the answer in `line`. Return False if `line` is not a valid answer."""
         answer = partial(self._session.answer, question=question.seq)
         word, _, rest = line.partition(" ")
         word = word.lower().rstrip(",.")

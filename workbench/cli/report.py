@@ -1,4 +1,4 @@
-"""A session's summary, for people: what landed, what failed, what it cost, and what comes next."""
+"""Printing a session's summary: what landed, what failed, the cost and the next steps."""
 
 from __future__ import annotations
 
@@ -122,7 +122,7 @@ def _print_preview(console: Console, preview: Preview) -> None:
         say(console, "\nFirst calls: commands and other calls", "bold")
         print_table(console, [[plain(call, "cyan")] for call in preview.calls], indent=2)
     say(console, f"\n{preview.consequence}", "yellow")
-    say(console, "If you edit or reject the plan, they are not run.", "dim")
+    say(console, "If you edit or reject the plan, these calls are not run.", "dim")
 
 
 def _row(task: TaskSummary) -> tuple[Text | str, ...]:
@@ -144,16 +144,16 @@ def _next_steps(state: State, summary: Summary) -> Iterator[tuple[str, str]]:
         else:
             yield f"answer {id} --yes", "or --no, with a reason"
     if summary.status is Status.PAUSED:
-        yield f"resume {id}", "to go on"
+        yield f"resume {id}", "to continue"
     if summary.reason is Reason.BREAKPOINT:
         yield f"step {id}", "to take one step"
     if summary.status is Status.FAILED:
         failed = [task.id for task in summary.tasks if task.failure]
         if agent := next((name for name in state.agents if task_of(name) in failed), None):
-            yield f"say {id} TEXT --agent {agent}", "to advise it, then resume"
+            yield f"say {id} TEXT --agent {agent}", "to advise the agent, then resume"
         yield f"log {id}", "to see what happened"
     if summary.head != summary.base and summary.head not in (a.head for a in state.applied):
         yield f"diff {id}", "to review the work"
         if summary.behind:
-            yield f"sync {id}", "to test it on your branch as that is now"
-        yield f"apply {id}", "to merge it into your branch"
+            yield f"sync {id}", "to merge and test your branch's new commits"
+        yield f"apply {id}", "to merge the work into your branch"

@@ -1,4 +1,4 @@
-"""The commands that drive a session."""
+"""The commands that start or continue a session."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ from workbench.errors import Busy
     "session",
     metavar="SESSION",
     shell_complete=options.completing("sessions"),
-    help="Add the goal to this session.",
+    help="Add the goal to an existing session instead of starting a new session.",
 )
 @options.attach
 @options.run_flags
@@ -41,31 +41,32 @@ def run(
     trust: bool,
     as_json: bool,
 ) -> int:
-    """Turn a goal into tested commits on a branch.
+    """Turn a goal into tested commits on a new branch.
 
-    GOAL says what you want, in quotes. In it, @PATH attaches a file of the repository, and
-    "/NAME ARGUMENTS" stands for a custom command or a skill. Progress goes to stderr, and Ctrl-C
-    pauses. Your checkout does not change until `workbench apply`.
+    GOAL describes what you want; put it in quotes. In the goal, @PATH attaches a file from the
+    repository, and "/NAME ARGUMENTS" runs a custom command or a skill. Progress goes to stderr, and
+    Ctrl-C pauses the session. Your checkout does not change until you run `workbench apply`.
 
-    It exits 0 when the work is done, 1 if it failed, and 3 if the session is paused.
+    The exit status is 0 if the work is done, 1 if it failed, and 3 if the session is paused.
     """
     from workbench.cli.foreground import run_here
     from workbench.cli.output import errors, print_json, say
     from workbench.events import RunOptions
 
-    project, how = options.project(), RunOptions(yes=yes, trust=trust)
+    project, run_options = options.project(), RunOptions(yes=yes, trust=trust)
     if session is None:
         return run_here(
-            project.start(goal, attach=attach, **flags), how, as_json=as_json, is_new=True
+            project.start(goal, attach=attach, **flags), run_options, as_json=as_json, is_new=True
         )
     found = project.session(session)
     found.add_goal(goal, attach=attach, **flags)
     try:
-        return run_here(found, how, as_json=as_json)
+        return run_here(found, run_options, as_json=as_json)
     except Busy:
         say(
             errors,
-            f"The engine of session {found.id} has the goal, and asks its own questions.",
+            f"Session {found.id} is already running in another process, which will work on this "
+            "goal and ask any questions.",
         )
         if as_json:
             print_json(found.summary())
@@ -74,8 +75,8 @@ def run(
 
 @command(
     "resume last",
-    "resume last --budget 10  # with a higher limit",
-    "resume last --no-break   # past every breakpoint",
+    "resume last --budget 10  # raise the spending limit",
+    "resume last --no-break   # clear the breakpoints",
 )
 @options.session
 @click.option("--no-break", is_flag=True, help="Clear every breakpoint.")
@@ -86,17 +87,18 @@ def resume(
 ) -> int:
     """Continue a session that was paused or killed.
 
-    The session remembers its run flags, and those given here replace them.
+    The session keeps the run flags that it was given before. A flag given here replaces the earlier
+    value.
 
-    It exits 0 when the work is done, 1 if it failed, and 3 if the session is paused.
+    The exit status is 0 if the work is done, 1 if it failed, and 3 if the session is paused.
     """
     from workbench.cli.foreground import run_here
     from workbench.events import RunOptions
 
     if no_break:
         flags.setdefault("breakpoints", ())
-    how = RunOptions(yes=yes, trust=trust)
-    return run_here(options.project().session(session), how, flags=flags, as_json=as_json)
+    run_options = RunOptions(yes=yes, trust=trust)
+    return run_here(options.project().session(session), run_options, flags=flags, as_json=as_json)
 
 
 @command(
@@ -110,15 +112,21 @@ def resume(
     "--agent",
     metavar="NAME",
     shell_complete=options.completing("agents"),
-    help="Whose step. By default, the one at a breakpoint.",
+    help="The agent to step. Defaults to the agent that is stopped at a breakpoint.",
 )
-@click.option("--over", is_flag=True, help="Go on to the agent's next model call.")
-@click.option("--out", is_flag=True, help="Go on to the end of the agent's stage.")
+@click.option("--over", is_flag=True, help="Run until the agent's next model call.")
+@click.option("--out", is_flag=True, help="Run until the end of the agent's stage.")
 @click.option(
-    "--args", "arguments", metavar="JSON", help="Change the pending call's arguments first."
+    "--args",
+    "arguments",
+    metavar="JSON",
+    help="Change these arguments of the pending tool call before running it.",
 )
 @click.option(
-    "--skip", "result", metavar="RESULT", help="Answer the pending call without running it."
+    "--skip",
+    "result",
+    metavar="RESULT",
+    help="Skip the pending tool call, and give the agent RESULT as its output.",
 )
 @options.yes
 @options.trust
@@ -136,35 +144,49 @@ def step(
 ) -> int:
     """Run one step of a paused session.
 
-    A step is one model call, tool call, check or landing. It exits 3 for as long as the session
-    has more to do.
+    A step is one model call, tool call, check or landing.
+
+    The exit status is 3 while the session has more to do.
     """
     from workbench.cli.foreground import report, run_here
 
     if arguments is not None and result is not None:
-        raise click.UsageError("A call is either changed or skipped. Give --args or --skip.")
+        raise click.UsageError("--args and --skip cannot be used together.")
     found = options.project().session(session)
-    how = found.step_options(agent, over=over, out=out, yes=yes, trust=trust)
+    run_options = found.step_options(agent, over=over, out=out, yes=yes, trust=trust)
     if result is not None:
         found.skip_call(result, agent=agent)
-        if not how.step_until:
+        if not run_options.step_until:
             return report(found, found.summary(), as_json=as_json)
     if arguments is not None:
-        how = how.model_copy(update={"step_agent": found.edit_call(arguments, agent=agent)})
-    return run_here(found, how, as_json=as_json)
+        run_options = run_options.model_copy(
+            update={"step_agent": found.edit_call(arguments, agent=agent)}
+        )
+    return run_here(found, run_options, as_json=as_json)
 
 
 @command("fork last --at 57", "fork last --at 57 --model openai/gpt-5.5")
 @options.session
-@click.option("--at", "seq", metavar="SEQ", type=int, required=True, help="The last shared event.")
-@click.option("--model", metavar="M", help="Another model, for every role.")
-@click.option("--api-base", metavar="URL", help="That model's server, or '' for its usual one.")
+@click.option(
+    "--at",
+    "seq",
+    metavar="SEQ",
+    type=int,
+    required=True,
+    help="The number of the last event that the fork keeps.",
+)
+@click.option("--model", metavar="MODEL", help="Use this model for every role in the fork.")
+@click.option(
+    "--api-base",
+    metavar="URL",
+    help="The URL of the model's server, or '' for the provider's default.",
+)
 @options.as_json
 def fork(session: str, seq: int, model: str | None, api_base: str | None, as_json: bool) -> None:
-    """Make a new, paused session from any moment of another.
+    """Start a new session from an earlier event of a session.
 
-    It shares events 1 to SEQ, as `workbench log` numbers them. `workbench resume last` then runs
-    it.
+    The fork shares events 1 to SEQ with SESSION, as `workbench log` numbers them. The fork starts
+    paused; run it with `workbench resume last`.
     """
     from workbench.cli.foreground import report
 
@@ -175,11 +197,11 @@ def fork(session: str, seq: int, model: str | None, api_base: str | None, as_jso
 @command("merge a1b2 c3d4")
 @options.session
 @click.argument("other", shell_complete=options.completing("sessions"))
-@click.option("--resolve", is_flag=True, help="Have a coder resolve what does not merge.")
+@click.option("--resolve", is_flag=True, help="Have a coder agent resolve any conflicts.")
 @click.option(
     "--keep",
     type=click.Choice(["ours", "theirs"]),
-    help="Take one side of what does not merge. SESSION's is ours.",
+    help="Resolve each conflict by keeping one side: ours is SESSION, and theirs is OTHER.",
 )
 @options.yes
 @options.trust
@@ -193,10 +215,11 @@ def merge(
     trust: bool,
     as_json: bool,
 ) -> int:
-    """Make a tested session with the landed work of two.
+    """Merge and test the work of two sessions, in a new session.
 
-    It has the settings of SESSION, and neither of the two changes. It exits 1 if their work
-    conflicts and is not resolved, or fails the tests together.
+    The new session uses the settings of SESSION. Neither SESSION nor OTHER is changed.
+
+    The exit status is 1 if a conflict is not resolved, or if the merged work fails the tests.
     """
     from workbench.cli.foreground import run_here
     from workbench.events import RunOptions
@@ -206,19 +229,20 @@ def merge(
 
 
 @command("demo", "demo --headless --dir /tmp/ledger")
-@click.option("--headless", is_flag=True, help="Print its progress, in place of the terminal UI.")
+@click.option("--headless", is_flag=True, help="Print progress instead of opening the terminal UI.")
 @click.option(
     "--dir",
     "folder",
     metavar="DIR",
     type=click.Path(path_type=Path),
-    help="Where to make the repository.",
+    help="Create the sample repository in DIR. Defaults to a temporary folder.",
 )
 @options.as_json
 def demo(headless: bool, folder: Path | None, as_json: bool) -> int:
-    """Watch a whole run, with no key and no network.
+    """Watch a sample run, without an API key or the network.
 
-    It makes a sample repository. The model's replies are scripted, and all else is real.
+    The demo creates a sample repository. The model's replies are scripted, but the claims,
+    worktrees, tests and merges are real.
     """
     import shlex
 
@@ -240,17 +264,17 @@ def demo(headless: bool, folder: Path | None, as_json: bool) -> int:
         "The model's replies are scripted. Claims, worktrees, tests and merges are real.",
         "bold",
     )
-    session, how = project.start(GOAL, **flags), RunOptions(yes=True)
-    summary = run_with_progress(session, how, is_new=True)
+    session, run_options = project.start(GOAL, **flags), RunOptions(yes=True)
+    summary = run_with_progress(session, run_options, is_new=True)
     if summary.status is Status.DONE:
         say(
             errors, f"\nA small goal takes one reply, with both plan and edit: {SMALL_GOAL}", "bold"
         )
         session.add_goal(SMALL_GOAL)
-        summary = run_with_progress(session, how, shows_questions=True)
+        summary = run_with_progress(session, run_options, shows_questions=True)
     status = report(session, summary, as_json=as_json)
-    say(errors, "\nThe sample repository is yours to explore. First:")
-    errors.print(plain(where, "bold"), soft_wrap=True)  # whole, so that it can be copied
+    say(errors, "\nTo explore the sample repository, first run:")
+    errors.print(plain(where, "bold"), soft_wrap=True)  # unwrapped, so that it can be copied
     return status
 
 

@@ -16,7 +16,7 @@ name_or_file = click.argument(
 
 
 def _root() -> Path | None:
-    """Runbooks can be checked and drawn outside a repository too."""
+    """Return the repository's root, or None outside a repository, where runbooks work too."""
     from workbench.errors import WorkbenchError
 
     try:
@@ -27,7 +27,7 @@ def _root() -> Path | None:
 
 @command("runbook list", name="list")
 def list_() -> None:
-    """List the runbooks that can be called by name."""
+    """List the built-in runbooks, yours and the repository's."""
     from workbench.cli.output import out, plain, print_table
     from workbench.errors import WorkbenchError
     from workbench.runbooks import library
@@ -38,7 +38,7 @@ def list_() -> None:
         try:
             about = plain(one_line(library.load(name, root).runbook.description, 200))
         except WorkbenchError:
-            about = plain(f"It has problems: see `workbench runbook check {name}`.", "red")
+            about = plain(f"Invalid. Run `workbench runbook check {name}` for details.", "red")
         rows.append((plain(name, "bold"), plain(place, "dim"), about))
     print_table(out, rows)
 
@@ -46,9 +46,9 @@ def list_() -> None:
 @command("runbook check ours", "runbook check drafts/ours.yaml")
 @name_or_file
 def check(name: str) -> None:
-    """Report every problem in a runbook, each at its place.
+    """Validate a runbook, and report each problem with its line.
 
-    It exits 2 if there is any.
+    The exit status is 2 if the runbook has a problem.
     """
     from workbench.cli.output import out, say
     from workbench.runbooks import library
@@ -68,18 +68,22 @@ def check(name: str) -> None:
     metavar="NAME|FILE",
     shell_complete=options.completing("runbooks"),
     default="feature",
-    help="What to start from. [default: feature]",
+    help="The runbook to copy. [default: feature]",
 )
-@click.option("--user", is_flag=True, help="Put it in your config folder, not the repository.")
+@click.option(
+    "--user",
+    is_flag=True,
+    help="Create the runbook in your config folder instead of the repository.",
+)
 def new(name: str, template: str, user: bool) -> None:
-    """Start a runbook of your own."""
+    """Create a runbook from a copy of an existing runbook."""
     from workbench.cli.output import out, say
     from workbench.control.runbook_files import new_runbook
 
     root = _root() if user else options.project().root
     path = new_runbook(name, template, root, for_user=user)
     steps = f"`workbench runbook check {path.stem}` and `workbench run --runbook {path.stem}`"
-    say(out, f"Wrote {path}\nEdit it, then {steps}.")
+    say(out, f"Wrote {path}\nEdit the file, then run {steps}.")
 
 
 @command("runbook graph bugfix", "runbook graph bugfix --format mermaid")
@@ -89,7 +93,7 @@ def new(name: str, template: str, user: bool) -> None:
     "form",
     type=click.Choice(["text", "mermaid"]),
     default="text",
-    help="Mermaid is for a Markdown page. [default: text]",
+    help="The output format. Use mermaid to embed the graph in Markdown. [default: text]",
 )
 def graph(name: str, form: str) -> None:
     """Draw a runbook's stages."""
@@ -105,7 +109,7 @@ def graph(name: str, form: str) -> None:
 
 @command("runbook schema > runbook.schema.json")
 def schema() -> None:
-    """Print the format as JSON Schema, for editors."""
+    """Print the runbook format as JSON Schema, for editors."""
     import json
 
     from workbench.cli.output import print_exactly
@@ -116,13 +120,14 @@ def schema() -> None:
 
 @command("runbook learn last")
 @options.session
-@click.option("--model", metavar="M", help="By default, the session's.")
-@click.option("--api-base", metavar="URL", help="That model's server.")
+@click.option("--model", metavar="MODEL", help="The model to ask. Defaults to the session's model.")
+@click.option("--api-base", metavar="URL", help="The URL of the model's server.")
 @click.option("--yes", is_flag=True, help="Write the change without asking.")
 def learn(session: str, model: str | None, api_base: str | None, yes: bool) -> None:
-    """Propose practices and checks from what went wrong.
+    """Propose runbook changes from what went wrong in a session.
 
-    A model reads the session. You see the change to the runbook before it is written.
+    A model reads the session's failures, and proposes practices and checks to add to its runbook.
+    You see the diff before anything is written.
     """
     from workbench.cli.output import errors, print_patch, say
 
@@ -135,7 +140,7 @@ def learn(session: str, model: str | None, api_base: str | None, yes: bool) -> N
         revision.save()
         say(errors, f"Wrote {revision.path}")
     else:
-        say(errors, "Nothing was written. `--yes` writes what the model proposes.")
+        say(errors, "Nothing was written. To write the proposal without being asked, add --yes.")
 
 
 @click.group(
@@ -147,10 +152,10 @@ def learn(session: str, model: str | None, api_base: str | None, yes: bool) -> N
 )
 @click.pass_context
 def runbook(context: click.Context) -> None:
-    """List, check, draw, write and improve runbooks.
+    """List, check, draw, create and improve runbooks.
 
-    A runbook is a way of working: the stages that a goal and its tasks go through. `workbench run
-    --runbook NAME` follows one.
+    A runbook is a YAML file that defines the stages that a goal and its tasks go through. To use a
+    runbook, run `workbench run --runbook NAME`.
     """
     if not context.invoked_subcommand:
         raise click.UsageError(f"Give a command: {', '.join(runbook.commands)}.")

@@ -12,24 +12,24 @@ from workbench.config.options import RunFlags
 from workbench.errors import WorkbenchError
 
 
-def _need_terminal() -> None:
+def _require_terminal() -> None:
     if not options.has_terminal():
         raise WorkbenchError(
             "The terminal UI needs a terminal.",
-            "`workbench run GOAL` and `workbench show SESSION` do without one.",
+            "Without a terminal, use `workbench run GOAL` or `workbench show SESSION`.",
         )
 
 
-def print_exit_message(words: str) -> None:
+def print_exit_message(message: str) -> None:
     """Print the message that the UI returned when it closed, if there is one."""
-    if words:
+    if message:
         from workbench.cli.output import out, say
 
-        say(out, words)
+        say(out, message)
 
 
 def open_here(flags: RunFlags, *, yes: bool, trust: bool) -> None:
-    _need_terminal()
+    _require_terminal()
     from workbench.ui.launch import open_repository
 
     print_exit_message(open_repository(Path.cwd(), flags, yes=yes, trust=trust))
@@ -41,8 +41,11 @@ def open_here(flags: RunFlags, *, yes: bool, trust: bool) -> None:
 )
 @options.run_flags
 def open_(source: str, flags: RunFlags, yes: bool, trust: bool) -> None:
-    """Watch and steer a session, or browse a bundle."""
-    _need_terminal()
+    """Open a session or a bundle in the terminal UI.
+
+    BUNDLE is a zip file from `workbench export`, and opens read-only.
+    """
+    _require_terminal()
     from workbench.ui.launch import open_session
 
     with options.session_or_bundle(source) as recording:

@@ -1,4 +1,4 @@
-"""The commands that steer a session from any terminal, whether or not an engine is running it."""
+"""The commands that steer a session from any terminal, whether or not it is running."""
 
 from __future__ import annotations
 
@@ -13,59 +13,73 @@ from workbench.cli.usage import command
 if TYPE_CHECKING:
     from workbench import Session
 
-now = click.option("--now", is_flag=True, help="Also stop the model call or command under way.")
+now = click.option(
+    "--now", is_flag=True, help="Also interrupt any model call or command in progress."
+)
 
 
-def _tell(text: str) -> None:
+def _print(text: str) -> None:
     from workbench.cli.output import out, say
 
     say(out, text)
 
 
-def _queued(session: Session, what: str) -> None:
-    _tell(what)
+def _print_queued(session: Session, message: str) -> None:
+    """Print what was queued, and how to resume the session if it is not running."""
+    _print(message)
     if not session.is_running:
-        _tell(f"Continue with `workbench resume {session.id}`.")
+        _print(f"Continue with `workbench resume {session.id}`.")
 
 
 @command("pause last", "pause last --now")
 @options.session
 @now
 def pause(session: str, now: bool) -> None:
-    """Stop a session after its current steps.
+    """Pause a running session after its current steps.
 
-    `workbench resume` goes on from there.
+    Continue the session with `workbench resume`.
     """
-
     found = options.project().session(session)
     if found.pause(now=now):
-        _tell(f"Session {found.id} pauses {'now' if now else 'after its current steps'}.")
+        _print(f"Session {found.id} pauses {'now' if now else 'after its current steps'}.")
     else:
-        _tell(f"Session {found.id} is not running, so there is nothing to pause.")
+        _print(f"Session {found.id} is not running, so there is nothing to pause.")
 
 
 @command(
     "answer last --yes",
     'answer last "Use one task." --no',
-    'answer last "Keep the old name."  # to an agent that asks',
+    'answer last "Keep the old name."  # reply to an agent',
     "answer last --print-plan > plan.yaml",
     "answer last --plan plan.yaml",
 )
 @options.session
 @click.argument("text", default="")
-@click.option("--yes/--no", default=None, help="With --no, TEXT is the reason.")
-@click.option("--always", is_flag=True, help="Yes, and to all such commands in this session.")
+@click.option("--yes/--no", default=None, help="Approve or refuse. With --no, TEXT is the reason.")
+@click.option(
+    "--always",
+    is_flag=True,
+    help="Approve, and also approve requests of this kind for the rest of the session.",
+)
 @click.option(
     "--plan",
     "file",
     metavar="FILE",
     type=click.Path(path_type=Path),
-    help="Approve this plan instead.",
+    help="Approve the plan in FILE instead of the proposed plan.",
 )
-@click.option("--edit", is_flag=True, help="Edit the plan in $EDITOR, and approve that.")
-@click.option("--print-plan", is_flag=True, help="Only print the plan, as YAML for --plan.")
 @click.option(
-    "--question", "number", metavar="SEQ", type=int, help="Which one. By default, the oldest."
+    "--edit", is_flag=True, help="Edit the plan in $EDITOR, then approve the edited plan."
+)
+@click.option(
+    "--print-plan", is_flag=True, help="Print the plan as YAML for --plan, without answering."
+)
+@click.option(
+    "--question",
+    "number",
+    metavar="SEQ",
+    type=int,
+    help="The event number of the question to answer. Defaults to the oldest open question.",
 )
 def answer(
     session: str,
@@ -79,13 +93,15 @@ def answer(
 ) -> None:
     """Answer a session's oldest open question.
 
-    `workbench show` prints it. A running engine acts on the answer at once, and otherwise
-    `workbench resume` does.
+    `workbench show` prints the question. A running session acts on the answer immediately;
+    otherwise, run `workbench resume`.
     """
     from workbench.cli.output import print_bytes
 
     if yes is False and (always or file or edit):
-        raise click.UsageError("--no cannot go with --always, --plan or --edit, which approve.")
+        raise click.UsageError(
+            "--no cannot be used with --always, --plan or --edit, which all approve."
+        )
     found = options.project().session(session)
     if print_plan:
         print_bytes(found.plan_yaml(number).encode(errors="replace"))
@@ -93,11 +109,11 @@ def answer(
     if edit:
         from workbench.sessions.state.questions import find_question
 
-        number = find_question(found.state(), number).seq  # it may be answered meanwhile
+        number = find_question(found.state(), number).seq  # fixed before the editor opens
         file = found.plan_draft(number)
         click.edit(filename=str(file))
     found.answer(text, yes=yes, always=always, plan=file, question=number)
-    _queued(found, "Your answer is recorded.")
+    _print_queued(found, "Your answer is recorded.")
 
 
 @command(
@@ -111,15 +127,15 @@ def answer(
     metavar="NAME",
     shell_complete=options.completing("agents"),
     required=True,
-    help="Such as planner or coder:TASK.",
+    help="The agent to send the message to, such as planner or coder:TASK.",
 )
 @options.attach
 @now
 def say(session: str, text: str, agent: str, attach: tuple[Path, ...], now: bool) -> None:
-    """Tell an agent something. It reopens a finished task.
+    """Send a message to an agent.
 
-    The agent gets TEXT before its next model call. A running engine acts on it at once, and
-    otherwise `workbench resume` does.
+    The agent receives TEXT before its next model call. If the agent's task has ended, the task is
+    reopened. A running session acts on the message immediately; otherwise, run `workbench resume`.
     """
     from workbench.events.roles import task_of
 
@@ -127,11 +143,11 @@ def say(session: str, text: str, agent: str, attach: tuple[Path, ...], now: bool
     found.say(text, agent=agent, now=now, attach=attach)
     run = found.state().run_of(agent)
     if task_of(agent) or (run and run.agent == agent):
-        _queued(found, f"{agent} gets this before its next model call.")
+        _print_queued(found, f"{agent} will get the message before its next model call.")
     else:
-        _tell(
-            f"{agent} gets this when it next works. "
-            f"`workbench run --in {found.id}` gives it a new goal."
+        _print(
+            f"{agent} will get the message when it next works. "
+            f"To give it a new goal, use `workbench run --in {found.id}`."
         )
 
 
@@ -139,10 +155,10 @@ def say(session: str, text: str, agent: str, attach: tuple[Path, ...], now: bool
 @options.session
 @click.argument("task", shell_complete=options.completing("tasks"))
 def drop(session: str, task: str) -> None:
-    """Cancel a live task, or revert a landed one.
+    """Cancel an unfinished task, or revert a landed task.
 
     TASK is an id that `workbench show` lists. A revert lands only if the tests pass. A running
-    engine acts on it at once, and otherwise `workbench resume` does.
+    session acts immediately; otherwise, run `workbench resume`.
     """
     from workbench.text import listed
 
@@ -150,24 +166,25 @@ def drop(session: str, task: str) -> None:
     dropped = found.drop(task)
     if dropped.dependents:
         dependents = listed(dropped.dependents, 50)
-        _tell(f"These depend on it: {dependents}. Those that have not started will fail.")
+        _print(f"These tasks depend on {task}: {dependents}. Any that have not started will fail.")
     done = (
         f"A revert of task {task} is queued, and lands if the tests pass."
         if dropped.is_revert
         else f"Task {task} is cancelled."
     )
-    _queued(found, done)
+    _print_queued(found, done)
 
 
-@command("choose last rename    # compare them", "choose last rename 2")
+@command("choose last rename    # list the candidates", "choose last rename 2")
 @options.session
 @click.argument("task", shell_complete=options.completing("tasks"))
 @click.argument("candidate", type=int, required=False)
 def choose(session: str, task: str, candidate: int | None) -> None:
-    """Compare a task's candidates, or go on with one of your choice.
+    """List a task's candidates, or choose which one to keep.
 
-    With no CANDIDATE, it lists them. If another has already won, its change is replaced by this
-    one's, and the task is tested again.
+    Candidates are the separate attempts at a task that --best-of makes. With no CANDIDATE number,
+    this lists them. If another candidate has already won, your choice replaces its change, and the
+    task is tested again.
     """
     from workbench.cli.output import out, print_table
     from workbench.errors import WorkbenchError
@@ -176,7 +193,7 @@ def choose(session: str, task: str, candidate: int | None) -> None:
     found = options.project().session(session)
     if candidate is not None:
         found.choose(task, candidate)
-        _queued(found, f"Task {task} goes on with candidate {candidate}.")
+        _print_queued(found, f"Task {task} continues with candidate {candidate}.")
         return
     rows = [
         [
@@ -191,7 +208,10 @@ def choose(session: str, task: str, candidate: int | None) -> None:
         for each in listed.candidates
     ]
     if not rows:
-        raise WorkbenchError(f"There is no task '{task}' with candidates.", "Run with --best-of.")
+        raise WorkbenchError(
+            f"There is no task '{task}' with candidates.",
+            "Tasks have candidates only in a run with --best-of.",
+        )
     print_table(out, rows)
 
 
@@ -201,15 +221,15 @@ def choose(session: str, task: str, candidate: int | None) -> None:
 def reject(session: str, place: str) -> None:
     """Revert one hunk of a session's diff.
 
-    LINE is any line of the hunk, as it is numbered in the session's head. The revert lands only if
-    the tests pass. A running engine acts on it at once, and otherwise `workbench resume` does.
+    LINE is any line of the hunk, numbered as in the session's head. The revert lands only if the
+    tests pass. A running session acts immediately; otherwise, run `workbench resume`.
     """
     project = options.project()
     found = project.session(session)
     rejected = found.reject(*options.path_and_line(place, project.root))
     lines = "lines {} to {} of ".format(*rejected.lines) if rejected.lines else ""
     change = f"the change to {lines}{rejected.path}"
-    _queued(found, f"A revert of {change} is queued, and lands if the tests pass.")
+    _print_queued(found, f"A revert of {change} is queued, and lands if the tests pass.")
 
 
 @command("sync last", "sync last --onto origin/main")
@@ -218,36 +238,40 @@ def reject(session: str, place: str) -> None:
     "--onto",
     metavar="REF",
     shell_complete=options.completing("refs"),
-    help="By default, the branch that the session started from.",
+    help="The branch or commit to merge. Defaults to the branch that the session started from.",
 )
 def sync(session: str, onto: str | None) -> None:
-    """Bring in what your branch has gained, tested.
+    """Merge your branch's new commits into a session.
 
-    It queues a merge, and conflicts go to a coder. A running engine acts on it at once, and
-    otherwise `workbench resume` does.
+    The merge lands only if the tests pass, and a coder agent resolves any conflicts. A running
+    session acts immediately; otherwise, run `workbench resume`.
     """
     from workbench.text import counted
 
     found = options.project().session(session)
     if count := found.sync(onto):
-        _queued(found, f"A merge of {counted(count, 'commit')} is queued.")
+        _print_queued(found, f"A merge of {counted(count, 'commit')} is queued.")
     else:
-        _tell("The session has all of that, or has it queued.")
+        _print(
+            "There is nothing to sync: the session already has those commits, or has queued them."
+        )
 
 
-@command("shell last rename  # in that task's worktree", "shell last         # at the head")
+@command(
+    "shell last rename  # in that task's worktree", "shell last         # at the session's head"
+)
 @options.session
 @click.argument("task", shell_complete=options.completing("tasks"), required=False)
 def shell(session: str, task: str | None) -> None:
-    """Open your shell on a task's files, or at the head.
+    """Open a shell in a task's worktree, or at the session's head.
 
-    What you change in a task's files passes the gate, as an agent's change does.
+    When you exit, your edits to a task's files are checked against the task's claims, as an agent's
+    edits are. With no TASK, your edits are not added to the session.
     """
-
     found = options.project().session(session)
-    found.shell(task, on_message=_tell)
+    found.shell(task, on_message=_print)
     if task and found.state().tasks[task].edits:
-        _queued(found, "It is on the record.")
+        _print_queued(found, "Your change is recorded.")
 
 
 @command('rename last "Faster checkout"', 'rename last ""  # remove the name')
@@ -256,12 +280,15 @@ def shell(session: str, task: str | None) -> None:
 def rename(session: str, name: str) -> None:
     """Give a session a name.
 
-    Lists show it in place of the goal, and `push` takes its branch and its title from it.
+    Session lists show the name instead of the goal, and `push` uses it for the branch name and the
+    pull request title.
     """
     found = options.project().session(session)
     found.rename(name)
     given = found.summary().name
-    _tell(f"Session {found.id} is now named '{given}'." if given else "The name is removed.")
+    _print(
+        f"Session {found.id} is now named '{given}'." if given else "The session's name is removed."
+    )
 
 
 COMMANDS = (answer, say, pause, choose, drop, reject, sync, shell, rename)

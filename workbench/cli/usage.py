@@ -70,7 +70,7 @@ def command(
 
 
 def explained(error: click.UsageError) -> WorkbenchError:
-    """Convert click's usage error into one that has an example and a next step."""
+    """Convert click's usage error into an error with an example and a next step."""
     cause = error.format_message()
     if not (error.ctx and isinstance(error.ctx.command, ExampleCommand)):
         return WorkbenchError(cause, "See `workbench --help`.")

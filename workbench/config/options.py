@@ -1,4 +1,4 @@
-"""Every setting, declared once. The flags, the config keys and the settings form are made from it.
+"""The declaration of every setting, from which the flags, config keys and settings form are built.
 
 `workbench --help` imports this module, so it uses only the standard library.
 """
@@ -10,18 +10,18 @@ from typing import Annotated, Any, Literal, NamedTuple, TypedDict, Union, get_ar
 
 class Option(NamedTuple):
     help: str = ""
-    """Its line in `--help` and in the settings form."""
+    """The description in `--help` and in the settings form."""
     metavar: str | None = None
     label: str = ""
-    """Its row in the terminal UI's settings form, if it has one."""
+    """The label in the terminal UI's settings form, if the option appears there."""
     file: Literal["repository", "user"] | None = None
-    """Which config file may set it. The user's may set all that a repository's may."""
+    """The config file that may set the option. The user's file may also set repository options."""
     flag: str = ""
-    """The flag, if that is not the option's name with dashes."""
+    """The flag, if it is not the option's name with dashes."""
     is_pattern: bool = False
-    """Whether its values are patterns in gitignore syntax."""
+    """Whether the values are patterns in gitignore syntax."""
     type: Any = None
-    """Its annotation without `None`, which `OPTIONS` fills in."""
+    """The option's annotation without `None`. `OPTIONS` fills this in."""
 
     @property
     def choices(self) -> tuple[str, ...]:
@@ -29,20 +29,26 @@ class Option(NamedTuple):
 
 
 class RunFlags(TypedDict, total=False):
-    """The run flags, as keyword arguments. None is the same as leaving one out."""
+    """The run flags, as keyword arguments. Passing None is the same as omitting a flag."""
 
     model: Annotated[
         str | None,
-        Option("A profile, a litellm name or acp:NAME.", "M", "Model", "user"),
+        Option(
+            "The model to use: a litellm name such as openai/gpt-5.5, a profile, or acp:NAME for "
+            "a hosted agent.",
+            "MODEL",
+            "Model",
+            "user",
+        ),
     ]
     api_base: Annotated[
         str | None,
-        Option("The address of the model's server.", "URL", "Server address", "user"),
+        Option("The URL of the model's API server.", "URL", "Server address", "user"),
     ]
     effort: Annotated[
         Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None,
         Option(
-            "How much models reason, unless their profile says.",
+            "Reasoning effort, from none to max, for models whose profile does not set it.",
             "LEVEL",
             "Reasoning effort",
             "user",
@@ -50,20 +56,30 @@ class RunFlags(TypedDict, total=False):
     ]
     test: Annotated[
         str | None,
-        Option("The test command, if not the usual one.", "CMD", "Test command", "repository"),
+        Option(
+            "The command that runs the tests. Detected from the repository by default.",
+            "CMD",
+            "Test command",
+            "repository",
+        ),
     ]
     require_tests: Annotated[
         bool | None,
-        Option("Refuse untested landings.", None, "Refuse untested landings", "user"),
+        Option("Refuse to land work that has not been tested.", None, "Require tests", "user"),
     ]
     runbook: Annotated[
         str | None,
-        Option("The way of working. [default: feature]", "NAME|FILE", "Runbook", file="repository"),
+        Option(
+            "The runbook, which defines the stages of the work. [default: feature]",
+            "NAME|FILE",
+            "Runbook",
+            file="repository",
+        ),
     ]
     inputs: Annotated[
         Mapping[str, str] | None,
         Option(
-            "A runbook's input. It may repeat.",
+            "Set an input of the runbook. Can be repeated.",
             "NAME=VALUE",
             "Runbook inputs",
             flag="--set",
@@ -72,22 +88,26 @@ class RunFlags(TypedDict, total=False):
     jobs: Annotated[
         int | None,
         Option(
-            "Tasks that work at once. [default: 4]", "N", "Tasks that work at once", "repository"
+            "The maximum number of tasks that run in parallel. [default: 4]",
+            "N",
+            "Parallel tasks",
+            "repository",
         ),
     ]
     best_of: Annotated[
         int | None,
         Option(
-            "Candidates for each task, of which the best goes on.",
+            "Make N candidate solutions for each task, and keep the best.",
             "N",
-            "Candidates for each task",
+            "Candidates per task",
             "user",
         ),
     ]
     undeclared: Annotated[
         Literal["grow", "ask", "deny"] | None,
         Option(
-            "What happens to a write outside a task's intent.",
+            "What to do when a task writes code that its plan did not declare: extend its claims "
+            "(grow), ask you, or deny the write.",
             None,
             "Undeclared writes",
             "user",
@@ -95,36 +115,61 @@ class RunFlags(TypedDict, total=False):
     ]
     breakpoints: Annotated[
         Sequence[str] | None,
-        Option("Stop at a step, such as agent=coder,tool=run.", "SPEC", flag="--break"),
+        Option(
+            "Pause at a breakpoint, such as agent=coder,tool=run. Can be repeated.",
+            "SPEC",
+            flag="--break",
+        ),
     ]
     budget: Annotated[
-        float | None, Option("Pause before spending more.", "USD", "Budget (dollars)", "user")
+        float | None,
+        Option(
+            "Pause before the session's cost would exceed this many US dollars.",
+            "USD",
+            "Budget (dollars)",
+            "user",
+        ),
     ]
     max_calls: Annotated[
         int | None,
         Option(
-            "Model calls for each agent. [default: 200]", "N", "Model calls for each agent", "user"
+            "Pause when an agent has made this many model calls. [default: 200]",
+            "N",
+            "Model calls per agent",
+            "user",
         ),
     ]
     context_window: Annotated[
         int | None,
-        Option("Keep each request within this.", "TOKENS", "Context window (tokens)", "user"),
+        Option(
+            "The maximum size of a model request. Defaults to the model's own limit.",
+            "TOKENS",
+            "Context window (tokens)",
+            "user",
+        ),
     ]
     memory_limit: Annotated[
-        int | None, Option("The most that one command may use.", "MB", "Memory limit (MB)", "user")
+        int | None,
+        Option(
+            "Stop any command that uses more than this much memory.",
+            "MB",
+            "Memory limit (MB)",
+            "user",
+        ),
     ]
     include_uncommitted: Annotated[
         bool | None,
         Option(
-            "Start from your files as they are, not from HEAD.",
+            "Start from your working tree, with its uncommitted changes, instead of HEAD.",
             None,
-            "Start from uncommitted files",
+            "Include uncommitted changes",
         ),
     ]
     sandbox: Annotated[
         Literal["auto", "require", "off"] | None,
         Option(
-            "Whether commands are confined. [default: auto]",
+            "Run commands in a sandbox if one is available (auto), always (require) or never "
+            "(off). [default: auto]",
             None,
             "Sandbox",
             "user",
@@ -132,7 +177,12 @@ class RunFlags(TypedDict, total=False):
     ]
     executor: Annotated[
         Literal["local", "ray"] | None,
-        Option("Where commands run. [default: local]", None, "Where commands run", "user"),
+        Option(
+            "Run commands on this machine or on a Ray cluster. [default: local]",
+            None,
+            "Where commands run",
+            "user",
+        ),
     ]
 
 
@@ -150,7 +200,7 @@ class Options(RunFlags, total=False):
     test_files: Annotated[
         Sequence[str],
         Option(
-            "Which files are tests. A tester writes only these.",
+            "Patterns that match test files. A tester agent can write only these files.",
             label="Test files",
             file="repository",
             is_pattern=True,
@@ -159,7 +209,7 @@ class Options(RunFlags, total=False):
     changed_tests: Annotated[
         Literal["flag", "ask", "refuse"],
         Option(
-            "What happens to a task that weakens the tests.",
+            "What to do when a task weakens existing tests: flag it, ask you or refuse it.",
             label="Weakened tests",
             file="repository",
         ),
@@ -167,7 +217,7 @@ class Options(RunFlags, total=False):
     checks: Annotated[
         Sequence[str],
         Option(
-            "Further commands that must pass, such as a linter.",
+            "Commands besides the tests that must pass before work lands, such as a linter.",
             label="Other checks",
             file="repository",
         ),
@@ -175,8 +225,8 @@ class Options(RunFlags, total=False):
     landing_batch: Annotated[
         int,
         Option(
-            "The most tasks that land on one run of the tests.",
-            label="Tasks in one test run",
+            "The maximum number of tasks that are tested together before they land.",
+            label="Tasks per test run",
             file="repository",
         ),
     ]
@@ -207,7 +257,7 @@ class Options(RunFlags, total=False):
     test_network: Annotated[
         bool,
         Option(
-            "Whether the tests and checks have the network.",
+            "Let the tests and checks use the network.",
             label="Network for tests",
             file="repository",
         ),
@@ -215,15 +265,15 @@ class Options(RunFlags, total=False):
     pass_env: Annotated[
         Sequence[str],
         Option(
-            "Variables that commands get although they look secret.",
-            label="Variables to pass on",
+            "Environment variables to pass to commands even though they look like secrets.",
+            label="Environment variables",
             file="repository",
         ),
     ]
     caches: Annotated[
         Sequence[str],
         Option(
-            "Further ignored folders that are kept between runs.",
+            "Additional git-ignored folders to keep between runs, such as build caches.",
             label="Cache folders",
             file="repository",
         ),
@@ -231,7 +281,7 @@ class Options(RunFlags, total=False):
     shared: Annotated[
         Sequence[str],
         Option(
-            "Files to which any task may add lines.",
+            "Files to which any task may add lines, such as a changelog.",
             label="Shared files",
             file="repository",
             is_pattern=True,
@@ -249,7 +299,8 @@ class Options(RunFlags, total=False):
     models: Annotated[
         Mapping[str, str | Sequence[str]],
         Option(
-            "A role's own model, such as planner=openai/gpt-5.5. Commas make a ladder.",
+            "A role's model, such as planner=openai/gpt-5.5. List several with commas, cheapest "
+            "first.",
             label="Model for each role",
             file="repository",
         ),
@@ -257,13 +308,15 @@ class Options(RunFlags, total=False):
     approve_small_plans: Annotated[
         bool,
         Option(
-            "Start a plan of one task without asking.", label="Approve one-task plans", file="user"
+            "Start a plan that has only one task without asking for approval.",
+            label="Approve one-task plans",
+            file="user",
         ),
     ]
     fallback: Annotated[
         Sequence[str],
         Option(
-            "The models to use when one is out of quota or down.",
+            "The models to switch to when a model is unavailable or out of quota.",
             label="Fallback models",
             file="user",
         ),
@@ -271,16 +324,16 @@ class Options(RunFlags, total=False):
     command_jobs: Annotated[
         int,
         Option(
-            "Commands and checks that run at once on this machine.",
-            label="Commands that run at once",
+            "The maximum number of commands and checks that run in parallel on this machine.",
+            label="Parallel commands",
             file="user",
         ),
     ]
     command_cpus: Annotated[
         float,
         Option(
-            "The CPUs that a cluster sets aside for each command.",
-            label="CPUs for each command",
+            "The number of CPUs that a cluster reserves for each command.",
+            label="CPUs per command",
             file="user",
         ),
     ]
