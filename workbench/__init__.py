@@ -1,7 +1,7 @@
-"""Run coding agents side by side: claimed first, tested before landing, and on the record.
+"""Run coding agents side by side, and land only the changes that pass the tests.
 
-The names in `__all__` are the public Python API, which `docs/reference/python.md` describes.
-Each is imported on first use, so that `workbench --help` loads none of them.
+The names in `__all__` are the public Python API, which `docs/reference/python.md` describes. Each
+is imported on first use, so that `workbench --help` loads none of them.
 """
 
 from importlib import import_module
@@ -121,7 +121,7 @@ _MODULES = {
 }
 
 
-if not TYPE_CHECKING:  # a type checker would take any name for valid
+if not TYPE_CHECKING:  # with `__getattr__`, a type checker would accept any name
 
     def __getattr__(name):
         for module, names in _MODULES.items():

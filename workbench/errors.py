@@ -1,4 +1,4 @@
-"""Errors that a person is meant to read: a cause, and what to do next."""
+"""The errors that are shown to users. Each has a cause, and usually a hint with the next step."""
 
 
 class WorkbenchError(Exception):
@@ -20,7 +20,7 @@ class NotTrusted(WorkbenchError):
 
 
 class Failed(WorkbenchError):
-    """The request made sense, but the work, merge or audit did not succeed."""
+    """The request was valid, but the work, merge or audit did not succeed."""
 
     exit_status = 1
 
@@ -41,7 +41,7 @@ class Moved(Blocked):
     def __init__(self, folder: object) -> None:
         super().__init__(
             f"{folder} has been moved or deleted.",
-            "If you moved the repository, run `workbench resume last` in its new place.",
+            "If you moved the repository, run `workbench resume last` in its new location.",
         )
 
 

@@ -1,4 +1,4 @@
-"""Making outside text fit to show: bounded, and free of anything a terminal would obey."""
+"""Formatting text for display: shortening it, and removing terminal control characters."""
 
 import re
 from collections.abc import Iterable
@@ -9,19 +9,19 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud
 
 
 def printable(text: str) -> str:
-    """`text` without escape sequences, and with a mark in place of each control character."""
+    """Return `text` without escape sequences, and with U+FFFD for each control character."""
     text = _ESCAPE_SEQUENCE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
     return _CONTROL.sub("\ufffd", text)
 
 
 def one_line(text: str, limit: int = 100) -> str:
-    """The start of `text` on a single line."""
+    """Return `text` on a single line of at most `limit` characters."""
     line = " ".join(printable(text[: limit * 20]).split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
 def clip(text: str, limit: int) -> str:
-    """The head and the tail of `text`, saying how much lay between them."""
+    """Return the start and the end of a long `text`, with a count of what is left out."""
     if len(text) <= limit:
         return text
     half = limit // 2
@@ -34,7 +34,7 @@ def last(text: str, limit: int) -> str:
 
 
 def listed(items: Iterable[object], limit: int = 8) -> str:
-    """The first few of `items`, and a count of the rest."""
+    """Return the first `limit` items, separated by commas, and a count of the rest."""
     names = [str(item) for item in items]
     rest = f" and {len(names) - limit} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + rest
@@ -50,7 +50,7 @@ def choices(valid: Iterable[str]) -> str:
 
 
 def suggestion(wrong: str, valid: Iterable[str]) -> str:
-    """A next step for someone who gave a name that is not among the `valid` ones."""
+    """Return a hint for a name that is not in `valid`: the closest match, or all the choices."""
     valid = list(valid)
     close = get_close_matches(wrong, valid, n=1)
     return f"Did you mean '{close[0]}'?" if close else choices(valid)

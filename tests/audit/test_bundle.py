@@ -204,7 +204,7 @@ def test_a_commit_that_is_not_one_is_refused(bundle):
 
 def test_the_page_never_takes_the_bundles_place(bundle):
     refused = bundle.bench.cli("replay", "audit.zip", "--html", bundle.path, status=2)
-    assert "It is the bundle" in refused.err and zipfile.is_zipfile(bundle.path)
+    assert "overwrite the bundle" in refused.err and zipfile.is_zipfile(bundle.path)
 
 
 def test_a_file_that_is_not_there_is_not_taken_for_a_session(bench):

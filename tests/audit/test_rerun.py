@@ -57,7 +57,7 @@ def test_an_excused_check_that_fails_more_now_is_a_problem(bench, model, monkeyp
 
     monkeypatch.setenv("STORM", "hail")
     problems = bench.json("replay", "last", *RERUN, status=1)["problems"]
-    assert "fails more now" in problems[0]["message"]
+    assert "has more now" in problems[0]["message"]
 
 
 @needs_sandbox

@@ -127,7 +127,7 @@ def test_a_fork_answers_for_a_parent_that_is_deleted(recorded):
     recorded.cli("delete", parent["session"])
     assert why(recorded, "shapes.py", "side**2")["session"] == fork
     recorded.cli("delete", fork)
-    assert "its log is not here" in why(recorded, "shapes.py", "side**2", status=1)
+    assert "log is not here" in why(recorded, "shapes.py", "side**2", status=1)
 
 
 def test_a_call_that_the_user_edited_is_shown_as_it_ran(bench, model):

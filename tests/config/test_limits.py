@@ -28,7 +28,7 @@ def refusal(bench, *arguments):
 @pytest.mark.parametrize(
     ("text", "fault"),
     [
-        pytest.param(f"{LONG_KEY} = 1", "1:40: This has over 20 parts", id="key"),
+        pytest.param(f"{LONG_KEY} = 1", "1:40: This key has over 20 parts", id="key"),
         pytest.param(f"[{LONG_KEY}]", "over 20 parts", id="table"),
         pytest.param(f"x = {{{LONG_KEY} = 1}}", "over 20 parts", id="inline"),
         pytest.param("'=' . \"#\" . " * 10_000 + "a = 1", "over 20 parts", id="quoted"),

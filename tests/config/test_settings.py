@@ -73,7 +73,7 @@ MISTAKES = [
     ('test = "grep \\d"', "1:16", "Use single quotes"),
     ('test = "pytest', "1:1", "Unterminated string"),
     ("jobs = 1\njobs = 2\n", "2:9", "set twice"),
-    ("[models]\n[models]\n", "2:8", "there twice"),
+    ("[models]\n[models]\n", "2:8", "declared twice"),
     ("```toml\njobs = 1\n```\n", "1:1", "Markdown fence"),
     (TEXT.encode("latin-1"), "1:5", "Save the file as UTF-8"),
     ("checks = " + "[" * 5000, "1:30", "nested too deeply"),

@@ -16,7 +16,7 @@ def test_drop_cancels_one_live_task_and_names_its_dependents(bench, model, day):
         "coder:b": [day.held(LOUDER)],
     }
     day.begin(asked=["coder:a", "coder:b"])
-    assert "These depend on it: c" in bench.cli("drop", "last", "a").out
+    assert "These tasks depend on a: c" in bench.cli("drop", "last", "a").out
 
     assert statuses(day.finish(status=1)) == {"a": "dropped", "b": "landed", "c": "failed"}
     assert bench.landed("shapes.py") == FILES["shapes.py"]
@@ -63,7 +63,7 @@ def test_a_revert_that_fails_its_tests_lands_nothing(bench, model):
         "coder:b": [write("tests/test_units.py", "import units\n")],
     }
     head = bench.run()["head"]
-    assert "depend on it: b" in bench.cli("drop", "last", "a").out
+    assert "depend on a: b" in bench.cli("drop", "last", "a").out
     summary = bench.resume(status=1)
 
     assert (summary["head"], statuses(summary)) == (head, {"a": "landed", "b": "landed"})
@@ -79,7 +79,7 @@ def test_sync_lands_what_the_users_branch_has_gained(bench, model, day):
 
     assert (summary["base"], summary["behind"]) == (moved, 0)
     assert "SIDES" in bench.landed("shapes.py") and "side**2" in bench.landed("shapes.py")
-    assert "nobody has tested" not in bench.cli("apply", "last").err
+    assert "has not been tested" not in bench.cli("apply", "last").err
     assert bench.git("rev-parse", "HEAD") == summary["head"]
     bench.verify()
 
@@ -112,7 +112,7 @@ def test_a_sync_that_fails_its_tests_lands_nothing(bench, model):
 
 def test_sync_with_nothing_new_queues_nothing(bench, model):
     seq = bench.run()["seq"]
-    assert "has all of that" in bench.cli("sync", "last").out
+    assert "nothing to sync" in bench.cli("sync", "last").out
     assert bench.json("show", "last")["seq"] == seq
 
 

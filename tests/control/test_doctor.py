@@ -146,7 +146,7 @@ def test_it_opens_nothing_without_a_yes(bench, answers, runs):
 @needs_sandbox
 def test_it_names_a_path_that_is_read_only(bench, visible_home):
     found = compare(bench, "LC_ALL=C touch ~/report.txt")
-    assert "No setting is enough" in found.message
+    assert "No setting makes them pass" in found.message
     assert f"write to {visible_home}/report.txt," in found.fix
 
 
@@ -155,7 +155,7 @@ def test_it_says_what_a_run_that_fails_outside_still_lacked(bench, monkeypatch):
     monkeypatch.setattr(differences, "MAX_INCLUDED_BYTES", 10)
     bench.write({"build/data": "x" * 11, "draft.py": "", "__pycache__/a.pyc": "x" * 11})
     assert compare(bench, "cat build/data", [True]).message.endswith(
-        "fail outside the sandbox too. That run was of HEAD, without your draft.py, build."
+        "fail outside the sandbox too. That run used HEAD, without your draft.py, build."
     )
 
 

@@ -186,7 +186,7 @@ def test_work_with_no_branch_is_named_before_it_is_lost(bench):
 def test_a_branch_that_the_user_is_on_stays(bench):
     branch = bench.run()["branch"]
     bench.git("switch", "-q", branch)
-    assert "Its branch stays" in bench.cli("delete", "last").out
+    assert "Its branch was kept" in bench.cli("delete", "last").out
     assert f"refs/heads/{branch}" in refs(bench)
 
 
@@ -194,7 +194,7 @@ def test_a_damaged_session_can_be_deleted(bench):
     bench.run()
     with closing(sqlite3.connect(bench.root / ".git/workbench/sessions.db")) as db, db:
         db.execute("update events set line = 'torn' where seq = 3")
-    assert "Its branch stays" in bench.cli("delete", "last").out
+    assert "Its branch was kept" in bench.cli("delete", "last").out
     assert bench.json("sessions") == []
 
 

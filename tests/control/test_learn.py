@@ -132,7 +132,7 @@ def test_nothing_is_written_that_the_diff_could_not_show(bench, model, book):
 def test_a_file_that_changes_meanwhile_is_left_alone(bench, book):
     revision = Project.open(bench.root).session("last").learn().revision
     book.write_text("# mine\n")
-    with pytest.raises(WorkbenchError, match="has changed meanwhile"):
+    with pytest.raises(WorkbenchError, match="has changed since it was read"):
         revision.save()
     assert book.read_text() == "# mine\n"
 

@@ -28,7 +28,7 @@ def test_several_hunks_are_rejected_before_one_resume(bench, changed, ending):
     session = changed({"docs/a.txt": text}, "sed -i '2p;20s/row/ROW/;38s/row/ROW/' docs/a.txt")
     assert session.reject("docs/a.txt", 3).lines == (1, 6)
     bench.cli("reject", "last", "docs/a.txt:39")
-    assert "queued already" in bench.cli("reject", "last", "docs/a.txt:4", status=2).err
+    assert "already queued" in bench.cli("reject", "last", "docs/a.txt:4", status=2).err
     summary = bench.resume()
 
     assert bench.landed("docs/a.txt") == text.replace("row 20", "ROW 20")
@@ -78,7 +78,7 @@ def test_a_path_starts_at_the_current_folder(bench, changed, monkeypatch):
 def test_a_line_in_no_hunk_is_an_error(bench, changed):
     session = changed({"docs/a.txt": TEXT}, "sed -i 20d docs/a.txt")
     for line in (0, 16, 23, 40, 99):
-        with pytest.raises(WorkbenchError, match=r"in no hunk.* 17-22"):
+        with pytest.raises(WorkbenchError, match=r"not in any hunk.* 17-22"):
             session.reject("docs/a.txt", line)
     assert "has not changed words.py" in bench.cli("reject", "last", "words.py:1", status=2).err
     bench.cli("reject", "last", "docs/a.txt", status=2)

@@ -168,7 +168,7 @@ MISTAKES = {
     "not in a git repository": lambda p, s: workbench.Project.open(p.root.parent),
     "There is no goal": lambda p, s: p.start(" "),
     "Did you mean 'jobs'": lambda p, s: p.start("Go", job=2),
-    "Give it to `run`": lambda p, s: p.start("Go", yes=True),
+    "Pass it to `Session.run`": lambda p, s: p.start("Go", yes=True),
     "0 will not do for 'jobs'": lambda p, s: s.run(jobs=0),
     "'none' will not do for 'sandbox'": lambda p, s: s.configure(sandbox="none"),
     "'x' is not a condition": lambda p, s: s.fork(breakpoints=["x=1"]),

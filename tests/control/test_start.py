@@ -39,7 +39,7 @@ def test_a_missing_key(bench, monkeypatch):
     [
         ([], "There is no goal"),
         (["  "], "There is no goal"),
-        (["x" * 100_001], "Commit it as a file"),
+        (["x" * 100_001], "Commit the text as a file"),
         (["Go", "--jobs", "0"], "--jobs"),
         (["Go", "--budget", "nan"], "above 0"),
         (["Go", "--set", "x"], "NAME=VALUE"),

@@ -84,7 +84,7 @@ def test_a_second_goal_joins_the_same_claim_plane(bench, model):
     }
     engine = bench.start(goal="The square")
     until(model.asked("coder:a"))
-    assert "has the goal" in bench.cli("run", "The rectangle", "--in", "last").err
+    assert "will work on this goal" in bench.cli("run", "The rectangle", "--in", "last").err
     model.release("handed over")
 
     assert statuses(engine.wait().json) == {"a": "landed", "b": "landed"}

@@ -84,4 +84,4 @@ def test_stats_count_each_task_once_and_say_whether_the_cheap_rung_pays(bench, m
     assert rows["tester"]["cost_usd"] is None and rows["feature"]["seconds"] > 0
     assert [rung["pays"] for rung in stats["ladders"] if rung["role"] == "coder"] == [True]
     table = bench.cli("stats").out
-    assert "████████░░ 4 of 5" in table and "costs $1.00, and saves about $8.00" in table
+    assert "████████░░ 4 of 5" in table and "costs $1.00 and avoids about $8.00" in table

@@ -35,5 +35,5 @@ def test_out_stops_before_the_next_stage_and_no_other_agent_moves(bench, stopped
     assert [task.activity for task in summary.tasks] == ["code", "test"]
     assert steps(stopped, "coder:b") == ["model", "tool"] * 2
     assert steps(stopped, "coder:a") == [] and not bench.events("check.finished", task="b")
-    with pytest.raises(WorkbenchError, match="either over or out"):
+    with pytest.raises(WorkbenchError, match="--over and --out cannot be used together"):
         stopped.step(over=True, out=True)

@@ -68,7 +68,7 @@ def test_new_can_write_to_the_users_folder(bench, home):
     assert bench.git("status", "--porcelain") == ""
 
 
-@pytest.mark.parametrize(("name", "said"), [("ours", "exists already"), ("../x", "cannot be")])
+@pytest.mark.parametrize(("name", "said"), [("ours", "already exists"), ("../x", "cannot be")])
 def test_new_overwrites_nothing_and_stays_in_its_folder(bench, name, said):
     bench.commit({f"{OURS}/ours.yml": book("Ours.")})
     assert said in bench.cli("runbook", "new", name, status=2).err

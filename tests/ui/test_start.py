@@ -109,7 +109,7 @@ def test_a_change_is_saved_where_the_form_says(bench, home, screens):
 def test_space_changes_nothing_and_a_hidden_value_is_pointed_out(bench, home, screens):
     bench.write({".workbench/config.toml": "jobs = 6\n"})
     screen = screens.home().press("escape", ",").sees("Save to").press("ctrl+t")
-    screen.type("untested ").sees("[ ] off").press("ctrl+u").enter("work at once").sees("accept")
+    screen.type("untested ").sees("[ ] off").press("ctrl+u").enter("parallel tasks").sees("accept")
     screen.enter("0").sees("✗").press("ctrl+u").enter("2").sees("comes from: the repository")
     assert saved(home) == {"jobs": 2}
 

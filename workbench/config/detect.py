@@ -1,4 +1,4 @@
-"""What a repository's own files say about how to work in it."""
+"""Detecting test commands, lint commands and git attributes from a repository's files."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class RepositoryFacts:
         return Suites(root, self.paths, self._text).command(start)
 
     def lint_command(self) -> str | None:
-        """What the repository's hooks or CI are likely to run."""
+        """Return the lint command that the repository's hooks or CI probably run."""
         folder = ".venv/bin/" if (self._repository.root / ".venv/bin/ruff").exists() else ""
         has_ruff = "[tool.ruff" in self._text("pyproject.toml") or "ruff.toml" in self.paths
         found = {
@@ -34,11 +34,11 @@ class RepositoryFacts:
         return next((command for command, is_there in found.items() if is_there), None)
 
     def union_patterns(self) -> list[str]:
-        """The files that git is told to merge by keeping both sides' lines."""
+        """Return the patterns of the files that have `merge=union` in .gitattributes."""
         return [pattern for pattern, value in self._attribute("merge") if value == "union"]
 
     def filters(self) -> dict[str, str]:
-        """The files that git stores otherwise than they are on disk, with the filter's name."""
+        """Return the name of the git filter for each pattern that has one in .gitattributes."""
         return dict(self._attribute("filter"))
 
     def unfetched_submodules(self) -> list[str]:
@@ -46,7 +46,7 @@ class RepositoryFacts:
         return [submodule.path for submodule in found if not submodule.repository]
 
     def _attribute(self, name: str) -> Iterator[tuple[str, str]]:
-        """Each pattern, from the repository's root, that is given a value for the attribute."""
+        """Yield each pattern that sets the attribute, relative to the root, with its value."""
         for path in sorted(p for p in self.paths if posixpath.basename(p) == ".gitattributes"):
             for words in map(str.split, self._text(path).splitlines()):
                 for key, _, value in (word.partition("=") for word in words[1:]):

@@ -1,4 +1,4 @@
-"""Finding the models that a user could work with: profiles, providers, servers and agents."""
+"""Finding the models available to the user: profiles, providers, servers and hosted agents."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ from workbench.models.model import OPENAI
 
 class Provider(NamedTuple):
     name: str
-    """Its name in litellm."""
+    """The provider's name in litellm."""
     title: str
     keys: tuple[str, ...]
 
@@ -35,7 +35,7 @@ class Server(NamedTuple):
     title: str
     port: int
     variables: tuple[str, ...]
-    """The variables that can hold its address, its host or its port."""
+    """The environment variables that can hold the server's address, host or port."""
 
 
 PROVIDERS = (
@@ -67,13 +67,13 @@ class ModelChoice(Value):
     model: str
     """A profile, a litellm name or `acp:NAME`."""
     api_base: str | None = None
-    """The address of its server. A choice that has one is saved as a profile."""
+    """The address of the model's server. A choice with an address is saved as a profile."""
     source: str = ""
-    """Where it was found, such as a provider and the variable that holds its key."""
+    """Where the model was found, such as a provider and the variable that holds its key."""
     note: str = ""
 
     def as_profile(self) -> Profile | None:
-        """Return the profile that it needs. A profile's server is sent no provider's key."""
+        """Return a profile if the choice has an address. Its server gets no provider's key."""
         if not self.api_base:
             return None
         validate_address(self.api_base)
@@ -83,10 +83,10 @@ class ModelChoice(Value):
 def find_models(servers: Mapping[str, str]) -> list[ModelChoice]:
     """Return the user's models. `servers` has the address of each server to ask, by its title."""
     with ThreadPoolExecutor() as pool:
-        served = pool.map(_served, servers, servers.values())
+        served = pool.map(_server_models, servers, servers.values())
         return [
             *_profiles(),
-            *(choice for provider in PROVIDERS for choice in _provided(provider)),
+            *(choice for provider in PROVIDERS for choice in _provider_models(provider)),
             *(choice for choices in served for choice in choices),
             *_hosted_agents(),
         ]
@@ -113,8 +113,8 @@ def _profiles() -> Iterator[ModelChoice]:
         yield ModelChoice(model=name, source="Your profiles", note=profile.model)
 
 
-def _provided(provider: Provider) -> list[ModelChoice]:
-    """Return a provider's current models that call tools, the newest first, if it has a key."""
+def _provider_models(provider: Provider) -> list[ModelChoice]:
+    """Return a provider's current tool-calling models, newest first, if its key is set."""
     if not (key := next((key for key in provider.keys if os.environ.get(key, "").strip()), None)):
         return []
     today, listed = date.today().isoformat(), listed_models(provider.name)
@@ -129,24 +129,30 @@ def _provided(provider: Provider) -> list[ModelChoice]:
         current, key=lambda n: ("deprecation_date" not in current[n], _version(n)), reverse=True
     )
     source = f"{provider.title}, with {key}"
-    return [ModelChoice(model=name, source=source, note=_terms(current[name])) for name in newest]
+    return [
+        ModelChoice(model=name, source=source, note=_price_or_retirement(current[name]))
+        for name in newest
+    ]
 
 
 def _version(name: str) -> float:
-    """Return the version in a name, such as 4.5 in `claude-opus-4-5`. The list has no dates."""
+    """Return the version in a model's name, such as 4.5 in `claude-opus-4-5`.
+
+    Models are sorted by version because litellm's list has no release dates.
+    """
     found = re.search(r"(?<![\d.])(\d)(?:[.-](\d\d?))?(?![\db])", name)
     return float(f"{found[1]}.{found[2] or 0}") if found else 0
 
 
-def _terms(entry: Mapping[str, Any]) -> str:
+def _price_or_retirement(entry: Mapping[str, Any]) -> str:
     if day := entry.get("deprecation_date"):
         return f"retires on {day}"
     prices = [entry.get(f"{way}_cost_per_token", 0) * 1e6 for way in ("input", "output")]
     return "${:g} in, ${:g} out per 1M".format(*prices) if all(prices) else ""
 
 
-def _served(title: str, address: str) -> list[ModelChoice]:
-    """Return the models that a server lists, or none if it is not there. It is sent no key."""
+def _server_models(title: str, address: str) -> list[ModelChoice]:
+    """Return the models that a server lists, or none if it is unreachable. No key is sent."""
     root = address.rstrip("/").removesuffix("/v1")
     base, route, field, prefix = (
         (root, "api/tags", "models", "ollama_chat/")

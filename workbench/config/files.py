@@ -24,13 +24,13 @@ from workbench.workspace.folders import config_folder
 
 def _checked_server(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9-]+(_[A-Za-z0-9-]+)*", name) or len(name) > 32:
-        raise ValueError("a server's name takes up to 32 letters, digits, '-' and single '_'.")
+        raise ValueError("a server's name can have up to 32 letters, digits, '-' and single '_'.")
     return name
 
 
 def _checked_profile(name: str) -> str:
     if not re.fullmatch(r"\w[\w.-]{0,63}", name):
-        raise ValueError("a profile's name takes up to 64 letters, digits, '_', '-' and '.'.")
+        raise ValueError("a profile's name can have up to 64 letters, digits, '_', '-' and '.'.")
     return name
 
 
@@ -45,9 +45,9 @@ _EXPECTED = {
     "bool_type": "true or false",
     "bool_parsing": "true or false",
 }
-_ADVICE = {
-    "Cannot overwrite": "This is set twice. Keep one.",
-    "twice": "This table is there twice. Make them one.",
+_TOML_HINTS = {
+    "Cannot overwrite": "This key is set twice. Remove one of the two.",
+    "twice": "This table is declared twice. Merge the two.",
     "Unescaped": "Within double quotes, a backslash starts an escape. Use single quotes.",
     "Expected '='": 'Write a setting with "=", as in test = "pytest".',
     "Invalid value": 'Text needs quotes, as in test = "pytest", and true and false are lowercase.',
@@ -104,26 +104,26 @@ def _read(path: Path, make_model: Callable[[], type[BaseModel]]) -> dict[str, An
     try:
         config = kind.model_validate(tomllib.loads(text))
         return {name: getattr(config, name) for name in config.model_fields_set}
-    except ValidationError as refusal:
-        errors = refusal.errors()[:_MAX_PROBLEMS]
-        problems = {Problem(*_place(text, e), _explained(e, kind)) for e in errors}
-        raise invalid(path, sorted(problems)) from refusal
+    except ValidationError as failure:
+        errors = failure.errors()[:_MAX_PROBLEMS]
+        problems = {Problem(*_place(text, e), _describe_error(e, kind)) for e in errors}
+        raise invalid(path, sorted(problems)) from failure
     except ValueError as error:
-        raise invalid(path, [_not_toml(str(error), text)]) from error
+        raise invalid(path, [_syntax_problem(str(error), text)]) from error
 
 
-def _not_toml(message: str, text: str) -> Problem:
+def _syntax_problem(message: str, text: str) -> Problem:
     lines = text.rstrip("\n").split("\n")
     cause, _, where = message.partition(" (at ")
     line, column = map(int, re.findall(r"\d+", where) or (len(lines), 1))
-    known = (advice for sign, advice in _ADVICE.items() if sign in cause)
+    known = (advice for sign, advice in _TOML_HINTS.items() if sign in cause)
     usual = f"This is not valid TOML: {cause}. Check the quotes and the brackets."
     return Problem(
         line, column, explain_typo("".join(lines[line - 1 : line])) or next(known, usual)
     )
 
 
-def _explained(error: ErrorDetails, kind: type[BaseModel]) -> str:
+def _describe_error(error: ErrorDetails, kind: type[BaseModel]) -> str:
     keys = [step for step in error["loc"] if isinstance(step, str)]
     key = ".".join(keys)
     tables: dict[str, type[BaseModel]] = {
@@ -136,7 +136,7 @@ def _explained(error: ErrorDetails, kind: type[BaseModel]) -> str:
     if error["type"] == "missing":
         return f"'{'.'.join(keys[:-1])}' needs a value for '{keys[-1]}'."
     if keys[1:] and keys[-1] in _user_model().model_fields and not is_in_place:
-        return f"Below [{keys[0]}], '{keys[-1]}' is part of that table. Move it above."
+        return f"Below [{keys[0]}], '{keys[-1]}' is part of that table. Move it above the table."
     if error["type"] == "value_error":
         return f"In '{key}', {error['ctx']['error']}"
     if error["type"] != "extra_forbidden":
@@ -149,7 +149,7 @@ def _explained(error: ErrorDetails, kind: type[BaseModel]) -> str:
 
 
 def _place(text: str, error: ErrorDetails) -> Place:
-    """Return where a key is written. The parser does not say, so each part is searched for."""
+    """Return where a key is written, by searching the text, since tomllib gives no positions."""
     at = 0
     for key in (step for step in error["loc"] if isinstance(step, str)):
         written = rf"""(?:^|[{{,.])[ \t\["']*({re.escape(key)})["']?[ \t]*[=.\]]"""

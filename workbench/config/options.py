@@ -65,7 +65,12 @@ class RunFlags(TypedDict, total=False):
     ]
     require_tests: Annotated[
         bool | None,
-        Option("Refuse to land work that has not been tested.", None, "Require tests", "user"),
+        Option(
+            "Refuse to land work that has not been tested.",
+            None,
+            "Refuse untested landings",
+            "user",
+        ),
     ]
     runbook: Annotated[
         str | None,

@@ -38,7 +38,7 @@ class SessionConfig:
     settings: Settings
     loaded: library.LoadedRunbook
     runbook_path: str | None
-    """Where the runbook is in the repository, if it is."""
+    """The runbook's path in the repository, or None if it is elsewhere."""
 
 
 def load_validated_settings(
@@ -51,7 +51,7 @@ def load_validated_settings(
 
 
 def load_settings(repository: Repository, facts: RepositoryFacts, flags: RunFlags) -> SessionConfig:
-    """Return the settings as they are given, whether or not a session could run with them."""
+    """Return the settings for a new session, without checking that it could run with them."""
     user, own, root = user_config(), repository_config(repository.root), repository.root
     environment = {
         name: value
@@ -69,17 +69,17 @@ def load_settings(repository: Repository, facts: RepositoryFacts, flags: RunFlag
     detected = None if "test" in chosen else facts.test_command()
     own_test = None if flags.get("test") else own.get("test") or detected
     profiles = user_profiles()
-    supplied = _supplied(own, own_test, loaded.runbook if is_inside else None, profiles)
+    supplied = _repository_commands(own, own_test, loaded.runbook if is_inside else None, profiles)
 
     # Runs of a suite that share a database corrupt each other's data, or deadlock.
-    in_turn = {"command_jobs": 1} if chosen.get("ports") else {}
-    settings = Settings.model_validate(in_turn | chosen)
+    serial = {"command_jobs": 1} if chosen.get("ports") else {}
+    settings = Settings.model_validate(serial | chosen)
     _refuse_provider_keys(own.get("pass_env", ()), profiles)
     supplied += tuple(line for key, line in settings.openings.items() if key in own)
     defaults = {name: value for name, value in loaded.runbook.inputs.items() if value is not None}
     settings = settings.model_copy(
         update={
-            "model": _anchored(repository, settings.model),
+            "model": _with_absolute_script(repository, settings.model),
             "models": {**user.get("models", {}), **own.get("models", {})},
             "test": (settings.test or "").strip() or detected,
             "shared": (*settings.shared, *facts.union_patterns()),
@@ -94,7 +94,7 @@ def load_settings(repository: Repository, facts: RepositoryFacts, flags: RunFlag
 
 
 def merge_settings(repository: Repository, commit: str) -> Settings:
-    """Return just the settings that are needed to find claims and to merge."""
+    """Return only the settings that are needed to compute claims and to merge."""
     chosen = Settings.model_validate(
         _given(user_config()) | _given(repository_config(repository.root))
     )
@@ -102,12 +102,12 @@ def merge_settings(repository: Repository, commit: str) -> Settings:
 
 
 def serve_settings(repository: Repository, settings: Settings) -> Settings:
-    """Return a session's settings for a preview, with `serve` as the config files now have it."""
+    """Return a session's settings for a preview, with `serve` read again from the config files."""
     own = repository_config(repository.root).get("serve")
     if not (command := own or user_config().get("serve")):
         raise WorkbenchError(
             "No command is set to run the app.",
-            'Put one in .workbench/config.toml, such as serve = "npm run dev -- --port $PORT".',
+            'Set `serve` in .workbench/config.toml, such as serve = "npm run dev -- --port $PORT".',
         )
     used = (settings.setup, *settings.openings.values())
     supplied = [*(text for text in settings.from_repository if text in used), *filter(None, [own])]
@@ -117,18 +117,19 @@ def serve_settings(repository: Repository, settings: Settings) -> Settings:
 def revised_settings(
     repository: Repository, settings: Settings, runbook: Runbook, flags: RunFlags
 ) -> Settings:
-    """Return a session's settings with `flags` applied. A new model is for every role."""
-    if (name := flags.get("runbook")) and not _is_called(repository, runbook, name):
+    """Return a session's settings with `flags` applied. A new model applies to every role."""
+    if (name := flags.get("runbook")) and not _names_runbook(repository, runbook, name):
         raise WorkbenchError(
             f"A session keeps the runbook that it started with, which is '{runbook.name}'.",
-            "Start a new session to use another.",
+            "Start a new session to use another runbook.",
         )
     changes = _given(flags) | {"inputs": settings.inputs | _inputs(flags)}
     if model := flags.get("model"):
-        changes |= {"model": _anchored(repository, model), "models": {}}
+        changes |= {"model": _with_absolute_script(repository, model), "models": {}}
     if (test := flags.get("test")) is not None:
         changes["test"] = test.strip() or None
-    # These are read again, so that the user can correct them, and no log can choose a key's way.
+    # Fallbacks and profiles are read from the user's file again, so that the user can correct
+    # them, and so that a stored log can never decide where an API key is sent.
     changes["fallback"] = user_config().get("fallback", ())
     revised = Settings.model_validate(settings.model_dump() | changes)
     revised = _with_profiles(revised, runbook, user_profiles())
@@ -146,7 +147,9 @@ def validate(settings: Settings, runbook: Runbook) -> None:
     for spec in settings.breakpoints:
         breakpoints.validate(spec, [*runbook.stages, *runbook.task_stages], TOOLS)
     if (settings.best_of or 1) > 1 and not any(s.agent for s in runbook.task_stages.values()):
-        cause = f"The runbook '{runbook.name}' has no agent in its task stages, to make candidates."
+        cause = (
+            f"The runbook '{runbook.name}' has no agent in its task stages, which --best-of needs."
+        )
         raise WorkbenchError(cause, "Give `--best-of 1`, or choose another runbook.")
     if settings.require_tests and not settings.test:
         raise WorkbenchError(
@@ -158,7 +161,7 @@ def validate(settings: Settings, runbook: Runbook) -> None:
         validate_address(address)
     if hosted := list(filter(settings.is_hosted, settings.fallback)):
         cause = f"`fallback` names {listed(hosted)}, but a hosted agent cannot take over."
-        raise WorkbenchError(cause, "List only models there.")
+        raise WorkbenchError(cause, "Remove hosted agents from `fallback`.")
     models_of(settings, runbook)  # raises for a role that has no model
 
 
@@ -173,7 +176,7 @@ def models_of(settings: Settings, runbook: Runbook) -> set[str]:
                     f"No model is set for the {role}.",
                     "Give one with --model, such as `--model anthropic/claude-sonnet-5-5`, or set "
                     f"WORKBENCH_MODEL, or `model` in {config_folder() / 'config.toml'}. "
-                    "`workbench demo` needs none.",
+                    "`workbench demo` needs no model.",
                 )
             candidates = (
                 () if own else (key for key in settings.models if key.startswith(f"{role}#"))
@@ -183,7 +186,7 @@ def models_of(settings: Settings, runbook: Runbook) -> set[str]:
 
 
 def check_models(settings: Settings, runbook: Runbook) -> None:
-    """Raise for a model that cannot work. This can take seconds, so it is done late."""
+    """Raise if a model cannot be used. This can take seconds, so callers do it last."""
     for model in sorted({*models_of(settings, runbook), *settings.fallback}):
         check_model(model, settings)
 
@@ -220,10 +223,10 @@ def _with_profiles(
     return settings.model_copy(update={"profiles": used, "key_variables": tuple(keys)})
 
 
-def _supplied(
+def _repository_commands(
     own: Options, test: str | None, runbook: Runbook | None, profiles: Mapping[str, Profile]
 ) -> tuple[str, ...]:
-    """Return the commands and hosted agents that the repository names, which need trust."""
+    """Return the commands and hosted agents that come from the repository, and so need trust."""
     commands, models = (
         [own.get("setup"), test, *own.get("checks", ())],
         Settings.model_validate({"models": own.get("models", {})}).role_models,
@@ -249,7 +252,7 @@ def _agent_settings(
     return tuple(
         line
         for path, line in find_settings(repository.root, git, further).items()
-        # No worktree has an ignored file, unless it is included.
+        # A worktree has an ignored file only if .worktreeinclude lists it.
         if git.ask("check-ignore", "-q", "--", f"./{path}") is None
         or any(map(Path(path).is_relative_to, repository.included))
     )
@@ -259,23 +262,25 @@ def _refuse_provider_keys(names: Iterable[str], profiles: Mapping[str, Profile])
     own = {profile.api_key_env for profile in profiles.values()}
     if keys := [name for name in names if is_provider_variable(name) or name in own]:
         raise WorkbenchError(
-            f"This repository's `pass_env` names {listed(keys)}, which is a model provider's.",
-            f"Only you can pass that, in {config_folder() / 'config.toml'}.",
+            f"This repository's `pass_env` names {listed(keys)}, which belongs to a model "
+            "provider.",
+            "Only you can pass such a variable. Set `pass_env` in "
+            f"{config_folder() / 'config.toml'}.",
         )
 
 
 def _refuse_other_hosts(models: Iterable[str]) -> None:
-    """litellm takes an address inside some models' names, and would send it the user's key."""
+    """Raise if a model's name contains an address, to which litellm would send the user's key."""
     for model in models:
         if re.search(r"https?:|//", model, re.IGNORECASE):
             raise WorkbenchError(
-                f"This repository names the model '{model}', which holds an address.",
+                f"This repository names the model '{model}', which contains an address.",
                 f"Only you can set an endpoint, in {config_folder() / 'config.toml'}.",
             )
 
 
 def _given(source: Mapping[str, object]) -> dict[str, object]:
-    """Return the options that simply replace those of an earlier source."""
+    """Return the options that replace those of an earlier source, instead of being merged."""
     merged = ("models", "inputs", "runbook")
     return {name: value for name, value in source.items() if name not in merged}
 
@@ -284,7 +289,7 @@ def _inputs(flags: RunFlags) -> dict[str, str]:
     return {normalize_name(name): value for name, value in (flags.get("inputs") or {}).items()}
 
 
-def _anchored(repository: Repository, model: str | None) -> str | None:
+def _with_absolute_script(repository: Repository, model: str | None) -> str | None:
     """Make a script's path absolute, so that the session can be resumed from any folder."""
     if not (model and model.startswith(SCRIPT)):
         return model
@@ -299,7 +304,7 @@ def validate_address(address: str) -> None:
         is_valid = False
     if not is_valid:
         raise WorkbenchError(
-            f"'{address}' is not an address.", "Write it as http://localhost:8000/v1."
+            f"'{address}' is not an address.", "Give a URL such as http://localhost:8000/v1."
         )
     if url.password or url.query:
         raise WorkbenchError(
@@ -309,7 +314,7 @@ def validate_address(address: str) -> None:
         )
 
 
-def _is_called(repository: Repository, runbook: Runbook, name: str) -> bool:
+def _names_runbook(repository: Repository, runbook: Runbook, name: str) -> bool:
     """Return whether `name` stands for `runbook`. A file need not be named after its runbook."""
     if Path(name).stem == runbook.name:
         return True

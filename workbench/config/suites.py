@@ -58,27 +58,29 @@ class Suites:
 
     def command(self, start: str = "") -> str | None:
         """Return the command for a user who is in the folder `start`. It is run at the root."""
-        around = (folder for folder, _ in self._homes if folder and is_within(start, folder))
+        around = (folder for folder, _ in self._owners if folder and is_within(start, folder))
         for folder in sorted(set(around), key=len, reverse=True):
-            if found := self._each(home for key, home in self._homes.items() if key[0] == folder):
+            if found := self._combined_command(
+                owner for key, owner in self._owners.items() if key[0] == folder
+            ):
                 return found
-        inner = {home for home in self._homes.values() if home[0]}
-        return self._own(inner) or self._each(inner) or self._python()
+        inner = {owner for owner in self._owners.values() if owner[0]}
+        return self._root_command(inner) or self._combined_command(inner) or self._python()
 
-    def _own(self, inner: Set[_Key]) -> str | None:
+    def _root_command(self, inner: Set[_Key]) -> str | None:
         """Return the command for the root's own suite, if it has one beside those of `inner`."""
         manifests = (command for name, command in _BY_MANIFEST.items() if name in self.paths)
         if found := self._node() or self._cargo() or self._go() or next(manifests, None):
             return found
-        apart = [folder for folder, ecosystem in inner if ecosystem == "python"]
-        if any(not any(is_within(test, each) for each in apart) for test in self._python_tests):
+        separate = [folder for folder, ecosystem in inner if ecosystem == "python"]
+        if any(not any(is_within(test, each) for each in separate) for test in self._python_tests):
             return self._python()
         has_target = re.search(r"^test\s*:", self.text("Makefile"), re.MULTILINE)
         return "make test" if has_target else None
 
-    def _each(self, homes: Iterable[_Key]) -> str | None:
+    def _combined_command(self, projects: Iterable[_Key]) -> str | None:
         """Return a command that runs the suite of each of these projects that has one."""
-        commands = [command for home in sorted(homes) if (command := self._in_folder(*home))]
+        commands = [command for owner in sorted(projects) if (command := self._in_folder(*owner))]
         if len(commands) > 1:
             return _all_of([f"({command})" for command in commands])
         return commands[0] if commands else None
@@ -105,15 +107,15 @@ class Suites:
         return {project.key: project for project in find_projects(self.paths, read)}
 
     @cached_property
-    def _homes(self) -> dict[_Key, _Key]:
-        """For each project and each member of a workspace, the project whose suite covers it."""
+    def _owners(self) -> dict[_Key, _Key]:
+        """The project whose suite covers each project and each member of a workspace."""
         return {
-            (folder, project.ecosystem): (self._home(project), project.ecosystem)
+            (folder, project.ecosystem): (self._test_folder(project), project.ecosystem)
             for project in self._projects.values()
             for folder in (project.folder, *project.members)
         }
 
-    def _home(self, project: Project) -> str:
+    def _test_folder(self, project: Project) -> str:
         """Return the folder from which a project is tested.
 
         A Python project with no environment is tested with the project around it, since pytest
@@ -140,7 +142,7 @@ class Suites:
         return "cargo test --workspace --no-fail-fast" if "Cargo.toml" in self.paths else None
 
     def _go(self) -> str | None:
-        """`./...` stops at the edge of a module, so each module of a workspace is named."""
+        """Return a `go test` command that names each module, since `./...` stays in one module."""
         work = re.sub(r"//.*", "", self.text("go.work"))
         uses = re.findall(r"^\s*use\s*(?:\(([^)]*)\)|(.+))", work, re.MULTILINE)
         names = re.findall(r'"([^"]+)"|(\S+)', " ".join(block or line for block, line in uses))
@@ -219,7 +221,7 @@ class Suites:
         return _all_of([f"{python} -m unittest {options}".strip() for options in searches])
 
     def _pytest(self) -> str:
-        """pytest looks in `tests.py` only if told to. A project's own choice of files stands."""
+        """Return the pytest command, with `tests.py` added unless `python_files` is configured."""
         settings = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
         has_chosen = any("python_files" in self.text(name) for name in settings)
         if _SINGLE_FILE in self._python_tests and not has_chosen:
@@ -227,7 +229,7 @@ class Suites:
         return "pytest -q"
 
     def _discovery(self, test: PurePosixPath) -> str:
-        """Return the options with which unittest finds `test`. It only descends into packages."""
+        """Return the options that let unittest find `test`. It descends only into packages."""
         start = test.parent
         while start != _ROOT and str(start / "__init__.py") in self.paths:
             start = start.parent

@@ -31,7 +31,9 @@ _TOKEN = re.compile(
 def read_toml_text(path: Path) -> str:
     """Return the text of a file that is safe to give to `tomllib`."""
     if path.exists() and not path.is_file():  # reading a pipe or a terminal would never end
-        raise WorkbenchError(f"Could not read {path}: it is not a file.", "Replace it with one.")
+        raise WorkbenchError(
+            f"Could not read {path}: it is not a file.", "Replace it with a regular file."
+        )
     text = read_text(path)
     if problem := _exceeded_limit(text):
         raise invalid(path, [problem])
@@ -39,14 +41,17 @@ def read_toml_text(path: Path) -> str:
 
 
 def _exceeded_limit(text: str) -> Problem | None:
-    """Return the first problem. `tomllib` takes time and memory in the square of a key's parts."""
+    """Return the first limit that the text exceeds, if any.
+
+    The time and memory that `tomllib` uses grow with the square of the number of a key's parts.
+    """
     parts, depth = 1, 0
     for token in _TOKEN.finditer(text):
         mark = token[0]
         parts = 1 if mark in (",", "=", "\n") else parts + (mark == ".")
         depth += (mark in ("[", "{")) - (mark in ("]", "}"))
         if parts > MAX_DEPTH:
-            message = f"This has over {MAX_DEPTH} parts with dots between. Text needs quotes."
+            message = f"This key has over {MAX_DEPTH} parts. If it is text, put it in quotes."
         elif depth > MAX_DEPTH:
             message = f"The file is nested too deeply, over {MAX_DEPTH} levels. Check its brackets."
         elif len(token["word"] or "") > MAX_WORD_LENGTH:

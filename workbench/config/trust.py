@@ -1,4 +1,4 @@
-"""Whether the user has trusted a repository's commands, as they now are."""
+"""Checking whether the user has trusted the current version of a repository's commands."""
 
 from __future__ import annotations
 

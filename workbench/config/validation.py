@@ -41,7 +41,7 @@ def validate_flags(given: Mapping[str, object], *, from_text: bool = False) -> R
     """Return the flags that are set. With `from_text`, numbers and switches may be strings."""
     for name in given.keys() - FLAGS.keys():
         is_for_one_run = name in ("yes", "trust")
-        hint = "Give it to `run`." if is_for_one_run else suggestion(name, FLAGS)
+        hint = "Pass it to `Session.run` instead." if is_for_one_run else suggestion(name, FLAGS)
         raise WorkbenchError(f"There is no run flag '{name}' here.", hint)
     values = {
         name: os.fspath(value) if isinstance(value, Path) else value

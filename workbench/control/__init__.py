@@ -1,1 +1,1 @@
-"""What every front end does: settings, start, steer, fork, merge, apply and clean up."""
+"""The public API, `Project` and `Session`, and the operations behind it."""

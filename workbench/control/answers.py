@@ -27,7 +27,7 @@ from workbench.text import one_line
 from workbench.workspace.repository import Repository
 from workbench.workspace.trust import remember_trust
 
-_PREFACE = "# Change what you like, then save. A task needs id, title, instructions and writes.\n"
+_PREFACE = "# Edit the plan, then save it. Each task needs id, title, instructions and writes.\n"
 
 _FIX_IT = "Fix the file, then answer again. The question is still open."
 
@@ -44,7 +44,10 @@ def answer(
 ) -> None:
     """Append an answer. `always` and an edited plan each imply yes."""
     if yes is False and (always or plan_file):
-        raise WorkbenchError("A no cannot go with `always` or a plan.", "Both of those approve.")
+        raise WorkbenchError(
+            "`yes=False` cannot be used with `always` or `plan`, which both approve.",
+            "Pass only one of them.",
+        )
     question = find_question(journal.state, number)
     plan = read_plan(repository, question, plan_file) if plan_file else None
     with journal.locked() as state:
@@ -79,7 +82,7 @@ def tasks_as_yaml(plan: Iterable[Task]) -> str:
     walk_tree(data)  # text of several lines is written as a block
     text = io.StringIO()
     yaml = YAML()
-    yaml.width = 100_000  # an editor wraps long lines better
+    yaml.width = 100_000  # leave the wrapping of long lines to the editor
     yaml.dump(data, text)
     return _PREFACE + text.getvalue()
 
@@ -111,7 +114,7 @@ def read_plan(repository: Repository, question: Question, file: Path) -> tuple[T
 
 
 def plan_draft(repository: Repository, question: Question) -> Path:
-    """Return a file with the plan in it. Edits to it are kept, so a mistake loses no typing."""
+    """Return a file that holds the plan. An existing draft is reused, so edits are never lost."""
     draft = repository.state_folder / "plans" / f"{question.state.session}-{question.seq}.yaml"
     if not draft.exists():
         text = plan_as_yaml(question)
@@ -124,4 +127,4 @@ def _plan_of(question: Question) -> tuple[Task, ...]:
     if question.plan:
         return question.plan
     cause = f"The question is not about a plan: {one_line(question.asked.text)}"
-    raise WorkbenchError(cause, "Answer it as it is.")
+    raise WorkbenchError(cause, "Answer it with yes, no or text.")

@@ -1,4 +1,4 @@
-"""Recording what the user says, with the files that come with it."""
+"""Storing the files that are attached to a goal or a message."""
 
 from __future__ import annotations
 
@@ -20,9 +20,9 @@ Files = Iterable[str | os.PathLike[str]]
 def attach(
     repository: Repository, session: str, settings: Settings, tree: str, text: str, files: Files
 ) -> tuple[Attached | None, list[events.Noted]]:
-    """Store `files` and those that `text` mentions. Return them, and why any are left out."""
+    """Store `files` and the files that `text` mentions. Return them, and notices of any skipped."""
     if isinstance(files, str | os.PathLike):
-        raise WorkbenchError("`attach` is a list of paths.", f"Give [{os.fspath(files)!r}].")
+        raise WorkbenchError("`attach` must be a list of paths.", f"Give [{os.fspath(files)!r}].")
     if not ((paths := list(map(Path, files))) or "@" in text):
         return None, []
     from workbench.agents.attachments import Attachments

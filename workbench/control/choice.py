@@ -1,4 +1,4 @@
-"""The user's own choice among a task's candidates."""
+"""Recording the user's choice among a task's candidates."""
 
 from __future__ import annotations
 
@@ -20,10 +20,14 @@ def choose(repository: Repository, journal: Journal, name: str, number: int) -> 
         task = find_task(state, name)
         numbered = {candidate.number: candidate for candidate in task.candidates}
         if not (candidate := numbered.get(number)):
-            hint = choices(map(str, numbered)) if numbered else "--best-of gives a task several."
+            hint = (
+                choices(map(str, numbered)) if numbered else "Run with --best-of to get candidates."
+            )
             raise WorkbenchError(f"Task '{name}' has no candidate {number}.", hint)
         if not candidate.has_finished:
-            raise WorkbenchError(f"{candidate.name} has not finished.", "Choose one that has.")
+            raise WorkbenchError(
+                f"{candidate.name} has not finished.", "Choose a finished candidate."
+            )
         if not candidate.is_closed:
             journal.append(chosen(state, task, number).model_copy(update={"by": "user"}))
         elif not candidate.is_winner:
@@ -32,16 +36,18 @@ def choose(repository: Repository, journal: Journal, name: str, number: int) -> 
 
 
 def _check_replaceable(repository: Repository, state: State, task: TaskRun, new: Candidate) -> None:
-    """Raise unless the winner's change can be taken out of the task, and that of `new` put in."""
+    """Raise unless the winner's change can be replaced with that of `new`."""
     refuse_if_being_reverted(state, task.id)
     hint = (
-        f"`workbench log {state.session}` shows where the choice was made. Fork just before that, "
-        "and choose there."
+        f"`workbench log {state.session}` shows where the choice was made. Fork just before "
+        "that event, and choose in the fork."
     )
     if task.status is TaskStatus.DROPPED:
         raise Failed(f"Task '{task.id}' was dropped.", hint)
     if task.edits:
-        raise Failed(f"An earlier change to task '{task.id}' is still queued.", "Resume it first.")
+        raise Failed(
+            f"An earlier change to task '{task.id}' is still queued.", "Resume the session first."
+        )
     try:
         old = winner_beside(task, new)
     except LookupError as error:

@@ -1,6 +1,6 @@
-"""Chores: landing a change that exists already, which is a revert, a sync or a merge.
+"""Queuing chores, which are reverts, syncs and merges.
 
-A chore is a task that starts with its change made, so it is claimed, merged and tested like any.
+A chore is a task whose change already exists. It is claimed, merged and tested like any other task.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ from workbench.workspace.refs import Pin
 from workbench.workspace.repository import Repository
 
 _MAX_FILES_CLAIMED = 200
-"""A chore that changes more claims the whole repository."""
+"""A chore that changes more files than this claims the whole repository."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def drop(repository: Repository, journal: Journal, name: str) -> Dropped:
             )
         is_revert = bool(task.commits) and name not in state.live
         if is_revert and is_held(journal.store, shell_lock(journal.session, name)):
-            raise WorkbenchError(f"A shell is open on task '{name}'.", "Exit it first.")
+            raise WorkbenchError(f"A shell is open on task '{name}'.", "Exit the shell first.")
         journal.append(
             _revert(repository, state, task) if is_revert else events.TaskDropped(task=name)
         )
@@ -53,7 +53,7 @@ def drop(repository: Repository, journal: Journal, name: str) -> Dropped:
 def sync(repository: Repository, journal: Journal, onto: str | None) -> int:
     """Queue a merge of the user's branch, or of `onto`, and return how many commits differ.
 
-    If the user has amended, rebased or reset their branch, what they took out leaves the session.
+    Changes that the user has removed by an amend, a rebase or a reset are removed from the session.
     """
     state = journal.state
     has_branch = state.onto and repository.find_commit(f"refs/heads/{state.onto}")
@@ -113,8 +113,13 @@ def _revert(repository: Repository, state: State, task: TaskRun) -> events.Event
         before = objects.commit(objects.commit(commit).parents[0]).tree
         merged = merge_trees(objects, state.settings, commit, tree, before, Fallback.LINES)
         if merged.conflicts:
-            cause = f"Later work is woven into task {task.id}: {listed(merged.conflicts)}."
-            raise Failed(cause, f"Ask for it as a goal, with `workbench run --in {state.session}`.")
+            cause = (
+                f"Reverting task {task.id} conflicts with later work: {listed(merged.conflicts)}."
+            )
+            raise Failed(
+                cause,
+                f"Ask for the revert as a new goal, with `workbench run --in {state.session}`.",
+            )
         tree = merged.tree
     Pin(repository, state.session).keep_tree(tree)
     chore = Chore(kind="revert", base=last, tree=tree, reverts=task.id)

@@ -47,7 +47,7 @@ class Setting:
 
     @property
     def places(self) -> tuple[Literal["session"] | File, ...]:
-        """Where it can be set."""
+        """Where the setting can be changed."""
         file = OPTIONS[self.name].file
         allowed: dict[Literal["session"] | File, object] = {
             "session": self.name in FLAGS,
@@ -68,7 +68,7 @@ class Configuration:
         return folder / "config.toml"
 
     def settings(self, **flags: Unpack[RunFlags]) -> dict[str, Setting]:
-        """Return each setting by its name, as a session started with `flags` would be given it."""
+        """Return each setting by name, with the value that a new session with `flags` would get."""
         repository = self._repository
         variables = {
             name: os.environ.get(f"WORKBENCH_{name.upper()}") for name in ("model", "api_base")
@@ -97,7 +97,9 @@ class Configuration:
         if name not in OPTIONS:
             raise WorkbenchError(f"There is no setting '{name}'.", suggestion(name, OPTIONS))
         if to not in ("user", "repository") or OPTIONS[name].file not in (to, "repository"):
-            hint = "Save it in your own." if OPTIONS[name].file else "Give it as a flag."
+            hint = (
+                "Save it in your own config.toml." if OPTIONS[name].file else "Give it as a flag."
+            )
             raise WorkbenchError(f"The {to}'s config.toml cannot set '{name}'.", hint)
         self._write(to, (name,), None if value is None else self.validate(name, value))
 
@@ -116,7 +118,7 @@ class Configuration:
         return getattr(checked, name)
 
     def models(self, servers: Mapping[str, str] | None = None) -> list[ModelChoice]:
-        """Return the models that are at hand. `servers` replaces the local servers to ask."""
+        """Return the available models. `servers` replaces the list of local servers to query."""
         return discovery.find_models(discovery.local_servers() if servers is None else servers)
 
     def try_model(self, choice: ModelChoice, **flags: Unpack[RunFlags]) -> Diagnosis:
@@ -131,7 +133,7 @@ class Configuration:
         return await try_model(Model.named(choice.model, settings), settings)
 
     def add_model(self, choice: ModelChoice) -> str:
-        """Return the value of `model` for a choice. One with an address is saved as a profile."""
+        """Return the `model` setting for a choice, after saving a profile if it has an address."""
         if not (profile := choice.as_profile()):
             return choice.model
         known = user_profiles()
@@ -159,8 +161,10 @@ class Configuration:
     def _write(self, file: File, keys: tuple[str, ...], value: object) -> None:
         path, root = self.path(file), self._repository.root
         if file == "repository" and not path.resolve().is_relative_to(root.resolve()):
-            raise WorkbenchError(f"{path} is a link that leaves the repository.", "Edit it there.")
-        # A file that has a mistake is reported, and is not rewritten.
+            raise WorkbenchError(
+                f"{path} is a link that leaves the repository.", "Edit the link's target by hand."
+            )
+        # Reading an invalid file raises, so that it is reported instead of rewritten.
         user_config() if file == "user" else repository_config(root)
         stored = stored_at(path)
         before = "" if stored is None else read_text(path)

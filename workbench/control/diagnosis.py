@@ -1,4 +1,4 @@
-"""One finding of `doctor`."""
+"""The findings that `doctor` reports."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from workbench.events.value import Value
 
 
 class Diagnosis(Value):
-    """Its JSON is public."""
+    """One finding of `doctor`. Its JSON form is public."""
 
     topic: str
     status: Literal["ok", "warning", "problem"] = "ok"

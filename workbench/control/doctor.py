@@ -1,4 +1,4 @@
-"""Checking all that a session needs, with the fix for whatever is wrong."""
+"""`doctor`, which checks everything that a session needs and suggests a fix for each problem."""
 
 from __future__ import annotations
 
@@ -71,8 +71,8 @@ def doctor(
 ) -> Checkup:
     """Check that a session could run in `path`. With `quick`, call no model and run no test.
 
-    Tests that fail are tried outside the sandbox, or with more than the settings allow, only if
-    `confirm` says yes to a question.
+    Failing tests are rerun outside the sandbox, or with more access than the settings allow, only
+    if `confirm` returns True when it is asked.
     """
     findings = []
     for finding in _diagnose(
@@ -111,7 +111,7 @@ def _diagnose(
         topic = "settings"
         validate(settings, runbook)
         yield Diagnosis(
-            topic=topic, message=f"They are valid, and so is the '{runbook.name}' runbook."
+            topic=topic, message=f"The settings and the '{runbook.name}' runbook are valid."
         )
     except WorkbenchError as error:
         yield problem(topic, error.cause, error.hint)
@@ -134,27 +134,33 @@ def _disk(repository: Repository) -> Diagnosis:
 
 
 def _sandbox(repository: Repository, settings: Settings) -> Iterator[Diagnosis]:
-    weaker = "Each command is then a question, and can reach the network and your own files."
+    consequence = (
+        "Each command therefore needs your approval, and can reach the network and your own files."
+    )
     if settings.sandbox == "off":
-        yield warning("sandbox", f"It is turned off. {weaker}", 'Set sandbox = "auto".')
+        yield warning(
+            "sandbox", f"The sandbox is turned off. {consequence}", 'Set sandbox = "auto".'
+        )
     elif (why := sandbox_problem()) and settings.sandbox == "require":
-        yield problem("sandbox", f"One is required, but {why}.", _sandbox_fix())
+        yield problem("sandbox", f"A sandbox is required, but {why}.", _sandbox_fix())
     elif why:
-        yield warning("sandbox", f"There is none, because {why}. {weaker}", _sandbox_fix())
+        yield warning(
+            "sandbox", f"There is no sandbox, because {why}. {consequence}", _sandbox_fix()
+        )
     elif sys.platform == "darwin":
         message = (
-            "Commands are confined, but can reach every port of this machine. Worktrees get a "
+            "Commands are sandboxed, but can reach every port of this machine. Worktrees get a "
             "copy of installed dependencies. On macOS the sandbox has not been tested."
         )
         yield Diagnosis(topic="sandbox", message=message)
     elif choose_sandbox("auto").has_overlays(Worktree(repository, repository.state_folder)):
-        message = "Commands are confined. Worktrees get installed dependencies as overlays."
+        message = "Commands are sandboxed. Worktrees get installed dependencies as overlays."
         yield Diagnosis(topic="sandbox", message=message)
         return
     else:
         message = (
-            "Commands are confined. Worktrees get a copy of installed dependencies, since "
-            "overlays need bubblewrap 0.11 and a file system that can hold them."
+            "Commands are sandboxed. Worktrees get a copy of installed dependencies, since "
+            "overlays need bubblewrap 0.11 and a file system that supports them."
         )
         yield Diagnosis(topic="sandbox", message=message)
     yield from _too_large_to_copy(repository, settings)
@@ -166,12 +172,14 @@ def _sandbox_fix() -> str:
     if _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1":
         return _APPARMOR_FIX
     if not shutil.which("bwrap"):
-        return "Install bubblewrap, as with `sudo apt install bubblewrap`."
-    return "Allow it user namespaces. A container needs a seccomp profile that permits them."
+        return "Install bubblewrap, for example with `sudo apt install bubblewrap`."
+    return (
+        "Allow bubblewrap to create user namespaces. A container needs a seccomp profile for that."
+    )
 
 
 def _too_large_to_copy(repository: Repository, settings: Settings) -> Iterator[Diagnosis]:
-    result = "can change your own" if why_unconfined(settings.sandbox) else "cannot write in it"
+    result = "can change the original" if why_unconfined(settings.sandbox) else "cannot write in it"
     fix = "Set `setup` to a command that installs it in each worktree."
     for name in () if settings.setup else repository.environments:
         if is_larger(repository.root / name, MAX_COPIED_BYTES):
@@ -190,11 +198,13 @@ def _tests(
 ) -> Iterator[Diagnosis]:
     settings = config.settings
     if not (command := settings.test):
-        yield warning("tests", "No test command was found, so work lands not tested.", _GIVE_TEST)
+        yield warning(
+            "tests", "No test command was found, so work will land as 'not tested'.", _GIVE_TEST
+        )
     elif quick:
         yield Diagnosis(topic="tests", message=f"`{command}`, which was not run.")
     elif not trusted and is_trust_needed(repository.store_folder, settings, command):
-        message = f"`{command}` was not run, since that takes trust in this repository."
+        message = f"`{command}` was not run, because this repository's commands are not trusted."
         yield warning("tests", message, "Give --trust.")
     else:
         yield from _run_tests(repository, config, confirm)
@@ -212,24 +222,26 @@ def _run_tests(
             yield finding
             return
     except WorkbenchError as error:
-        fix = "Install what it needs, or set `test` or `setup` in .workbench/config.toml."
+        fix = "Install what the command needs, or set `test` or `setup` in .workbench/config.toml."
         finding, output = problem("tests", error.cause, fix), error.cause
     comparison = Comparison(repository, config, output)
     yield finding.model_copy(update={"fix": comparison.guess() or finding.fix})
     yield from _not_installed(repository, config.settings, output)
-    if confirm and (comparison.is_confined or comparison.openings):
+    if confirm and (comparison.is_confined or comparison.allowances):
         yield from _compare(repository, config.settings, comparison, confirm)
 
 
 def _test_result(check: CheckFinished) -> Diagnosis:
     command = f"`{check.command}`"
     if check.report and check.report.is_complete and not check.report.ran:
-        return warning("tests", f"{command} runs no tests, so work lands not tested.", _GIVE_TEST)
+        return warning(
+            "tests", f"{command} runs no tests, so work will land as 'not tested'.", _GIVE_TEST
+        )
     if check.passed:
         message = f"{command} passes, in {duration(check.seconds)}. {describe_evidence(check)}"
         return Diagnosis(topic="tests", message=message)
     message = f"{command} {describe_exit(check.status, check.seconds)} at HEAD: "
-    fix = "If it needs ignored files of your checkout, list them in .worktreeinclude."
+    fix = "If the tests need ignored files from your checkout, list them in .worktreeinclude."
     return warning("tests", message + one_line(check.output[-300:], 300), fix)
 
 
@@ -238,13 +250,17 @@ def _compare(
 ) -> Iterator[Diagnosis]:
     """Run failing tests as the user's checkout would, and name what makes the difference."""
     commands = " and then ".join(f"`{text}`" for text in (settings.setup, settings.test) if text)
-    place = "outside the sandbox" if comparison.is_confined else "with all that your checkout has"
+    place = (
+        "outside the sandbox"
+        if comparison.is_confined
+        else "with your checkout's files and variables"
+    )
     how = "The run gets your secret variables, API keys too, and a copy of your ignored files."
     if not confirm(f"{how} Run {commands} {place}, to compare?"):
         return
     if not comparison.passes_outside():
         lacked = [*repository.uncommitted(), *comparison.left_out]
-        caveat = f" That run was of HEAD, without your {listed(lacked, 4)}." if lacked else ""
+        caveat = f" That run used HEAD, without your {listed(lacked, 4)}." if lacked else ""
         yield Diagnosis(topic="sandbox", message=f"The tests fail {place} too.{caveat}")
         return
     message, fix = f"The tests pass {place}.", comparison.guess()
@@ -257,8 +273,8 @@ def _compare(
             message, fix = f"{message} They need {describe(needed)}.", comparison.fix(needed)
         else:
             message += (
-                " No setting is enough in it, so they may write outside the repository, or use a "
-                "socket, a credential file or a file in /tmp."
+                " No setting makes them pass in the sandbox. They may write outside the "
+                "repository, or use a socket, a credential file or a file in /tmp."
             )
             fix = comparison.last_guess()
     otherwise = "Set `test` to the tests that can run in a session, or give `--sandbox off`."
@@ -268,7 +284,7 @@ def _compare(
 def _not_installed(
     repository: Repository, settings: Settings, failure: str = ""
 ) -> Iterator[Diagnosis]:
-    """Yield the command for each project that declares dependencies, and has none installed."""
+    """Yield a warning for each project whose declared dependencies are not installed."""
     objects, root = repository.objects, repository.root
     tree = objects.commit(repository.head()).tree
     for project in () if settings.setup else ProjectIndex(objects).projects(tree):
@@ -310,5 +326,5 @@ def _customizations(
 
 def _lint(facts: RepositoryFacts, settings: Settings) -> Iterator[Diagnosis]:
     if not settings.checks and (command := facts.lint_command()):
-        message = "Landings run no git hook, so this repository's lint would not be run."
+        message = "Landings do not run git hooks, so this repository's linter would not run."
         yield warning("checks", message, f'Put checks = ["{command}"] in .workbench/config.toml.')

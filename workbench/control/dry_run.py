@@ -77,9 +77,9 @@ def try_tests(
     included: Sequence[str] = (),
     keeps_caches: bool = True,
 ) -> events.CheckFinished:
-    """Run the test command on this machine, as at the base of a new session or with no sandbox.
+    """Run the test command on this machine, as the baseline check of a new session would.
 
-    The worktree also gets a copy of the checkout's `included` paths.
+    `unconfined` turns off the sandbox. The worktree gets a copy of the checkout's `included` paths.
     """
     config = replace(config, settings=config.settings.model_copy(update={"executor": "local"}))
     state = State(first_event(repository, config, "dry-run", repository.head()), datetime.now(UTC))

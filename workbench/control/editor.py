@@ -1,4 +1,4 @@
-"""The user's own editor, at a line of a task's file or of a read-only copy."""
+"""Opening the user's editor at a line of a task's file, or of a read-only copy."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from workbench.control.shell import files_of, run_attended, shell
+from workbench.control.shell import files_of, run_interactive, shell
 from workbench.control.store import ProjectStore
 from workbench.errors import WorkbenchError
 from workbench.sessions.log.journal import Journal
@@ -31,7 +31,7 @@ def edit(
     task: str | None,
     notify: Callable[[str], object],
 ) -> None:
-    """Open a task's file as its shell would. With no task, open a read-only copy of the head's."""
+    """Edit a task's file as `shell` would. With no task, open a read-only copy from the head."""
     objects, (_, tree) = project.repository.objects, files_of(journal.state, task)
     entry = objects.leaf(tree, path := posixpath.normpath(path))
     if not (entry and entry.is_file):  # a link could lead into the user's checkout
@@ -46,7 +46,7 @@ def edit(
         copy.parent.mkdir()
         copy.write_bytes(objects.read(entry.id))
         copy.chmod(0o444)
-        run_attended(_command(str(copy), line), Path(folder), os.environ)
+        run_interactive(_command(str(copy), line), Path(folder), os.environ)
     notify(f"That was a read-only copy of {path}. Only a task's files can be changed.")
 
 

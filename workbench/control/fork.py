@@ -1,4 +1,4 @@
-"""Making a new session from others, by a fork or a merge."""
+"""Creating a session by forking one session or merging two."""
 
 from __future__ import annotations
 
@@ -53,18 +53,21 @@ def merge(
     repository, ours, theirs = project.repository, project.state(first), project.state(second)
     if ours.session == theirs.session:
         raise WorkbenchError(
-            "Those are the same session.", "`workbench sessions` lists the others."
+            "Both ids name the same session.", "Choose another from `workbench sessions`."
         )
     if not (base := repository.merge_base(ours.head, theirs.head)):
-        raise Failed("The two sessions share no history.", "Start them from one branch.")
+        raise Failed(
+            "The two sessions share no history.",
+            "Merge sessions that started from the same branch.",
+        )
     merged = merge_trees(repository.objects, ours.settings, base, ours.head_tree, theirs.head_tree)
     if merged.conflicts and not (keep or (resolve and ours.runbook.repair_role)):
         contested = "".join(f"\n  {conflict}" for conflict in merged.conflicts)
         raise Contested(
             f"These are contested between the two sessions:{contested}",
-            "Its runbook has no agent that could resolve them. Merge the two branches with git."
+            "The runbook has no agent that could resolve them. Merge the two branches with git."
             if resolve
-            else "With --resolve, a coder resolves them. --keep takes one side of each.",
+            else "Use --resolve to have a coder resolve them, or --keep to take one side of each.",
         )
     session = new_id()
     pin = Pin(repository, session)

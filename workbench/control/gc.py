@@ -1,4 +1,4 @@
-"""Freeing disk. Nothing that a session or a fork of it names is ever removed."""
+"""Deleting sessions and freeing disk space. Nothing that a remaining session needs is removed."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from workbench.workspace.repository import Repository
 from workbench.workspace.staging import remove_leftovers
 
 _LOCK = "gc"
-"""Held while anything is removed, so that a second `gc` or `delete` waits its turn."""
+"""Held while anything is removed, so that a second `gc` or `delete` waits."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Collected:
     worktrees: int = 0
     bytes: int = 0
     busy: tuple[str, ...] = ()
-    """The running sessions. Their worktrees stay, and the store is not compacted under them."""
+    """The running sessions. Their worktrees are kept, and the store is not compacted."""
     caches: int = 0
     """How many of the `bytes` were caches of builds and downloads."""
 
@@ -46,7 +46,7 @@ class Deleted:
 
 
 def collect(project: ProjectStore) -> Collected:
-    """Remove caches, worktrees, which the log can rebuild, and what deleted sessions have left."""
+    """Remove caches, idle worktrees and the remains of deleted sessions."""
     repository = project.repository
     if not project.has_store:  # `doctor` leaves caches without a session
         caches = _remove_caches(repository.state_folder)
@@ -54,7 +54,7 @@ def collect(project: ProjectStore) -> Collected:
     store = project.store
     with store.lock(_LOCK):
         states = [repository.state_folder, *orphaned_states(repository)]
-        caches = sum(map(_remove_caches, states))  # first, since an orphan is known by its spares
+        caches = sum(map(_remove_caches, states))  # before the spares, which identify orphans
         busy = [session for session in store.sessions() if not _release_worktrees(project, session)]
         worktrees, size = _remove_spares(repository, states)
         size += sum(map(_remove_checkpoints, states))
@@ -72,7 +72,7 @@ def delete(project: ProjectStore, name: str) -> Deleted:
     repository, session = project.repository, project.find(name)
     with project.store.lock(_LOCK), holding(project.store, session):
         try:
-            deleted = _drop_branch(repository, project.state(session))
+            deleted = _delete_branch_if_applied(repository, project.state(session))
         except WorkbenchError:  # a damaged session must still be removable
             branch = branch_for(repository, session)
             deleted = Deleted(branch if _tip(repository, branch) else None)
@@ -102,13 +102,13 @@ def _finish_deletions(project: ProjectStore) -> None:
         _remove_traces(project, session)
 
 
-def _drop_branch(repository: Repository, state: State) -> Deleted:
+def _delete_branch_if_applied(repository: Repository, state: State) -> Deleted:
     mine, branch, tip = repository.head(), state.branch, _tip(repository, state.branch)
-    homes = [state.head, *(entry.commit for entry in state.applied if entry.head == state.head)]
-    is_home = any(repository.contains(mine, commit) for commit in homes)
-    if is_home and branch and tip and delete_branch(repository, branch, state.head):
+    delivered = [state.head, *(entry.commit for entry in state.applied if entry.head == state.head)]
+    is_applied = any(repository.contains(mine, commit) for commit in delivered)
+    if is_applied and branch and tip and delete_branch(repository, branch, state.head):
         return Deleted()
-    is_kept = is_home or (tip and repository.contains(tip, state.head))
+    is_kept = is_applied or (tip and repository.contains(tip, state.head))
     return Deleted(branch if tip else None, None if is_kept else state.head)
 
 

@@ -19,7 +19,7 @@ from workbench.workspace.trust import has_trust
 class Inventory(Value):
     found: list[Customization]
     problems: list[str]
-    """The files that are broken, and what is left out for lack of trust."""
+    """A message for each invalid file, and for everything that is skipped as untrusted."""
 
 
 def inventory(

@@ -76,7 +76,9 @@ def learn(project: ProjectStore, name: str, flags: RunFlags) -> LearnResult:
     settings = revised_settings(project.repository, state.settings, state.runbook, flags)
     model = settings.model_for("planner") or min(models_of(settings, state.runbook), default=None)
     if not model or settings.is_hosted(model):
-        raise WorkbenchError("This session had no model to ask.", "Give one with --model.")
+        raise WorkbenchError(
+            "This session has no model that can be asked for lessons.", "Give one with --model."
+        )
     check_access(Model.named(model, settings))
 
     path = _target(project.repository.root, state)
@@ -97,10 +99,12 @@ def _problems(project: ProjectStore, session: str) -> Iterator[str]:
         if (run := state.run(event.scope)) and (what := _problem(event)):
             where = f"Task {event.task}" if event.task else "The goal"
             stage = f", stage {run.position.stage}" if run.position.stage else ""
-            yield "\n".join([f"## {where}{stage}", *_planners_part(state, run), clip(what, 1500)])
+            yield "\n".join(
+                [f"## {where}{stage}", *_planner_decisions(state, run), clip(what, 1500)]
+            )
 
 
-def _planners_part(state: State, run: Run) -> Iterator[str]:
+def _planner_decisions(state: State, run: Run) -> Iterator[str]:
     """Yield what the planner decided for a task, since a lesson may then belong to its stage."""
     if not isinstance(run, TaskRun):
         return

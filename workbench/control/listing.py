@@ -1,4 +1,4 @@
-"""The sessions' summaries, kept current without reading any log twice."""
+"""A cache of the sessions' summaries, which reads each event of a log only once."""
 
 from __future__ import annotations
 
@@ -24,17 +24,18 @@ class Listing:
         self._lock = threading.Lock()
 
     def summaries(
-        self, but: Summary | None = None, search: str = "", limit: int | None = LATEST
+        self, known: Summary | None = None, search: str = "", limit: int | None = LATEST
     ) -> list[Summary]:
-        """Return the summaries, the newest first. `but` is one that the caller has already."""
+        """Return the summaries, the newest first. `known` is one that the caller already has."""
         found = []
         lengths = self._project.store.lengths() if self._project.has_store else {}
         for session, length in list(lengths.items())[:limit]:
-            # Opening a damaged session says what is wrong with it.
+            # A damaged session is left out here. Its error is reported when it is opened.
             with self._lock, suppress(WorkbenchError):
                 if matches((saved := self._saved(session, length)).text, search):
-                    is_given = but and but.session == session
-                    found.append(saved.model_copy(update={"summary": but}) if is_given else saved)
+                    if known and known.session == session:
+                        saved = saved.model_copy(update={"summary": known})
+                    found.append(saved)
         return self._project.with_applied(found)
 
     def listed(self, search: str) -> set[str]:
@@ -43,8 +44,8 @@ class Listing:
 
     def _saved(self, session: str, length: int) -> SavedSummary:
         project, known = self._project, self._known.get(session)
-        is_settled = known and known.summary.status is not Status.RUNNING
-        if known and is_settled and known.summary.seq == length:
+        is_stopped = known and known.summary.status is not Status.RUNNING
+        if known and is_stopped and known.summary.seq == length:
             return known
         if saved := project.saved_summaries.load(session):
             self._running.pop(session, None)

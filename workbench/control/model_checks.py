@@ -1,4 +1,4 @@
-"""What `doctor` and the model picker find out about a model."""
+"""Checking that a model works, for `doctor` and the model picker."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from workbench.models.model import Model
 from workbench.models.transport import ModelRequest
 from workbench.runbooks.model import Runbook
 
-_PATIENCE_SECONDS = 120
+_TIMEOUT_SECONDS = 120
 
 
 def diagnose_models(settings: Settings, runbook: Runbook, *, quick: bool) -> Iterator[Diagnosis]:
@@ -32,7 +32,7 @@ def diagnose_models(settings: Settings, runbook: Runbook, *, quick: bool) -> Ite
         if day := retirement(model.name):
             tense = "was retired" if day <= date.today() else "will be retired"
             message = f"{_title(model)} {tense} on {day}, according to litellm's list."
-            yield warning("model", message, "Choose a current model of its provider.")
+            yield warning("model", message, "Choose one of the provider's current models.")
         if notice := effort_notice(model):
             yield warning("model", notice)
 
@@ -64,9 +64,9 @@ async def _calls_tools(model: Model) -> bool:
         model, "doctor", [{"role": "user", "content": words}], [Finish.definition().as_chat_tool()]
     )
     try:
-        async with asyncio.timeout(_PATIENCE_SECONDS):
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
             return bool((await client.attempt(request, lambda _: None)).calls)
     except TimeoutError:
-        raise ProviderError(f"No whole reply came in {_PATIENCE_SECONDS} s.") from None
+        raise ProviderError(f"No complete reply arrived within {_TIMEOUT_SECONDS} s.") from None
     finally:
         await client.close()

@@ -37,7 +37,9 @@ class Overlap(Value):
 def overlap(repository: Repository, base: str, refs: Sequence[str]) -> Overlap:
     """Compare each pair of `refs`, and report the resources that both of them change."""
     if len(set(refs)) < 2:
-        raise WorkbenchError("It takes two refs to make a pair.", "Give them after --base REF.")
+        raise WorkbenchError(
+            "At least two refs are needed.", "Give two or more different refs after --base REF."
+        )
     commit = repository.resolve(base)
     settings = merge_settings(repository, commit)
     trees = {ref: _rebased_tree(repository, settings, commit, ref) for ref in refs}
@@ -61,7 +63,7 @@ def _rebased_tree(repository: Repository, settings: Settings, base: str, ref: st
     """Return the tree of `base` with a ref's own change applied, wherever the ref branched off."""
     objects, commit = repository.objects, repository.resolve(ref)
     if not (fork := repository.merge_base(base, commit)):
-        raise WorkbenchError(f"'{ref}' shares no history with the base.", "Leave it out.")
+        raise WorkbenchError(f"'{ref}' shares no history with the base.", "Leave that ref out.")
     ours, theirs = objects.commit(base).tree, objects.commit(commit).tree
     merged = merge_trees(objects, settings, fork, ours, theirs, Fallback.LINES)
     if merged.conflicts:

@@ -1,4 +1,4 @@
-"""What a session would work with if it were started now."""
+"""Finding the branch, settings and models that a session would use if it were started now."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Preflight:
     settings: Settings = field(default_factory=Settings)
     models: list[str] = field(default_factory=list)
     problem: str | None = None
-    """Why no session could start. The fields that are found after that problem stay empty."""
+    """Why a session could not start. Fields that would be computed after that error stay empty."""
 
 
 def preflight(repository: Repository, flags: RunFlags) -> Preflight:

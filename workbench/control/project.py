@@ -67,7 +67,7 @@ class Project:
         """Return the sessions, the newest first.
 
         With `search`, only those whose name, goals, tasks, messages or changed paths have each of
-        its words, in any case.
+        its words, ignoring case.
         """
         if search:
             ids = [found.session for found in self._listing.summaries(search=search, limit=None)]

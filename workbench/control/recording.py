@@ -63,7 +63,7 @@ class Recording(ABC):
         return [LogEntry.of(record) for record in self.records()]
 
     def summary(self, at: int | None = None) -> Summary:
-        """Return where the session stands, or where it stood just after event `at`."""
+        """Return the session's summary, now or just after event `at`."""
         return summarise(self.state(at))
 
     def agent(self, name: str, at: int | None = None) -> AgentSummary:
@@ -135,7 +135,7 @@ class Recording(ABC):
         if rerun and replay.report.ok:  # the commands of a log that was tampered with are not run
             from workbench.control.rerun import rerun_checks
 
-            verified = (record.line for record in replay.records)  # the session may have gone on
+            verified = (record.line for record in replay.records)  # the log may have grown since
             rerun_checks(self.repository, verified, replay.report, trusted=trust)
         return replay
 

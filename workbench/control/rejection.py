@@ -31,7 +31,7 @@ class Rejected:
 
 
 class _Hunk(NamedTuple):
-    """The rows of a file before and after, counted from 0, with the context."""
+    """A hunk's lines in the old and the new file, counted from 0 and including context."""
 
     old: range
     new: range
@@ -67,7 +67,7 @@ def _change_to(objects: Objects, state: State, path: str) -> Difference:
 def _without_hunk(
     objects: Objects, state: State, change: Difference, line: int
 ) -> tuple[_Hunk | None, Entry | None]:
-    """Return the hunk that holds `line`, and the file without it. None stands for all of it."""
+    """Return the hunk at `line` (None for the whole change), and the file without it."""
     path, before, after = change
     if not (before and after and before.is_file and after.is_file):
         return None, before
@@ -78,8 +78,8 @@ def _without_hunk(
     row = line - 1 if line != len(new) + 1 else line - 2
     if not (hunk := next((h for h in hunks if row in h.new or not new), None)):
         raise WorkbenchError(
-            f"Line {line} of {path} is in no hunk of the session's diff.",
-            f"Its hunks hold these lines of the head: {listed(map(_span, hunks), 20)}.",
+            f"Line {line} of {path} is not in any hunk of the session's diff.",
+            f"The file's hunks cover these lines of the head: {listed(map(_span, hunks), 20)}.",
         )
     new[hunk.new.start : hunk.new.stop] = old[hunk.old.start : hunk.old.stop]
     return hunk, Entry(after.mode, objects.write(b"".join(new)))
@@ -105,6 +105,7 @@ def _refuse_repeat(
         chore = task.task.chore
         if chore and chore.kind == "revert" and objects.leaf(chore.tree, path) == entry:
             raise WorkbenchError(
-                f"A revert of the change to {what} is queued already.",
-                f"To keep the change, cancel that with `workbench drop {state.session} {task.id}`.",
+                f"A revert of the change to {what} is already queued.",
+                f"To keep the change, cancel the revert with `workbench drop {state.session} "
+                f"{task.id}`.",
             )

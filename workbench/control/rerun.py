@@ -32,7 +32,7 @@ def rerun_checks(
     """
     if (problem := sandbox_problem()) and not trusted:
         raise WorkbenchError(
-            f"--rerun needs the sandbox, but {problem}.", "Add --trust to go without it."
+            f"--rerun needs the sandbox, but {problem}.", "Add --trust to run without a sandbox."
         )
     steps = history(lines)
     _, state = next(steps)  # `history` updates this one object as it goes
@@ -68,7 +68,7 @@ async def _rerun_check(context: Context, then: events.CheckFinished) -> events.C
 
 
 def _by_first_rules(then: events.CheckFinished, now: events.CheckFinished) -> events.CheckFinished:
-    """Judge by the exit status, and by the number of failures, since their ids had another form."""
+    """Judge a check of an old log by exit status and failure count, as its test ids differ."""
     has_no_more = then.failures is None or (
         now.report is not None and len(now.report.failed) <= len(then.failures)
     )
@@ -87,7 +87,7 @@ def _compare(
     if then.passed and not now.passed:
         note(report.problems, f"passed then, and fails now: {output}")
     elif then.excused and not now.accepted:
-        note(report.problems, f"failed only as the head did then, and fails more now: {output}")
+        note(report.problems, f"had only the head's own failures then, and has more now: {output}")
     elif now.passed and not then.passed:
         note(report.flags, "failed then, and passes now.")
     elif now.passed and now.retried:

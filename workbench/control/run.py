@@ -56,7 +56,7 @@ def run_session(
         if settings != state.settings:
             journal.append(events.SettingsChanged(settings=settings))
         run_coroutine(_run_engines(project, journal, options, observer, interrupt), interrupt.set)
-    # Whoever appended work just now saw our lock, and relies on us to do it.
+    # A process that has just appended work saw the lock held, and expects this engine to run it.
     while not (options.step or interrupt.is_set()) and _has_new_work(journal):
         try:
             with holding(project.store, journal.session):
@@ -94,7 +94,10 @@ async def _run_engines(
 def _resume(
     repository: Repository, journal: Journal, options: RunOptions, *, is_restart: bool
 ) -> Context | None:
-    """Mark the session as running, and return the context for its engine. Pause if none works."""
+    """Mark the session as running, and return a context for its engine.
+
+    If the sandbox or the executor is unavailable, pause the session and return None.
+    """
     settings = journal.state.settings
     try:
         sandbox, programs = choose_sandbox(settings.sandbox), external_programs()
@@ -117,7 +120,7 @@ def _resume(
         # Resuming clears a request to pause, which must survive the gap between two engines.
         pause = [state.stop] if is_restart and state.stop else []
         journal.append(events.SessionResumed(options=options.model_copy(update=update)), *pause)
-    for text in _weaker_promises(repository, settings, sandbox):
+    for text in _environment_notices(repository, settings, sandbox):
         if text not in journal.state.notices:
             journal.append(events.Noted(text=text))
     return Context.open(
@@ -145,7 +148,9 @@ def _has_new_work(journal: Journal) -> bool:
     return journal.state.has_new_work
 
 
-def _weaker_promises(repository: Repository, settings: Settings, sandbox: Sandbox) -> Iterator[str]:
+def _environment_notices(
+    repository: Repository, settings: Settings, sandbox: Sandbox
+) -> Iterator[str]:
     if why := why_unconfined(settings.sandbox):
         yield (
             f"There is no sandbox, because {why}. Commands can reach the network, and change "
@@ -160,8 +165,8 @@ def _weaker_promises(repository: Repository, settings: Settings, sandbox: Sandbo
         modules = [found.path for found in submodules(repository, repository.head())]
         if unsent := [*repository.extras, *modules]:
             yield (
-                f"Commands on the cluster get only what is committed, so not {listed(unsent)}. "
-                "A `setup` command can make what they need, and --trust allows a detected one."
+                f"Commands on the cluster get only committed files, so they lack {listed(unsent)}. "
+                "Set `setup` to create what they need, or give --trust to run a detected setup."
             )
         if local := [name for name in ("ports", "pass_env") if name in settings.openings]:
             yield f"Commands on the cluster do not get this machine's {listed(local)}."

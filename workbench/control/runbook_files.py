@@ -40,7 +40,8 @@ class Revision:
         """Write the new text, keeping the file's encoding and line endings."""
         if stored_at(self.path) != self.stored:
             raise WorkbenchError(
-                f"{self.path} has changed meanwhile, so it is left alone.", "Try again."
+                f"{self.path} has changed since it was read, so it was not overwritten.",
+                "Try again.",
             )
         form = FileText.decode(self.stored or b"") or FileText("")
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -65,7 +66,9 @@ def new_runbook(name: str, template: str, root: Path | None, *, for_user: bool) 
         )
     folder = library.places(root)["user" if for_user else "repository"]
     if existing := library.in_folder(folder).get(name):
-        raise WorkbenchError(f"{existing} exists already.", "Edit that, or choose another name.")
+        raise WorkbenchError(
+            f"{existing} already exists.", "Edit that file, or choose another name."
+        )
     try:
         text = renamed(library.load(template, root).text.removeprefix(_GUIDE), name)
     except CannotEdit as error:

@@ -46,12 +46,12 @@ def serve(
     confirm: Callable[[str], bool] | None,
     on_change: Callable[[], object] | None,
 ) -> Server:
-    """Start a preview. Trust that `confirm` gives is remembered, as an answer to an engine is."""
+    """Start a preview. If `confirm` grants trust, it is remembered for later runs."""
     repository = project.repository
     settings = serve_settings(repository, project.state(session).settings)
     if not is_trusted and (asked := _open_question(repository, settings)):
         if not (confirm and confirm(asked.text)):
-            raise NotTrusted(asked.text, "To agree, give `trust=True`.")
+            raise NotTrusted(asked.text, "To allow this, pass `trust=True`.")
         remember_trust(repository.store_folder, asked.text)
     return Server(project, session, settings, on_change or (lambda: None))
 
@@ -75,7 +75,7 @@ class Server:
     ) -> None:
         self.command = settings.serve or ""
         self.status: Status = "starting"
-        """It is `running` once the app listens on its port, or has printed another address."""
+        """This is `running` once the app listens on its port, or has printed another address."""
         self.head: str | None = None
         """The commit that is being served."""
         self.port = self._offered_port = _free_port()
@@ -148,14 +148,14 @@ class Server:
             try:
                 while journal.state.head == self.head:
                     await asyncio.sleep(_POLL_SECONDS)
-                    self._notice_port()
+                    self._detect_port()
                     journal.refresh()
             finally:
                 if app:
                     app.cancel()
                     with suppress(asyncio.CancelledError):
                         await app
-            if self._stopping.is_set():  # the cancellation may have been taken for the app's
+            if self._stopping.is_set():  # awaiting the app may have swallowed our cancellation
                 return
 
     async def _run_app(self, runner: JobRunner, job: Job) -> None:
@@ -167,11 +167,11 @@ class Server:
             self._print(f"\n{error}".encode())
             self._set_status("exited")
 
-    def _notice_port(self) -> None:
-        """Note when the app is ready. One that ignores `$PORT` usually prints its address."""
+    def _detect_port(self) -> None:
+        """Mark the app as running once it listens on `$PORT` or prints another address."""
         if self.status == "exited" or (self.status, self.port) == ("running", self._offered_port):
             return
-        if _is_listening(self._offered_port):  # what it printed before may be another service's
+        if _is_listening(self._offered_port):  # a printed address may be another service's
             self.port = self._offered_port
             self._set_status("running")
         elif self.status == "starting" and (printed := _ADDRESS.search(self.output)):

@@ -54,7 +54,7 @@ class Session(Recording):
         self._idle = deque([journal] if journal else [], maxlen=1)
         """A journal that no call is using, kept so that the log is not read again."""
         self._past: State | None = None
-        """The earlier state that was last asked for, kept for the same reason."""
+        """The result of the latest `state(at)` call, cached for the same reason."""
 
     def __repr__(self) -> str:
         return f"Session({self.id!r})"
@@ -181,7 +181,7 @@ class Session(Recording):
     def add_goal(
         self, goal: str | None = None, *, attach: Files = (), **flags: Unpack[RunFlags]
     ) -> None:
-        """Give the session a further goal."""
+        """Add another goal to the session."""
         from workbench.control.steer import add_goal
 
         with self._journal() as journal:
@@ -214,7 +214,7 @@ class Session(Recording):
             skip_call(self._project, journal, agent, result)
 
     def drop(self, task: str) -> Dropped:
-        """Cancel a live task, or queue a tested revert of a landed one."""
+        """Cancel an unfinished task, or queue a tested revert of a landed task."""
         from workbench.control.chores import drop
 
         with self._journal() as journal, self.repository.staged() as repository:
@@ -228,7 +228,7 @@ class Session(Recording):
             return reject(repository, journal, os.fspath(path), line)
 
     def choose(self, task: str, candidate: int) -> None:
-        """Have a task go on with this candidate, even if another has won or has landed."""
+        """Make this candidate the task's winner, even if another has already won or landed."""
         from workbench.control.choice import choose
 
         with self._journal() as journal, self.repository.staged() as repository:
@@ -241,7 +241,7 @@ class Session(Recording):
             self._project.save_summary(journal)
 
     def sync(self, onto: str | None = None) -> int:
-        """Queue a merge of what the user's branch has gained, and return how many commits it is."""
+        """Queue a merge of the new commits on the user's branch, and return their number."""
         from workbench.control.chores import sync
 
         with self._journal() as journal:
@@ -264,7 +264,7 @@ class Session(Recording):
         task: str | None = None,
         on_message: Callable[[str], object] = lambda _: None,
     ) -> None:
-        """Run the user's editor on a task's file, or on a read-only copy of the head's."""
+        """Run the user's editor on a task's file, or on a read-only copy from the head."""
         from workbench.control.editor import edit
 
         with self._journal() as journal, self.repository.staged() as repository:
@@ -361,7 +361,7 @@ class Session(Recording):
         return learn(self._project, self.id, validate_flags(flags))
 
     def delete(self) -> Deleted:
-        """Delete the session. Its forks stay whole."""
+        """Delete the session. Its forks are not affected."""
         from workbench.control.gc import delete
 
         return delete(self._project, self.id)

@@ -1,4 +1,4 @@
-"""The user's own shell, on a task's files or at the head."""
+"""Running the user's shell on a task's files, or at the session's head."""
 
 from __future__ import annotations
 
@@ -41,7 +41,9 @@ def shell(
     repository, lock = project.repository, shell_lock(journal.session, task)
     files_of(journal.state, task)  # fail early if the task has no files
     if is_held(project.store, lock):
-        raise WorkbenchError("A shell is open there already.", "Use that one, or exit it.")
+        raise WorkbenchError(
+            "A shell is already open on those files.", "Use that shell, or exit it first."
+        )
     pool, pin = Pool(repository, f"{journal.session}.shell"), Pin(repository, journal.session)
     with (
         holding(project.store, lock),
@@ -55,7 +57,7 @@ def shell(
             journal.append(*([events.ShellOpened(task=task)] if task else []))
         if not command:
             where = f"task {task}" if task else "the head"
-            notify(f"This is {where}. Exit the shell when you are done.")
+            notify(f"This shell has the files of {where}. Exit it when you are done.")
         after = _run(worktree, commit, before, values_for(state, scope_of(task)), command)
         pin.keep_tree(after)
         if task:
@@ -65,7 +67,9 @@ def shell(
         pool.release(worktree)
     if paths := listed(found.path for found in repository.objects.differences(before, after)):
         if task:
-            notify(f"Your change to {paths} goes through the gate as task {task} continues.")
+            notify(
+                f"Your change to {paths} is checked against the claims when task {task} continues."
+            )
         else:
             diff = f"git diff {before} {after}"
             notify(f"Only a task's files can be changed. `{diff}` shows your edits.")
@@ -77,7 +81,8 @@ def _reporting_snapshot_errors(worktree: Worktree) -> Iterator[None]:
         yield
     except CannotSnapshot as error:
         hint = (
-            f"Your files are still in {worktree.files}. Remove that one, and open the shell again."
+            f"Your files are still in {worktree.files}. Remove the file named above, then open "
+            "the shell again."
         )
         raise WorkbenchError(error.cause, hint) from error
 
@@ -92,7 +97,9 @@ def files_of(state: State, name: str | None) -> tuple[str, str]:
         t.id for t in state.tasks.values() if t.started_at and t.status is not TaskStatus.DROPPED
     ]
     if name not in valid:
-        raise WorkbenchError(f"Task '{name}' has no files, being {task.status}.", choices(valid))
+        raise WorkbenchError(
+            f"Task '{name}' has no files, because its status is {task.status}.", choices(valid)
+        )
     is_at_head = task.status is TaskStatus.LANDED or task.tree is None
     return (state.head, state.head_tree) if is_at_head else task.work
 
@@ -104,11 +111,11 @@ def _run(
     worktree.prepare_for_command(commit, keep_changes=True)
     program = os.environ.get("SHELL") or "/bin/sh"
     link_borrowed(worktree)
-    run_attended(command or [program], worktree.files, environment_without_repository() | values)
+    run_interactive(command or [program], worktree.files, environment_without_repository() | values)
     return worktree.snapshot().tree
 
 
-def run_attended(command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> None:
+def run_interactive(command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> None:
     """Run a program that the user types in, and wait until it exits."""
     with subprocess.Popen(command, cwd=folder, env=environment) as process:
         while process.returncode is None:

@@ -60,7 +60,7 @@ def _start(
         repository, started.session, config.settings, started.head_tree, goal, files
     )
     Pin(repository, started.session).keep_commit(base)
-    texts = [*notices(facts, config), *_opening_notices(started, config, head, uncommitted)]
+    texts = [*notices(facts, config), *_start_notices(started, config, head, uncommitted)]
     if nested:
         texts.append(f"Nested repositories that are not submodules are left out: {listed(nested)}.")
     noted = (events.Noted(text=text) for text in texts)
@@ -102,7 +102,7 @@ def refuse_partial_clone(repository: Repository, head: str) -> None:
     if missing := listing.text.count("\n?"):
         raise WorkbenchError(
             f"This is a partial clone, which lacks {counted(missing, 'object')} of HEAD.",
-            "`git sparse-checkout disable` fetches them.",
+            "Run `git sparse-checkout disable` to fetch them.",
         )
 
 
@@ -115,7 +115,8 @@ def checked_goal(goal: str | None, runbook: Runbook) -> str:
         )
     if len(goal) > MAX_GOAL:
         raise WorkbenchError(
-            f"The goal is over {MAX_GOAL:,} characters.", "Commit it as a file, and name that."
+            f"The goal is over {MAX_GOAL:,} characters.",
+            "Commit the text as a file, and refer to that file in the goal.",
         )
     return goal
 
@@ -136,18 +137,18 @@ def notices(facts: RepositoryFacts, config: SessionConfig) -> Iterator[str]:
     if empty := facts.unfetched_submodules():
         yield (
             f"These submodules are empty in worktrees: {listed(empty)}. "
-            "`git submodule update --init` fetches them."
+            "Run `git submodule update --init` to fetch them."
         )
     if roles := unknown_roles(config.settings, config.loaded.runbook):
         yield f"[models] names {listed(roles)}, but this runbook has no such role."
 
 
-def _opening_notices(
+def _start_notices(
     started: events.SessionStarted, config: SessionConfig, head: str, uncommitted: list[str]
 ) -> Iterator[str]:
     """Yield notices about how this session starts. `head` is the user's HEAD."""
     if not config.settings.test and config.loaded.runbook.task_stages:
-        yield "No test command was found, so work will land not tested. Give one with --test."
+        yield "No test command was found, so work will land as 'not tested'. Give one with --test."
     for name in sorted(models_of(config.settings, config.loaded.runbook)):
         if notice := effort_notice(Model.named(name, config.settings)):
             yield notice
@@ -156,7 +157,7 @@ def _opening_notices(
     elif uncommitted:
         yield (
             "The session starts from HEAD, without your uncommitted changes to "
-            f"{listed(uncommitted, 4)}. --include-uncommitted takes them in."
+            f"{listed(uncommitted, 4)}. Use --include-uncommitted to include them."
         )
     if not started.branch:
         yield "You have a branch named 'workbench', so this session has no branch of its own."

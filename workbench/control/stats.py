@@ -26,21 +26,21 @@ MIN_SAMPLES = 5
 
 
 class StatsRow(Value):
-    """Its JSON is public, as is that of the classes below."""
+    """The figures for one runbook, role or model. The JSON form of all these classes is public."""
 
     name: str
     samples: int
     succeeded: int
     attempts: float
-    """The mean."""
+    """The mean number of attempts."""
     cost_usd: float | None
-    """The mean, or None if any call had no known price."""
+    """The mean cost, or None if any call had no known price."""
     seconds: float
-    """The median."""
+    """The median time."""
 
 
 class RungStats(Value):
-    """How a role's tasks fared with `model`, when `successor` was there to climb to."""
+    """The results of a role's tasks with `model`, when `successor` was next on the ladder."""
 
     role: str
     model: str
@@ -48,7 +48,7 @@ class RungStats(Value):
     samples: int
     succeeded: int
     cost_usd: float | None
-    """The mean that was spent on `model`."""
+    """The mean cost of a task with `model`."""
     successor_samples: int
     successor_cost_usd: float | None
     """The mean cost of a task with `successor`, wherever this role has used it."""
@@ -96,7 +96,7 @@ class _Samples:
     _at: datetime | None = None
     _inherited: set[Run] = field(default_factory=set)
 
-    def see(self, record: Record, state: State) -> None:
+    def add(self, record: Record, state: State) -> None:
         event, run = record.event, state.run(record.event.scope)
         self._add_time(record.at, state)
         if isinstance(event, events.GoalAdded):
@@ -152,7 +152,7 @@ def stats(project: ProjectStore) -> Stats:
         found = _Samples()
         try:
             for record, state in history(project.store.lines(id)):
-                found.see(record, state)
+                found.add(record, state)
         except WorkbenchError:
             unreadable.append(id)
             continue
@@ -207,23 +207,27 @@ def _mean_cost(samples: Sequence[_Sample]) -> float | None:
 
 
 def _rung(samples: Sequence[_Sample], others: Iterable[_Sample]) -> RungStats:
-    """A rung pays if it costs less than the next one would for the tasks that it finishes."""
+    """Return the figures for one model of a ladder.
+
+    The model pays if it costs less than its successor would have for the tasks that it finishes.
+    """
     role, model, successor = samples[0].role, samples[0].name, samples[0].successor or ""
     above = [other for other in others if (other.role, other.name) == (role, successor)]
     succeeded, pays = sum(sample.succeeded for sample in samples), None
-    cost, dearer = _mean_cost(samples), _mean_cost(above)
+    cost, successor_cost = _mean_cost(samples), _mean_cost(above)
     if len(samples) < MIN_SAMPLES:
-        conclusion = f"It takes {MIN_SAMPLES} tasks to tell whether it pays."
+        conclusion = f"At least {MIN_SAMPLES} tasks are needed to tell whether it saves money."
     elif not above and succeeded == len(samples):
-        pays, conclusion = True, f"It pays: no task has needed {successor}."
-    elif cost is None or dearer is None:
-        conclusion = "Whether it pays is not known, since not every call had a price."
+        pays, conclusion = True, f"It saves money: no task has needed {successor}."
+    elif cost is None or successor_cost is None:
+        conclusion = "The saving is unknown, because some calls had no price."
     else:
-        saved = dearer * succeeded / len(samples)
+        saved = successor_cost * succeeded / len(samples)
         pays = saved > cost
         conclusion = (
-            f"It {'pays' if pays else 'does not pay'}: for each task it costs {dollars(cost)}, and "
-            f"saves about {dollars(saved)}, going by {counted(len(above), 'task')} of {successor}."
+            f"It {'saves' if pays else 'does not save'} money: per task it costs {dollars(cost)} "
+            f"and avoids about {dollars(saved)}, based on {counted(len(above), 'task')} with "
+            f"{successor}."
         )
     return RungStats(
         role=role,
@@ -233,7 +237,7 @@ def _rung(samples: Sequence[_Sample], others: Iterable[_Sample]) -> RungStats:
         succeeded=succeeded,
         cost_usd=cost,
         successor_samples=len(above),
-        successor_cost_usd=dearer,
+        successor_cost_usd=successor_cost,
         pays=pays,
         conclusion=conclusion,
     )

@@ -1,4 +1,4 @@
-"""Steering a session. These only append events, on which an engine acts when it runs."""
+"""Steering a session. These functions only append events, which an engine acts on when it runs."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def add_goal(
 def _attach(
     repository: Repository, state: State, text: str, files: Files, task: str | None = None
 ) -> tuple[Attached | None, list[events.Noted]]:
-    """Attach files as they are for a task that is at work, or else at the head."""
+    """Attach files as they are in a running task's tree, or else in the head."""
     run = state.live.get(task or "")
     tree = (run and run.tree) or state.head_tree
     return attach(repository, state.session, state.settings, tree, text, files)
@@ -73,7 +73,9 @@ def say(
     attached, left_out = _attach(repository, journal.state, text, files, task_of(name))
     with journal.locked() as state:
         if name not in (valid := state.addressees()):
-            raise WorkbenchError(f"There is no agent '{name}' to speak to.", choices(valid))
+            raise WorkbenchError(
+                f"There is no agent '{name}' that can receive a message.", choices(valid)
+            )
         refuse_if_being_reverted(state, task_of(name))
         told = events.AgentTold(
             task=task_of(name),
@@ -87,7 +89,10 @@ def say(
 
 
 def refuse_if_being_reverted(state: State, task: str | None) -> None:
-    """Raise if a revert of `task` is queued. Reopened, it would land again without its change."""
+    """Raise if a revert of `task` is queued.
+
+    If the task were reopened, it would land again without its reverted change.
+    """
     for run in state.live.values():
         if task and run.task.chore and run.task.chore.reverts == task:
             raise WorkbenchError(
@@ -113,7 +118,7 @@ def step_options(
     state: State, name: str | None, options: RunOptions, *, over: bool, out: bool
 ) -> RunOptions:
     if over and out:
-        raise WorkbenchError("A step goes either over or out.", "Give one of them.")
+        raise WorkbenchError("--over and --out cannot be used together.", "Give only one of them.")
     until = "model" if over else "stage" if out else None
     step = {"step": True, "step_agent": agent_to_step(state, name), "step_until": until}
     return options.model_copy(update=step)
@@ -132,7 +137,7 @@ def edit_call(project: ProjectStore, journal: Journal, name: str | None, argumen
         parsed = parse_call(call.model_copy(update={"arguments": text}), agent.tools)
         if isinstance(parsed, InvalidCall):
             raise WorkbenchError(parsed.reason, "Nothing was changed. Give other arguments.")
-        # Its own reply stays as it was, since a provider may have signed that.
+        # The model's reply is left unchanged, because the provider may have signed it.
         notice = (
             f"The user changed your {call.name} call before it ran, with these arguments: "
             f"{arguments}"
@@ -145,7 +150,7 @@ def edit_call(project: ProjectStore, journal: Journal, name: str | None, argumen
 
 
 def skip_call(project: ProjectStore, journal: Journal, name: str | None, result: str) -> None:
-    """Give the pending call a result of the user's own, without running it."""
+    """Record `result` as the pending call's output, without running the call."""
     with _stopped(project, journal, name) as (scope, agent):
         skipped = events.ToolFinished.of(agent.name, agent.pending[0], result)
         journal.append(scope.stamp(skipped.model_copy(update={"by": "user"})))
@@ -165,6 +170,6 @@ def _stopped(
             raise WorkbenchError("No agent has a pending call.", "Take a step first.")
         if name is None or name not in calling:
             raise WorkbenchError(
-                "Give --agent, naming one that has a pending call.", choices(calling)
+                "Use --agent to name an agent that has a pending call.", choices(calling)
             )
         yield calling[name].scope, state.agents[name]

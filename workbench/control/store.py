@@ -30,7 +30,7 @@ CHECKPOINTS = "checkpoints"
 class ProjectStore:
     repository: Repository
     _checkouts: deque[Checkout] = field(default_factory=lambda: deque(maxlen=1), compare=False)
-    """The latest one, which is kept until the user's branch moves."""
+    """A cache of the latest `Checkout`, which is valid until the user's branch moves."""
 
     @cached_property
     def store(self) -> Store:
@@ -82,9 +82,9 @@ class ProjectStore:
             if any(line.endswith(f'"{landing.hash}"}}') for line in lines):
                 return session, self.store.lines(session)
         raise Failed(
-            f"Task {landing.task} of session {landing.session} wrote that, "
-            "but its log is not here.",
-            "If it ran in another clone, ask there. Otherwise it was deleted.",
+            f"Task {landing.task} of session {landing.session} wrote that line, "
+            "but the session's log is not here.",
+            "If the session ran in another clone, try there. Otherwise it was deleted.",
         )
 
     def is_running(self, session: str) -> bool:
@@ -92,7 +92,7 @@ class ProjectStore:
 
     def catch_up(self, journal: Journal) -> bool:
         """Refresh `journal`, and return whether an engine is running its session."""
-        # In this order, an engine that ends meanwhile is not taken for one that died.
+        # Check before and after, so that an engine that ends normally is not reported as killed.
         had_engine = self.is_running(journal.session)
         journal.refresh()
         return had_engine or self.is_running(journal.session)

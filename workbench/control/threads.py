@@ -1,4 +1,4 @@
-"""Crossing between blocking code and coroutines, from any thread or event loop."""
+"""Running coroutines from blocking code, and blocking code from coroutines, on any thread."""
 
 from __future__ import annotations
 

@@ -42,7 +42,7 @@ def test_no_commit_only_stages(bench, landed):
 
 def test_it_warns_of_a_tree_that_nobody_tested(bench, landed):
     moved = bench.commit({"notes.txt": "Mine.\n"})
-    assert "nobody has tested" in bench.cli("apply", "last").err
+    assert "has not been tested" in bench.cli("apply", "last").err
     assert bench.git("log", "-1", "--format=%P").split() == [moved, landed["head"]]
 
 

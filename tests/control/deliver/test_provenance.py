@@ -99,7 +99,7 @@ def test_sync_takes_a_rewritten_commit_out_of_the_session(bench, mistaken, rewri
     head = bench.resume()["head"]
 
     assert bench.landed("customers.txt") is None
-    assert "has all of that" in (again := bench.cli("sync", "last")).out + again.err
+    assert "nothing to sync" in (again := bench.cli("sync", "last")).out + again.err
     assert applied(bench) == ["shapes.py"] and bench.git("diff", "HEAD", head) == ""
     assert not has_ever_had(bench, "customers.txt")
     bench.verify()

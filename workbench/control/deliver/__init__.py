@@ -1,1 +1,1 @@
-"""Taking a session's work elsewhere."""
+"""Delivering a session's work: `apply`, `push` and `export`."""

@@ -15,7 +15,7 @@ _COMMITS_SEARCHED = 1000
 
 
 class _Recent(NamedTuple):
-    """What the latest commits of a history show."""
+    """The trees, squashes and landings in the latest commits of a history."""
 
     trees: set[str]
     squashed: dict[str, str]
@@ -31,7 +31,7 @@ class Checkout:
         self._contains: dict[str, bool] = {}
 
     def has_all(self, sessions: Sequence[Traces]) -> list[bool]:
-        """Return, for each session, whether this history has its work or a copy of that."""
+        """Return, for each session, whether this history has its work or a copy of the work."""
         self._look_up({commit for traces in sessions for commit in traces.commits})
         return [not traces.commits or self._has(traces) for traces in sessions]
 
@@ -53,7 +53,7 @@ class Checkout:
 
     @cached_property
     def _tips(self) -> list[str]:
-        """The commit, and each head that was squashed whole, so with the work of its parents."""
+        """The checked-out commit, and each session head whose whole tree was squashed into it."""
         squashed = self._recent.squashed.items()
         whole = [head for head, tree in squashed if self._objects.find(f"{head}^{{tree}}") == tree]
         return [self.commit, *whole] if self.commit else []

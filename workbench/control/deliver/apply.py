@@ -33,7 +33,7 @@ _CHECK_OUT = "Check out the branch that the session started from."
 class Applied:
     paths: list[str]
     commit: str | None
-    """None where nothing was committed."""
+    """The branch's new commit, or None if nothing was committed."""
     warnings: list[str]
     notes: list[str] = field(default_factory=list)
     """The caveats that agents left for the user, each with its author."""
@@ -72,7 +72,7 @@ def apply(
             env=objects.identity,
         )
     except GitError as error:
-        raise Failed(f"git would not update your checkout: {error.message}", _TRY_AGAIN) from error
+        raise Failed(f"git could not update your checkout: {error.message}", _TRY_AGAIN) from error
     if commit:
         journal.append(events.SessionApplied(head=state.head, commit=result))
     else:
@@ -84,9 +84,9 @@ def apply(
 def _merged_tree(repository: Repository, state: State, provenance: Provenance, mine: str) -> str:
     if provenance.is_inseparable:
         raise Failed(
-            "The session has synced with a branch to which part of its work was applied, and your "
-            "branch lacks that part, so nothing was changed.",
-            "Apply it on a branch that has the earlier work.",
+            "Part of the session's work was applied to another branch, which the session then "
+            "synced with. Your branch lacks that part, so nothing was changed.",
+            "Apply the session on a branch that has the earlier work.",
         )
     merged = merge_with_renames(
         repository.objects, state.settings, provenance.base, mine, state.head_tree
@@ -97,7 +97,8 @@ def _merged_tree(repository: Repository, state: State, provenance: Provenance, m
             f"{listed(merged.conflicts)}.",
             _CHECK_OUT
             if provenance.left_out and state.onto != repository.current_branch()
-            else f"`workbench sync {state.session}` and `resume` have a coder resolve that.",
+            else f"To have a coder resolve this, run `workbench sync {state.session}` and then "
+            "`resume`.",
         )
     return merged.tree
 
@@ -110,14 +111,15 @@ def _refuse_violations(repository: Repository, state: State, mine: str, tree: st
     if reason := violation(repository, mine, tree, *committed):
         raise Failed(
             f"The result would break git's rules, so nothing was changed. {reason}",
-            f"Fix that in your branch, or ask for it with `workbench run --in {state.session}`.",
+            f"Fix it in your branch, or request a fix with `workbench run --in {state.session}`.",
         )
 
 
 def _refuse_to_overwrite(repository: Repository, state: State, mine: str, paths: list[str]) -> None:
     if any(repository.git_path(name).exists() for name in _UNFINISHED):
         raise Failed(
-            "A merge, rebase or revert is under way in your checkout.", "Finish or abort it first."
+            "A merge, rebase or revert is in progress in your checkout.",
+            "Finish or abort it first.",
         )
     uncommitted = set(repository.uncommitted())
     nested = tuple(path for path in uncommitted if path.endswith("/"))  # untracked repositories
@@ -132,7 +134,8 @@ def _refuse_to_overwrite(repository: Repository, state: State, mine: str, paths:
         has_them = repository.objects.commit(state.base).message.strip() == UNCOMMITTED
         raise Failed(
             f"You have uncommitted work in {listed(in_the_way)}, so nothing was changed.",
-            "The session has it as it was at the start: `git stash -u`, then apply again."
+            "The session includes that work as it was when the session started. Run `git stash "
+            "-u`, then apply again."
             if has_them
             else "Commit or stash it, then apply again.",
         )
@@ -221,7 +224,7 @@ def _history_warnings(repository: Repository, state: State, provenance: Provenan
         messages = (repository.objects.commit(name).message for name in left_out[:3])
         subjects = listed(repr(one_line(message.partition("\n")[0], 60)) for message in messages)
         warnings.append(
-            f"The session was built{place} upon {counted(len(left_out), 'commit')} that your "
+            f"The session was started{place} from {counted(len(left_out), 'commit')} that your "
             f"branch does not have, such as {subjects}. Only its own changes are applied."
         )
     if provenance.rewritten:
@@ -235,17 +238,17 @@ def _warnings(state: State, tree: str) -> list[str]:
     warnings = []
     if tree != state.head_tree:
         warnings.append(
-            "Your branch had moved, so the result is a tree that nobody has tested. "
-            "Run your tests, or next time `workbench sync` first."
+            "Your branch had moved, so the merged result has not been tested. "
+            "Run your tests now. Next time, run `workbench sync` first."
         )
     return warnings + caveats(state, "Apply")
 
 
 def caveats(state: State, verb: str) -> list[str]:
-    """Return what to know of the work when delivering it. `verb` says how it is delivered."""
+    """Return the warnings to show when the work is delivered. `verb` is "Apply" or "Push"."""
     warnings = []
     if untested := [task.id for task in state.landed_work if not task.tested]:
-        warnings.append(f"These landed not tested: {listed(untested)}.")
+        warnings.append(f"These tasks landed as 'not tested': {listed(untested)}.")
     return [*warnings, *map(describe_flag, state.flags), *_unfinished(state, verb)]
 
 
@@ -253,6 +256,6 @@ def _unfinished(state: State, verb: str) -> list[str]:
     if not (state.live or state.open_goals):
         return []
     return [
-        f"The session is not finished: `workbench show {state.session}` says where it stands. "
+        f"The session is not finished: `workbench show {state.session}` shows its state. "
         f"{verb} it again when more has landed."
     ]

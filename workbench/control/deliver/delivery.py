@@ -44,7 +44,7 @@ class Delivery:
     target: str | None
     """The branch that `apply` would change, or None if no branch is checked out."""
     remote: str | None
-    """The remote that `push` would use, or None if it would have to be named."""
+    """The remote that `push` would use, or None if the user must name one."""
     remotes: list[str]
     branch: str
     """The branch that `push` would publish."""

@@ -28,7 +28,7 @@ CHECKOUT_SYNC = "Merge your checkout"
 _COMMITS_SEARCHED = 1000
 _APPENDING = ("commit:", "commit (merge):", "merge ", "cherry-pick", "revert")
 _DISCARDING = ("reset:", "branch:", "checkout:")
-"""How the reflog entries begin that only add to a branch, and those that point it elsewhere."""
+"""The prefixes of reflog entries that only add to a branch, and of those that repoint it."""
 
 
 def follows_user(state: State, title: str) -> bool:
@@ -67,7 +67,7 @@ class Provenance:
     @cached_property
     def base(self) -> str:
         """A commit with all of the head's content that `mine` already has or must not be given."""
-        # Once a sync has taken a copy into the session, the copy is the one that counts.
+        # Once a sync has merged a copy into the session, the copy replaces the original as a base.
         delivered = [original for original in self._copies if not self._is_copy_synced(original)]
         bases = self._merge_bases(self._state.head, self._mine, *self._lineage.current, *delivered)
         return self._combined([base for base in bases if not self._is_replaced(base)])

@@ -33,12 +33,12 @@ class Pushed:
     branch: str
     commit: str
     is_changed: bool
-    """False where the remote had this commit already."""
+    """False if the remote already had this commit."""
     warnings: list[str]
     notes: list[str]
     """The caveats that agents left for the user, each with its author."""
     pull_request: str | None = None
-    """Its address, if one was asked for."""
+    """The pull request's URL, if one was requested."""
     is_new_pull_request: bool = False
 
 
@@ -64,7 +64,9 @@ def push(repository: Repository, journal: Journal, asked: PushRequest) -> Pushed
     warnings = _warnings(repository, state, plan, remote)
     if not asked.squash and Provenance(repository, journal.store, state, head).taken_out:
         asked = replace(asked, squash=True)
-        warnings.append("It is squashed, to leave out commits that you took out of your branch.")
+        warnings.append(
+            "The work is squashed, to leave out commits that you removed from your branch."
+        )
     _refuse_secrets(repository, state, remote, branch, squash=asked.squash)
     commit = _commit_to_push(repository, state, plan, asked)
     try:
@@ -122,7 +124,9 @@ def _find_remote(repository: Repository, plan: Delivery, name: str | None) -> Re
             "This repository has no remote.", "Add one with `git remote add origin URL`."
         )
     if not (name := plan.remote if name is None else name):
-        raise WorkbenchError("Give --remote, since there are several.", choices(plan.remotes))
+        raise WorkbenchError(
+            "This repository has several remotes, so --remote is required.", choices(plan.remotes)
+        )
     if name not in plan.remotes:
         raise WorkbenchError(f"There is no remote '{name}'.", choices(plan.remotes))
     return Remote(repository, name)
@@ -145,7 +149,8 @@ def _refuse_secrets(
     if flags:
         raise Failed(
             f"Nothing was pushed. {describe_flag(flags[0])}",
-            "Take it out with `workbench reject`, then push with --squash. If it is no secret, run "
+            "Remove it with `workbench reject`, then push with --squash. If it is not a secret, "
+            "run "
             f"`git push {remote.name} {state.head[:12]}:refs/heads/{branch}`.",
         )
 
@@ -192,7 +197,8 @@ def _commit_to_keep(
         raise Failed(
             f"{remote.name} has commits on {branch} that this session did not push, and they "
             "would be lost, so nothing was pushed.",
-            f"Choose another name with --branch, or bring them in: `git fetch {remote.name}`, "
+            "Choose another name with --branch, or merge those commits: `git fetch "
+            f"{remote.name}`, "
             f"`workbench sync {state.session} --onto {remote.name}/{branch}`, then `resume`.",
         )
     return kept
@@ -206,7 +212,7 @@ def _with_pull_request(
     pushed: Pushed,
     base: str | None,
 ) -> Pushed:
-    """Open the pull request, or find it. One that exists keeps the text that was not given."""
+    """Open a pull request, or update the existing one with any title or body that is given."""
     title = asked.title and one_line(asked.title, _MAX_TITLE)
     body = asked.body and clip(asked.body, _MAX_BODY)
     url = existing = remote.find_pull_request(pushed.branch)

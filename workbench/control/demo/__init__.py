@@ -1,4 +1,4 @@
-"""A sample repository, and a script of model replies that takes the real engine through it."""
+"""The demo: a sample repository, and scripted model replies that the real engine runs on it."""
 
 from __future__ import annotations
 
@@ -29,7 +29,9 @@ def make_demo(folder: Path | None, slowness: float = 1) -> tuple[Project, RunFla
     """
     folder = folder or Path(tempfile.mkdtemp(prefix="workbench-demo-"))
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise WorkbenchError(f"{folder} is not an empty folder.", "Give --dir a new one.")
+        raise WorkbenchError(
+            f"{folder} is not an empty folder.", "Give --dir a new or empty folder."
+        )
     files: dict[str, str] = YAML(typ="safe").load(_HERE / "sample.yaml")
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -42,7 +44,7 @@ def make_demo(folder: Path | None, slowness: float = 1) -> tuple[Project, RunFla
         git.run("write-tree").text, [], "Start the ledger\n"
     )
     git.run("update-ref", "HEAD", first)
-    # A copy, so that the session can be resumed and forked whatever becomes of this installation.
+    # The script is copied, so that the session can be resumed after this installation is removed.
     script = project.repository.common / "demo-script.yaml"
     replies = YAML(typ="safe").load(_HERE / "script.yaml")
     for turn in (turn for turns in replies.values() for turn in turns):

@@ -20,7 +20,7 @@ from workbench.sessions.state.session import State, Status
 
 
 class _Reporter(Observer):
-    """Replies to a request once the log shows that the session is under way."""
+    """Replies to a request once the log shows that the session is running."""
 
     def __init__(self, session: Session, pipe: Connection) -> None:
         self._session, self._pipe = session, pipe
@@ -32,7 +32,7 @@ class _Reporter(Observer):
     def on_tick(self, state: State, live: LiveStatus, *, is_idle: bool) -> None:
         """Pause a session that can only wait for an answer, if its terminal has gone."""
         is_waiting = state.status is Status.RUNNING and state.questions and is_idle
-        # A busy worker is sent no request, so a readable pipe is a closed one.
+        # A busy worker is sent no request, so a readable pipe means that it was closed.
         if is_waiting and not state.stop and self._pipe.poll():
             self._session.stop_waiting()
 

@@ -62,22 +62,25 @@ class _Process:
 
 
 class WorkerPool:
-    """Its methods block. When the pool is closed, idle workers exit and busy ones continue."""
+    """Runs sessions in worker processes.
+
+    Its methods block. When the pool is closed, idle workers exit and busy workers continue.
+    """
 
     def __init__(self, repository: Repository) -> None:
         self.errors = repository.state_folder / "engine.log"
         self._folder = repository.folder
         self._processes: list[_Process] = []
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def warm(self, flags: RunFlags) -> None:
         """Start a worker now, so that its imports are done by the time it is needed."""
-        with self._turn:
+        with self._lock:
             self._idle(flags, None)
 
     def send(self, request: RunRequest) -> str:
-        """Return the session's id once a worker is running it, or raise what prevented that."""
-        with self._turn:
+        """Return the session's id once a worker is running it, or raise the worker's error."""
+        with self._lock:
             process = self._idle(request.flags, request.session)
             try:
                 process.pipe.send(request)
