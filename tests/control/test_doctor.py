@@ -8,7 +8,7 @@ import workbench
 from tests.support.bench import PYTHON, TEST, needs_sandbox
 from tests.support.model import prose
 from tests.support.scripts import ONE_TASK
-from workbench.control import differences, doctor
+from workbench.control import doctor, suite_comparison
 
 
 def findings(bench, *flags, status=0):
@@ -152,7 +152,7 @@ def test_it_names_a_path_that_is_read_only(bench, visible_home):
 
 @needs_sandbox
 def test_it_says_what_a_run_that_fails_outside_still_lacked(bench, monkeypatch):
-    monkeypatch.setattr(differences, "MAX_INCLUDED_BYTES", 10)
+    monkeypatch.setattr(suite_comparison, "MAX_INCLUDED_BYTES", 10)
     bench.write({"build/data": "x" * 11, "draft.py": "", "__pycache__/a.pyc": "x" * 11})
     assert compare(bench, "cat build/data", [True]).message.endswith(
         "fail outside the sandbox too. That run used HEAD, without your draft.py, build."

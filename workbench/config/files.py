@@ -54,23 +54,29 @@ _TOML_HINTS = {
 }
 
 
+def user_config_file() -> Path:
+    return config_folder() / "config.toml"
+
+
+def repository_config_file(root: Path) -> Path:
+    return root / ".workbench" / "config.toml"
+
+
 def repository_config(root: Path) -> Options:
-    return _options(_read(root / ".workbench" / "config.toml", _repository_model))
+    return _options(_read(repository_config_file(root), _repository_model))
 
 
 def user_config() -> Options:
-    return _options(_read(config_folder() / "config.toml", _user_model))
+    return _options(_read(user_config_file(), _user_model))
 
 
 def user_profiles() -> dict[str, Profile]:
-    profiles: dict[str, Profile] = _read(config_folder() / "config.toml", _user_model).get(
-        "profiles", {}
-    )
+    profiles: dict[str, Profile] = _read(user_config_file(), _user_model).get("profiles", {})
     return profiles
 
 
 def external_programs() -> ExternalPrograms:
-    config = _read(config_folder() / "config.toml", _user_model)
+    config = _read(user_config_file(), _user_model)
     return ExternalPrograms(config.get("agents", {}), config.get("mcp", {}))
 
 
@@ -143,8 +149,7 @@ def _describe_error(error: ErrorDetails, kind: type[BaseModel]) -> str:
         wanted = _EXPECTED.get(error["type"]) or error["msg"].removeprefix("Input should be ")
         return f"'{key}' must be {wanted}, not {one_line(repr(error['input']), 40)}."
     if key in _user_model().model_fields:
-        own = config_folder() / "config.toml"
-        return f"Only you can set '{key}', not a repository. Move it to {own}."
+        return f"Only you can set '{key}', not a repository. Move it to {user_config_file()}."
     return f"There is no setting '{key}'. {suggestion(keys[-1], known)}"
 
 

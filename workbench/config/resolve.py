@@ -13,7 +13,13 @@ from workbench.agents.acp.project_settings import find_settings
 from workbench.agents.roles import BUILT_IN_ROLES
 from workbench.agents.tools.registry import TOOLS
 from workbench.config.detect import RepositoryFacts
-from workbench.config.files import external_programs, repository_config, user_config, user_profiles
+from workbench.config.files import (
+    external_programs,
+    repository_config,
+    user_config,
+    user_config_file,
+    user_profiles,
+)
 from workbench.config.options import Options, RunFlags
 from workbench.errors import WorkbenchError
 from workbench.events.profiles import Profile
@@ -27,7 +33,6 @@ from workbench.runbooks.source import normalize_name
 from workbench.sessions.state import breakpoints
 from workbench.text import listed, suggestion
 from workbench.workspace.credentials import is_provider_variable
-from workbench.workspace.folders import config_folder
 from workbench.workspace.repository import Repository
 
 
@@ -53,12 +58,7 @@ def load_validated_settings(
 def load_settings(repository: Repository, facts: RepositoryFacts, flags: RunFlags) -> SessionConfig:
     """Return the settings for a new session, without checking that it could run with them."""
     user, own, root = user_config(), repository_config(repository.root), repository.root
-    environment = {
-        name: value
-        for name in ("model", "api_base")
-        if (value := os.environ.get(f"WORKBENCH_{name.upper()}"))
-    }
-    chosen = _given(user) | _given(own) | environment | _given(flags)
+    chosen = _given(user) | _given(own) | environment_options() | _given(flags)
     own_runbook = None if flags.get("runbook") else own.get("runbook")
     name = flags.get("runbook") or own_runbook or user.get("runbook") or library.DEFAULT
     is_own_file = own_runbook and (root / name).is_file()
@@ -91,6 +91,15 @@ def load_settings(repository: Repository, facts: RepositoryFacts, flags: RunFlag
     supplied += _agent_settings(repository, settings, loaded.runbook)
     settings = settings.model_copy(update={"from_repository": supplied})
     return SessionConfig(settings, loaded, str(place.relative_to(root)) if is_inside else None)
+
+
+def environment_options() -> dict[str, str]:
+    """Return the options that WORKBENCH_MODEL and WORKBENCH_API_BASE set."""
+    return {
+        name: value
+        for name in ("model", "api_base")
+        if (value := os.environ.get(f"WORKBENCH_{name.upper()}"))
+    }
 
 
 def merge_settings(repository: Repository, commit: str) -> Settings:
@@ -175,7 +184,7 @@ def models_of(settings: Settings, runbook: Runbook) -> set[str]:
                 raise WorkbenchError(
                     f"No model is set for the {role}.",
                     "Give one with --model, such as `--model anthropic/claude-sonnet-5-5`, or set "
-                    f"WORKBENCH_MODEL, or `model` in {config_folder() / 'config.toml'}. "
+                    f"WORKBENCH_MODEL, or `model` in {user_config_file()}. "
                     "`workbench demo` needs no model.",
                 )
             candidates = (
@@ -264,8 +273,7 @@ def _refuse_provider_keys(names: Iterable[str], profiles: Mapping[str, Profile])
         raise WorkbenchError(
             f"This repository's `pass_env` names {listed(keys)}, which belongs to a model "
             "provider.",
-            "Only you can pass such a variable. Set `pass_env` in "
-            f"{config_folder() / 'config.toml'}.",
+            f"Only you can pass such a variable. Set `pass_env` in {user_config_file()}.",
         )
 
 
@@ -275,7 +283,7 @@ def _refuse_other_hosts(models: Iterable[str]) -> None:
         if re.search(r"https?:|//", model, re.IGNORECASE):
             raise WorkbenchError(
                 f"This repository names the model '{model}', which contains an address.",
-                f"Only you can set an endpoint, in {config_folder() / 'config.toml'}.",
+                f"Only you can set an endpoint, in {user_config_file()}.",
             )
 
 

@@ -37,8 +37,8 @@ def model_for(options: Mapping[str, Option], **more: Any) -> type[BaseModel]:
     return create_model("Options", __config__=config, **fields, **more)
 
 
-def validate_flags(given: Mapping[str, object], *, from_text: bool = False) -> RunFlags:
-    """Return the flags that are set. With `from_text`, numbers and switches may be strings."""
+def validate_flags(given: Mapping[str, object]) -> RunFlags:
+    """Return the flags that are set, or raise for an unknown name or an invalid value."""
     for name in given.keys() - FLAGS.keys():
         is_for_one_run = name in ("yes", "trust")
         hint = "Pass it to `Session.run` instead." if is_for_one_run else suggestion(name, FLAGS)
@@ -49,20 +49,12 @@ def validate_flags(given: Mapping[str, object], *, from_text: bool = False) -> R
         if value is not None
     }
     try:
-        valid = _flags_model().model_validate(values, strict=False if from_text else None)
+        valid = _flags_model().model_validate(values)
     except ValidationError as invalid:
         error = invalid.errors()[0]
         cause = f"{one_line(repr(error['input']), 60)} will not do for '{error['loc'][0]}'."
         raise WorkbenchError(cause, f"{error['msg']}.") from invalid
     return cast("RunFlags", valid.model_dump(exclude_unset=True))
-
-
-def flag_from_text(name: str, text: str) -> RunFlags:
-    """Return one flag, from what the user typed into a form."""
-    key, _, value = text.partition("=")
-    return validate_flags(
-        {name: {key.strip(): value} if name == "inputs" else text.strip()}, from_text=True
-    )
 
 
 @cache

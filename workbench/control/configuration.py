@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,14 +16,20 @@ from workbench.config import discovery
 from workbench.config.detect import RepositoryFacts
 from workbench.config.discovery import ModelChoice
 from workbench.config.editing import with_value
-from workbench.config.files import repository_config, user_config, user_profiles
+from workbench.config.files import (
+    repository_config,
+    repository_config_file,
+    user_config,
+    user_config_file,
+    user_profiles,
+)
 from workbench.config.options import FLAGS, OPTIONS, RunFlags
-from workbench.config.resolve import validate_address
+from workbench.config.resolve import environment_options, validate_address
 from workbench.config.validation import model_for, validate_flags
 from workbench.control.diagnosis import Diagnosis, problem
 from workbench.control.model_checks import try_model
 from workbench.control.project import Project
-from workbench.control.runbook_files import Revision, stored_at
+from workbench.control.revision import Revision, stored_at
 from workbench.control.threads import run_coroutine
 from workbench.errors import WorkbenchError
 from workbench.events.settings import Settings
@@ -32,7 +37,6 @@ from workbench.models.model import Model
 from workbench.runbooks import library
 from workbench.runbooks.source import read_text
 from workbench.text import one_line, suggestion
-from workbench.workspace.folders import config_folder
 
 File = Literal["user", "repository"]
 Source = Literal["session", "environment", "repository", "user", "detected", "default"]
@@ -64,20 +68,17 @@ class Configuration:
         self._repository = project.repository
 
     def path(self, file: File) -> Path:
-        folder = config_folder() if file == "user" else self._repository.root / ".workbench"
-        return folder / "config.toml"
+        root = self._repository.root
+        return user_config_file() if file == "user" else repository_config_file(root)
 
     def settings(self, **flags: Unpack[RunFlags]) -> dict[str, Setting]:
         """Return each setting by name, with the value that a new session with `flags` would get."""
         repository = self._repository
-        variables = {
-            name: os.environ.get(f"WORKBENCH_{name.upper()}") for name in ("model", "api_base")
-        }
         layers: dict[Source, Mapping[str, object]] = {
             "default": {**dict.fromkeys(OPTIONS), **dict(Settings()), "runbook": library.DEFAULT},
             "user": user_config(),
             "repository": repository_config(repository.root),
-            "environment": {name: value for name, value in variables.items() if value},
+            "environment": environment_options(),
             "session": validate_flags(flags),
         }
         found = {

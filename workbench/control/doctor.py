@@ -16,12 +16,12 @@ from workbench.config.resolve import SessionConfig, load_settings, validate
 from workbench.config.trust import is_trust_needed
 from workbench.config.validation import validate_flags
 from workbench.control.diagnosis import Diagnosis, problem, warning
-from workbench.control.differences import Comparison, describe
 from workbench.control.dry_run import try_tests
 from workbench.control.inventory import inventory
 from workbench.control.model_checks import diagnose_models
 from workbench.control.start import notices, refuse_partial_clone
 from workbench.control.store import ProjectStore
+from workbench.control.suite_comparison import Comparison, describe
 from workbench.errors import WorkbenchError
 from workbench.events import CheckFinished
 from workbench.events.settings import Settings

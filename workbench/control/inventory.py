@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from workbench.config.detect import RepositoryFacts
-from workbench.config.files import external_programs
+from workbench.config.files import external_programs, user_config_file
 from workbench.config.resolve import load_settings
 from workbench.customizations.discovery import describe_withheld, discover
 from workbench.customizations.reader import Reader
 from workbench.events.customizations import Customization
 from workbench.events.settings import Settings
 from workbench.events.value import Value
-from workbench.workspace.folders import config_folder
 from workbench.workspace.repository import Repository
 from workbench.workspace.secrets import Secrets
 from workbench.workspace.trust import has_trust
@@ -34,7 +33,7 @@ def inventory(
         lambda request: trust or has_trust(repository.store_folder, request),
     )
     found = list(discover(reader, settings, repository.folder).describe())
-    source = reader.source_of(config_folder() / "config.toml")
+    source = reader.source_of(user_config_file())
     own = [
         Customization(
             kind="server",

@@ -15,7 +15,7 @@ from workbench.agents.prompt import read_prompt
 from workbench.agents.tools.base import Schema, ToolError
 from workbench.config.options import RunFlags
 from workbench.config.resolve import models_of, revised_settings
-from workbench.control.runbook_files import Revision, stored_at
+from workbench.control.revision import Revision, stored_at
 from workbench.control.store import ProjectStore
 from workbench.control.threads import run_coroutine
 from workbench.errors import Failed, WorkbenchError

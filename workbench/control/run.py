@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from workbench import events, regions
 from workbench.cluster.client import Cluster, check_executor
@@ -11,6 +11,7 @@ from workbench.config import trust
 from workbench.config.files import external_programs
 from workbench.config.options import RunFlags
 from workbench.config.resolve import revised_settings
+from workbench.control.recording import LogEntry
 from workbench.control.start import check_runnable
 from workbench.control.store import ProjectStore
 from workbench.control.threads import run_coroutine
@@ -19,11 +20,12 @@ from workbench.engine.runtime.context import Context
 from workbench.errors import Busy, WorkbenchError
 from workbench.events import Reason, RunOptions
 from workbench.events.evidence import EVIDENCE_RULES
+from workbench.events.records import Record
 from workbench.events.settings import Settings
 from workbench.sessions.live import Observer
 from workbench.sessions.log.journal import Journal
 from workbench.sessions.log.lock import holding
-from workbench.sessions.state.session import Status
+from workbench.sessions.state.session import State, Status
 from workbench.text import listed
 from workbench.workspace.editable import installed_from_checkout
 from workbench.workspace.pool import Pool
@@ -31,6 +33,24 @@ from workbench.workspace.refs import move_branch
 from workbench.workspace.repository import Repository
 from workbench.workspace.sandbox import Bubblewrap, Sandbox, choose_sandbox, why_unconfined
 from workbench.workspace.submodules import submodules
+
+
+class CallbackObserver(Observer):
+    """Calls a program's `on_event`. If that raises, the session pauses and `run` raises too."""
+
+    def __init__(
+        self, function: Callable[[LogEntry], object] | None, interrupt: threading.Event
+    ) -> None:
+        self._function, self._interrupt = function, interrupt
+        self.error: BaseException | None = None
+
+    def on_event(self, record: Record, state: State) -> None:
+        try:
+            if self._function and not self.error:
+                self._function(LogEntry.of(record))
+        except BaseException as error:  # noqa: BLE001
+            self.error = error
+            self._interrupt.set()
 
 
 def run_session(

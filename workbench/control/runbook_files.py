@@ -1,19 +1,17 @@
-"""Writing runbook files: a new one, a revision, and a draft that is being edited."""
+"""Creating runbook files, and keeping the draft of a runbook that is being edited."""
 
 from __future__ import annotations
 
-import difflib
 import json
 import re
-from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
+from workbench.control.revision import Revision, stored_at
 from workbench.errors import WorkbenchError
 from workbench.runbooks import library
 from workbench.runbooks.editing import CannotEdit, renamed
 from workbench.runbooks.source import normalize_name, read_text
-from workbench.workspace.file_text import FileText
 from workbench.workspace.files import replacing
 from workbench.workspace.repository import Repository
 
@@ -22,40 +20,6 @@ _GUIDE = """\
 # A stage has one action (agent, run, ask or tasks), with `requires` before it and `checks` after.
 # `workbench runbook check` finds mistakes, and `workbench runbook graph` draws the stages.
 """
-
-
-@dataclass(frozen=True)
-class Revision:
-    path: Path
-    stored: bytes | None
-    """The file's content when the revision was started, or None if there was no file."""
-    before: str
-    after: str
-
-    def diff(self) -> str:
-        old, new = (text.splitlines(keepends=True) for text in (self.before, self.after))
-        return "".join(difflib.unified_diff(old, new, str(self.path), str(self.path)))
-
-    def save(self) -> None:
-        """Write the new text, keeping the file's encoding and line endings."""
-        if stored_at(self.path) != self.stored:
-            raise WorkbenchError(
-                f"{self.path} has changed since it was read, so it was not overwritten.",
-                "Try again.",
-            )
-        form = FileText.decode(self.stored or b"") or FileText("")
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            content = form.encode(self.after.replace("\n", form.ending))
-        except UnicodeEncodeError as error:
-            cause = f"{self.path} is in {form.encoding}, which cannot hold the new text."
-            raise WorkbenchError(cause, "Convert the file to UTF-8.") from error
-        with replacing(self.path) as file:
-            file.write(content)
-
-
-def stored_at(path: Path) -> bytes | None:
-    return path.read_bytes() if path.exists() else None
 
 
 def new_runbook(name: str, template: str, root: Path | None, *, for_user: bool) -> Path:

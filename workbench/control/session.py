@@ -5,7 +5,6 @@ Methods import their operation when they are called, so that commands which only
 
 from __future__ import annotations
 
-import json
 import os
 import threading
 import time
@@ -20,7 +19,6 @@ from workbench.config.options import RunFlags
 from workbench.config.validation import validate_flags
 from workbench.control.recording import LogEntry, Recording
 from workbench.control.store import ProjectStore
-from workbench.errors import WorkbenchError
 from workbench.events import PauseRequested, Reason, RunOptions, SessionRenamed
 from workbench.events.plans import Task
 from workbench.events.records import Record
@@ -198,13 +196,8 @@ class Session(Recording):
         """Change some arguments of a paused agent's pending call, and return the agent's name."""
         from workbench.control.steer import edit_call
 
-        try:
-            text = arguments if isinstance(arguments, str) else json.dumps(dict(arguments))
-        except (TypeError, ValueError) as error:
-            cause = f"The arguments cannot be written as JSON: {error}."
-            raise WorkbenchError(cause, 'Give a dict such as {"path": "a.py"}.') from error
         with self._journal() as journal:
-            return edit_call(self._project, journal, agent, text)
+            return edit_call(self._project, journal, agent, arguments)
 
     def skip_call(self, result: str, *, agent: str | None = None) -> None:
         """Give a paused agent's pending call this result, without running it."""
@@ -436,7 +429,7 @@ class Session(Recording):
 
     def plan_warnings(self, plan: Sequence[Task]) -> list[str]:
         """Return where a plan overlaps uncommitted edits or the work of other sessions."""
-        from workbench.control.overlap import plan_warnings
+        from workbench.control.plan_warnings import plan_warnings
 
         return list(plan_warnings(self._project, self.state(), plan))
 
@@ -465,7 +458,9 @@ class Session(Recording):
         on_event: Callable[[LogEntry], object] | None,
         interrupt: threading.Event,
     ) -> Summary:
-        callback = _Callback(on_event, interrupt)
+        from workbench.control.run import CallbackObserver
+
+        callback = CallbackObserver(on_event, interrupt)
         summary = self.run_with(options, flags, callback, interrupt)
         if callback.error:
             raise callback.error
@@ -477,21 +472,3 @@ class Session(Recording):
 
     def _log_of(self, landing: Trailers) -> tuple[str, Iterable[str]]:
         return self._project.log_of(landing)
-
-
-class _Callback(Observer):
-    """Calls a program's `on_event`. If that raises, the session pauses and `run` raises too."""
-
-    def __init__(
-        self, function: Callable[[LogEntry], object] | None, interrupt: threading.Event
-    ) -> None:
-        self._function, self._interrupt = function, interrupt
-        self.error: BaseException | None = None
-
-    def on_event(self, record: Record, state: State) -> None:
-        try:
-            if self._function and not self.error:
-                self._function(LogEntry.of(record))
-        except BaseException as error:  # noqa: BLE001
-            self.error = error
-            self._interrupt.set()

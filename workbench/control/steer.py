@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from workbench import events
@@ -124,8 +124,15 @@ def step_options(
     return options.model_copy(update=step)
 
 
-def edit_call(project: ProjectStore, journal: Journal, name: str | None, arguments: str) -> str:
-    """Change the pending call's arguments; those not named stay. Return the agent's name."""
+def edit_call(
+    project: ProjectStore, journal: Journal, name: str | None, given: Mapping[str, object] | str
+) -> str:
+    """Change the given arguments of the pending call, and return the agent's name."""
+    try:
+        arguments = given if isinstance(given, str) else json.dumps(dict(given))
+    except (TypeError, ValueError) as error:
+        cause = f"The arguments cannot be written as JSON: {error}."
+        raise WorkbenchError(cause, 'Give a dict such as {"path": "a.py"}.') from error
     with _stopped(project, journal, name) as (scope, agent):
         call = agent.pending[0]
         changes = call.model_copy(update={"arguments": arguments}).parsed()

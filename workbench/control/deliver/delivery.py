@@ -11,14 +11,14 @@ from functools import cached_property, partial
 
 from workbench.audit.export.pull_request import pull_request
 from workbench.audit.replay import Replay
-from workbench.control.deliver.provenance import Provenance
+from workbench.control.deliver.provenance import Provenance, starting_commit
 from workbench.errors import Failed
 from workbench.events.trailers import split_trailers
 from workbench.sessions.log.journal import Journal
 from workbench.sessions.log.store import Store
 from workbench.sessions.state.session import State
 from workbench.sessions.state.titles import session_title
-from workbench.workspace.repository import UNCOMMITTED, Repository
+from workbench.workspace.repository import Repository
 
 _MAX_BRANCH = 40
 
@@ -92,12 +92,6 @@ def delivery(repository: Repository, journal: Journal) -> Delivery:
         pull_request=state.pull_request,
         _describe=partial(_body, repository, journal.store, state.session, state.seq),
     )
-
-
-def starting_commit(repository: Repository, state: State) -> str:
-    """Return the latest of the user's own commits that the session's work is based on."""
-    base = repository.objects.commit(state.base)
-    return base.parents[0] if base.message.strip() == UNCOMMITTED else state.base
 
 
 def own_commits(repository: Repository, state: State, provenance: Provenance) -> list[str]:

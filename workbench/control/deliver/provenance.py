@@ -36,6 +36,12 @@ def follows_user(state: State, title: str) -> bool:
     return title in (f"Merge {state.onto or 'HEAD'}", CHECKOUT_SYNC)
 
 
+def starting_commit(repository: Repository, state: State) -> str:
+    """Return the latest of the user's own commits that the session's work is based on."""
+    base = repository.objects.commit(state.base)
+    return base.parents[0] if base.message.strip() == UNCOMMITTED else state.base
+
+
 @dataclass
 class _Lineage:
     """What the logs say about the user's commits, and about earlier runs of `apply`."""
@@ -257,8 +263,7 @@ def _starting_lineage(repository: Repository, store: Store, session: str, head: 
     """Return the lineage at a session's first event. A merge inherits those of its two parents."""
     start = state_at(store, session, 1)
     if not (start.parents and set(start.parents) <= set(store.sessions())):
-        base = repository.objects.commit(start.base)
-        return _Lineage([base.parents[0] if base.message.strip() == UNCOMMITTED else start.base])
+        return _Lineage([starting_commit(repository, start)])
     ours, theirs = (Journal(store, parent).state for parent in start.parents)
     lineage = _lineage(repository, store, ours, head)
     other = _lineage(repository, store, theirs, head)

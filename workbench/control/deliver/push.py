@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 from workbench import events
 from workbench.control.deliver.apply import caveats, signs_commits, squash_message
-from workbench.control.deliver.delivery import Delivery, delivery, starting_commit
-from workbench.control.deliver.provenance import Provenance
+from workbench.control.deliver.delivery import Delivery, delivery
+from workbench.control.deliver.provenance import Provenance, starting_commit
 from workbench.errors import Failed, WorkbenchError
 from workbench.events.evidence import FlagKind
 from workbench.events.trailers import split_trailers
