@@ -82,7 +82,7 @@ def test_any_layout_takes_new_values(home, configuration, before):
 @pytest.mark.parametrize(
     ("name", "value", "to", "words"),
     [
-        ("budget", "lots", "user", "will not do"),
+        ("budget", "lots", "user", "not a valid value"),
         ("budgit", 1, "user", "Did you mean 'budget'"),
         ("model", "a/b", "repository", "cannot set 'model'"),
         ("inputs", {}, "user", "as a flag"),
@@ -94,6 +94,19 @@ def test_a_bad_value_writes_nothing(configuration, name, value, to, words):
     with pytest.raises(WorkbenchError, match=words):
         configuration.save(name, value, to=to)
     assert not configuration.path(to).exists()
+
+
+def test_validating_an_unknown_setting_suggests_a_name(configuration):
+    with pytest.raises(WorkbenchError, match="Did you mean 'jobs'"):
+        configuration.validate("job", 2)
+
+
+def test_a_flag_and_a_setting_explain_an_invalid_value_alike(configuration):
+    with pytest.raises(WorkbenchError) as as_flag:
+        configuration.settings(test="a\0b")
+    with pytest.raises(WorkbenchError) as as_setting:
+        configuration.validate("test", "a\0b")
+    assert as_flag.value.hint == as_setting.value.hint == "Write text with no NUL."
 
 
 def test_a_broken_file_and_a_link_out_of_the_repository_are_left(bench, home, configuration):

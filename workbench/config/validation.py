@@ -20,7 +20,7 @@ from pydantic import (
     create_model,
 )
 
-from workbench.config.options import FLAGS, Option, RunFlags
+from workbench.config.options import FLAGS, OPTIONS, Option, RunFlags
 from workbench.errors import WorkbenchError
 from workbench.events.candidates import MAX_CANDIDATES
 from workbench.events.resources import inside_repository
@@ -48,13 +48,30 @@ def validate_flags(given: Mapping[str, object]) -> RunFlags:
         for name, value in given.items()
         if value is not None
     }
+    return cast("RunFlags", _validated(_flags_model(), values).model_dump(exclude_unset=True))
+
+
+def find_option(name: str) -> Option:
+    if name not in OPTIONS:
+        raise WorkbenchError(f"There is no setting '{name}'.", suggestion(name, OPTIONS))
+    return OPTIONS[name]
+
+
+def validate_option(name: str, value: object) -> object:
+    """Return `value` converted to the option's type, or raise if it is not valid."""
+    return getattr(_validated(model_for({name: find_option(name)}), {name: value}), name)
+
+
+def _validated(model: type[BaseModel], values: Mapping[str, object]) -> BaseModel:
     try:
-        valid = _flags_model().model_validate(values)
+        return model.model_validate(values)
     except ValidationError as invalid:
         error = invalid.errors()[0]
-        cause = f"{one_line(repr(error['input']), 60)} will not do for '{error['loc'][0]}'."
-        raise WorkbenchError(cause, f"{error['msg']}.") from invalid
-    return cast("RunFlags", valid.model_dump(exclude_unset=True))
+        value, name = one_line(repr(error["input"]), 60), error["loc"][0]
+        reason = error["msg"].removeprefix("Value error, ").rstrip(".")
+        raise WorkbenchError(
+            f"{value} is not a valid value for '{name}'.", f"{reason[:1].upper()}{reason[1:]}."
+        ) from invalid
 
 
 @cache

@@ -10,8 +10,6 @@ from itertools import count
 from pathlib import Path
 from typing import Literal, Unpack
 
-from pydantic import ValidationError
-
 from workbench.config import discovery
 from workbench.config.detect import RepositoryFacts
 from workbench.config.discovery import ModelChoice
@@ -25,7 +23,7 @@ from workbench.config.files import (
 )
 from workbench.config.options import FLAGS, OPTIONS, RunFlags
 from workbench.config.resolve import environment_options, validate_address
-from workbench.config.validation import model_for, validate_flags
+from workbench.config.validation import find_option, validate_flags, validate_option
 from workbench.control.diagnosis import Diagnosis, problem
 from workbench.control.model_checks import try_model
 from workbench.control.project import Project
@@ -36,7 +34,6 @@ from workbench.events.settings import Settings
 from workbench.models.model import Model
 from workbench.runbooks import library
 from workbench.runbooks.source import read_text
-from workbench.text import one_line, suggestion
 
 File = Literal["user", "repository"]
 Source = Literal["session", "environment", "repository", "user", "detected", "default"]
@@ -95,28 +92,20 @@ class Configuration:
 
     def save(self, name: str, value: object, *, to: File = "user") -> None:
         """Set a key in a `config.toml`, or remove it with None. The rest of the file is kept."""
-        if name not in OPTIONS:
-            raise WorkbenchError(f"There is no setting '{name}'.", suggestion(name, OPTIONS))
-        if to not in ("user", "repository") or OPTIONS[name].file not in (to, "repository"):
-            hint = (
-                "Save it in your own config.toml." if OPTIONS[name].file else "Give it as a flag."
-            )
+        file = find_option(name).file
+        if to not in ("user", "repository") or file not in (to, "repository"):
+            hint = "Save it in your own config.toml." if file else "Give it as a flag."
             raise WorkbenchError(f"The {to}'s config.toml cannot set '{name}'.", hint)
         self._write(to, (name,), None if value is None else self.validate(name, value))
 
     def validate(self, name: str, value: object) -> object:
-        """Return `value` as a setting's own type, or raise if it will not do."""
-        try:
-            checked = model_for({name: OPTIONS[name]}).model_validate({name: value})
-        except ValidationError as refusal:
-            error = refusal.errors()[0]
-            cause = f"{one_line(repr(error['input']), 60)} will not do for '{name}'."
-            raise WorkbenchError(cause, f"{error['msg'].rstrip('.')}.") from refusal
+        """Return `value` converted to the setting's type, or raise if it is not valid."""
+        checked = validate_option(name, value)
         if name == "api_base":
             validate_address(str(value))
         if name == "runbook":
             library.load(str(value), self._repository.root, self._repository.root)
-        return getattr(checked, name)
+        return checked
 
     def models(self, servers: Mapping[str, str] | None = None) -> list[ModelChoice]:
         """Return the available models. `servers` replaces the list of local servers to query."""
