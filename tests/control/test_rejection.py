@@ -96,6 +96,13 @@ def test_a_rejection_that_breaks_the_tests_does_not_land(bench, model):
     summary = bench.resume(status=1)
     assert (summary["head"], summary["chores"][0]["status"]) == (head, "failed")
 
+    shown = bench.cli("show", "last").out
+    assert "The revert did not land. The work that had already landed is intact" in shown
+    assert f"workbench drop {summary['session']} reject" in shown
+    bench.cli("drop", "last", "reject")
+    assert (bench.resume()["status"], bench.json("show", "last")["head"]) == ("done", head)
+    assert "did not land" not in bench.cli("show", "last").out
+
 
 def test_a_rejection_can_be_cancelled(bench, changed):
     session = changed({"docs/a.txt": TEXT}, "sed -i 20d docs/a.txt")
