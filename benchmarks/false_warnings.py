@@ -16,7 +16,7 @@ import click
 
 from workbench.agents.tools.base import ToolError
 from workbench.agents.tools.data_formats import is_data_file
-from workbench.agents.tools.slips import Edit
+from workbench.agents.tools.edit_checks import Edit
 from workbench.text import one_line
 from workbench.workspace.file_text import FileText
 from workbench.workspace.git import Git

@@ -16,10 +16,10 @@ from pydantic import Field
 
 from workbench.agents.seen import joined
 from workbench.agents.tools.base import Tool, ToolContext, ToolError, ToolResult
+from workbench.agents.tools.edit_checks import LINE_NUMBER, Edit
 from workbench.agents.tools.paths import MAX_FILE_BYTES, storable, writable
 from workbench.agents.tools.rewrites import Rewrite
 from workbench.agents.tools.scratch import ScratchFile, ScratchFolder
-from workbench.agents.tools.slips import LINE_NUMBER, Edit
 from workbench.events import TaskScope
 from workbench.events.agents import Excerpt
 from workbench.text import counted, listed

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from workbench.agents.tools.base import ToolError
-from workbench.agents.tools.slips import Edit
+from workbench.agents.tools.edit_checks import Edit
 from workbench.sessions.state.wording import describe_exit
 from workbench.text import clip
 
