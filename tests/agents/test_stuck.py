@@ -3,7 +3,7 @@ from itertools import count
 import pytest
 
 from workbench import events
-from workbench.agents.conversation import Agent
+from workbench.agents.agent import Agent
 from workbench.agents.stuck import (
     MAX_GARBLED_REPLIES,
     MAX_IDLE_REPLIES,

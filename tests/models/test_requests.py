@@ -19,7 +19,7 @@ from tests.support.providers.server import (
     stream_of,
 )
 from workbench import events
-from workbench.agents.conversation import Agent
+from workbench.agents.agent import Agent
 from workbench.errors import WorkbenchError
 from workbench.events.agents import Parent
 from workbench.events.profiles import Profile

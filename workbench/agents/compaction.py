@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from workbench import events
-from workbench.agents.conversation import Agent, CompactionLevel, pruned
+from workbench.agents.agent import Agent
+from workbench.agents.conversation import CompactionLevel, pruned
 from workbench.events.messages import Message
 from workbench.text import clip
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from itertools import islice
 
-from workbench.agents.conversation import Agent
+from workbench.agents.agent import Agent
 from workbench.text import one_line
 
 MAX_IDLE_REPLIES = 3

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from workbench import events, regions
-from workbench.agents.conversation import Agent
+from workbench.agents.agent import Agent
 from workbench.agents.tools.base import ToolError
 from workbench.agents.tools.edit_file import FileEdit
 from workbench.agents.tools.registry import parse_call

@@ -13,7 +13,7 @@ from datetime import datetime
 from operator import attrgetter
 
 from workbench import events
-from workbench.agents.conversation import AgentSnapshot
+from workbench.agents.agent import AgentSnapshot
 from workbench.events import SESSION_SCOPE, Event, Scope
 from workbench.events.intents import Intent
 from workbench.events.messages import ToolCall

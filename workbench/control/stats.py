@@ -9,7 +9,7 @@ from datetime import datetime
 from statistics import fmean, median
 
 from workbench import events
-from workbench.agents.conversation import UsageTotals
+from workbench.agents.agent import UsageTotals
 from workbench.control.store import ProjectStore
 from workbench.errors import WorkbenchError
 from workbench.events.records import Record

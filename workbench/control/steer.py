@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from workbench import events
-from workbench.agents.conversation import Agent
+from workbench.agents.agent import Agent
 from workbench.agents.tools.registry import InvalidCall, parse_call
 from workbench.config.options import RunFlags
 from workbench.config.resolve import revised_settings

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from pydantic import JsonValue
 
-from workbench.agents.conversation import Agent, UsageTotals
+from workbench.agents.agent import Agent, UsageTotals
 from workbench.errors import WorkbenchError
 from workbench.events import Reason
 from workbench.events.candidates import Score

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from workbench.agents.agent import Agent
 from workbench.agents.compaction import transcript
-from workbench.agents.conversation import Agent
 from workbench.agents.prompt import read_prompt
 
 _MAX_TRANSCRIPT = 120_000

@@ -24,7 +24,7 @@ from workbench.events.value import Value
 from workbench.text import listed, one_line
 
 if TYPE_CHECKING:
-    from workbench.agents.conversation import Agent
+    from workbench.agents.agent import Agent
     from workbench.agents.planning import PlanReader
     from workbench.agents.seen import Revision
     from workbench.workspace.background import Background

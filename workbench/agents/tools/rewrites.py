@@ -16,7 +16,7 @@ from workbench.workspace.file_text import FileText
 from workbench.workspace.objects import Objects
 
 if TYPE_CHECKING:
-    from workbench.agents.conversation import Agent
+    from workbench.agents.agent import Agent
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from workbench import events
-from workbench.agents.conversation import Agent, QueuedMessage, UsageTotals
+from workbench.agents.agent import Agent, QueuedMessage, UsageTotals
 from workbench.audit.export.json_values import Json, cost_of, encoded, known, tokens_of
 from workbench.events.agents import Parent
 from workbench.events.messages import Message, ToolCall, Usage

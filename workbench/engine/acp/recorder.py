@@ -13,7 +13,7 @@ from collections.abc import Awaitable, Callable
 from pydantic import JsonValue
 
 from workbench import events
-from workbench.agents.conversation import Agent
+from workbench.agents.agent import Agent
 from workbench.agents.tools.base import ToolError
 from workbench.agents.tools.finish import Finish
 from workbench.engine.handlers.writes import objection_to

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from zlib import crc32
 
 from workbench import events
-from workbench.agents.conversation import Agent
+from workbench.agents.agent import Agent
 from workbench.agents.prompt import Guidance, bullets
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome

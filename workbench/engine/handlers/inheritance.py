@@ -6,7 +6,7 @@ from asyncio import to_thread
 from collections.abc import Sequence
 
 from workbench import events
-from workbench.agents.conversation import Agent
+from workbench.agents.agent import Agent
 from workbench.agents.tools.base import ToolError
 from workbench.agents.tools.edit_file import FileEdit
 from workbench.agents.tools.finish import Finish

@@ -6,7 +6,7 @@ from asyncio import to_thread
 from dataclasses import replace
 
 from workbench import events
-from workbench.agents.conversation import Agent
+from workbench.agents.agent import Agent
 from workbench.agents.prompt import shared_system_prompt, system_prompt
 from workbench.agents.source import MAX_SOURCE, Source, unseen_source
 from workbench.agents.tools.load_skill import LoadSkill

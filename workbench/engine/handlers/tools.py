@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pydantic import JsonValue
 
 from workbench import events
-from workbench.agents.conversation import Agent
+from workbench.agents.agent import Agent
 from workbench.agents.images import BadImage, store_image
 from workbench.agents.planning import PlanReader
 from workbench.agents.seen import Revision

@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import assert_never
 
 from workbench import events
+from workbench.agents.agent import Agent, Problem
 from workbench.agents.compaction import SummaryDue, next_compaction
-from workbench.agents.conversation import Agent, Problem
 from workbench.agents.stuck import detect_stuck
 from workbench.agents.tools.finish import Finish
 from workbench.agents.tools.registry import parse_call

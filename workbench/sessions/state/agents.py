@@ -6,7 +6,7 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from workbench import events
-from workbench.agents.conversation import Agent
+from workbench.agents.agent import Agent
 from workbench.events.agents import Parent
 from workbench.events.roles import agent_name, role_of
 

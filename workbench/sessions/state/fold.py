@@ -7,7 +7,7 @@ reads an old log the same way.
 from __future__ import annotations
 
 from workbench import events
-from workbench.agents.conversation import UsageTotals
+from workbench.agents.agent import UsageTotals
 from workbench.events import GoalScope, Purpose, Reason, Topic, Verdict
 from workbench.events.agents import Caveat, Parent
 from workbench.events.messages import Usage

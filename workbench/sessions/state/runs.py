@@ -7,7 +7,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from workbench import events
-from workbench.agents.conversation import UsageTotals
+from workbench.agents.agent import UsageTotals
 from workbench.agents.seen import Revision
 from workbench.events import CandidateScope, GoalScope, TaskScope, Topic, Verdict
 from workbench.events.agents import Parent

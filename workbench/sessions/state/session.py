@@ -9,7 +9,7 @@ from itertools import takewhile
 from typing import overload
 
 from workbench import events
-from workbench.agents.conversation import Agent, UsageTotals
+from workbench.agents.agent import Agent, UsageTotals
 from workbench.claims.plane import Grant, Plane
 from workbench.claims.ruling import may_write
 from workbench.events import CandidateScope, GoalScope, Reason, RunOptions, Scope, TaskScope
