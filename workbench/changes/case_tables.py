@@ -6,9 +6,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from tree_sitter import Node, Parser
+from tree_sitter import Node
 
-from workbench.regions.parse.grammars import grammar_for, load
+from workbench.regions.parse.grammars import grammar_for, syntax_tree
+from workbench.regions.parse.nodes import parts
 from workbench.regions.parse.outline import Outline
 
 _TABLES = ("list", "tuple", "dictionary", "array", "object", "literal_value")
@@ -24,10 +25,10 @@ def without_cases(path: str, file: Outline) -> tuple[bytes, Counter[tuple[str, b
     source, rows = file.source, Counter[tuple[str, bytes]]()
     if not (grammar := grammar_for(path)):
         return source, rows
-    root = Parser(load(grammar)[0]).parse(source).root_node
+    root = syntax_tree(grammar, source)
     for table in reversed(list(_tables(root, source))):
         owner = file.around(table.start_point[0]).name
-        rows.update((owner, b" ".join((row.text or b"").split())) for row in _rows(table))
+        rows.update((owner, b" ".join((row.text or b"").split())) for row in parts(table))
         brackets = b"{}" if table.type == "literal_value" else b"[]"
         source = source[: table.start_byte] + brackets + source[table.end_byte :]
     return source, rows
@@ -46,18 +47,14 @@ def _tables(root: Node, source: bytes) -> Iterator[Node]:
 
 def _holds_cases(table: Node, source: bytes) -> bool:
     """Return whether a runner makes a test of each row, or a loop goes through them as records."""
-    keys = [row.children[0].text or b"" for row in _rows(table) if row.type == "pair"]
+    keys = [row.children[0].text or b"" for row in parts(table) if row.type == "pair"]
     if len({key.strip(b"'\"") for key in keys}) < len(keys):
         return False  # a repeated key replaces the earlier row
     has_type = table.type == "literal_value"  # in Go, the table's type comes first
     start = (table.parent if has_type and table.parent else table).start_byte
     before = source[max(0, start - _CONTEXT_BYTES) : start]
-    has_records = all(row.type in _RECORDS for row in _rows(table))
+    has_records = all(row.type in _RECORDS for row in parts(table))
     uses = b"|".join([_PARAMETRISED, _LOOPED] if has_records else [_PARAMETRISED])
     if assigned := _ASSIGNED.search(before):
         return bool(re.search(rb"(?:%s)%s\b" % (uses, assigned[1]), source))
     return bool(re.search(rb"(?:%s)\Z" % uses, before))
-
-
-def _rows(table: Node) -> list[Node]:
-    return [child for child in table.named_children if child.type != "comment"]

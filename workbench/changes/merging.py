@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from workbench.changes.footprint import are_alike
-from workbench.changes.new_files import folders_of, misplaced
+from workbench.changes.new_files import misplaced
+from workbench.changes.paths import folders_of
 from workbench.events.resources import Resource
 from workbench.events.settings import Settings
 from workbench.regions import markers

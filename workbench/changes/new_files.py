@@ -8,10 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from workbench.changes.paths import folders_of, renamed_files
 from workbench.workspace.objects import Objects
-
-_RENAME_LIMIT = 7000
-"""The default of git's `merge.renameLimit`."""
 
 _MIGRATIONS = re.compile(r"(?i)migrat|(^|/)(alembic|evolutions|upgrades?|versions)(/|$)")
 _NUMBERED = re.compile(
@@ -52,10 +50,8 @@ def _left_behind(
     folders = {folder for path in added for folder in folders_of(path)}
     if not (gone := {f for f in folders if objects.entry(base, f) and not objects.entry(mover, f)}):
         return
-    options = ("-r", "-z", "-M", f"-l{_RENAME_LIMIT}", "--diff-filter=R", "--name-status")
-    fields = objects.git.names("diff-tree", *options, base, mover)
     targets: dict[str, str] = {}
-    for old, new in zip(fields[1::3], fields[2::3], strict=True):
+    for old, new in renamed_files(objects, base, mover).items():
         for folder in gone.intersection(folders_of(old)):
             below = old.removeprefix(folder)
             target = new.removesuffix(below) if new.endswith(below) else posixpath.dirname(new)
@@ -132,9 +128,3 @@ def _clashing(
 def _stem(migration: _Migration) -> str:
     """Return the part of the name that the files of one migration share, such as up and down."""
     return re.sub(r"(\.[A-Za-z]+)+$", "", migration.name)
-
-
-def folders_of(path: str) -> Iterator[str]:
-    """Yield the folders that contain `path`, innermost first, without the root."""
-    while path := posixpath.dirname(path):
-        yield path

@@ -7,12 +7,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from workbench.changes.merging import Fallback, FileConflict, Merged, merge_trees
+from workbench.changes.paths import folders_of, renamed_files
 from workbench.events.resources import Resource
 from workbench.events.settings import Settings
 from workbench.workspace.objects import Entry, Objects
 
-_RENAME_LIMIT = 7000
-"""The default of git's `merge.renameLimit`."""
+_TARGET_EXISTS = "its new place is taken"
 
 
 def merge_with_renames(
@@ -33,10 +33,10 @@ def merge_with_renames(
     added = (path for path, old, _ in objects.differences(base, theirs) if not old)
     relocated = {path: new for path in added if (new := _relocated(path, folders))}
     if taken := [path for path, new in relocated.items() if objects.entry(theirs, new)]:
-        return Merged(ours, tuple(_conflict(path, "its new place is taken") for path in taken))
+        return Merged(ours, tuple(_conflict(path, _TARGET_EXISTS) for path in taken))
     their_renames = {old: relocated.get(new, new) for old, new in their_renames.items()}
     if taken := [old for old, new in their_renames.items() if _clashes(objects, ours, old, new)]:
-        return Merged(ours, tuple(_conflict(path, "its new place is taken") for path in taken))
+        return Merged(ours, tuple(_conflict(path, _TARGET_EXISTS) for path in taken))
     return merge_trees(
         objects,
         settings,
@@ -49,9 +49,7 @@ def merge_with_renames(
 
 def _renames(objects: Objects, before: str, after: str) -> dict[str, str]:
     """Map old paths to new ones. As in git's merge, an empty file is never taken as renamed."""
-    options = ("-r", "-z", "-M", f"-l{_RENAME_LIMIT}", "--diff-filter=R", "--name-status")
-    fields = objects.git.names("diff-tree", *options, before, after)
-    pairs = zip(fields[1::3], fields[2::3], strict=True)
+    pairs = renamed_files(objects, before, after).items()
     return {old: new for old, new in pairs if objects.file(before, old) != b""}
 
 
@@ -65,14 +63,14 @@ def _contested(
         elif old not in other_renames and not objects.leaf(other, old):
             yield _conflict(old, "one side removed what the other renamed")
         elif _clashes(objects, other, old, new):
-            yield _conflict(old, "its new place is taken")
+            yield _conflict(old, _TARGET_EXISTS)
 
 
 def _clashes(objects: Objects, tree: str, old: str, new: str) -> bool:
     """Return whether moving `old` to `new` would overwrite something else in `tree`."""
     if not objects.leaf(tree, old):
         return False
-    is_file_in_the_way = any(objects.leaf(tree, f) for f in _folders(new) if f != old)
+    is_file_in_the_way = any(objects.leaf(tree, f) for f in folders_of(new) if f != old)
     return is_file_in_the_way or objects.entry(tree, new) is not None
 
 
@@ -80,7 +78,7 @@ def _renamed_folders(objects: Objects, tree: str, renames: Mapping[str, str]) ->
     """Map each folder that is gone from `tree` to its new path, if all its files agree on one."""
     targets: dict[str, set[str]] = defaultdict(set)
     for old, new in renames.items():
-        for folder, target in zip(_folders(old), [*_folders(new), ""], strict=False):
+        for folder, target in zip(folders_of(old), [*folders_of(new), ""], strict=False):
             targets[folder].add(target)
             if posixpath.basename(folder) != posixpath.basename(target):
                 break
@@ -92,7 +90,7 @@ def _renamed_folders(objects: Objects, tree: str, renames: Mapping[str, str]) ->
 
 
 def _relocated(path: str, folders: Mapping[str, str]) -> str | None:
-    folder = next((folder for folder in _folders(path) if folder in folders), None)
+    folder = next((folder for folder in folders_of(path) if folder in folders), None)
     return folder and posixpath.join(folders[folder], path.removeprefix(f"{folder}/"))
 
 
@@ -103,12 +101,6 @@ def _moved(objects: Objects, tree: str, renames: Mapping[str, str]) -> str:
             entries.setdefault(old, None)
             entries[new] = entry
     return objects.with_entries(tree, entries)
-
-
-def _folders(path: str) -> Iterator[str]:
-    """Yield the folders that contain `path`, innermost first, without the root."""
-    while path := posixpath.dirname(path):
-        yield path
 
 
 def _conflict(path: str, why: str) -> FileConflict:

@@ -74,10 +74,15 @@ def readable(worktree: Worktree, path: str) -> Path:
     for environment in repository.environments:
         folder, file = (Path(os.path.realpath(repository.root / p)) for p in (environment, name))
         if file.is_relative_to(folder) and not (worktree.files / name).exists():
-            if any(map(file.is_relative_to, credential_paths())):
-                raise ToolError(f"{name} holds the user's credentials, so it cannot be read.")
+            refuse_credentials(name, file)
             return file
     return worktree.files / resolved(worktree, path)
+
+
+def refuse_credentials(name: str, file: Path) -> None:
+    """Raise `ToolError` if `file`, which is the real path of `name`, holds credentials."""
+    if any(map(file.is_relative_to, credential_paths())):
+        raise ToolError(f"{name} holds the user's credentials, so it cannot be read.")
 
 
 def writable(worktree: Worktree, tree: str, path: str) -> str:

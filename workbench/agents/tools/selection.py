@@ -8,7 +8,7 @@ from pathlib import Path
 
 from workbench.agents.tools.base import ToolError
 from workbench.agents.tools.output import file_name
-from workbench.agents.tools.paths import relative, resolved
+from workbench.agents.tools.paths import refuse_credentials, relative, resolved
 from workbench.events import globs
 from workbench.events.resources import Resource, ResourceKind
 from workbench.text import counted, listed
@@ -187,8 +187,7 @@ def _environment_holding(worktree: Worktree, name: str) -> str | None:
 def _installed_path(checkout: Path, environment: str, name: str) -> str:
     """Return `name` with its links followed. It must be in `environment`, and not a credential."""
     folder, target = (Path(os.path.realpath(checkout / path)) for path in (environment, name))
-    if any(map(target.is_relative_to, credential_paths())):
-        raise ToolError(f"{name} holds the user's credentials, so it cannot be read.")
+    refuse_credentials(name, target)
     if not target.is_relative_to(folder):
         if target.is_relative_to(checkout):
             raise ToolError(f"{name} is a link to {target.relative_to(checkout)}. Give that path.")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -12,12 +11,12 @@ from workbench.regions.data.order import Members, merged_order
 from workbench.regions.data.values import KeyPath, lookup, name_of
 from workbench.regions.data.verify import verify
 from workbench.regions.merge.conflict import MergeConflict
+from workbench.regions.three_way import LineMerge
 
-_LineMerge = Callable[[bytes, bytes, bytes], bytes | None]
 _T = TypeVar("_T")
 
 
-def merge_keys(path: str, base: bytes, ours: bytes, theirs: bytes, by_lines: _LineMerge) -> bytes:
+def merge_keys(path: str, base: bytes, ours: bytes, theirs: bytes, by_lines: LineMerge) -> bytes:
     """Return the file with both sides' changes, or raise `MergeConflict` naming the keys.
 
     `by_lines` is git's line merge. An empty `base` means that both sides added the file.
@@ -52,7 +51,7 @@ def merge_keys(path: str, base: bytes, ours: bytes, theirs: bytes, by_lines: _Li
 class _Merger:
     ours: Document
     theirs: Document
-    by_lines: _LineMerge
+    by_lines: LineMerge
 
     def entry(self, base: Entry | None, ours: Entry, theirs: Entry) -> Entry:
         """Merge an entry that both sides have. `base` is None if both added it."""

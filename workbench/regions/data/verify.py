@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator
 
 from workbench.regions.data.document import Document
 from workbench.regions.data.values import BLANK, KeyPath, Scalar, Value, name_of
 from workbench.regions.merge.conflict import MergeConflict
+from workbench.regions.three_way import counts_add_up
 
 
 def verify(
@@ -20,7 +21,9 @@ def verify(
         _wrong_keys((), base.data if base else None, ours.data, theirs.data, merged.data)
     ):
         raise MergeConflict("the changes of the two sides affect each other", *map(name_of, wrong))
-    if not _adds_up(base.comments if base else (), ours.comments, theirs.comments, merged.comments):
+    if not counts_add_up(
+        base.comments if base else (), ours.comments, theirs.comments, merged.comments
+    ):
         raise MergeConflict("the merged file would lose or repeat a comment")
 
 
@@ -56,8 +59,8 @@ def _is_line_merge(*versions: Value | None) -> bool:
         base, ours, theirs, merged = (Counter(map(repr, items)) for items in lists)
         if any(merged[item] > max(ours[item], theirs[item]) for item in (ours & theirs) - base):
             return False  # Both sides added one item, at different places.
-        return _adds_up(*(_words((), items) for items in lists))
-    return len(scalars) == len(versions) and _adds_up(*(_words((), text) for text in scalars))
+        return counts_add_up(*(_words((), items) for items in lists))
+    return len(scalars) == len(versions) and counts_add_up(*(_words((), text) for text in scalars))
 
 
 def _words(path: KeyPath, value: Value) -> Iterator[Hashable]:
@@ -70,17 +73,3 @@ def _words(path: KeyPath, value: Value) -> Iterator[Hashable]:
             yield from _words((*path, ""), item)
     else:
         yield from ((path, value.kind, word) for word in value.text.split() or [""])
-
-
-def _adds_up(*versions: Iterable[Hashable]) -> bool:
-    """Return whether the merge gained and lost each thing as often as the two sides did.
-
-    Where both sides gained a thing, or both lost it, that may be one change or two.
-    """
-    base, ours, theirs, merged = map(Counter, versions)
-    for thing in base | ours | theirs | merged:
-        mine, other, result = (counts[thing] - base[thing] for counts in (ours, theirs, merged))
-        overlapping = max(mine, other, key=abs) if mine * other > 0 else mine + other
-        if not min(overlapping, mine + other) <= result <= max(overlapping, mine + other):
-            return False
-    return True

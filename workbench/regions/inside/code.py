@@ -26,9 +26,9 @@ from workbench.regions.inside.elements import (
     written,
 )
 from workbench.regions.inside.prose import merge_comments, merge_docstring
-from workbench.regions.inside.three_way import Texts, equal_items, hunks
 from workbench.regions.parse.nodes import walk
 from workbench.regions.parse.outline import split_lines
+from workbench.regions.three_way import Texts, equal_items, hunks
 
 
 @dataclass(frozen=True)

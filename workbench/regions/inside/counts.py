@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from tree_sitter import Node
 
 from workbench.regions.inside.elements import is_text, labels
 from workbench.regions.parse.nodes import walk
+from workbench.regions.three_way import counts_add_up
 
 
 def adds_up(*versions: Sequence[Node]) -> bool:
@@ -18,20 +19,13 @@ def adds_up(*versions: Sequence[Node]) -> bool:
     `versions` are the base, ours, theirs and the merge.
     """
     nodes = [[node for root in version for node in walk(root)] for version in versions]
-    if any(root.has_error for root in versions[-1]):
+    if any(root.has_error for root in versions[-1]) or not counts_add_up(*map(_contents, nodes)):
         return False
-    base, ours, theirs, merged = (Counter(_contents(version)) for version in nodes)
-    for item in base | ours | theirs | merged:
-        mine, other = ours[item] - base[item], theirs[item] - base[item]
-        shared = min(mine, other, key=abs) if mine * other > 0 else 0
-        low, high = sorted((mine + other, mine + other - shared))
-        if not low <= merged[item] - base[item] <= high:
-            return False
     in_ours, in_theirs, in_merge = (Counter(_repeated(version)) for version in nodes[1:])
     return not in_merge - (in_ours | in_theirs)
 
 
-def _contents(nodes: Iterable[Node]) -> Iterator[object]:
+def _contents(nodes: Iterable[Node]) -> Iterator[Hashable]:
     """Yield the type of each node of code, and each word of a name, a literal or a comment."""
     for node in nodes:
         is_comment = node.type.endswith("comment")

@@ -13,7 +13,7 @@ from itertools import takewhile, zip_longest
 
 from tree_sitter import Node
 
-from workbench.regions.inside.three_way import Matches, equal_items, unmatched
+from workbench.regions.three_way import Matches, equal_items, unmatched
 
 _BLOCK = re.compile(r"(^|_)(block|body)$|^(compound|body)_statement$|^(statement_list|then|else)$")
 _DECLARATIONS = ("declaration_list", "field_declaration_list")

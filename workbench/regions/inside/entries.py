@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 
 from workbench.regions.inside.elements import Element, Three, changed_alone, is_same_code
-from workbench.regions.inside.three_way import Matches, equal_items, hunks
 from workbench.regions.inside.uses import Uses
+from workbench.regions.three_way import Matches, equal_items, hunks
 
 Key = Callable[[Element], bytes | None]
 

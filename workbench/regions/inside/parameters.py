@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import inf
 
-from tree_sitter import Node, Parser
+from tree_sitter import Node
 
 from workbench.regions.inside.elements import Element, Elements
 from workbench.regions.inside.uses import callee_of, names
-from workbench.regions.parse.grammars import grammar_for, load
+from workbench.regions.parse.grammars import grammar_for, syntax_tree
 from workbench.regions.parse.nodes import text_of, walk
 
 FileChange = tuple[str, bytes, bytes]
@@ -141,7 +141,7 @@ def _calls(path: str, source: bytes) -> Iterator[tuple[str, tuple[bytes, ...]]]:
     """Yield the name in each call, with the arguments that it passes by position."""
     if not (grammar := grammar_for(path)):
         return
-    for node in walk(Parser(load(grammar)[0]).parse(source).root_node):
+    for node in walk(syntax_tree(grammar, source)):
         if node.type not in ("argument_list", "arguments") or not node.parent:
             continue
         items = (item for item in Elements.of(node).items if item.node.is_named)

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise, takewhile
 from operator import eq
 
-from workbench.regions.inside.three_way import Hunk, Texts, equal_items, hunks
 from workbench.regions.parse.outline import indentation, split_lines
+from workbench.regions.three_way import Hunk, Texts, equal_items, hunks
 
 Lines = Sequence[bytes]
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 
-from tree_sitter import Node, Parser
+from tree_sitter import Node
 
 from workbench.regions.align import Piece, align
 from workbench.regions.inside.code import CodeMerge
@@ -16,9 +16,9 @@ from workbench.regions.inside.counts import adds_up
 from workbench.regions.inside.elements import Elements, nodes_within
 from workbench.regions.inside.parameters import NewCalls
 from workbench.regions.inside.prose import merge_prose
-from workbench.regions.inside.three_way import Matches, Texts, hunks
-from workbench.regions.parse.grammars import Grammar, load
-from workbench.regions.parse.outline import Outline, RegionKind
+from workbench.regions.parse.grammars import Grammar, syntax_tree
+from workbench.regions.parse.outline import Outline, RegionKind, unqualified
+from workbench.regions.three_way import Matches, Texts, hunks
 
 _ORDERED_STRUCT = re.compile(rb"#\[(repr\(|derive\([^)]*Ord\b)")
 """The attributes in Rust that give the order of a struct's fields a meaning."""
@@ -83,7 +83,7 @@ class _File:
 
     @cached_property
     def root(self) -> Node:
-        return Parser(load(self.grammar)[0]).parse(self.source).root_node
+        return syntax_tree(self.grammar, self.source)
 
     def nodes(self, place: slice) -> list[Node]:
         return list(nodes_within(self.root, place.start, place.stop))
@@ -188,20 +188,17 @@ def _fields_commute(pieces: Sequence[Piece], grammar: Grammar, calls: NewCalls) 
         and all(
             _has_default(member.text)
             for member in side.members
-            if member.region.kind is RegionKind.FIELD and _word(member.region.name) not in known
+            if member.region.kind is RegionKind.FIELD
+            and unqualified(member.region.name) not in known
         )
         for side in sides
     )
     if not are_optional or re.search(rb"(Enum|Flag|Choices|Structure|NamedTuple)\b", header):
         return False
-    return not calls.pass_more_than(len(known), [_word(base.region.name), "cls"])
+    return not calls.pass_more_than(len(known), [unqualified(base.region.name), "cls"])
 
 
 def _has_default(field: bytes) -> bool:
     """Return whether a field has a value, and not one such as `auto()` that only declares it."""
     is_declared = re.search(rb"=\s*(\w+\.)*(auto|ib|attrib|\w*[fF]ield)\(", field)
     return bool(re.search(rb"default|factory", field)) if is_declared else b"=" in field
-
-
-def _word(name: str) -> str:
-    return name.rpartition(".")[2]

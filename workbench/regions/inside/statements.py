@@ -21,9 +21,9 @@ from workbench.regions.inside.elements import (
     written,
 )
 from workbench.regions.inside.parameters import is_parameter_list, parameter_names
-from workbench.regions.inside.three_way import Hunk, Texts
 from workbench.regions.inside.uses import JUMP, Path, Uses
 from workbench.regions.parse.nodes import text_of, walk
+from workbench.regions.three_way import Hunk, Texts
 
 Hunks = Sequence[Hunk[Element]]
 

@@ -14,7 +14,6 @@ from workbench.regions.insertions import merge_insertions, merge_removal, with_f
 from workbench.regions.inside.parameters import NewCalls
 from workbench.regions.inside.prose import merge_prose, repeats
 from workbench.regions.inside.spans import Inside, merge_inside
-from workbench.regions.inside.three_way import Texts
 from workbench.regions.merge.conflict import MergeConflict
 from workbench.regions.merge.imports import reconcile
 from workbench.regions.merge.structured import merge_structured
@@ -23,9 +22,7 @@ from workbench.regions.merge.verify import verify, verify_insertions, verify_ins
 from workbench.regions.parse.grammars import grammar_for, is_prose
 from workbench.regions.parse.outline import Outline
 from workbench.regions.parse.reader import outline
-
-LineMerge = Callable[[bytes, bytes, bytes], bytes | None]
-"""A function that runs git's three-way line merge, and returns None on a merge conflict."""
+from workbench.regions.three_way import LineMerge, Texts
 
 
 @dataclass(frozen=True)

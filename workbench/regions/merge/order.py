@@ -9,7 +9,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from workbench.regions.merge.conflict import MergeConflict
 from workbench.regions.parse.grammars import grammar_for
 from workbench.regions.parse.mentions import mentions
-from workbench.regions.parse.outline import Outline, Rank, Region, RegionKind
+from workbench.regions.parse.outline import Outline, Rank, Region, RegionKind, unqualified
 
 _Use = tuple[bytes, str]
 """A line, and an identifier that it depends on."""
@@ -40,7 +40,7 @@ def bindings(outline: Outline) -> Iterator[tuple[str, str, Region]]:
     for scope in outline.root.walk():
         for member in scope.members:
             if member.is_symbol:
-                yield from ((name, name.rpartition(".")[2], member) for name in member.names)
+                yield from ((name, unqualified(name), member) for name in member.names)
             for item in member.items if member.kind is RegionKind.IMPORT else ():
                 yield item.name, item.name.removeprefix(scope.member("")).partition(".")[0], member
 
@@ -71,7 +71,7 @@ class _Uses:
             if word not in self._first or (word, row) in declarations:
                 continue
             if row in deferred:
-                self._calls[deferred[row].name.rpartition(".")[2]].add(word)
+                self._calls[unqualified(deferred[row].name)].add(word)
             else:
                 self._by_line[outline.lines[row]].setdefault(word, row)
 

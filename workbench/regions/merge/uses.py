@@ -10,7 +10,7 @@ from workbench.regions.diff import listed_items
 from workbench.regions.merge.conflict import MergeConflict
 from workbench.regions.merge.order import bindings, bodies
 from workbench.regions.parse.mentions import Mention, MentionKind, mentions
-from workbench.regions.parse.outline import Outline, Region, RegionKind
+from workbench.regions.parse.outline import Outline, Region, RegionKind, unqualified
 
 
 def verify_uses(path: str, base: Outline, changer: Outline, user: Outline) -> None:
@@ -25,7 +25,7 @@ def verify_uses(path: str, base: Outline, changer: Outline, user: Outline) -> No
     everywhere = list(mentions(path, user.source))
     rows = _new_rows(base, user)
     fresh = [mention for mention in everywhere if mention.row in rows]
-    exported = {_word(name) for name, _ in listed_items(user) - listed_items(base)}
+    exported = {unqualified(name) for name, _ in listed_items(user) - listed_items(base)}
     # A function body runs later, when all definitions exist regardless of their order.
     deferred = bodies(user)
     immediate = {mention.word for mention in fresh if mention.row not in deferred}
@@ -39,7 +39,7 @@ def verify_uses(path: str, base: Outline, changer: Outline, user: Outline) -> No
         return word in anywhere
 
     gone = {name for name, word, at in bindings(user) if name in removed and is_used(word, at)}
-    if names := gone | {name for name in moved if _word(name) in immediate}:
+    if names := gone | {name for name in moved if unqualified(name) in immediate}:
         raise MergeConflict(
             "one side removes or moves a name that the other newly uses", *sorted(names)
         )
@@ -103,7 +103,3 @@ def _not_local(outline: Outline, fresh: list[Mention], everywhere: list[Mention]
         is_local = row in scopes and (scopes[row].start, word) in local
         if role in (MentionKind.USE, MentionKind.BINDING) and not is_local:
             yield word
-
-
-def _word(name: str) -> str:
-    return name.rpartition(".")[2]

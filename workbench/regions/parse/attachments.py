@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from workbench.regions.parse.outline import Attachment, Rank, Region, RegionKind
+from workbench.regions.parse.outline import Attachment, Rank, Region, RegionKind, unqualified
 
 
 def with_attachments(
@@ -44,7 +44,7 @@ def _by_layout(
     if touches_above != touches_below:
         return Attachment.ABOVE if touches_above else Attachment.BELOW
     words = re.findall(r"[\w$]+[?!]?", lines[members[start].start].decode(errors="replace"))
-    return Attachment.ABOVE if above and above.name.rpartition(".")[2] in words else None
+    return Attachment.ABOVE if above and unqualified(above.name) in words else None
 
 
 def _is_loose(member: Region) -> bool:

@@ -7,7 +7,7 @@ from functools import cache
 from importlib import import_module, resources
 from pathlib import PurePosixPath
 
-from tree_sitter import Language, Query
+from tree_sitter import Language, Node, Parser, Query
 
 
 @dataclass(frozen=True)
@@ -67,3 +67,8 @@ def load(grammar: Grammar) -> tuple[Language, Query]:
     folder = resources.files(__package__) / "queries"
     source = "\n".join((folder / f"{name}.scm").read_text("utf-8") for name in grammar.queries)
     return language, Query(language, source)
+
+
+def syntax_tree(grammar: Grammar, source: bytes) -> Node:
+    """Parse `source`, and return the root of its syntax tree."""
+    return Parser(load(grammar)[0]).parse(source).root_node

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from tree_sitter import Node, Parser
+from tree_sitter import Node
 
-from workbench.regions.parse.grammars import grammar_for, load
+from workbench.regions.parse.grammars import grammar_for, syntax_tree
 from workbench.regions.parse.nodes import text_of, walk
 
 _WORD = re.compile(r"#?[\w$]+[?!]?")
@@ -44,7 +44,7 @@ def mentions(path: str, source: bytes) -> Iterator[Mention]:
     """Yield each name in the code, skipping comments and any string that is not in a type."""
     if not (grammar := grammar_for(path)):
         return
-    for node in walk(Parser(load(grammar)[0]).parse(source).root_node):
+    for node in walk(syntax_tree(grammar, source)):
         if not node.child_count and node.type.endswith(_HOLDS_NAMES):
             role = _role(node)
             yield from (Mention(word, node.start_point[0], role) for word in _words(node))

@@ -28,6 +28,11 @@ def walk(root: Node) -> Iterator[Node]:
         todo += reversed(node.named_children)
 
 
+def parts(node: Node) -> list[Node]:
+    """Return the named children of `node`, without its comments."""
+    return [child for child in node.named_children if child.type != "comment"]
+
+
 def error_rows(node: Node) -> Iterator[int]:
     with_errors = [child for child in node.children if child.has_error]
     if node.is_error or (node.has_error and not with_errors):

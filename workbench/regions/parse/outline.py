@@ -178,6 +178,11 @@ class Outline:
         return [self.root, *holding][-1]
 
 
+def unqualified(name: str) -> str:
+    """Return the last part of a dotted name, such as `push` for `Stack.push`."""
+    return name.rpartition(".")[2]
+
+
 def split_lines(source: bytes) -> tuple[bytes, ...]:
     """Split `source` into lines as git and tree-sitter do: only a line feed ends a line."""
     *whole, rest = source.split(b"\n")

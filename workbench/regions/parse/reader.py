@@ -11,11 +11,11 @@ from functools import lru_cache
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from tree_sitter import Node, Parser
+from tree_sitter import Node
 
 from workbench.regions.parse.attachments import with_attachments
 from workbench.regions.parse.captures import Captures, Heading
-from workbench.regions.parse.grammars import Grammar, grammar_for, load
+from workbench.regions.parse.grammars import Grammar, grammar_for, load, syntax_tree
 from workbench.regions.parse.items import items_of
 from workbench.regions.parse.nodes import error_rows, position, rows_of, text_of
 from workbench.regions.parse.outline import (
@@ -46,8 +46,8 @@ def outline(path: str, source: bytes) -> Outline | None:
 
 @lru_cache(maxsize=128)
 def _outline(grammar: Grammar, source: bytes) -> Outline | None:
-    language, query = load(grammar)
-    root = Parser(language).parse(source).root_node
+    _, query = load(grammar)
+    root = syntax_tree(grammar, source)
     try:
         return _Reader(source, root, Captures(root, query)).read()
     except RecursionError:

@@ -14,9 +14,5 @@ def parse(language: object, text: bytes) -> Node:
     return root
 
 
-def parts(node: Node) -> list[Node]:
-    return [child for child in node.named_children if child.type != "comment"]
-
-
 def comments_in(root: Node) -> list[tuple[int, int]]:
     return [node.byte_range for node in walk(root) if node.type == "comment"]

@@ -9,9 +9,9 @@ import tree_sitter_toml
 from tree_sitter import Node
 
 from workbench.regions.data.entries import Span, Syntax
-from workbench.regions.data.formats.syntax import comments_in, parse, parts
+from workbench.regions.data.formats.syntax import comments_in, parse
 from workbench.regions.data.values import KeyPath, Value, from_python
-from workbench.regions.parse.nodes import text_of
+from workbench.regions.parse.nodes import parts, text_of
 
 MAX_BYTES = 256 * 1024
 

@@ -11,9 +11,9 @@ from ruamel.yaml.error import YAMLError
 from tree_sitter import Node
 
 from workbench.regions.data.entries import Span, Syntax
-from workbench.regions.data.formats.syntax import comments_in, parse, parts
+from workbench.regions.data.formats.syntax import comments_in, parse
 from workbench.regions.data.values import BLANK, KeyPath, Scalar, Value, without_duplicates
-from workbench.regions.parse.nodes import text_of
+from workbench.regions.parse.nodes import parts, text_of
 
 MAX_BYTES = 128 * 1024
 """The parser is written in Python, and takes about two seconds for a dense file of this size."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
@@ -9,6 +10,9 @@ from typing import Generic, NamedTuple, TypeVar
 from workbench.regions.matching import gaps, matches
 
 T = TypeVar("T")
+
+LineMerge = Callable[[bytes, bytes, bytes], bytes | None]
+"""A function that runs git's three-way line merge, and returns None on a merge conflict."""
 
 Matches = dict[int, int]
 """Maps the index of each item of the base that a side still has to its index on that side."""
@@ -78,3 +82,18 @@ def equal_items(old: Sequence[Hashable], new: Sequence[Hashable]) -> Matches:
 def unmatched(found: Matches, old: int, new: int) -> list[tuple[range, range]]:
     """Return the indexes of each run of items that `found` leaves out, given the two lengths."""
     return [runs for runs in gaps(sorted(found.items()), range(old), range(new)) if all(runs)]
+
+
+def counts_add_up(*versions: Iterable[Hashable]) -> bool:
+    """Return whether the merge gained and lost each item as often as the two sides did.
+
+    `versions` are the items of the base, ours, theirs and the merge. If both sides gained an item,
+    or both lost it, that may be one change or two.
+    """
+    base, ours, theirs, merged = map(Counter, versions)
+    for item in base | ours | theirs | merged:
+        mine, other, result = (counts[item] - base[item] for counts in (ours, theirs, merged))
+        overlapping = max(mine, other, key=abs) if mine * other > 0 else mine + other
+        if not min(overlapping, mine + other) <= result <= max(overlapping, mine + other):
+            return False
+    return True
