@@ -13,6 +13,7 @@ from pydantic import JsonValue
 
 from workbench.agents.acp.listener import ReportedCall, ReportedEdit, TurnListener
 from workbench.agents.tools.base import ToolError
+from workbench.workspace.file_text import LINE
 
 _REFUSED = -32003
 """A custom error code, because the protocol has none for a refused write."""
@@ -69,7 +70,7 @@ class Callbacks:
     ) -> schema.ReadTextFileResponse:
         try:
             with _as_request_errors():
-                lines = (await self._require_listener().read(path)).splitlines(keepends=True)
+                lines = LINE.findall(await self._require_listener().read(path))
         except FileNotFoundError:
             raise RequestError.resource_not_found(path) from None
         return schema.ReadTextFileResponse(content="".join(lines[max(line or 1, 1) - 1 :][:limit]))
