@@ -24,6 +24,7 @@ def found(bench):
         ".claude/settings.local.json",
         ".claude/skills/deploy/SKILL.md",
         "web/app/.claude/skills/deploy/SKILL.md",
+        "İstanbul İşleri/.claude/skills/deploy/SKILL.md",
         ".mcp.json",
         ".codex/config.toml",
         ".agents/plugins/marketplace.json",
@@ -37,7 +38,7 @@ def test_what_is_trusted_changes_with_the_content(bench, path):
     ((name, line),) = found(bench).items()
     bench.write({path: "two"})
 
-    assert path.startswith(name) and name in line and found(bench)[name] != line
+    assert path.startswith(name) and ascii(name)[1:-1] in line and found(bench)[name] != line
 
 
 def test_instructions_are_not_settings(bench):

@@ -6,6 +6,7 @@ An agent acts on these as it starts, with the network and the user's keys, so th
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from hashlib import file_digest, sha256
 from pathlib import Path
@@ -16,6 +17,7 @@ _FILES = (".mcp.json", "opencode.json", "opencode.jsonc")
 _FOLDERS = (".agents", ".claude", ".codex", ".gemini", ".opencode")
 _NESTED_SKILLS = "/.claude/skills"
 """Claude Code also loads the skills of subfolders, and a skill can have hooks."""
+_SKILLS_FOLDER = re.compile(f".*?{re.escape(_NESTED_SKILLS)}(?=/)", re.ASCII | re.DOTALL | re.I)
 _HARMLESS = frozenset(
     (
         *(f".claude/{name}" for name in ("CLAUDE.md", "rules", "worktrees")),
@@ -37,7 +39,7 @@ def find_settings(root: Path, git: Git, further: Iterable[str] = ()) -> dict[str
     listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
     skills = git.names(*listing, "--", f":(glob,icase)*/**{_NESTED_SKILLS}/**")
     names = {*_FILES, *further}
-    names |= {name[: name.lower().index(_NESTED_SKILLS) + len(_NESTED_SKILLS)] for name in skills}
+    names |= {found[0] for name in skills if (found := _SKILLS_FOLDER.match(name))}
     for folder in _FOLDERS:
         entries = _entries(root / folder, root)
         is_plain = (root / folder).is_dir() and not (root / folder).is_symlink()
