@@ -65,7 +65,7 @@ def test_only_files_of_the_repository_that_git_does_not_ignore_are_mentioned(ben
         (None, "is not a file"),
         (SHOT[:40], "is damaged"),
         (b"\0\1\2", "neither text nor an image"),
-        (b"x" * 200_001, "past 200,000 characters"),
+        (b"x" * 200_001, "exceed 200,000 characters"),
     ],
     ids=["missing", "damaged", "binary", "long"],
 )

@@ -52,7 +52,7 @@ def kinds(troubles):
     ("reply", "cause"),
     [
         ({}, "last reply was empty"),
-        ({"text": "I would\x1b[2J edit it."}, "It last said: I would edit it."),
+        ({"text": "I would\x1b[2J edit it."}, "Its last reply was: I would edit it."),
         ({"text": "First", "truncated": True}, "length limit"),
     ],
 )

@@ -54,7 +54,9 @@ class Attachments:
         Raise if one of `files` is unfit.
         """
         if len(files) > MAX_FILES:
-            raise WorkbenchError(f"Over {MAX_FILES} files are attached.", "Attach fewer.")
+            raise WorkbenchError(
+                f"More than {MAX_FILES} files are attached.", "Attach fewer files."
+            )
         for file in files:
             self._attach(self.repository.folder / file.expanduser())
         earlier = {_AFTER_A_PATH.sub("", mention) for mention in _mentions(sent)}
@@ -78,7 +80,7 @@ class Attachments:
             else:
                 self._add_text(file.name, data, self.secrets.mask(printable(text.content)))
         except (BadImage, ToolError) as error:
-            hint = "Attach a smaller image or text file, or commit it and name it in the text."
+            hint = "Attach a smaller image or text file, or commit the file and refer to its path."
             raise WorkbenchError(f"{file} {error}", hint) from error
 
     def _mention(self, mention: str) -> None:
@@ -106,13 +108,13 @@ class Attachments:
                 if os.path.isfile(file):  # noqa: PTH113
                     listing = ("ls-files", "-co", "--exclude-standard", "--", f":(literal){name}")
                     if not repository.git.ask(*listing):
-                        raise ToolError("is ignored by git. --attach sends such a file.")
+                        raise ToolError("is ignored by git. Use --attach to send an ignored file.")
                     return name, _read(file)
         return None
 
     def _add_mentioned(self, name: str, data: bytes, symbol: str) -> None:
         if len(self._names) >= MAX_FILES:
-            raise ToolError(f"is past the limit of {MAX_FILES} files.")
+            raise ToolError(f"exceeds the limit of {MAX_FILES} files.")
         if is_image(name, data):
             self._add_image(name, data)
             return
@@ -121,7 +123,7 @@ class Attachments:
                 name, data, self.secrets, symbol=symbol or None, limit=_MAX_MENTIONED_TEXT
             )
         except ToolError as error:
-            raise ToolError(f"names no one symbol. {error}") from error
+            raise ToolError(f"does not name exactly one symbol. {error}") from error
         label = f"{name}::{symbol}" if symbol else name
         self._add_text(label, label if symbol else data, listing.text)
 
@@ -134,7 +136,7 @@ class Attachments:
         if key in self._names:
             return
         if sum(map(len, self._texts)) + len(text) > MAX_TEXT:
-            raise ToolError(f"would take the attached text past {MAX_TEXT:,} characters.")
+            raise ToolError(f"would make the attached text exceed {MAX_TEXT:,} characters.")
         self._texts.append(f"## {printable(name)}, as the user attached it\n\n{text.rstrip()}")
         self._names[key] = printable(name)
 
@@ -154,4 +156,4 @@ def _read(file: Path) -> bytes:
 
 def _check_size(size: int) -> None:
     if size > MAX_FILE_BYTES:
-        raise ToolError(f"is over {MAX_FILE_BYTES // 1_000_000} MB.")
+        raise ToolError(f"is larger than {MAX_FILE_BYTES // 1_000_000} MB.")

@@ -177,12 +177,14 @@ class ExternalPrograms:
             advice = suggestion(name, {*PRESETS, *self.agents} - {name})
             raise WorkbenchError(
                 f"No command is set for the hosted agent '{name}'.",
-                f"Put one under [agents.{name}] in your config.toml. {advice}",
+                f"Set `command` under [agents.{name}] in your config.toml. {advice}",
             )
         try:
             agent.argv()
         except FileNotFoundError as error:
-            fix = f"Install it: `{agent.install}`." if agent.install else f"Check [agents.{name}]."
+            fix = f"Check `command` under [agents.{name}] in your config.toml."
+            if agent.install:
+                fix = f"Install it with `{agent.install}`."
             raise WorkbenchError(f"{model} cannot start. {error}", fix) from error
         return agent
 

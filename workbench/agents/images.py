@@ -44,7 +44,7 @@ def _fitted(data: bytes) -> tuple[str, bytes, tuple[int, int]]:
     from PIL import ExifTags, ImageOps
     from PIL import Image as pillow
 
-    too_large = BadImage(f"has over {_MAX_PIXELS:,} pixels.")
+    too_large = BadImage(f"has more than {_MAX_PIXELS:,} pixels.")
     try:
         original = pillow.open(BytesIO(data), formats=_FORMATS)
     except pillow.DecompressionBombError as error:

@@ -99,9 +99,13 @@ class PlanReader:
 
     def _task(self, task: PlannedTask) -> Task:
         if "\0" in (task.test or ""):
-            raise ValueError("the test command holds a NUL")
+            raise ValueError("the test command contains a NUL character")
         if required := [stage for stage in task.skip or () if stage not in self.optional]:
-            optional = f"Only these can: {listed(self.optional)}" if self.optional else "None can"
+            optional = (
+                f"Only these can: {listed(self.optional)}"
+                if self.optional
+                else "No stage is optional"
+            )
             raise ValueError(f"the stage '{one_line(required[0])}' cannot be skipped. {optional}")
         return self.fitted(
             Task(

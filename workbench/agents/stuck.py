@@ -14,7 +14,9 @@ MAX_REPEATS = 8
 MAX_TURNS = 6
 MAX_GARBLED_REPLIES = 5
 
-_WAS_CUT = "Its last reply was cut at the length limit. Raise that limit, or change the model."
+_WAS_CUT = (
+    "Its last reply was cut off at the length limit. Increase the limit, or use another model."
+)
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ def detect_stuck(agent: Agent) -> Stuck | None:
         last = one_line(agent.inbox[-1].text, 300) if agent.inbox else ""
         return Stuck(f"{agent.name} did not finish in {agent.turns} turns. {last}", is_final=True)
     if agent.repeats >= MAX_REPEATS:
-        stuck = f"{agent.name} made the same call {agent.repeats} times, with nothing changed."
+        stuck = f"{agent.name} made the same call {agent.repeats} times without changing a file."
         return Stuck(stuck, is_final=True)
     if agent.inbox:
         return None
@@ -56,8 +58,8 @@ def _idleness(agent: Agent) -> str:
     if agent.was_truncated:
         return f"{idle}. {_WAS_CUT}"
     words = one_line(agent.history[-1].text, 200)
-    last = f"It last said: {words}" if words else "Its last reply was empty."
-    return f"{idle}, so its model may not be able to. Choose one that supports tool calls. {last}"
+    last = f"Its last reply was: {words}" if words else "Its last reply was empty."
+    return f"{idle}. Check that its model supports tool calls. {last}"
 
 
 def _is_garbling(agent: Agent) -> bool:

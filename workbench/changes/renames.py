@@ -12,7 +12,7 @@ from workbench.events.resources import Resource
 from workbench.events.settings import Settings
 from workbench.workspace.objects import Entry, Objects
 
-_TARGET_EXISTS = "its new place is taken"
+_TARGET_EXISTS = "another file is already at its new path"
 
 
 def merge_with_renames(

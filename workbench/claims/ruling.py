@@ -125,14 +125,14 @@ def _forbidden(settings: Settings, writer: Writer, resource: Resource) -> str | 
     if not may_write(settings, writer.writes, path):
         limits = {"nothing": "no files", "tests": "test files only", "non-tests": "no test files"}
         allowed = limits.get(str(writer.writes)) or f"only {listed(writer.writes)}"
-        return f"In this stage you may write {allowed}, so not {path}."
+        return f"In this stage you may write {allowed}, so you cannot write {path}."
     if path == writer.runbook:
         return f"{path} is the running runbook, which no task may change."
     declared = (*writer.task.changes, *writer.task.may_write)
     if settings.is_protected(path) and not any(
         named.contains(resource) and settings.is_protected(named.as_path) for named in declared
     ):
-        return f"{path} is protected. Only a plan that names it can change it."
+        return f"{path} is protected. A task can change it only if the plan names it."
     return None
 
 

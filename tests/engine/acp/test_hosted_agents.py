@@ -155,7 +155,7 @@ def test_one_that_keeps_dying_fails_only_its_own_task(bench, model, guest):
     summary = bench.run(status=1)
 
     assert statuses(summary) == {"a": "failed", "b": "landed"}
-    assert "Its process ended" in summary["tasks"][0]["failure"]
+    assert "The agent's process ended" in summary["tasks"][0]["failure"]
 
 
 def test_one_that_falls_silent_loses_its_lease(bench, guest, monkeypatch):

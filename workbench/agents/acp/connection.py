@@ -87,12 +87,14 @@ class AcpConnection:
             answer = await self._await_response(initializing, timeout)
             if (version := answer.protocol_version) != acp.PROTOCOL_VERSION:
                 raise HostedAgentError(
-                    f"It speaks version {version} of ACP, and we speak {acp.PROTOCOL_VERSION}. "
-                    "Upgrade whichever is older."
+                    f"The agent uses version {version} of ACP, but workbench uses version "
+                    f"{acp.PROTOCOL_VERSION}. Upgrade the program with the older version."
                 )
             session = await self._new_session(folder, program.login_method(), timeout)
         except AgentLost as error:
-            raise HostedAgentError(f"{error} Check that its command speaks ACP.") from error
+            raise HostedAgentError(
+                f"{error} Check that its `command` starts an ACP agent."
+            ) from error
         prompts = answer.agent_capabilities and answer.agent_capabilities.prompt_capabilities
         self.has_vision = bool(prompts and prompts.image)
         self._session, self._options = session.session_id, session.config_options or ()
@@ -108,11 +110,11 @@ class AcpConnection:
             offered = [mode.id for mode in self._modes]
             request = self._agent.set_session_mode(session_id=self._session, mode_id=value)
         else:
-            return "It offers no such choice over ACP."
+            return "The agent does not offer this option over ACP."
         try:  # it may accept a value that it does not list, such as a model's full name
             answer = await self._await_response(request, self._silence)
         except AgentDeclined:
-            return f"It offers {listed(offered, 20)}."
+            return f"The agent offers: {listed(offered, 20)}."
         self._options = getattr(answer, "config_options", self._options)
         return None
 
@@ -179,7 +181,9 @@ class AcpConnection:
                 limit = min(silence, _NOT_ACP_TIMEOUT_SECONDS) if is_not_acp else silence
                 deadline = self._stop_at or max(asked_at, self._pipe.heard_at) + limit
                 if time.monotonic() > deadline:
-                    raise AgentLost(f"It sent nothing for {limit:.0f} s.{self._pipe.diagnostics}")
+                    raise AgentLost(
+                        f"The agent sent nothing for {limit:.0f} s.{self._pipe.diagnostics}"
+                    )
             return answer.result()
         except acp.RequestError as error:
             message = one_line(f"{error} {error.data or ''}", 400)
@@ -187,10 +191,12 @@ class AcpConnection:
                 message
             ) from error
         except ValidationError as error:
-            raise HostedAgentError(f"Its answer is not ACP: {one_line(str(error), 200)}") from error
+            raise HostedAgentError(
+                f"The agent's response is not valid ACP: {one_line(str(error), 200)}"
+            ) from error
         except ConnectionError as error:
             await self._pipe.close()
-            raise AgentLost(f"Its process ended.{self._pipe.diagnostics}") from error
+            raise AgentLost(f"The agent's process ended.{self._pipe.diagnostics}") from error
         finally:
             answer.cancel()
 

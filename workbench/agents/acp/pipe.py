@@ -80,8 +80,8 @@ class Pipe:
     @property
     def diagnostics(self) -> str:
         stderr_tail = one_line(last(self._errors.decode(errors="replace"), 400), 400)
-        garbage = f" It sent this, which is not ACP: {self.garbage}" if self.garbage else ""
-        return garbage + (f" It last said: {stderr_tail}" if stderr_tail else "")
+        garbage = f" It printed a line that is not ACP: {self.garbage}" if self.garbage else ""
+        return garbage + (f" Its last error output was: {stderr_tail}" if stderr_tail else "")
 
     async def _keep_errors(self, errors: asyncio.StreamReader) -> None:
         while data := await errors.read(4096):

@@ -67,18 +67,18 @@ class McpConnection:
             # Other agents share the connection, so it is given up only if it has broken.
             if isinstance(error, TimeoutError):
                 return ToolResult(
-                    "The server did not answer in time. The call may have acted.", False
+                    "The server did not answer in time. The call may have taken effect.", False
                 )
             if isinstance(error, ValidationError):
                 return ToolResult(
-                    "The server's answer was not valid. The call may have acted.", False
+                    "The server's answer was not valid. The call may have taken effect.", False
                 )
             if getattr(error, "code", types.CONNECTION_CLOSED) != types.CONNECTION_CLOSED:
                 return ToolResult(
                     f"The server refused the call: {one_line(self._cause(error), 1000)}", False
                 )
             raise await self._failure(
-                "failed during the call, which may have acted", error
+                "failed during the call, which may have taken effect", error
             ) from error
         parts = [_text_of(block) for block in result.content]
         if not _is_repeated(result.structured_content, parts):
@@ -137,15 +137,15 @@ class McpConnection:
 
     def _cause(self, error: BaseException) -> str:
         if isinstance(error, TimeoutError):
-            return "It did not answer in time"
+            return "The server did not answer in time. If it is only slow, increase its `timeout`"
         if self._status in (401, 403):
             return (
-                f"It refused access (HTTP {self._status}). Check the token in its `headers`; "
-                "OAuth is not supported"
+                f"The server refused access (HTTP {self._status}). "
+                "Check the token in its `headers`; OAuth is not supported"
             )
         if self._status in (404, 405) and not self._has_listed:
             return (
-                f"Its `url` does not speak streamable HTTP (HTTP {self._status}). The older SSE "
+                f"Its `url` does not support streamable HTTP (HTTP {self._status}). The older SSE "
                 "transport is not supported: if the address ends in /sse, try /mcp"
             )
         status = f" (HTTP {self._status})" if self._status >= 400 else ""
@@ -160,8 +160,8 @@ class McpConnection:
             stderr = one_line(last(self._errors.read(), 300), 300)
         cause = one_line(self._cause(error), 300).rstrip(".")
         await self.close()
-        said = f" It last said: {stderr}" if stderr else ""
-        return ToolError(f"The MCP server '{self._name}' {what}. {cause}.{said}")
+        details = f" Its last error output was: {stderr}" if stderr else ""
+        return ToolError(f"The MCP server '{self._name}' {what}. {cause}.{details}")
 
 
 def _text_of(block: object) -> str:

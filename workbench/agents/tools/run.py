@@ -35,10 +35,14 @@ class RunShell(Tool):
 
     def approval(self, *, sandboxed: bool) -> Approval | None:
         if not sandboxed:
-            request = f"wants to run this, with no sandbox:\n{self.command}"
+            request = f"wants to run this command with no sandbox:\n{self.command}"
             return Approval(Topic.COMMAND, self.command, request)
         if self.network:
-            return Approval(Topic.NETWORK, self.command, f"wants the network:\n{self.command}")
+            return Approval(
+                Topic.NETWORK,
+                self.command,
+                f"wants network access for this command:\n{self.command}",
+            )
         return None
 
     async def run(self, context: ToolContext) -> ToolResult:

@@ -25,7 +25,7 @@ def merge_keys(path: str, base: bytes, ours: bytes, theirs: bytes, by_lines: Lin
         return theirs if ours == base else ours
     was, mine, other = read(path, base) if base else None, read(path, ours), read(path, theirs)
     if not (mine and other and (was or not base)):
-        raise MergeConflict("both sides changed it, and it cannot be read by key")
+        raise MergeConflict("both sides changed it, and it cannot be parsed for a merge by key")
 
     def verified(merged: bytes) -> bytes:
         verify(was, mine, other, read(path, merged))
@@ -82,7 +82,7 @@ class _Merger:
         if members:
             ours, theirs = _reopened(ours, base, theirs), _reopened(theirs, base, ours)
             if not _can_mix(ours, theirs):
-                raise _conflict("the two sides lay it out differently", ours.path)
+                raise _conflict("the two sides format it differently", ours.path)
         head, foot, tail = (self._part(n, base, ours, theirs) for n in ("head", "foot", "tail"))
         if not members and head.rstrip().endswith(b"{") and foot.strip() == b"}":
             head, foot = head.rstrip(), b"}"

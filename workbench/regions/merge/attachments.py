@@ -34,7 +34,10 @@ def verify_attachments(base: Outline, side: Outline, merged: Outline) -> None:
         return
     separated = _neighbours(side) - _neighbours(merged)
     if names := {name for pair, name in tied.items() if pair in separated}:
-        raise MergeConflict("the merge would separate it from what belongs to it", *sorted(names))
+        raise MergeConflict(
+            "the merge would separate it from a comment, directive or overload next to it",
+            *sorted(names),
+        )
 
 
 def _tied(before: Piece, after: Piece) -> Iterator[tuple[_Neighbours, str]]:

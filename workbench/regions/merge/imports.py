@@ -63,7 +63,7 @@ def _add_item(current: Outline, key: _Key, sides: Sequence[Outline]) -> bytes:
     ]
     neighbours = max(lists, key=lambda items: len(siblings & set(map(_key, items))), default=[])
     if not neighbours:
-        raise MergeConflict("there is no list to add it to", item.name)
+        raise MergeConflict("the merged file has no import or export list to add it to", item.name)
     index = _position(neighbours, statement.items, item)
     return _inserted(current.source, neighbours, index, side.source, item)
 

@@ -21,11 +21,16 @@ _MODULE = re.compile(r"[./@]*[\w/-]+")
 def verify_order(path: str, base: Outline, ours: Outline, theirs: Outline, merged: Outline) -> None:
     for side in (ours, theirs):
         if names := sorted(set(_misordered_imports(base, side, merged))):
-            raise MergeConflict("the merge would change its place", *names)
+            raise MergeConflict("the merge would change its position", *names)
     if names := sorted(set(_below_the_end(ours, theirs, merged))):
-        raise MergeConflict("the merge would put it below the code that runs the file", *names)
+        raise MergeConflict(
+            "the merge would put it below the file's top-level statements, which may need it",
+            *names,
+        )
     if names := sorted(set(_in_other_blocks(base, ours, theirs, merged))):
-        raise MergeConflict("the merge would put it in another block", *names)
+        raise MergeConflict(
+            "the merge would move it to another block, such as another `try`", *names
+        )
     if not (early := _Uses(path, merged).early()):
         return
     sides = _Uses(path, ours), _Uses(path, theirs)

@@ -44,7 +44,9 @@ def verify_uses(path: str, base: Outline, changer: Outline, user: Outline) -> No
             "one side removes or moves a name that the other newly uses", *sorted(names)
         )
     if names := taken.intersection(_not_local(user, fresh, everywhere)):
-        raise MergeConflict("one side defines a name that the other uses otherwise", *sorted(names))
+        raise MergeConflict(
+            "one side defines a name that the other uses for something else", *sorted(names)
+        )
 
 
 def _removed(base: Outline, side: Outline) -> Iterator[str]:

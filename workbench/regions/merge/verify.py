@@ -23,7 +23,7 @@ from workbench.regions.parse.outline import IMPORTS, Outline, Region, RegionKind
 from workbench.regions.parse.reader import outline
 from workbench.regions.sections import Section, sections
 
-_OTHER_CONTEXT = "the merge would change what it stands under"
+_OTHER_CONTEXT = "the merge would put it under another condition, namespace or access label"
 _WORD = re.compile(rb"\w+")
 _VERSION = re.compile(rb"\d+(\.\d+)+[\w.+-]*")
 
@@ -57,7 +57,7 @@ def _verify_places(
     versions = (base, ours, theirs, merged)
     for side, other in ((ours, theirs), (theirs, ours)):
         if (disordered := moved_symbols(side, merged)) and not moved_symbols(base, other):
-            raise MergeConflict("the merge would change its place", *sorted(disordered))
+            raise MergeConflict("the merge would change its position", *sorted(disordered))
         verify_attachments(base, side, merged)
     verify_order(path, *versions)
     if twice := clashing(*versions):
@@ -191,7 +191,7 @@ def _verify_listings(base: Outline, ours: Outline, theirs: Outline, merged: Outl
     if before + (added[0] | added[1]) - removed[0] - removed[1] - result:
         raise MergeConflict("the merge would lose a comment", IMPORTS)
     if result - (before + added[0] + added[1] - (removed[0] | removed[1])):
-        raise MergeConflict("the merge would bring back a comment", IMPORTS)
+        raise MergeConflict("the merge would restore a removed comment", IMPORTS)
 
 
 def _verify_shared_lines(base: Outline, ours: Outline, theirs: Outline, merged: Outline) -> None:
