@@ -25,12 +25,12 @@ from workbench.events.messages import Attached, Image, Message, ToolCall, Usage
 from workbench.events.roles import Writes, is_hosted
 from workbench.text import clip
 
-_DECLINED = "Not run: it came after the plan, and was not handed to a task."
+_NOT_RUN = "Not run: it came after the plan, and was not handed to a task."
 _USER_MESSAGES_KEPT = 10
 
 
 class Problem(Enum):
-    """Something in the result of a call that its model has to see before it finishes."""
+    """A problem in a call's result, which the model must see before it may finish."""
 
     FAILED_COMMAND = auto()
     FAILED_CALL = auto()
@@ -62,6 +62,8 @@ class UsageTotals:
 
 @dataclass(frozen=True)
 class QueuedMessage:
+    """A message that waits for the agent's next model call."""
+
     seq: int
     text: str
     from_user: bool = False
@@ -76,7 +78,7 @@ class QueuedMessage:
 
 @dataclass(frozen=True, slots=True)
 class AgentSnapshot:
-    """An agent at one moment. It shares the list of messages, which is only ever added to."""
+    """An agent at one moment. It shares the agent's append-only list of messages."""
 
     history: list[Message]
     length: int
@@ -101,7 +103,7 @@ class Agent:
     scope: Scope = SESSION_SCOPE
     stage: str | None = None
     started_at: int = 0
-    """The event from which it knows the files: its first briefing, or its parent's plan."""
+    """The event at which it first saw the files: its first briefing, or its parent's plan."""
     briefed_at: int = 0
     tools: tuple[str, ...] = ()
     offered: tuple[str, ...] | None = None
@@ -109,24 +111,24 @@ class Agent:
     writes: Writes = "nothing"
     model: str | None = None
     candidate: int | None = None
-    """Its number if it is a candidate, or continues one."""
+    """Its candidate number, if it is a best-of-N candidate or has adopted one."""
     rung: int = 0
-    """How far it has climbed its role's ladder of models."""
+    """The index of its current model in its role's list of models."""
 
     idle_replies: int = 0
     """How many replies in a row have called no tool."""
     was_truncated: bool = False
     problems: frozenset[Problem] = frozenset()
-    """What has gone wrong in the calls of its latest reply."""
+    """The problems in the results of its latest reply's calls."""
     seen: SeenFiles = field(default_factory=SeenFiles)
     given: frozenset[str] = frozenset()
     """The keys of the instructions and skills that it has been given."""
     touched: frozenset[str] = frozenset()
-    """The paths that it has worked on since it could last be given their instructions."""
+    """The paths that it has worked on and whose instruction files it may not have yet."""
     repeats: int = 0
-    """How many results of its latest call it can see, since its files last changed."""
+    """How many results of its latest call are in its context, since its files last changed."""
     turns: int = 0
-    """Its turns as a hosted agent in this stage, except those that ended to wait."""
+    """The number of its turns as a hosted agent in this stage, except those that ended to wait."""
     user_messages: list[str] = field(default_factory=list)
     failure: str | None = None
     """Its latest failed command and the output, until that same command passes."""
@@ -168,7 +170,7 @@ class Agent:
         )
 
     def inherit(self, parent: Agent, link: Parent) -> None:
-        """Start from `parent`, which is the other agent as it was at the event in `link`."""
+        """Continue the conversation of `parent`, which is a copy from the event in `link`."""
         start = parent.copy()
         self.conversation, self.seen, self.started_at = start.conversation, start.seen, link.seq
         self.user_messages, self.given = start.user_messages, start.given
@@ -176,13 +178,13 @@ class Agent:
         if link.runs_calls:
             self.pending, self.problems = start.pending, start.problems
         else:
-            declined = (Message(role="tool", text=_DECLINED, answers=c.id) for c in start.pending)
+            declined = (Message(role="tool", text=_NOT_RUN, answers=c.id) for c in start.pending)
             self.conversation.add(*declined)
         last_reply = max(n for n, message in enumerate(self.history) if message.role == "assistant")
         self.conversation.inherited = Inherited(parent.name, len(self.history), last_reply)
 
     def adopt(self, winner: Agent, scope: Scope) -> None:
-        """Become the candidate `winner`, keeping only its own name, usage and unread messages."""
+        """Take the state of the candidate `winner`, but keep this name, usage and inbox."""
         inbox = [*winner.inbox, *self.inbox]
         own = {"name": self.name, "usage": self.usage, "inbox": inbox, "scope": scope}
         vars(self).update(vars(winner.copy()) | own)
@@ -229,7 +231,7 @@ class Agent:
                 self.conversation.overflows += 1
             case events.ContextPruned():
                 self.conversation.compact(pruned(self.history, event), event)
-                self._keep_results(lambda index: self.history[index].text != PRUNED_RESULT)
+                self._filter_results(lambda index: self.history[index].text != PRUNED_RESULT)
                 self.seen.note_compaction(seq)
             case events.ContextSummarised():
                 self._apply_summary(event)
@@ -284,8 +286,8 @@ class Agent:
         elif result.warns:
             self.problems |= {Problem.WARNING}
 
-    def _keep_results(self, is_kept: Callable[[int], bool], shift: int = 0) -> None:
-        """Forget the results that compaction removed. Asking for one again is not a loop."""
+    def _filter_results(self, is_kept: Callable[[int], bool], shift: int = 0) -> None:
+        """Drop the results that compaction removed, so that asking again is not a repeat."""
         self._results = {
             call: [index + shift for index in indexes if is_kept(index)]
             for call, indexes in self._results.items()
@@ -296,7 +298,7 @@ class Agent:
         summary = Message(role="user", text=event.text, images=event.images or ())
         messages = [self.history[0], summary, *self.history[first_kept:]]
         self.conversation.compact(messages, event)
-        self._keep_results(lambda index: index >= first_kept, shift=2 - first_kept)
+        self._filter_results(lambda index: index >= first_kept, shift=2 - first_kept)
         if inherited := self.conversation.inherited:
             kept = inherited.length - first_kept
             still = replace(inherited, length=2 + kept, cached=0) if kept > 0 else None
@@ -307,6 +309,7 @@ class Agent:
             self.usage.add(event.usage)
 
     def _note_command(self, call: ToolCall, result: events.ToolFinished) -> None:
+        """Record a failed command in `failure`, and clear it when the same command passes."""
         command = f"$ {(call.parsed() or {}).get('command')}\n"
         if not result.ok:
             self.failure = command + result.result
@@ -351,6 +354,7 @@ class Agent:
 
 
 def _paths_of(call: ToolCall, result: events.ToolFinished) -> Sequence[str]:
+    """Return the paths that a call changed, read or named."""
     if result.change:
         return result.change.paths
     if result.shown:

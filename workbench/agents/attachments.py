@@ -35,7 +35,7 @@ class Attachments:
     repository: Repository
     secrets: Secrets
     tree: str
-    """The files of the session. A mention is of the version there, if there is one."""
+    """The session's git tree. A mentioned file is read from it if present, or else from disk."""
     notices: list[str] = field(default_factory=list)
     _names: dict[bytes | str, str] = field(default_factory=dict)
     _texts: list[str] = field(default_factory=list)
@@ -49,9 +49,10 @@ class Attachments:
             self.notices.append(f"{name} is not attached: it {error}")
 
     def collect(self, text: str, files: Sequence[Path] = (), *, sent: str = "") -> Attached | None:
-        """Return `files`, and the files that `text` mentions and the text `sent` does not.
+        """Return `files`, and the files that are mentioned in `text` but not in `sent`.
 
-        Raise if one of `files` is unfit.
+        Raise `WorkbenchError` if one of `files` cannot be attached. A mention that cannot be
+        attached only adds a notice.
         """
         if len(files) > MAX_FILES:
             raise WorkbenchError(
@@ -99,7 +100,7 @@ class Attachments:
         """Return the name and the content of the repository's file at `path`, if there is one."""
         repository = self.repository
         for folder in dict.fromkeys([repository.root, repository.folder]):
-            with suppress(ValueError):  # it is outside the repository, or cannot be a path
+            with suppress(ValueError):  # the path is invalid, or outside the repository
                 file = Path(os.path.realpath(folder / path))
                 name = file.relative_to(repository.root).as_posix()
                 if (entry := repository.objects.leaf(self.tree, name)) and entry.is_file:

@@ -17,16 +17,20 @@ from workbench.text import clip
 MAX_OVERFLOWS = 4
 """How many requests in a row a provider may refuse as too long before the session pauses."""
 
-_FULL = 0.8
+_THRESHOLD = 0.8
+"""Compaction starts when a request fills this share of the window."""
 _TARGET = 0.55
-"""If pruning does not reach this share of the window, it would be full again in a few steps."""
+"""Above this share after pruning, the window would soon be full again, so a summary follows."""
 _RECENT = 0.2
 """The share of the window that the latest turns keep, word for word."""
-_WORTHWHILE = 0.95
+_MAX_PRUNED_SHARE = 0.95
+"""Pruning is skipped unless it shrinks the conversation to less than this share of its size."""
 
 
 @dataclass(frozen=True)
 class SummaryDue:
+    """The decision to summarise the older messages."""
+
     kept: int
     """How many of the latest messages stay as they are."""
     room: int
@@ -35,7 +39,7 @@ class SummaryDue:
 
 def next_compaction(agent: Agent, window: int | None) -> events.ContextPruned | SummaryDue | None:
     """Return the compaction that must precede the agent's next model call, if any."""
-    threshold = _TARGET if agent.conversation.compaction is CompactionLevel.PRUNED else _FULL
+    threshold = _TARGET if agent.conversation.compaction is CompactionLevel.PRUNED else _THRESHOLD
     if (
         not window
         or agent.conversation.compaction is CompactionLevel.SUMMARISED
@@ -51,7 +55,7 @@ def next_compaction(agent: Agent, window: int | None) -> events.ContextPruned | 
         event = events.ContextPruned(
             agent=agent.name, through=min(start, turns[-1]), limit=limit, keeps_reasoning=True
         )
-        if size(pruned(history, event)) < _WORTHWHILE * size(history):
+        if size(pruned(history, event)) < _MAX_PRUNED_SHARE * size(history):
             return event
     if turns and size(history[turns[-1] :]) <= 2 * recent:
         start = min(start, turns[-1])

@@ -26,11 +26,11 @@ class CompactionLevel(Enum):
 
 @dataclass(frozen=True)
 class Inherited:
-    """The start of a conversation that was another agent's."""
+    """The prefix of a conversation that was inherited from another agent."""
 
     agent: str
     length: int
-    """How many messages."""
+    """The number of inherited messages."""
     cached: int
     """How many of them were in that agent's last request, and so in the provider's cache."""
 
@@ -56,7 +56,7 @@ class Conversation:
     def compact(
         self, messages: list[Message], event: events.ContextPruned | events.ContextSummarised
     ) -> None:
-        """Replace the messages. Signed reasoning goes too, as it was signed for the old ones."""
+        """Replace the messages, and drop signed reasoning, which is valid only for the old ones."""
         is_pruned = isinstance(event, events.ContextPruned)
         self.compaction = CompactionLevel.PRUNED if is_pruned else CompactionLevel.SUMMARISED
         self.messages, self.characters = [], 0
@@ -77,6 +77,8 @@ class Conversation:
 
 
 def pruned(history: list[Message], event: events.ContextPruned) -> list[Message]:
+    """Return `history` with old tool results replaced by a note, and recent ones shortened."""
+
     def shortened(index: int, message: Message) -> Message:
         if message.text == RESULT_IMAGES and index < event.through:
             return Message(role="user", text=PRUNED_RESULT)

@@ -49,13 +49,13 @@ class HostedAgent(_Program):
     folders: tuple[_Word, ...] = ()
     """The folders that hold the agent's login and settings. They are writable in the sandbox."""
     sandbox_env: dict[_Word, _Word] = {}
-    """Variables that it gets only inside our sandbox, such as one that turns off its own."""
+    """Variables that are set only in workbench's sandbox, for example to turn off the agent's."""
     project_settings: tuple[_Word, ...] = ()
     """The paths in a repository that it loads settings from, beyond the well-known ones."""
     mode: str = ""
     model: str = ""
     offer_reads: bool = True
-    """Whether it is told that it can read files through us."""
+    """Whether the agent is told that it can read files through workbench."""
     key_logins: dict[str, str] = {}
     """For a variable that may hold a key, the ACP login method that makes the agent use it."""
     install: str = ""
@@ -65,7 +65,7 @@ class HostedAgent(_Program):
         return expand_variables((self.sandbox_env if sandboxed else {}) | self.env)
 
     def folder_paths(self) -> list[Path]:
-        """Return `folders`, in which `${NAME:-default}` has its meaning in a shell."""
+        """Return `folders` as paths, with `${NAME:-default}` expanded as in a shell."""
         given = self._environment()
         return [
             Path(_WITH_DEFAULT.sub(lambda m: given.get(m[1]) or m[2], folder)).expanduser()
@@ -99,7 +99,10 @@ class McpServer(_Program):
         return expand_variables(values)
 
     def working_folder(self) -> AbstractContextManager[str]:
-        """Return an empty folder. In the checkout it could change files, or `npx` run them."""
+        """Return an empty folder to run the server in.
+
+        In the checkout, the server could change files, and `npx` could run the repository's code.
+        """
         return TemporaryDirectory()
 
 
@@ -109,7 +112,7 @@ class RepositoryServer(McpServer):
     folder: Path
 
     def expanded(self, values: Mapping[str, str]) -> dict[str, str]:
-        """Leave the values as they are. They have had every variable that they may."""
+        """Return the values unchanged, because their allowed variables are already expanded."""
         return dict(values)
 
     def working_folder(self) -> AbstractContextManager[str]:
@@ -120,7 +123,7 @@ PRESETS = {
     "claude": HostedAgent(
         command=("claude-agent-acp",),
         folders=("${CLAUDE_CONFIG_DIR:-~/.claude}", "~/.claude.json"),
-        mode="default",  # in which it asks before it writes
+        mode="default",  # in this mode it asks before it writes
         install="npm install -g @agentclientprotocol/claude-agent-acp",
         login="claude-agent-acp --cli auth login",
     ),
@@ -135,7 +138,7 @@ PRESETS = {
     "gemini": HostedAgent(
         command=("gemini", "--acp"),
         folders=("${GEMINI_CLI_HOME:-~}/.gemini",),
-        env={"GEMINI_CLI_TRUST_WORKSPACE": "true"},  # or it drops our tools; we ask for trust first
+        env={"GEMINI_CLI_TRUST_WORKSPACE": "true"},  # needed for our tools; we ask for trust first
         project_settings=(".env",),
         offer_reads=False,  # it takes ACP's answer for a missing file as a failure to create it
         install="npm install -g @google/gemini-cli",

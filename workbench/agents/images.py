@@ -19,7 +19,7 @@ _FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF")
 
 
 class BadImage(Exception):
-    """The message is the rest of a sentence that begins with the image's name."""
+    """Raised for an unusable image. The message continues a sentence that starts with its name."""
 
 
 def is_image(name: str, data: bytes) -> bool:
@@ -30,7 +30,7 @@ def is_image(name: str, data: bytes) -> bool:
 def store_image(objects: Objects, name: str, data: bytes) -> Image:
     """Write an image as a blob, which the caller must pin. A small PNG or JPEG stays as it is."""
     try:
-        kind, data, (width, height) = _fitted(data)
+        kind, data, (width, height) = _within_limits(data)
     except BadImage:
         raise
     except Exception as error:  # each of Pillow's decoders has errors of its own
@@ -40,7 +40,8 @@ def store_image(objects: Objects, name: str, data: bytes) -> Image:
     return Image(name=name, media_type=f"image/{kind}", blob=blob, width=width, height=height)
 
 
-def _fitted(data: bytes) -> tuple[str, bytes, tuple[int, int]]:
+def _within_limits(data: bytes) -> tuple[str, bytes, tuple[int, int]]:
+    """Return an image's format, data and size, after converting and shrinking it if necessary."""
     from PIL import ExifTags, ImageOps
     from PIL import Image as pillow
 

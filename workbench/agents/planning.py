@@ -22,7 +22,7 @@ from workbench.workspace.objects import FOLDER, Objects
 
 
 class InvalidPlan(ValueError):
-    """The message lists every problem of the plan."""
+    """Raised for a plan that cannot be used. The message lists every problem."""
 
 
 class PlannedTask(Value):
@@ -44,6 +44,8 @@ class PlannedTask(Value):
 
 @dataclass(frozen=True)
 class PlanReader:
+    """Resolves the resources and tasks of a plan against the files in `tree`."""
+
     objects: Objects
     tree: str
     settings: Settings
@@ -68,10 +70,14 @@ class PlanReader:
         return tuple(tasks)
 
     def resources(self, texts: Iterable[str] | None) -> tuple[Resource, ...]:
-        return tuple(dict.fromkeys(found for text in texts or () for found in self._meant(text)))
+        return tuple(dict.fromkeys(found for text in texts or () for found in self._resolve(text)))
 
     def fitted(self, task: Task) -> Task:
-        """Return `task` with as few up-front claims as it needs, and no share that cannot work."""
+        """Return `task` with only the up-front claims that it needs.
+
+        Files such as changelogs move to `may_write`. A resource that cannot be shared moves to
+        `writes`.
+        """
         lists = [
             r
             for r in task.changes
@@ -122,7 +128,7 @@ class PlanReader:
             )
         )
 
-    def _meant(self, text: str) -> list[Resource]:
+    def _resolve(self, text: str) -> list[Resource]:
         """Return the resources that `text` can mean. A path that exists is taken literally."""
         if not (existing := self._existing(text)) and (texts := expand_braces(text)) != [text]:
             return list(self.resources(texts))
@@ -142,6 +148,7 @@ class PlanReader:
         return [resource, replace(resource, symbol=nested[0])]
 
     def _existing(self, text: str) -> Resource | None:
+        """Return the resource for `text` if its path exists in the tree, or else None."""
         path, _, symbol = text.partition("::")
         if text.strip("/") and (entry := self.objects.entry(self.tree, posixpath.normpath(text))):
             kind = ResourceKind.DIRECTORY if entry.mode == FOLDER else ResourceKind.FILE

@@ -52,14 +52,14 @@ class Guidance:
     skills: str = ""
     for_stage: str = ""
     given: tuple[str, ...] = ()
-    """A key for each of those."""
+    """The key of each instruction file and skill that is included."""
     notices: tuple[str, ...] = ()
-    """What the user has to be told is missing from it."""
+    """Notices for the user about instructions that were left out."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Briefing:
-    """The facts for one briefing. Those that the agent already has are left empty."""
+    """The contents of one briefing. A field is empty if the agent already has that information."""
 
     commit: str
     tree: str
@@ -99,7 +99,10 @@ class Briefing:
     def _sections(
         self, repository: Repository, secrets: Secrets
     ) -> Iterator[tuple[str, str | None]]:
-        """Yield what several agents share first, since a provider caches a common prefix."""
+        """Yield each section's title and text.
+
+        The sections that several agents share come first, because providers cache a common prefix.
+        """
         objects = repository.objects
         yield "Your role", self.role
         yield "Planning", self.planning

@@ -32,7 +32,7 @@ def words_of(text: str) -> frozenset[str]:
 
 
 class Relevance:
-    """How much a goal has to do with a name. A word counts for more the fewer files have it."""
+    """Scores names by their relevance to a goal. A word that few files have weighs more."""
 
     def __init__(self, goal: str) -> None:
         tokens = _TOKEN.findall(goal)
@@ -57,7 +57,7 @@ class Relevance:
         self._weights = {word: math.log(1 + total / (counts[word] or 1)) for word in self._words}
 
     def names_file(self, path: str) -> bool:
-        """Return whether the goal has `path`, or the end of it."""
+        """Return whether the goal mentions `path`, or its last components."""
         return f"/{path}".endswith(self._path_endings)
 
     def names_symbol(self, path: str, name: str) -> bool:

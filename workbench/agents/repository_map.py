@@ -44,7 +44,7 @@ _CACHE_FORMAT = TypeAdapter(dict[str, list[str]])
 
 class _Match(NamedTuple):
     is_named: bool
-    """Whether the goal spells it out, as opposed to sharing words with it."""
+    """Whether the goal contains the exact name, and not only some of its words."""
     score: float
     path: str
     name: str
@@ -60,7 +60,7 @@ def list_of_files(objects: Objects, tree: str, tokens: int) -> str:
     for depth in count(1):
         deeper: list[str] = []
         room = tokens * CHARACTERS_PER_TOKEN
-        for row in _rows(objects, tree, depth):
+        for row in _file_rows(objects, tree, depth):
             if (room := room - len(row) - 1) < 0:
                 rest = len(objects.folder(tree)) - len(deeper)
                 return "\n".join(rows or [*deeper, f"[and {rest:,} more]"])
@@ -88,10 +88,12 @@ def map_of_symbols(
             for match in _matches(relevance, path, symbols(path))
         ]
         if found:
-            return _within(tokens, _rows_of(_best(_ranked(relevance, found)), symbols))
+            return _join_within_budget(
+                tokens, _symbol_rows(_best(_ranked(relevance, found)), symbols)
+            )
         if any(map(relevance.names_file, everything.keys() - files.keys())):
             return ""
-        return _within(min(tokens, _OVERVIEW_TOKENS), _overview(list(files), symbols))
+        return _join_within_budget(min(tokens, _OVERVIEW_TOKENS), _overview(list(files), symbols))
 
 
 def _candidates(repository: Repository, files: Mapping[str, str], goal: Relevance) -> list[str]:
@@ -176,7 +178,7 @@ def _best(ranked: Sequence[_Match]) -> list[_Match]:
     return [*(match for match in ranked if match.is_named), *unnamed[:_MAX_UNNAMED]]
 
 
-def _rows_of(best: Sequence[_Match], symbols: Callable[[str], list[str]]) -> Iterator[str]:
+def _symbol_rows(best: Sequence[_Match], symbols: Callable[[str], list[str]]) -> Iterator[str]:
     """Yield a row for each file. If only its own name matches, the row has its top-level names."""
     by_file: dict[str, list[str]] = defaultdict(list)
     for match in best:
@@ -199,7 +201,7 @@ def _top_level(names: Sequence[str]) -> list[str]:
     return [name for name in names if "." not in name and not name.startswith("_")]
 
 
-def _within(tokens: int, rows: Iterator[str]) -> str:
+def _join_within_budget(tokens: int, rows: Iterator[str]) -> str:
     room, kept = tokens * CHARACTERS_PER_TOKEN, []
     for row in rows:
         if len(row) < room:
@@ -250,14 +252,14 @@ def _names(scope: Region) -> Iterator[str]:
             yield from _names(member)
 
 
-def _rows(objects: Objects, tree: str, depth: int) -> Iterator[str]:
+def _file_rows(objects: Objects, tree: str, depth: int) -> Iterator[str]:
     for name, entry in objects.folder(tree).items():
         if entry.mode != FOLDER:
             yield name
         elif depth == 1:
             yield f"{name}/ ({counted(_count_files(objects, entry.id), 'file')})"
         else:
-            yield from (f"{name}/{row}" for row in _rows(objects, entry.id, depth - 1))
+            yield from (f"{name}/{row}" for row in _file_rows(objects, entry.id, depth - 1))
 
 
 @lru_cache(maxsize=16_384)

@@ -13,7 +13,7 @@ Span = tuple[int, int]
 
 @dataclass(frozen=True)
 class Revision:
-    """A task's files from one event on."""
+    """The tree of a task's files, as of one event."""
 
     seq: int
     author: str | None
@@ -40,6 +40,8 @@ class View:
 
 @dataclass
 class SeenFiles:
+    """The views that one agent has had of each file."""
+
     _views: dict[str, tuple[View, ...]] = field(default_factory=dict)
     """For each path, its latest whole view if there is one, and then the partial ones."""
     _compacted_at: int = 0
@@ -69,7 +71,7 @@ class SeenFiles:
 
 
 def joined(spans: Iterable[Span]) -> tuple[Span, ...]:
-    """Return `spans` in order, without empty ones, and with those that touch joined."""
+    """Return `spans` sorted, with empty spans removed and adjacent spans joined."""
     result: list[Span] = []
     for first, last in sorted(span for span in spans if span[0] <= span[1]):
         if result and first <= result[-1][1] + 1:

@@ -79,7 +79,7 @@ def _unseen_spans(
         spans: Sequence[Span] = ()
         with suppress(ToolError):
             spans = symbol_spans(path, data, symbol) if symbol else ()
-        # A new symbol needs some of its file to be placed in, and any earlier read will do.
+        # For a symbol that does not exist yet, show the whole file unless the agent has read some.
         wanted += spans or ([] if symbol and views else [(1, len(lines))])
     known = [
         "".join(_lines(objects.read(view.blob))[first - 1 : last])

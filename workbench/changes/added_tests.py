@@ -1,6 +1,6 @@
-"""Telling a change that only adds tests from one that can alter how existing tests behave.
+"""Distinguishing a change that only adds tests from one that can alter existing tests.
 
-In doubt, a change counts as the second kind, which costs one more run of the suite.
+If in doubt, a change counts as the second kind, which costs one more run of the suite.
 """
 
 from __future__ import annotations
@@ -63,7 +63,7 @@ def _paragraphs(text: bytes) -> set[bytes]:
 
 
 def _statements(file: Outline, scope: Region, suites: Collection[str]) -> Iterator[_Statement]:
-    """Yield what `scope` consists of. Of the classes in it, only `suites` are taken apart."""
+    """Yield the statements of `scope`. Only the classes in `suites` are split into members."""
     for region in scope.members:
         if region.kind is RegionKind.CLASS and region.name in suites and region.members:
             yield from _statements(file, region, suites)

@@ -13,7 +13,7 @@ Work = tuple[str, str]
 
 
 def measure(objects: Objects, settings: Settings, task: Task, work: Work) -> CandidateMeasured:
-    """Return the facts that can be found from the trees alone."""
+    """Return a candidate's size and test changes, which need no command to be run."""
     base, tree = work
     tests = _changed_tests(objects, settings, work)
     code = objects.with_entries(tree, {change.path: change.before for change in tests})

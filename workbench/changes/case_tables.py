@@ -1,4 +1,4 @@
-"""Finding the tables of cases in a test file, to which a row adds a test and changes none."""
+"""Finding the tables of cases in a test file, in which a new row only adds a test."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ def _tables(root: Node, source: bytes) -> Iterator[Node]:
 
 
 def _holds_cases(table: Node, source: bytes) -> bool:
-    """Return whether a runner makes a test of each row, or a loop goes through them as records."""
+    """Return whether `table` parametrises a test, or is a list of records that a loop reads."""
     keys = [row.children[0].text or b"" for row in parts(table) if row.type == "pair"]
     if len({key.strip(b"'\"") for key in keys}) < len(keys):
         return False  # a repeated key replaces the earlier row

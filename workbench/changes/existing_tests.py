@@ -1,4 +1,4 @@
-"""Separating a change's tests from its code, so that each can be run against the other's past."""
+"""Separating a change's tests from its code, to run old tests on new code and the reverse."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ def old_tests_for(
         elif settings.is_test_file(change.path):
             restored[change.path] = change.before
             changed += [change.path] if _affects_old_tests(objects, change) else []
-        elif entry := _with_old_part(objects, change):
+        elif entry := _with_old_test_part(objects, change):
             restored[change.path] = entry
             changed.append(change.path)
     if not (changed and settings.test):
@@ -101,6 +101,7 @@ def _scripts(objects: Objects, head: str, command: str) -> set[str]:
 
 
 def _named_in(command: str) -> Iterator[str]:
+    """Yield the scripts and recipe files, such as a Makefile, that `command` may run."""
     for program, files in _RECIPES.items():
         if re.search(rf"\b{program}\b", command):
             yield from files
@@ -108,8 +109,11 @@ def _named_in(command: str) -> Iterator[str]:
         yield posixpath.normpath(found[1] or found[2])
 
 
-def _with_old_part(objects: Objects, change: Difference) -> Entry | None:
-    """Return a file that is partly about tests with the old version of that part, if it differs."""
+def _with_old_test_part(objects: Objects, change: Difference) -> Entry | None:
+    """Return a file that mixes tests with other content, with its test part restored.
+
+    Return None if the test part has not changed, or if the file is of any other kind.
+    """
     path, old, new = change
     name = posixpath.basename(path)
     is_mixed = name in ("package.json", "pyproject.toml") or name.endswith(".rs")
@@ -168,7 +172,7 @@ def _with_old_rust_tests(path: str, before: bytes, after: bytes) -> bytes | None
 
 
 def _split_rust(path: str, source: bytes) -> tuple[bytes, bytes]:
-    """Return a Rust file's code, and the tests that stand in the same file."""
+    """Return a Rust file's code, and the tests that are in the same file."""
     if not (parsed := outline(path, source)):
         return source, b""
     code, tests = list(parsed.lines), []

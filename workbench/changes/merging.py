@@ -22,7 +22,7 @@ from workbench.workspace.objects import Entry, Objects
 
 
 class Fallback(Enum):
-    """What to do with a file that does not merge by region."""
+    """The ways to handle a file that does not merge by region."""
 
     NONE = auto()
     LINES = auto()
@@ -57,6 +57,7 @@ def merge_trees(
     theirs: str,
     fallback: Fallback = Fallback.NONE,
 ) -> Merged:
+    """Merge the changes from `base` to `theirs` into `ours`, and report the conflicts."""
     entries: dict[str, Entry | None] = {}
     conflicts: list[FileConflict] = []
     our_changes = {path: new for path, _, new in objects.differences(base, ours)}
@@ -102,7 +103,10 @@ def merge_preferring(objects: Objects, settings: Settings, base: str, kept: str,
 
 
 def marked_files(objects: Objects, base: str, tree: str, conflicted: Collection[str]) -> list[str]:
-    """Return the files with more conflict markers than in `base`, once some have `conflicted`."""
+    """Return the files with more conflict markers in `tree` than in `base`.
+
+    `conflicted` are the paths that have had a conflict. If there are none, no file is checked.
+    """
 
     def count(tree: str, path: str) -> int:
         is_plain = is_prose(path) or path not in conflicted

@@ -24,16 +24,16 @@ _DJANGO = re.compile(r"""\(\s*["'](\w+)["'],\s*["'](\d\w*)["'],?\s*\)""")
 
 
 def misplaced(objects: Objects, base: str, ours: str, theirs: str) -> dict[str, str]:
-    """Map each new file that cannot stay as it is to the reason, which says what to do.
+    """Map each new file that must be moved or renumbered to a message that says so.
 
-    A file of either side may be left behind in a renamed folder. Of two migrations that take the
-    same place in a sequence, the one in `theirs` has to give way.
+    A new file of either side may be in a folder that the other side renamed. If two migrations take
+    the same place in a sequence, the one in `theirs` must be renumbered.
     """
     mine, other = (_added(objects, base, *sides) for sides in ((ours, theirs), (theirs, ours)))
     return {
         **dict(_clashing(_migrations(objects, ours, mine), _migrations(objects, theirs, other))),
-        **dict(_left_behind(objects, base, ours, other)),
-        **dict(_left_behind(objects, base, theirs, mine)),
+        **dict(_in_renamed_folders(objects, base, ours, other)),
+        **dict(_in_renamed_folders(objects, base, theirs, mine)),
     }
 
 
@@ -43,7 +43,7 @@ def _added(objects: Objects, base: str, side: str, other: str) -> list[str]:
     return [path for path in added if not objects.leaf(other, path)]
 
 
-def _left_behind(
+def _in_renamed_folders(
     objects: Objects, base: str, mover: str, added: Sequence[str]
 ) -> Iterator[tuple[str, str]]:
     """Yield those of `added` whose folder is gone from `mover` because its files were moved."""
@@ -114,10 +114,10 @@ def _clashing(
         by_folder[migration.folder].append(migration)
     for folder, migrations in by_folder.items():
         clashes = {
-            migration.path: f"{rival.name} also {said}, so renumber this migration to come after it"
+            migration.path: f"{other.name} also {said}, so renumber this migration to come after it"
             for migration in migrations
             for place, said in reversed(migration.places.items())
-            if (rival := taken.get((folder, place))) and _stem(rival) != _stem(migration)
+            if (other := taken.get((folder, place))) and _stem(other) != _stem(migration)
         }
         for migration in migrations if clashes else ():
             if migration.places:

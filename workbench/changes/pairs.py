@@ -25,6 +25,7 @@ class PairResult:
 
 
 def compare(objects: Objects, settings: Settings, base: str, ours: str, theirs: str) -> PairResult:
+    """Return whether the changes from `base` to `ours` and `theirs` conflict, and their merge."""
     mine, other = (footprint(objects, settings, base, tree).claims for tree in (ours, theirs))
     contested = _contested(exclusive(mine), exclusive(other))
     merged = merge_trees(objects, settings, base, ours, theirs)
@@ -34,6 +35,7 @@ def compare(objects: Objects, settings: Settings, base: str, ours: str, theirs: 
 
 
 def _contested(mine: Sequence[Claim], other: Sequence[Claim]) -> tuple[Resource, ...]:
+    """Return the wider resource of each pair of conflicting claims."""
     wider = {
         min(first.resource, second.resource, key=lambda resource: len(resource.key))
         for first in mine

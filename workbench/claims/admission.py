@@ -48,10 +48,12 @@ def ask_admission(
 
 
 def amendment(plane: Plane, task: str, added: tuple[Claim, ...]) -> events.IntentAmended:
+    """Return the event that adds claims to a task's grant."""
     return events.IntentAmended(task=task, version=plane.versions[task] + 1, added=added)
 
 
 def narrowing(plane: Plane, task: str, removed: Collection[Claim]) -> events.IntentNarrowed:
+    """Return the event that removes claims from a task's grant."""
     held = tuple(claim for claim in plane.grants[task].intent.writes if claim in removed)
     return events.IntentNarrowed(task=task, version=plane.versions[task] + 1, removed=held)
 

@@ -12,6 +12,8 @@ from workbench.events.intents import Blocker, Claim, Intent
 
 @dataclass(frozen=True)
 class Grant:
+    """An admitted intent. Each admission has a higher `token` than the one before."""
+
     intent: Intent
     token: int
 
@@ -40,7 +42,7 @@ class Plane:
         self.heads = {head: 0}
         """For each commit that has been the head, the number of landings up to that commit."""
         self._previews: dict[str, int] = {}
-        """The same for each commit that stands for unlanded work during a review."""
+        """The number of landings before each commit that holds unlanded work for a review."""
         self._landings: list[Landing] = []
         self._held, self._wanted = ClaimIndex(), ClaimIndex()
         self._requests = 0
@@ -117,7 +119,7 @@ class Plane:
         return self.blockers(task, self.queue[task].claims) if task in self.queue else ()
 
     def unseen(self, base: str, claims: Iterable[Claim]) -> tuple[Blocker, ...]:
-        """Return the changes to what `claims` name that have landed since `base`, shared or not."""
+        """Return the changes landed since `base` that overlap `claims`, even shared ones."""
         watched = [claim.exclusive for claim in claims]
         return _unique(
             Blocker(holder=landing.task, resource=landed.resource)

@@ -41,27 +41,37 @@ class Writer:
 
 @dataclass(frozen=True)
 class Admit:
+    """The write is allowed, and the task's intent gains the claims in `growth`."""
+
     growth: tuple[Claim, ...]
 
 
 @dataclass(frozen=True)
 class Deny:
+    """The write is refused."""
+
     reason: str
 
 
 @dataclass(frozen=True)
 class Ask:
+    """The user must approve `claims` first."""
+
     claims: tuple[Claim, ...]
 
 
 @dataclass(frozen=True)
 class Wait:
+    """The task must wait for `claims`, which other tasks hold or requested earlier."""
+
     claims: tuple[Claim, ...]
     blockers: tuple[Blocker, ...]
 
 
 @dataclass(frozen=True)
 class Stale:
+    """The task must be rebased first, because overlapping changes have landed."""
+
     landed: tuple[Blocker, ...]
 
 
@@ -112,13 +122,14 @@ def may_write(settings: Settings, writes: Writes, path: str) -> bool:
 
 
 def _as_granted(writer: Writer, needed: Claim) -> Claim:
-    """Return the claim that an intent grows by. It is the one needed only if the task may share."""
+    """Return the claim to add to the intent: `needed`, made exclusive unless it may be shared."""
     is_declared = any(resource.contains(needed.resource) for resource in writer.task.shares)
     may_share = (writer.grows_shared or is_declared) and writer.can_share(needed.resource)
     return needed if may_share else needed.exclusive
 
 
 def _forbidden(settings: Settings, writer: Writer, resource: Resource) -> str | None:
+    """Return the reason why `writer` may never write `resource`, or None if it may."""
     if resource.kind is ResourceKind.LOCK or writer.is_chore:
         return None
     path = resource.as_path

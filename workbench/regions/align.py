@@ -55,6 +55,7 @@ _Key = Callable[[Piece], Hashable]
 
 
 def align(old: Sequence[Piece], new: Sequence[Piece]) -> Alignment:
+    """Match the members of two versions of a scope, first in order and then as moves."""
     keys = (_by_content, _by_name, _as_line)
     origins = dict(_in_order(old, new, range(len(old)), range(len(new)), keys))
     in_place = set(origins)

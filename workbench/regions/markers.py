@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from itertools import count
 
 GIT_OPTIONS = ("--diff3", "--marker-size=47", "-L", "head", "-L", "base", "-L", "task")
-"""The options of `git merge-file` for `numbered`. No line of a file looks like a marker so long."""
+"""The options of `git merge-file` for `numbered`. The long markers cannot be mistaken for text."""
 
 _SIDE = rb"((?:.*\n)*?)"
 _ONE_SIDE = rb"((?:(?!<{7} head \(conflict ).*\n)*?)"
 """Lines up to the next conflict at most, since an edit may have removed a marker."""
-_GITS = re.compile(
+_GIT_CONFLICT = re.compile(
     rb"^<{47} head(\r?\n)%b\|{47} base\r?\n%b={47}\r?\n%b>{47} task\r?\n" % (_SIDE, _SIDE, _SIDE),
     re.MULTILINE,
 )
@@ -52,7 +52,7 @@ def numbered(merged: bytes) -> bytes:
         sides = zip((*markers, b">>>>>>> task"), (head, base, task, b""), strict=True)
         return b"".join(marker + ending + text for marker, text in sides)
 
-    return _GITS.sub(rewritten, merged)
+    return _GIT_CONFLICT.sub(rewritten, merged)
 
 
 def conflicts(content: bytes) -> Iterator[Conflict]:

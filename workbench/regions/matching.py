@@ -1,4 +1,4 @@
-"""Matching the equal elements of two sequences, in time that grows in step with their length."""
+"""Matching the equal elements of two sequences, in close to linear time."""
 
 from __future__ import annotations
 
@@ -46,7 +46,9 @@ def _anchors(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Pair]:
     before, after = Counter(old), Counter(new)
     places = {element: i for i, element in enumerate(_numbered(old))}
     pairs = [(places[element], j) for j, element in enumerate(_numbered(new)) if element in places]
-    return _rising([(i, j) for i, j in pairs if before[old[i]] == after[new[j]] == 1] or pairs)
+    return _longest_increasing(
+        [(i, j) for i, j in pairs if before[old[i]] == after[new[j]] == 1] or pairs
+    )
 
 
 def _numbered(elements: Sequence[Hashable]) -> Iterator[tuple[Hashable, int]]:
@@ -56,7 +58,7 @@ def _numbered(elements: Sequence[Hashable]) -> Iterator[tuple[Hashable, int]]:
         yield element, seen[element]
 
 
-def _rising(pairs: Sequence[Pair]) -> list[Pair]:
+def _longest_increasing(pairs: Sequence[Pair]) -> list[Pair]:
     """Return the longest subsequence of `pairs` in which the first index rises."""
     ends: list[Pair] = []
     previous: dict[Pair, Pair | None] = {}

@@ -1,4 +1,4 @@
-"""Reading a changelog as a tree of sections, be it Markdown, reStructuredText or plain text."""
+"""Reading a changelog in Markdown, reStructuredText or plain text as a tree of sections."""
 
 from __future__ import annotations
 

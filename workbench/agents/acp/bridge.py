@@ -32,7 +32,7 @@ _MAX_MESSAGE = 4 * 1024 * 1024
 logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 
-class _Lines:
+class _SocketFile:
     """Adapts a socket to the text file interface that the MCP SDK expects."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -52,6 +52,8 @@ class _Lines:
 
 
 class Bridge:
+    """An MCP server in the engine that offers workbench's tools to one hosted agent."""
+
     def __init__(
         self, tools: Sequence[str], call: Callable[[str, dict[str, JsonValue]], Awaitable[str]]
     ) -> None:
@@ -59,13 +61,13 @@ class Bridge:
         self.was_listed = False
         """Whether the agent has asked which tools there are."""
         self._secret = secrets.token_hex(16)
-        self._listening: asyncio.Server | None = None
+        self._server: asyncio.Server | None = None
         self._writers: list[asyncio.StreamWriter] = []
 
     async def open(self) -> McpServerStdio:
         """Start listening, and return the MCP server that the agent must launch."""
-        self._listening = await asyncio.start_server(self._serve, "127.0.0.1", limit=_MAX_MESSAGE)
-        port = self._listening.sockets[0].getsockname()[1]
+        self._server = await asyncio.start_server(self._serve, "127.0.0.1", limit=_MAX_MESSAGE)
+        port = self._server.sockets[0].getsockname()[1]
         # The sandbox may hide our installation, so pass the relay's source to the real interpreter.
         return McpServerStdio(
             name=NAME,
@@ -75,7 +77,7 @@ class Bridge:
         )
 
     def close(self) -> None:
-        for opened in filter(None, (self._listening, *self._writers)):
+        for opened in filter(None, (self._server, *self._writers)):
             opened.close()
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -85,7 +87,7 @@ class Bridge:
                 server: Server[Any] = Server(
                     NAME, on_list_tools=self._list_tools, on_call_tool=self._call_tool
                 )
-                lines: Any = _Lines(reader, writer)
+                lines: Any = _SocketFile(reader, writer)
                 async with stdio_server(lines, lines) as (incoming, outgoing):
                     await server.run(incoming, outgoing, server.create_initialization_options())
         writer.close()

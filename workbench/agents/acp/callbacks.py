@@ -23,9 +23,11 @@ _Update = schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate
 
 
 class Callbacks:
+    """The methods that the ACP SDK calls. They pass each request to the turn's listener."""
+
     def __init__(self) -> None:
         self.listener: TurnListener | None = None
-        """None between turns."""
+        """The handler of the current turn, or None between turns."""
         self.cost_usd: float | None = None
         """The cost of the agent's whole session so far, if the agent reports it."""
         self._reports: dict[str, ReportedCall] = defaultdict(ReportedCall)
@@ -38,7 +40,7 @@ class Callbacks:
             case schema.UsageUpdate(cost=schema.Cost(amount=amount, currency="USD")):
                 self.cost_usd = amount
             case schema.ToolCallStart() | schema.ToolCallProgress():
-                report = self._merged(update)
+                report = self._apply_update(update)
                 if update.status in ("completed", "failed"):
                     del self._reports[update.tool_call_id]
                     report.ok = update.status == "completed"
@@ -54,7 +56,7 @@ class Callbacks:
         claim.
         """
         try:
-            await self._require_listener().on_permission_request(self._merged(tool_call))
+            await self._require_listener().on_permission_request(self._apply_update(tool_call))
             wanted = "allow_once"
         except ToolError:
             wanted = "reject_once"
@@ -90,7 +92,7 @@ class Callbacks:
             raise ToolError("It is not your turn.")
         return self.listener
 
-    def _merged(self, update: _Update) -> ReportedCall:
+    def _apply_update(self, update: _Update) -> ReportedCall:
         """Return the call's report after applying `update`, which has only the changed fields."""
         report = self._reports[update.tool_call_id]
         report.kind, report.title = update.kind or report.kind, update.title or report.title
@@ -105,12 +107,12 @@ class Callbacks:
                     texts.append(text)
         raw = json.dumps(update.raw_output, ensure_ascii=False) if update.raw_output else ""
         report.edits = edits or report.edits
-        report.terminal = (report.terminal + _printed(update))[-_MAX_TERMINAL:]
+        report.terminal = (report.terminal + _terminal_output(update))[-_MAX_TERMINAL:]
         report.output = report.terminal or "\n".join(texts) or raw or report.output
         return report
 
 
-def _printed(update: _Update) -> str:
+def _terminal_output(update: _Update) -> str:
     """Return the piece of a command's output that an update carries in an extension of ACP."""
     match update.field_meta:
         case {"terminal_output_delta": {"data": str(text)}}:

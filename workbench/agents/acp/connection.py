@@ -42,7 +42,7 @@ _GRACE_SECONDS = 10
 """How long an agent may take to stop after it is asked to."""
 _LOGIN_NEEDED = -32000
 
-_Answer = TypeVar("_Answer")
+_Response = TypeVar("_Response")
 
 logging.getLogger("acp").addHandler(logging.NullHandler())
 
@@ -54,7 +54,7 @@ class AcpConnection:
         self.told = 0
         """The number of recorded messages that the agent already knows."""
         self.tree: str | None = None
-        """The tree that its latest turn left."""
+        """The git tree of the worktree at the end of the agent's latest turn."""
         self._pipe, self._silence = pipe, silence
         self._callbacks = Callbacks()
         self._bridge = Bridge(tools, self._callbacks.call_tool)
@@ -101,7 +101,7 @@ class AcpConnection:
         self._modes = session.modes.available_modes if session.modes else ()
 
     async def choose(self, category: str, value: str) -> str | None:
-        """Set the session's option of an ACP category. Return why that failed, if it did."""
+        """Set the session option in an ACP category. Return the error if that fails."""
         request: Awaitable[object]
         if option := _find_option(self._options, category):
             offered = _values(option)
@@ -111,7 +111,7 @@ class AcpConnection:
             request = self._agent.set_session_mode(session_id=self._session, mode_id=value)
         else:
             return "The agent does not offer this option over ACP."
-        try:  # it may accept a value that it does not list, such as a model's full name
+        try:  # an agent may accept a value that it does not list, such as a model's full name
             answer = await self._await_response(request, self._silence)
         except AgentDeclined:
             return f"The agent offers: {listed(offered, 20)}."
@@ -121,6 +121,7 @@ class AcpConnection:
     async def prompt(
         self, text: str, listener: TurnListener, images: Sequence[Attachment] = ()
     ) -> TurnResult:
+        """Send a prompt, and wait for the turn to end. `listener` handles the turn's requests."""
         blocks: list[Any] = [schema.TextContentBlock(type="text", text=text)]
         for image in images:
             data = b64encode(image.data).decode()
@@ -173,13 +174,18 @@ class AcpConnection:
         await self._await_response(self._agent.authenticate(login_method), timeout)
         return await self._await_response(start(), timeout)
 
-    async def _await_response(self, request: Awaitable[_Answer], silence: float) -> _Answer:
+    async def _await_response(self, request: Awaitable[_Response], silence: float) -> _Response:
+        """Return the response to `request`, or raise `HostedAgentError`.
+
+        The wait ends if the agent sends nothing for `silence` seconds, or if its time to stop runs
+        out.
+        """
         asked_at, answer = time.monotonic(), asyncio.ensure_future(request)
         try:
             while not (await asyncio.wait([answer], timeout=0.1))[0]:
-                is_not_acp = self._pipe.garbage and not self._session
+                is_not_acp = self._pipe.invalid_line and not self._session
                 limit = min(silence, _NOT_ACP_TIMEOUT_SECONDS) if is_not_acp else silence
-                deadline = self._stop_at or max(asked_at, self._pipe.heard_at) + limit
+                deadline = self._stop_at or max(asked_at, self._pipe.last_message_at) + limit
                 if time.monotonic() > deadline:
                     raise AgentLost(
                         f"The agent sent nothing for {limit:.0f} s.{self._pipe.diagnostics}"

@@ -19,7 +19,7 @@ class AgentDeclined(HostedAgentError):
 
 
 class LoginNeeded(AgentDeclined):
-    pass
+    """Raised when the agent requires the user to log in."""
 
 
 class AgentLost(HostedAgentError):
@@ -43,7 +43,7 @@ class ReportedCall:
     input: JsonValue = None
     output: str = ""
     terminal: str = ""
-    """What its command has printed, if the agent sends that apart from the call's output."""
+    """The output of the call's command, if the agent sends it separately from `output`."""
     paths: list[str] = field(default_factory=list)
     edits: list[ReportedEdit] = field(default_factory=list)
     ok: bool = True

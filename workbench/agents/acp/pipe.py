@@ -26,10 +26,10 @@ class Pipe:
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         assert process.stdin and process.stdout and process.stderr
         self._process, self._input, self._output = process, process.stdin, process.stdout
-        self.heard_at = time.monotonic()
-        self.garbage: str | None = None
+        self.last_message_at = time.monotonic()
+        self.invalid_line: str | None = None
         self._errors = b""
-        self._reading = asyncio.create_task(self._keep_errors(process.stderr))
+        self._reading = asyncio.create_task(self._collect_stderr(process.stderr))
 
     @classmethod
     async def open(cls, launch: Launch) -> Pipe:
@@ -58,9 +58,9 @@ class Pipe:
             while line := await self._output.readline():
                 with suppress(ValueError, RecursionError):
                     if isinstance(message := json.loads(line), dict) and "jsonrpc" in message:
-                        self.heard_at = time.monotonic()
+                        self.last_message_at = time.monotonic()
                         return message
-                self.garbage = one_line(line.decode(errors="replace")) or self.garbage
+                self.invalid_line = one_line(line.decode(errors="replace")) or self.invalid_line
                 await asyncio.sleep(0)
         return None
 
@@ -79,10 +79,13 @@ class Pipe:
 
     @property
     def diagnostics(self) -> str:
+        """Details for an error: the last line that was not ACP, and the end of stderr."""
         stderr_tail = one_line(last(self._errors.decode(errors="replace"), 400), 400)
-        garbage = f" It printed a line that is not ACP: {self.garbage}" if self.garbage else ""
-        return garbage + (f" Its last error output was: {stderr_tail}" if stderr_tail else "")
+        invalid_line = (
+            f" It printed a line that is not ACP: {self.invalid_line}" if self.invalid_line else ""
+        )
+        return invalid_line + (f" Its last error output was: {stderr_tail}" if stderr_tail else "")
 
-    async def _keep_errors(self, errors: asyncio.StreamReader) -> None:
+    async def _collect_stderr(self, errors: asyncio.StreamReader) -> None:
         while data := await errors.read(4096):
             self._errors = (self._errors + data)[-4096:]

@@ -31,10 +31,11 @@ _PREFIX = "agent settings in "
 
 
 def find_settings(root: Path, git: Git, further: Iterable[str] = ()) -> dict[str, str]:
-    """Return each path under `root` that holds agent settings, and the line that asks for trust.
+    """Map each path under `root` that holds agent settings to its line in a trust question.
 
-    The line has a hash of the content, so trust in it ends when the content changes. The files are
-    read from disk, because an agent also loads those that git ignores.
+    The line has a hash of the content, so trust ends when the content changes. The files are read
+    from disk, because an agent also loads files that git ignores. `further` has more paths to look
+    for.
     """
     listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
     skills = git.names(*listing, "--", f":(glob,icase)*/**{_NESTED_SKILLS}/**")

@@ -24,7 +24,7 @@ class _Tokens(BaseModel):
 
 
 class UsageObserver:
-    """An observer of a connection's raw messages."""
+    """Reads the token counts from a connection's raw messages."""
 
     def __init__(self) -> None:
         self._reported: object = None
@@ -35,9 +35,9 @@ class UsageObserver:
                 self._reported = reported
 
     def take(self, cost_usd: float | None) -> Usage:
-        """Return the turn's usage, with cached tokens in the input and thoughts in the output.
+        """Return the turn's usage, with cached tokens as input and reasoning tokens as output.
 
-        Agents differ in whether they count those apart. Their total shows which they do.
+        Some agents count those tokens separately and some do not. The reported total shows which.
         """
         reported, self._reported = self._reported, None
         try:

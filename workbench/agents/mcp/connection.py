@@ -38,7 +38,7 @@ class McpConnection:
         self._status = 0
         """The HTTP status of the latest request, which the SDK leaves out of its errors."""
         # The SDK's connection must be opened and closed by one task.
-        self._owner = asyncio.create_task(self._hold())
+        self._owner = asyncio.create_task(self._run())
 
     @property
     def is_open(self) -> bool:
@@ -64,7 +64,7 @@ class McpConnection:
             async with asyncio.timeout(self._server.timeout):
                 result = await self._client.result().call_tool(tool, arguments)
         except Exception as error:
-            # Other agents share the connection, so it is given up only if it has broken.
+            # Other agents share the connection, so it is closed only if it has broken.
             if isinstance(error, TimeoutError):
                 return ToolResult(
                     "The server did not answer in time. The call may have taken effect.", False
@@ -81,7 +81,7 @@ class McpConnection:
                 "failed during the call, which may have taken effect", error
             ) from error
         parts = [_text_of(block) for block in result.content]
-        if not _is_repeated(result.structured_content, parts):
+        if not _is_in_text(result.structured_content, parts):
             parts.append(json.dumps(result.structured_content, ensure_ascii=False))
         attachments = tuple(filter(None, map(_attachment_of, result.content)))
         return ToolResult(printable("\n".join(parts)), not result.is_error, attachments)
@@ -93,11 +93,12 @@ class McpConnection:
         await asyncio.gather(self._owner, return_exceptions=True)
         self._errors.close()
 
-    async def _hold(self) -> None:
+    async def _run(self) -> None:
+        """Open the connection, and keep it open until `close` is called."""
         try:
             async with AsyncExitStack() as stack:
                 transport = await self._transport(stack, self._errors)
-                # A model can read a result that breaks its `outputSchema` as well as any other.
+                # A result that violates its `outputSchema` is still useful to a model.
                 client = Client(transport, validate_tool_results=False)
                 self._client.set_result(await stack.enter_async_context(client))
                 await self._is_done.wait()
@@ -152,6 +153,7 @@ class McpConnection:
         return (str(error) or type(error).__name__) + status
 
     async def _failure(self, what: str, error: BaseException) -> ToolError:
+        """Close the connection, and return an error with the cause and the end of stderr."""
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         stderr = ""
@@ -170,7 +172,7 @@ def _text_of(block: object) -> str:
     return str(text or address or f"[{kind}, which is not text]")
 
 
-def _is_repeated(structured: object, texts: list[str]) -> bool:
+def _is_in_text(structured: object, texts: list[str]) -> bool:
     """Return whether a result's text already says all that its structured content does."""
     if structured is None or not texts:
         return structured is None

@@ -25,7 +25,10 @@ def adapted(server: str, tools: Sequence[ToolDefinition]) -> dict[str, ToolDefin
 
 
 def _names(server: str, own_names: Sequence[str]) -> dict[str, str]:
-    """Names that would clash end in a hash, which does not depend on the order of the list."""
+    """Map the server's tool names to names that providers accept.
+
+    Names that would clash end in a hash, which does not depend on the order of the list.
+    """
     names = {
         own: re.sub(r"[^A-Za-z0-9_-]", "_", f"{server}__{own}")[:_MAX_NAME] for own in own_names
     }
@@ -72,6 +75,7 @@ def _parts(schema: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _target(schema: dict[str, Any], reference: object) -> object:
+    """Return the schema that a local `$ref` points to, or None."""
     if not (isinstance(reference, str) and reference.startswith("#/")):
         return None
     found: object = schema

@@ -40,7 +40,7 @@ class McpToolset:
                 await old.close()
 
     async def keep_only(self, names: Collection[str]) -> None:
-        """Stop the repository's other servers. The user's own are kept."""
+        """Stop the repository's servers that are not in `names`. The user's servers are kept."""
         for name, server in list(self._servers.items()):
             if isinstance(server.config, RepositoryServer) and name not in names:
                 self._servers.pop(name, None)
@@ -93,7 +93,7 @@ class _Server:
         self._starting: asyncio.Task[None] | None = None
 
     async def list_tools(self) -> None:
-        """Make `tools` known. A server that has failed before holds up a step only briefly."""
+        """Fill in `tools`. If the server has failed before, wait only briefly for it."""
         if self.tools:
             return
         if not self.problem:

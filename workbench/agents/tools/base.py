@@ -112,7 +112,7 @@ class ToolContext(Protocol):
 
     @property
     def secrets(self) -> Secrets:
-        """The engine masks every result. A tool needs these only to mask text before cutting it."""
+        """The secrets, for masking text before cutting it. The engine masks every result too."""
 
     @property
     def runs_commands_locally(self) -> bool:
@@ -139,7 +139,7 @@ class ToolContext(Protocol):
     def plan_reader(self) -> PlanReader: ...
 
     async def skill(self, name: str) -> str:
-        """Return the text of a skill. Raise `ToolError` if agents may load none of that name."""
+        """Return the text of a skill, or raise `ToolError` if agents cannot load it."""
 
     async def external_tools(self) -> list[ToolDefinition]:
         """Return the tools of MCP servers that this agent may use."""
@@ -176,7 +176,7 @@ class Schema(Value):
 
     @classmethod
     def _validate(cls, arguments: dict[str, JsonValue]) -> Self:
-        """Validate arguments, of which some models send a list or an object as a string of JSON."""
+        """Validate arguments. A list or an object that a model sent as a JSON string is decoded."""
         while True:
             try:
                 return cls.model_validate(arguments)
@@ -256,7 +256,7 @@ def _decode(arguments: Any, error: ErrorDetails) -> bool:
 
 def _portable(node: dict[str, Any], root: dict[str, Any]) -> dict[str, Any]:
     """Return `node` in the small part of JSON Schema that every provider accepts."""
-    if "anyOf" in node:  # only ever a type or null, which leaving the argument out says too
+    if "anyOf" in node:  # this is always "a type or null", and an omitted argument means null
         node = node["anyOf"][0] | node
     if "$ref" in node:
         node = root["$defs"][node["$ref"].rpartition("/")[2]] | node

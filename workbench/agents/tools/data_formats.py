@@ -52,7 +52,7 @@ def is_data_file(path: str) -> bool:
 def new_format_error(path: str, before: str, after: str) -> FormatError | None:
     """Return the error in `after`, under the strictest rules of its format that `before` met.
 
-    Templates have no errors, and neither has text that is too large or too deep to check quickly.
+    Return None for a template, and for text that is too large or too deep to check quickly.
     """
     if not (before.strip() or after.strip()):
         return None
@@ -161,7 +161,10 @@ def _toml_error(text: str) -> FormatError | None:
 
 
 def _yaml_error(text: str, *, check_names: bool = True) -> FormatError | None:
-    """Check the parser's events. No value is built, so no alias is expanded and any tag will do."""
+    """Return the first error in the YAML parser's events, if there is one.
+
+    No value is built, so no alias is expanded and every tag is accepted.
+    """
     from ruamel.yaml import YAML
     from ruamel.yaml.error import MarkedYAMLError
     from ruamel.yaml.reader import ReaderError

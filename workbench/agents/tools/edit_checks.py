@@ -44,7 +44,7 @@ class Edit:
     before: bytes
     after: bytes
     new_text: str
-    """The text that the call gave. A check reads the whole file only if this looks wrong."""
+    """The text that the call supplied. A check reads the whole file only if this looks wrong."""
 
     def refuse_copied_notes(self) -> None:
         """Raise `ToolError` if the edit adds one of workbench's own notes to the file."""
@@ -62,8 +62,8 @@ class Edit:
     def warnings(self, undo: str | None) -> list[str]:
         """Return a warning for each likely mistake. `undo` is a command that reverts the edit."""
         # Line numbers would also cause a syntax error, which is not worth a second warning.
-        breakage = list(self._line_numbers()) or list(self._syntax_errors())
-        return [f"Warning: {text}" for text in (*self._placeholders(undo), *breakage)]
+        problems = list(self._line_numbers()) or list(self._syntax_errors())
+        return [f"Warning: {text}" for text in (*self._placeholders(undo), *problems)]
 
     def _placeholders(self, undo: str | None) -> Iterator[str]:
         if not (self.before and has_placeholder(self.new_text)):

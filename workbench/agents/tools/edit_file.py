@@ -66,10 +66,12 @@ class FileEdit(Tool):
         after, result = await to_thread(self.edit_tree, worktree, before)
         if after == before:
             return _UNCHANGED
-        shown = await to_thread(self._vetted, context, worktree, after)
+        shown = await to_thread(self._check_against_seen, context, worktree, after)
         return replace(result, change=await context.change_to(after), shown=shown)
 
-    def _vetted(self, context: ToolContext, worktree: Worktree, after: str) -> Excerpt | None:
+    def _check_against_seen(
+        self, context: ToolContext, worktree: Worktree, after: str
+    ) -> Excerpt | None:
         """Check the edit against what the agent has seen, and return the lines that it wrote."""
         return None
 
@@ -80,20 +82,22 @@ class FileEdit(Tool):
         _check_size(path, objects.size(entry.id) if entry else 0)
         # Unlike `git checkout`, this keeps the task's earlier changes to the file.
         undo = f"git show {entry.id[:12]} > {shlex.quote(path)}" if entry else None
-        new, result = self._checked(path, objects.read(entry.id) if entry else None, undo)
+        new, result = self._apply_with_checks(path, objects.read(entry.id) if entry else None, undo)
         written = Entry(entry.mode if entry else FILE, objects.write(new))
         return storable(worktree, tree, objects.with_entries(tree, {path: written})), result
 
     def _edit_scratch(self, file: ScratchFile) -> ToolResult:
         old, size = file.read_start() if file.exists() else (None, 0)
         _check_size(str(file), size)
-        new, result = self._checked(str(file), old, undo=None)
+        new, result = self._apply_with_checks(str(file), old, undo=None)
         if new == old:
             return _UNCHANGED
         file.write(new)
         return result
 
-    def _checked(self, path: str, old: bytes | None, undo: str | None) -> tuple[bytes, ToolResult]:
+    def _apply_with_checks(
+        self, path: str, old: bytes | None, undo: str | None
+    ) -> tuple[bytes, ToolResult]:
         """Return the file's new bytes and the result with its warnings, or refuse the edit."""
         new = self.apply(old)
         if mixes_encodings(old or b"", new):
@@ -190,7 +194,9 @@ class WriteFile(FileEdit):
             return f"Appended to {path}."
         return f"Appended to {path}. Its last line had no newline, so the text continues that line."
 
-    def _vetted(self, context: ToolContext, worktree: Worktree, after: str) -> Excerpt | None:
+    def _check_against_seen(
+        self, context: ToolContext, worktree: Worktree, after: str
+    ) -> Excerpt | None:
         objects = worktree.repository.objects
         path, old, new = objects.differences(context.tree, after)[0]
         if not new or (old and self.append):
@@ -225,15 +231,18 @@ def _unsafe_text(path: str, before: bytes | None) -> UnsafeText:
 def _why_not_found(text: FileText, old: str) -> str:
     unnumbered, count = LINE_NUMBER.subn("", old)
     if count * 2 < len(old.splitlines()) or LINE_NUMBER.search(text.content):
-        return _nearest(text, old)
+        return _nearest_text_hint(text, old)
     advice = (
         "It has read_file's line numbers in it. Remove the number and the tab from the start of "
         "each line, in `new` too."
     )
-    return advice if unnumbered in text.content else f"{advice} {_nearest(text, unnumbered)}"
+    return (
+        advice if unnumbered in text.content else f"{advice} {_nearest_text_hint(text, unnumbered)}"
+    )
 
 
-def _nearest(text: FileText, old: str) -> str:
+def _nearest_text_hint(text: FileText, old: str) -> str:
+    """Return a hint that shows the passage of the file that is most like `old`."""
     lines, wanted = text.lines[:20_000], [line.strip() for line in old.splitlines()] or [""]
     stripped = [line.strip()[:300] for line in lines]
     longest = max(wanted, key=len)

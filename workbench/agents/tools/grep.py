@@ -45,7 +45,7 @@ class FileMatches:
     rows: Mapping[int, int] = field(default_factory=dict)
     """The rows that match, counted from 0, each with the byte offset of its first match."""
     problem: str | None = None
-    """If the lines cannot be shown, the kind of files that this is one of."""
+    """Why the lines cannot be shown, as a plural noun such as "binary files", or None."""
 
     @cached_property
     def lines(self) -> list[str]:

@@ -29,7 +29,7 @@ def bounded(
 
 
 def noted(text: str, notes: Sequence[str]) -> str:
-    """Return `text` followed by each of `notes`, in brackets on a line of its own."""
+    """Return `text` followed by each of `notes`, in brackets on a separate line."""
     return "\n".join(filter(None, [text, *(f"[{note}]" for note in dict.fromkeys(notes))]))
 
 

@@ -86,6 +86,7 @@ def refuse_credentials(name: str, file: Path) -> None:
 
 
 def writable(worktree: Worktree, tree: str, path: str) -> str:
+    """Return the path in `tree` that a write to `path` changes, or raise `ToolError`."""
     name, objects = resolved(worktree, path), worktree.repository.objects
     for folder in Path(name).parents[:-1]:
         if entry := objects.leaf(tree, str(folder)):

@@ -16,7 +16,7 @@ _HINT = re.compile(
     r"\.\.\.|…|\b(?:rest|remain|exist|unchanged|unmodified|untouched|same|previous|original|other"
     r"|omitted|elided|brevity|before|as.is|no change)"
 )
-"""Part of every placeholder. Most lines are ruled out by this alone."""
+"""Matches part of every placeholder, and so rules out most lines quickly."""
 _COMMENT_START = re.compile(r"(?:^|[\s{(>;])(?://+|/\*+|#+|--+|<!--|;+|%+|\(\*|\{[-#]|<%#|@\*)")
 _NOT_CODE = re.compile(r"[\w\s.,…'\"/()\[\]<>*!:&-]*")
 _ELLIPSIS = re.compile(r"^\W*(?:\.\.\.|…)|(?:\.\.\.|…)\W*$")
@@ -42,7 +42,7 @@ _PHRASES = (
     r"no changes?(?: \w+){0,2}(?= (?:here|below|above))",
 )
 _PHRASE = re.compile(rf"(?:the |all |your |keep |keep the )?(?:{'|'.join(_PHRASES)}){_PLACE}")
-"""The whole of a placeholder that has no ellipsis, as its words in lower case."""
+"""Matches the lower-case words of a whole placeholder that has no ellipsis."""
 _BESIDE_AN_ELLIPSIS = re.compile(
     rf"\b(?:rest|remainder|same|more|snip|truncated|etc|so on|{_EARLIER}|{_KEPT}|{_CONTENT})\b"
 )
@@ -50,7 +50,7 @@ _BESIDE_AN_ELLIPSIS = re.compile(
 
 @dataclass(frozen=True)
 class Omission:
-    """The first placeholder that an edit added, and how many lines went in favour of them all."""
+    """The first placeholder that an edit added, and how many lines its placeholders replaced."""
 
     line: int
     placeholder: str
@@ -77,7 +77,7 @@ def find_omission(before: str, after: str) -> Omission | None:
         removed = sum(n for line, n in dropped.items() if line and not _is_placeholder(line))
         added = sum(bool(new[row]) and new[row] not in had for row in new_rows) - len(marks)
         # One line for another is an ordinary change, and a bare `# ...` is common in examples.
-        is_worded = any(re.search(r"\w", _remark(new[row])) for row in marks)
+        is_worded = any(re.search(r"\w", _comment_text(new[row])) for row in marks)
         if removed > added or (is_worded and removed > 1):
             rows += marks
             total += dropped.total()
@@ -99,7 +99,7 @@ def _gaps(
 
 def _is_placeholder(line: str) -> bool:
     line = line.strip().lower()
-    if len(line) > _MAX_LINE or not _HINT.search(line) or not (remark := _remark(line)):
+    if len(line) > _MAX_LINE or not _HINT.search(line) or not (remark := _comment_text(line)):
         return False
     words = " ".join(re.findall(r"\w+", remark)).removeprefix("rem ")
     if words.count(" ") >= _MAX_WORDS:
@@ -109,7 +109,7 @@ def _is_placeholder(line: str) -> bool:
     return bool(_PHRASE.fullmatch(words))
 
 
-def _remark(line: str) -> str:
+def _comment_text(line: str) -> str:
     """Return the comment on a line, or the whole line if it is a remark such as `[the rest]`."""
     if start := _COMMENT_START.search(line):
         return line[start.end() :].split("*/")[0]

@@ -30,7 +30,7 @@ class Rewrite:
     after: str
 
     def refuse_loss(self, revisions: Sequence[Revision]) -> None:
-        """Raise `ToolError` if the rewrite undoes another's change, or drops unread lines."""
+        """Raise `ToolError` if the rewrite undoes someone else's change, or drops unread lines."""
         views = self.agent.seen.views(self.path)
         if self.before is None:
             self._refuse_restoring(views, revisions)
@@ -63,6 +63,7 @@ class Rewrite:
             known = blob
 
     def _refuse_undoing(self, old_blob: str, new_blob: str, *, is_from_a_read: bool) -> None:
+        """Refuse to undo the change from `old_blob` to `new_blob`, which someone else made."""
         old, new = self._lines(old_blob), self._lines(new_blob)
         for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
             if kind == "equal":
@@ -75,7 +76,7 @@ class Rewrite:
             # An agent that never read the old lines may well mean to replace the new ones.
             if is_back or (is_lost and (is_from_a_read or not any(removed))):
                 action = "removing" if is_lost else "bringing back"
-                raise self._undoes(action, added if is_lost else removed)
+                raise self._undo_error(action, added if is_lost else removed)
 
     def _refuse_moving_back(self, old_blob: str, new_blob: str) -> None:
         """Refuse to undo a change of order or indentation, which neither adds nor loses a line."""
@@ -86,9 +87,9 @@ class Rewrite:
                 continue
             passage = "".join(["\n", *old[max(start - 1, 0) : end + 1]])
             if after.count(passage) > before.count(passage):
-                raise self._undoes("moving back", moved.splitlines())
+                raise self._undo_error("moving back", moved.splitlines())
 
-    def _undoes(self, action: str, lines: Sequence[str]) -> ToolError:
+    def _undo_error(self, action: str, lines: Sequence[str]) -> ToolError:
         return ToolError(
             f"Nothing changed: {self.path} has changed since you read it, and this would undo that "
             f"by {action} `{one_line(next(filter(None, lines)))}`. Use edit_file for your own "
@@ -96,7 +97,7 @@ class Rewrite:
         )
 
     def _refuse_restoring(self, views: Sequence[View], revisions: Sequence[Revision]) -> None:
-        """Refuse to bring back a file that another has removed since the task was added."""
+        """Refuse to restore a file that someone else has removed since the task was added."""
         if not views:
             return
         is_there = [self.objects.leaf(each.tree, self.path) is not None for each in revisions]
@@ -152,7 +153,7 @@ class Rewrite:
         return Counter(self._lines(self.after)) - Counter(self._lines(self.before))
 
     def _lines(self, blob: str | None) -> list[str]:
-        """Return the lines without their indentation, since to indent a line is not to lose it."""
+        """Return the lines without their indentation, so that a reindented line still matches."""
         return [line.strip() for line in self._exact_lines(blob)]
 
     def _exact_lines(self, blob: str | None) -> list[str]:

@@ -32,7 +32,7 @@ from workbench.workspace.worktree import Worktree
 
 _MAX_CHARACTERS = MAX_RESULT // 4
 """The limit for the definitions, and again for the uses."""
-_SECONDS_FOR_ONE, _SECONDS_FOR_MORE = 10, 2
+_SECONDS_FOR_FIRST, _SECONDS_FOR_MORE = 10, 2
 """How long to parse files in search of the first definition, and of further ones."""
 _PROSE_SUFFIXES = (".adoc", ".html", ".mdx", ".rst", ".txt")
 _WIDTH = 160
@@ -87,7 +87,9 @@ class _Finder:
         for done, file in enumerate(self._grep.matches(self._pattern, paths)):
             if rows and done >= len(likely):
                 break
-            is_late = time.monotonic() > started + (_SECONDS_FOR_MORE if rows else _SECONDS_FOR_ONE)
+            is_late = time.monotonic() > started + (
+                _SECONDS_FOR_MORE if rows else _SECONDS_FOR_FIRST
+            )
             if is_late or len(rows) > MAX_FILES_SHOWN:
                 rest = counted(len(likely if rows else paths) - done, "more file")
                 self.notes.append(f"{rest} may define it. Narrow it down with search.")
@@ -131,8 +133,8 @@ class _Finder:
         best = {*grep.files(keyword, likely), *grep.files(function, likely.intersection(typed))}
 
         def rank(path: str) -> tuple[bool, bool, bool, str]:
-            is_namesake = PurePosixPath(path).stem == self._word
-            return _is_not_code(path), path not in best, not is_namesake, path
+            is_named_after_it = PurePosixPath(path).stem == self._word
+            return _is_not_code(path), path not in best, not is_named_after_it, path
 
         return sorted(likely, key=rank), [path for path in paths if path not in likely]
 

@@ -24,7 +24,7 @@ class Key:
 
 
 class Encoding(NamedTuple):
-    """The properties of a file that are taken out of its text before it is divided."""
+    """The properties of a file that are removed from its text before it is split into entries."""
 
     has_bom: bool
     has_crlf: bool

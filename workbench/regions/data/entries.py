@@ -30,7 +30,7 @@ class Span:
     """None unless the value is a mapping."""
     has_braces: bool = False
     is_section: bool = False
-    """Whether this is a TOML table, which takes in every key that is written after it."""
+    """Whether this is a TOML table, which contains every key that is written after it."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Syntax:
 
 
 class Identity(NamedTuple):
-    """What makes entries in two versions of a mapping the same member."""
+    """The key by which the members of two versions of a mapping are matched."""
 
     path: KeyPath
     is_section: bool
@@ -124,7 +124,7 @@ def divide(text: bytes, syntax: Syntax) -> Entry:
 
 
 class _Divider:
-    """Shares out the comments and the space between spans."""
+    """Assigns the comments and the white space between spans to entries."""
 
     def __init__(self, text: bytes, syntax: Syntax) -> None:
         masked = bytearray(text)

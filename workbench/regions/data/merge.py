@@ -80,7 +80,7 @@ class _Merger:
     def _mapping(self, base: Entry | None, ours: Entry, theirs: Entry) -> Entry:
         members = self._members(base, ours, theirs)
         if members:
-            ours, theirs = _reopened(ours, base, theirs), _reopened(theirs, base, ours)
+            ours, theirs = _layout_source(ours, base, theirs), _layout_source(theirs, base, ours)
             if not _can_mix(ours, theirs):
                 raise _conflict("the two sides format it differently", ours.path)
         head, foot, tail = (self._part(n, base, ours, theirs) for n in ("head", "foot", "tail"))
@@ -102,7 +102,7 @@ class _Merger:
             ours.by_identity(),
             theirs.by_identity(),
         )
-        _refuse_scattered(was, mine, other)
+        _refuse_split_arrays(was, mine, other)
         if (order := merged_order(was, mine, other)) is None:
             raise _conflict("both sides reordered it", ours.path)
         usual_gap = _usual_gap(ours, theirs)
@@ -168,7 +168,7 @@ def _can_mix(*mappings: Entry) -> bool:
     return len(indents) <= 1 and len(styles) == 1
 
 
-def _reopened(side: Entry, base: Entry | None, other: Entry) -> Entry:
+def _layout_source(side: Entry, base: Entry | None, other: Entry) -> Entry:
     """Return `side`, or `other` in its place if `side` is empty and has no comments to keep."""
     is_plain = side.bare_frame in (other.bare_frame, base and base.bare_frame)
     return other if is_plain and not side.members else side
@@ -193,10 +193,10 @@ def _usual_gap(ours: Entry, theirs: Entry) -> bytes:
     return b"\n" if any(member.is_section for member in members) else b""
 
 
-def _refuse_scattered(*versions: Members) -> None:
+def _refuse_split_arrays(*versions: Members) -> None:
     """Refuse an array of tables that both sides changed, if it is written in several places.
 
-    Its pieces have no names, so nothing says which piece of one version is which of another.
+    Its pieces have no names, so they cannot be matched between versions.
     """
     pieces: dict[KeyPath, list[list[bytes]]] = {
         key.path: [[], [], []] for members in versions for key in members if key.occurrence

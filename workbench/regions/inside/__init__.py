@@ -1,1 +1,1 @@
-"""Merging two changes to one region, by rules that refuse whatever depends on the order."""
+"""Merging two changes to one region. Changes whose order would matter are a conflict."""

@@ -36,6 +36,7 @@ class CodeMerge:
     calls: parameters.NewCalls
 
     def statements(self, *versions: Elements) -> Texts:
+        """Merge three versions of a list of statements: the base, ours and theirs."""
         base, ours, theirs = (side.items for side in versions)
         found = list(hunks(base, ours, theirs, match))
         if statements.interfere(found):
@@ -47,7 +48,7 @@ class CodeMerge:
         """Yield the merged lead, and then the other parts of an element."""
         if not three:
             return
-        if _strands_a_comment(three):
+        if _orphans_a_comment(three):
             yield Texts(*(item.whole for item in three))
             return
         separators = Texts(*(item.separator for item in three)).simplified()
@@ -72,9 +73,9 @@ class CodeMerge:
         if len({node.type for node in nodes}) > 1:
             return self._wrapped(nodes)
         if is_text(base) or not base.child_count:
-            return merge_docstring(texts) if is_docstring(base) else _far_apart(texts, nodes)
-        if any(_moves_inward(texts.base, side) for side in texts[1:]):
-            return _far_apart(texts, nodes)
+            return merge_docstring(texts) if is_docstring(base) else _merge_by_lines(texts, nodes)
+        if any(_first_line_moved_down(texts.base, side) for side in texts[1:]):
+            return _merge_by_lines(texts, nodes)
         versions = [Elements.of(node) for node in nodes]
         if has_statements(base):
             return self.statements(*versions)
@@ -86,7 +87,7 @@ class CodeMerge:
         else:
             merged = self._entries(lambda item: item.key, versions)
         if merged or len({len(side.items) for side in versions}) > 1:
-            return merged or _far_apart(texts, nodes)
+            return merged or _merge_by_lines(texts, nodes)
         return self._parts(texts, versions)
 
     def _wrapped(self, nodes: Sequence[Node]) -> Texts | None:
@@ -102,7 +103,7 @@ class CodeMerge:
     def _parts(self, texts: Texts, versions: Sequence[Elements]) -> Texts | None:
         """Merge the parts of an expression or a simple statement one by one."""
         kept = list(zip(*(side.items for side in versions), strict=True))
-        if (changed_alone(kept, 1) or changed_alone(kept, 2)) and not _far_apart(texts, ()):
+        if (changed_alone(kept, 1) or changed_alone(kept, 2)) and not _merge_by_lines(texts, ()):
             return None
         rest = merge_comments(Texts(*(side.rest for side in versions)))
         return Texts.joined([*(part for three in kept for part in self._element(three)), rest])
@@ -134,7 +135,7 @@ class CodeMerge:
         return Texts.joined([*parts, closing])
 
 
-def _strands_a_comment(three: Three) -> bool:
+def _orphans_a_comment(three: Three) -> bool:
     """Return whether one side comments on an element, which the other replaces or wraps."""
     base = three[0]
     for side, other in (three[1:], three[:0:-1]):
@@ -150,18 +151,18 @@ def _strands_a_comment(three: Three) -> bool:
     return False
 
 
-def _moves_inward(base: bytes, side: bytes) -> bool:
-    """Return whether the first line now stands lower, as when a branch is put before an `if`."""
+def _first_line_moved_down(base: bytes, side: bytes) -> bool:
+    """Return whether the first line is now further down, as when a branch precedes an `if`."""
     first, newline, rest = base.partition(b"\n")
     top, _, below = side.partition(b"\n")
     is_header = bool(newline) and len(first.split()) > 1
     return is_header and top != first and below.count(first) > rest.count(first)
 
 
-def _far_apart(texts: Texts, nodes: Sequence[Node]) -> Texts | None:
+def _merge_by_lines(texts: Texts, nodes: Sequence[Node]) -> Texts | None:
     """Merge by lines as git does, which needs an unchanged line between any two changes.
 
-    The sides must not change one list of arguments or parameters, in which places count.
+    The sides must not change one list of arguments or parameters, in which positions matter.
     """
     if nodes:
         old, mine, other = (Counter(_positional_lists(node)) for node in nodes)

@@ -106,6 +106,7 @@ class Elements:
 
 
 def written(items: Iterable[Element]) -> bytes:
+    """Return the source text of `items`, with their comments and separators."""
     return b"".join(item.whole for item in items)
 
 
@@ -149,7 +150,7 @@ def key_of(node: Node) -> bytes | None:
 
 
 def labels(node: Node) -> Iterator[bytes]:
-    """Yield what tells `node` from its siblings: its key, or the values that select this case."""
+    """Yield what distinguishes `node` from its siblings: its key, or the values of its case."""
     if key := key_of(node):
         yield key
     elif node.is_named and (_CASE.search(node.type) or _BRANCH.search(node.type)):
@@ -166,6 +167,7 @@ def is_same_code(first: Node, second: Node) -> bool:
 
 
 def _shape(root: Node) -> Iterator[object]:
+    """Yield the node types and tokens of a syntax tree, without its layout."""
     todo = [root]
     while todo:
         node = todo.pop()

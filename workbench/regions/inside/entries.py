@@ -51,7 +51,7 @@ def spacing(model: Sequence[Element], index: int) -> bytes:
 
 
 def separator(versions: Sequence[Sequence[Element]]) -> bytes:
-    """Return what stands between two entries."""
+    """Return the separator between two entries, such as a comma."""
     items = [item for side in versions for item in side]
     usual = b"" if any(item.node.type == "jsx_attribute" for item in items) else b","
     return next((item.separator.strip() for item in items if item.separator), usual)

@@ -1,4 +1,4 @@
-"""Whether both sides can add parameters to one function without binding an argument wrongly."""
+"""Checking that both sides can add parameters to a function without misbinding an argument."""
 
 from __future__ import annotations
 
@@ -102,7 +102,7 @@ def may_extend(
         return True
     takes_the_rest = any(_SPREAD.match(item.text) for item in base)
     if takes_the_rest or sum(place < len(positional) for place in places) > 1:
-        return False  # an existing call would be bound as on neither side
+        return False  # an existing call would bind its arguments differently from both sides
     is_method = bool(base and re.match(rb"(self|cls|this)\b", base[0].text))
     return not calls.pass_more_than(min(places) - is_method, _callees(function))
 
@@ -122,7 +122,7 @@ def _is_optional(parameter: Node) -> bool:
 
 
 def _callees(function: Node) -> set[str]:
-    """Return the names by which `function` is called. A constructor goes by its class's, too."""
+    """Return the names by which `function` is called. A constructor also has its class's name."""
     around = list(_names_around(function))
     if around[:1] and (around[0] in _CONSTRUCTORS or around[:1] == around[1:2]):
         return {*around[:2], "super", "base", "this", "cls", "new"}

@@ -20,7 +20,7 @@ _LABEL = re.compile(
     rb":(?:param|type|returns?|rtype)\b[^:]*:|@param (?:\{.*?\} )?\S+|@returns?\b|<param [^>]*>"
     rb"|\[[^]]+\]:|\|[^|]*\w[^|]*\||`+[^`]+`+(?=:| -)|[a-z_]\w*(?=(?: \(.*\))? ?:\s))"
 )
-"""The start of an entry that describes one thing, which only one entry may do."""
+"""The label of an entry, such as `:param x:`. Two entries may not have the same label."""
 _DIRECTIVE = re.compile(
     rb"(?i)#\s*(\[|pragma)|(//|/\*|#).*(ignore|disable|no-?lint|noinspection|suppress|@ts-)"
 )
@@ -35,7 +35,7 @@ def merge_prose(texts: Texts, *, is_document: bool = False) -> Texts:
     parts: list[Texts] = []
     for hunk in hunks(base, ours, theirs, equal_items):
         part = Texts(*map(b"".join, hunk)).simplified()
-        if not part.is_merged and (both := _both(hunk, is_document=is_document)):
+        if not part.is_merged and (both := _combine_insertions(hunk, is_document=is_document)):
             part = Texts.merged(b"".join(both))
         parts += [part, Texts.merged(hunk.after[0] if hunk.after else b"")]
     merged = Texts.joined(parts)
@@ -74,7 +74,7 @@ def _last_line(text: bytes) -> bytes:
     return text.rstrip().rpartition(b"\n")[2]
 
 
-def _both(hunk: Hunk[bytes], *, is_document: bool) -> Lines | None:
+def _combine_insertions(hunk: Hunk[bytes], *, is_document: bool) -> Lines | None:
     """Return the lines of two insertions at one spot, or None if no order of them is right."""
     if hunk.base or not all(side[-1].endswith(b"\n") for side in (hunk.ours, hunk.theirs)):
         return None
@@ -84,7 +84,9 @@ def _both(hunk: Hunk[bytes], *, is_document: bool) -> Lines | None:
     closing = _shared_closing(ours, theirs, is_document=is_document)
     sides = (side[: len(side) - len(closing)] for side in (ours, theirs))
     endings, rests = zip(*(_split_ending(above, side) for side in sides), strict=True)
-    first, second = sorted(rests, key=lambda lines: _place(lines, is_document=is_document))
+    first, second = sorted(
+        rests, key=lambda lines: _insertion_order(lines, is_document=is_document)
+    )
     if opened := {level for _, level in _headings(first, is_document=is_document)}:
         row, level = next(_headings(second, is_document=is_document), (len(second), b""))
         if not all(map(_is_blank, second[:row])) or (level and level not in opened):
@@ -136,7 +138,7 @@ def _split_ending(above: bytes, lines: Lines) -> tuple[Lines, Lines]:
     return lines, ()
 
 
-def _place(lines: Lines, *, is_document: bool) -> tuple[bool, int, bool]:
+def _insertion_order(lines: Lines, *, is_document: bool) -> tuple[bool, int, bool]:
     """Return a sort key that keeps each insertion next to the text that it belongs with."""
     has_heading = any(_headings(lines, is_document=is_document))
     first = next((line for line in lines if not _is_blank(line)), b"")
@@ -158,13 +160,15 @@ def _headings(lines: Lines, *, is_document: bool) -> Iterator[tuple[int, bytes]]
 
 
 def repeats(texts: Texts, merged: bytes) -> bool:
-    """Return whether `merged` says something twice in a section that each side says once."""
-    base, ours, theirs, result = (Counter(_filed(split_lines(t))) for t in (*texts, merged))
+    """Return whether `merged` repeats, within a section, an entry that both sides added."""
+    base, ours, theirs, result = (
+        Counter(_entries_by_heading(split_lines(t))) for t in (*texts, merged)
+    )
     return any(result[new] > max(ours[new], theirs[new]) for new in (ours - base) & (theirs - base))
 
 
-def _filed(lines: Lines) -> Iterator[tuple[bytes, bytes]]:
-    """Yield each entry with the heading that it stands under."""
+def _entries_by_heading(lines: Lines) -> Iterator[tuple[bytes, bytes]]:
+    """Yield the heading and the text of each entry."""
     starts = [row for row, _ in _headings(lines, is_document=False)]
     for start, end in pairwise([0, *starts, len(lines)]):
         yield from ((lines[start] if start else b"", e) for e in _entries(lines[start:end]))

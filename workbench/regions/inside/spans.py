@@ -26,7 +26,7 @@ _ORDERED_STRUCT = re.compile(rb"#\[(repr\(|derive\([^)]*Ord\b)")
 
 @dataclass(frozen=True)
 class Span:
-    """Rows of the base, of our version and of theirs that stand for one another."""
+    """Corresponding rows of the base, our version and theirs."""
 
     region: str
     rows: tuple[range, ...]
@@ -94,7 +94,7 @@ class _File:
         return Elements.read(self.nodes(place), text, place.start - 1)
 
 
-def _places(outlines: Sequence[Outline], span: Span) -> list[slice]:
+def _byte_ranges(outlines: Sequence[Outline], span: Span) -> list[slice]:
     """Return the bytes that the span covers in each version."""
     located = zip(outlines, span.rows, strict=True)
     return [slice(found.offsets[rows.start], found.offsets[rows.stop]) for found, rows in located]
@@ -107,7 +107,7 @@ def _merge(
     span: Span,
     calls: NewCalls,
 ) -> Texts:
-    located = list(zip(files, _places(outlines, span), strict=True))
+    located = list(zip(files, _byte_ranges(outlines, span), strict=True))
     texts = Texts(*(file.source[place] for file, place in located))
     if grammar.is_prose or texts.simplified().is_merged:
         return merge_prose(texts, is_document=True)
@@ -121,12 +121,12 @@ def _merge(
 
 
 def _checked(inside: Inside, files: Sequence[_File]) -> Iterator[MergedSpan]:
-    """Parse the result, and undo the merge of each span whose contents do not add up."""
+    """Parse the result, and undo the merge of each span that fails the count check."""
     parts = list(inside.parts(1, 1))
     result = _File(files[0].grammar, b"".join(parts))
     ends = list(accumulate(map(len, parts)))
     for found, start, end in zip(inside.spans, ends[::2], ends[1::2], strict=False):
-        located = list(zip(files, _places(inside.outlines, found.span), strict=True))
+        located = list(zip(files, _byte_ranges(inside.outlines, found.span), strict=True))
         texts = Texts(*(file.source[place] for file, place in located))
         versions = (file.nodes(place) for file, place in (*located, (result, slice(start, end))))
         is_new = found.texts.is_merged and not texts.simplified().is_merged
@@ -139,7 +139,10 @@ def _contested(pieces: Sequence[Piece], grammar: Grammar, calls: NewCalls) -> It
     scope = base.region
     if Texts(*(piece.text for piece in pieces)).simplified().is_merged or scope.is_listing:
         return
-    own, order = _differ([p.own_content for p in pieces]), _differ([p.region.order for p in pieces])
+    own, order = (
+        _both_changed([p.own_content for p in pieces]),
+        _both_changed([p.region.order for p in pieces]),
+    )
     is_scope = scope.kind in (RegionKind.FILE, RegionKind.CLASS)
     if not all(piece.members for piece in pieces) or (own and not is_scope):
         if scope.kind is not RegionKind.CLASS or not any(p.region.order for p in pieces):
@@ -158,7 +161,7 @@ def _contested(pieces: Sequence[Piece], grammar: Grammar, calls: NewCalls) -> It
             yield from _contested(hunk.after, grammar, calls)
 
 
-def _differ(versions: Sequence[object]) -> bool:
+def _both_changed(versions: Sequence[object]) -> bool:
     base, ours, theirs = versions
     return base != ours != theirs != base
 

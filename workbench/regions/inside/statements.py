@@ -1,4 +1,4 @@
-"""Which changes to a list of statements can stand next to one another."""
+"""Deciding whether two sides' changes to a list of statements can be combined."""
 
 from __future__ import annotations
 
@@ -58,9 +58,9 @@ def interfere(hunks: Hunks) -> bool:
     return (
         any(len({item.indent for item in three} - {None}) > 1 for three in kept)
         or _share_a_line(kept)
-        or _add_the_same_apart(hunks)
+        or _add_same_statement_twice(hunks)
         or _change_a_fall_through(_version(hunks, side) for side in range(3))
-        or _disagree_about_a_name(hunks)
+        or _conflict_over_a_name(hunks)
     )
 
 
@@ -72,7 +72,7 @@ def _are_the_same(ours: Sequence[Element], theirs: Sequence[Element]) -> bool:
 
 
 def _commute(hunk: Hunk[Element]) -> bool:
-    """Return whether two insertions at one spot do the same in either order."""
+    """Return whether two insertions at one position have the same effect in either order."""
     inserted = (*hunk.ours, *hunk.theirs)
     indents = {item.indent for item in inserted}
     if len(indents) > 1 or None in indents or not all(map(_is_statement, inserted)):
@@ -89,7 +89,7 @@ def _commute(hunk: Hunk[Element]) -> bool:
 
 
 def _fits(hunk: Hunk[Element], inserted: Sequence[Element], side: int) -> bool:
-    """Return whether statements can stand between two that `side` may have changed."""
+    """Return whether `inserted` can go between two statements that `side` may have changed."""
     below = hunk.after[0] if hunk.after else None
     edits = _edits(hunk, side) if inserted else ()
     return all(_fits_beside(inserted, old, new, above=old is below) for old, new in edits)
@@ -102,10 +102,10 @@ def _edits(hunk: Hunk[Element], side: int) -> Iterator[tuple[Element, Element]]:
 
 
 def _fits_beside(inserted: Sequence[Element], old: Element, new: Element, *, above: bool) -> bool:
-    """Return whether statements can stand next to one that the other side has changed.
+    """Return whether `inserted` can go next to a statement that the other side has changed.
 
-    It must have been adjusted and not replaced, in a way that does not concern them. If it was put
-    under a condition, they can only stand `above` it.
+    That statement must have been adjusted and not replaced, in a way that does not affect the
+    inserted ones. If it was put under a condition, they can only go `above` it.
     """
     if not _is_simple(old, new):
         return above or not _is_result(old.node)
@@ -118,8 +118,8 @@ def _fits_beside(inserted: Sequence[Element], old: Element, new: Element, *, abo
     changed = Uses((after.reads | before.reads) - (after.reads & before.reads), after.writes)
     changed.writes -= before.writes
     uses = Uses.of(item.node for item in inserted)
-    is_concerned = uses.affect(changed) or changed.affect(uses)
-    return (is_adjusted or is_wrapped) and not is_concerned
+    is_affected = uses.affect(changed) or changed.affect(uses)
+    return (is_adjusted or is_wrapped) and not is_affected
 
 
 def _keeps_most(old: Element, new: Element) -> bool:
@@ -178,7 +178,7 @@ def _share_a_line(kept: Sequence[Three]) -> bool:
     return not mine.isdisjoint(other)
 
 
-def _add_the_same_apart(hunks: Hunks) -> bool:
+def _add_same_statement_twice(hunks: Hunks) -> bool:
     """Return whether both sides add one statement, each at a different spot."""
     mine: set[object] = set()
     other: set[object] = set()
@@ -196,7 +196,9 @@ def _change_a_fall_through(versions: Iterable[Iterable[Element]]) -> bool:
         [(tuple(labels(a.node)), tuple(labels(b.node)), a) for a, b in pairwise(side + side[-1:])]
         for side in cases
     ]
-    falls = [{(a, b) for a, b, case in side if a != b and _falls(case.node)} for side in links]
+    falls = [
+        {(a, b) for a, b, case in side if a != b and _falls_through(case.node)} for side in links
+    ]
     states = [{(a, b, case.tokens) for a, b, case in side} for side in links]
     return any(
         {name for link in (falls[0] ^ falls[side]) - (falls[0] ^ falls[3 - side]) for name in link}
@@ -205,7 +207,7 @@ def _change_a_fall_through(versions: Iterable[Iterable[Element]]) -> bool:
     )
 
 
-def _falls(case: Node) -> bool:
+def _falls_through(case: Node) -> bool:
     last = case
     while last is case or is_block(last):
         if not (code := [n for n in last.named_children if not n.type.endswith("comment")]):
@@ -215,7 +217,7 @@ def _falls(case: Node) -> bool:
     return last.type == "fallthrough_statement" if is_go else not JUMP.match(last.type)
 
 
-def _disagree_about_a_name(hunks: Hunks) -> bool:
+def _conflict_over_a_name(hunks: Hunks) -> bool:
     """Return whether one side newly uses a name that the other renames, drops or introduces."""
     changed: list[list[Node]] = [[], [], []]
     agreed: list[Node] = []

@@ -1,4 +1,4 @@
-"""What statements read and write, and whether two of them can run in either order."""
+"""Finding what statements read and write, and whether two of them can run in either order."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ _CONSUMES = re.compile(
     r"|sort|shuffle|splice|setdefault|setattr|mem(set|cpy)|strn?c(py|at))"
     r"(?-i:$|[_A-Z!]|left|line|item)"
 )
-"""The functions that change their object, or else their first argument, in an order that shows."""
+"""The functions that change their object, or else their first argument, so that order matters."""
 _REPORTS = re.compile(r"(?i)(print|log|debug|info|warn|error|trace)(f|ln|ing)?|writeline")
 """The methods that only report something, and so leave their object as it is."""
 
@@ -78,6 +78,7 @@ class Uses:
         return not (self.jumps or other.jumps or self.affect(other) or other.affect(self))
 
     def affect(self, other: Uses) -> bool:
+        """Return whether these statements may change something that `other` reads or writes."""
         # Two calls of one method, as in two registrations, are equally right in either order.
         objects = {call[:-1] for call in self.calls} - {("self",), ()}
         used = other.reads.keys() | other.writes

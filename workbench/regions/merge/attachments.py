@@ -14,7 +14,7 @@ _Neighbours = tuple[str, Hashable, Hashable]
 """The name of a scope, and the identities of two of its members that follow each other."""
 
 
-def bonds(members: Sequence[Piece], old: Container[int]) -> Iterator[int]:
+def tied_indexes(members: Sequence[Piece], old: Container[int]) -> Iterator[int]:
     """Yield the index of each member that an addition ties to the member above it.
 
     `old` has the indexes of the members that are not additions. Overloads and accessors, which
@@ -46,7 +46,7 @@ def _tied(before: Piece, after: Piece) -> Iterator[tuple[_Neighbours, str]]:
         return
     olds, news, scope = before.members, after.members, after.region
     origins = align(olds, news).origins
-    for index in bonds(news, origins):
+    for index in tied_indexes(news, origins):
         pair = news[index - 1 : index + 1]
         name = next((part.region.name for part in pair if part.region.is_symbol), scope.own)
         yield (scope.name, _identity(pair[0]), _identity(pair[1])), name

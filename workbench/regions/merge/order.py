@@ -19,10 +19,11 @@ _MODULE = re.compile(r"[./@]*[\w/-]+")
 
 
 def verify_order(path: str, base: Outline, ours: Outline, theirs: Outline, merged: Outline) -> None:
+    """Raise `MergeConflict` if the merge puts a definition or an import where it may not work."""
     for side in (ours, theirs):
         if names := sorted(set(_misordered_imports(base, side, merged))):
             raise MergeConflict("the merge would change its position", *names)
-    if names := sorted(set(_below_the_end(ours, theirs, merged))):
+    if names := sorted(set(_below_epilogue(ours, theirs, merged))):
         raise MergeConflict(
             "the merge would put it below the file's top-level statements, which may need it",
             *names,
@@ -121,7 +122,7 @@ def _reached(words: Iterable[str], links: dict[str, set[str]]) -> set[str]:
 
 
 def prepares(outline: Outline, region: Region) -> bool:
-    """Return whether a top-level member may be there for the sake of the imports below it."""
+    """Return whether a top-level member has an effect that the imports below it may need."""
     is_statement = region.kind in (RegionKind.LINE, RegionKind.VALUE)
     return is_statement and max(region.start, region.row) in outline.effects
 
@@ -171,7 +172,7 @@ def _modules(outline: Outline, region: Region) -> set[str]:
     return {found[0] for source in sources if (found := _MODULE.match(source))}
 
 
-def _below_the_end(ours: Outline, theirs: Outline, merged: Outline) -> Iterator[str]:
+def _below_epilogue(ours: Outline, theirs: Outline, merged: Outline) -> Iterator[str]:
     """Yield the definitions that only the merge has below a side's last closing statement."""
     for side, other in ((ours, theirs), (theirs, ours)):
         closing = [member for member in side.root.members if member.rank is Rank.EPILOGUE]
@@ -201,13 +202,13 @@ def _in_other_blocks(
     """
     before, mine, other, result = map(_blocks, (base, ours, theirs, merged))
     known = {member for block in before for member in block}
-    homes: dict[_Member, set[int]] = defaultdict(set)
+    blocks_of: dict[_Member, set[int]] = defaultdict(set)
     for index, block in enumerate(result):
         for member in block:
-            homes[member].add(index)
+            blocks_of[member].add(index)
     whole = set()
     for block in (*mine, *other):
-        if not (kept := [homes[member] for member in block if member in homes]):
+        if not (kept := [blocks_of[member] for member in block if member in blocks_of]):
             continue
         if not (shared := set.intersection(*kept)):
             yield from (name for name, _ in block - known)

@@ -13,12 +13,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from workbench.regions.align import Piece, align
-from workbench.regions.merge.attachments import bonds
+from workbench.regions.merge.attachments import tied_indexes
 from workbench.regions.merge.conflict import MergeConflict
 from workbench.regions.parse.outline import Attachment, Rank, RegionKind, indentation
 
 
-class _Pull(IntEnum):
+class _Placement(IntEnum):
     """Where an addition has to go among the other side's additions at the same position."""
 
     HEADER = 0
@@ -30,7 +30,7 @@ class _Pull(IntEnum):
 class _Order(NamedTuple):
     """The sort key for additions at the same position."""
 
-    pull: _Pull
+    placement: _Placement
     outdent: int = 0
     rank: Rank = Rank.HEADER
     has_source: bool = False
@@ -50,7 +50,7 @@ class _Side:
 
     def _orders(self) -> Iterator[_Order]:
         """Yield each member's sort key. Members that are tied together sort as one."""
-        tied, count = set(bonds(self.members, self.origins)), len(self.members)
+        tied, count = set(tied_indexes(self.members, self.origins)), len(self.members)
         for start, end in pairwise(index for index in range(count + 1) if index not in tied):
             group = self.members[start:end]
             old = next((index for index in range(start, end) if index in self.origins), None)
@@ -58,8 +58,8 @@ class _Side:
                 main = (part for part in group if part.region.attachment is not Attachment.BELOW)
                 yield from [_order(next(main, group[0]))] * len(group)
             else:
-                yield from [_Order(_Pull.LAST)] * (old - start)
-                yield from [_Order(_Pull.FIRST)] * (end - old)
+                yield from [_Order(_Placement.LAST)] * (old - start)
+                yield from [_Order(_Placement.FIRST)] * (end - old)
 
     def gap(self, index: int) -> bytes:
         """Return the blank lines before member `index`, or at the end of the scope."""
@@ -180,16 +180,16 @@ class _ScopeMerge:
             return hosted or arrivals
         alike: dict[Hashable, list[int]] = defaultdict(list)
         for index, slot in enumerate(hosted):
-            alike[_likeness(slot)].append(index)
+            alike[_combining_key(slot)].append(index)
         merged: list[_Slot] = []
         position = 0
         for slot in arrivals:
-            twins = (i for i in alike[_likeness(slot)] if i >= position)
-            twin = next((i for i in twins if _can_combine(hosted[i], slot)), None)
-            if twin is not None:
-                hosted[twin].at |= slot.at
-                merged += hosted[position : twin + 1]
-                position = twin + 1
+            duplicates = (i for i in alike[_combining_key(slot)] if i >= position)
+            duplicate = next((i for i in duplicates if _can_combine(hosted[i], slot)), None)
+            if duplicate is not None:
+                hosted[duplicate].at |= slot.at
+                merged += hosted[position : duplicate + 1]
+                position = duplicate + 1
                 continue
             if not (merged and self._continues(merged[-1], slot)):
                 while position < len(hosted) and hosted[position].order <= slot.order:
@@ -202,7 +202,10 @@ class _ScopeMerge:
         """Return whether `slot` stays directly below the guest's previous addition."""
         if self.host in previous.at or slot.order.rank is Rank.IMPORT:
             return False
-        return (previous.order.pull, previous.order.rank) == (slot.order.pull, slot.order.rank)
+        return (previous.order.placement, previous.order.rank) == (
+            slot.order.placement,
+            slot.order.rank,
+        )
 
     def _gap(self, first: _Slot | None, second: _Slot | None) -> bytes:
         ours, theirs, original = (
@@ -240,7 +243,7 @@ def _gaps(slot: _Slot) -> tuple[bytes, bytes]:
     return side.gap(index), side.gap(index + 1)
 
 
-def _likeness(slot: _Slot) -> Hashable:
+def _combining_key(slot: _Slot) -> Hashable:
     """Return a key that two slots share if they may be combined."""
     region = slot.part.region
     is_list = region.kind is RegionKind.IMPORT and any(item.holder for item in region.items)
@@ -248,7 +251,7 @@ def _likeness(slot: _Slot) -> Hashable:
 
 
 def _can_combine(ours: _Slot, theirs: _Slot) -> bool:
-    """Return whether two like slots are the same addition, or imports that can share one list."""
+    """Return whether two slots are the same addition, or imports that can share one list."""
     mine, other = ours.part.region, theirs.part.region
     if ours.origin is not None or theirs.origin is not None:
         return False
@@ -265,8 +268,8 @@ def _order(part: Piece) -> _Order:
     """
     region, first_line = part.region, part.outline.lines[part.region.start]
     if region.rank is Rank.HEADER:
-        return _Order(_Pull.HEADER)
+        return _Order(_Placement.HEADER)
     is_import = region.kind is RegionKind.IMPORT
     has_source = is_import and bool(region.name)
     spelling = first_line if is_import else b""
-    return _Order(_Pull.NONE, -indentation(first_line), region.rank, has_source, spelling)
+    return _Order(_Placement.NONE, -indentation(first_line), region.rank, has_source, spelling)

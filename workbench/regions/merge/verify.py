@@ -109,14 +109,14 @@ def _verify_labels(path: str, ours: bytes, theirs: bytes, merged: bytes) -> None
 
 
 def _verify_sections(ours: bytes, theirs: bytes, merged: bytes) -> None:
-    """Raise `MergeConflict` if the merge repeats a heading, or files a line under another one."""
+    """Raise `MergeConflict` if the merge repeats a heading, or puts a line under another one."""
 
     def headings(root: Section) -> Iterator[tuple[bytes, ...]]:
         for titles, section in root.walk():
             version = _VERSION.search(section.title)
             yield *titles[:-1], version[0] if version else section.title
 
-    def filed(root: Section) -> set[tuple[bytes, ...]]:
+    def lines_by_heading(root: Section) -> set[tuple[bytes, ...]]:
         lines = set()
         for titles, section in root.walk():
             lines |= {(*titles[:-1], line) for line in section.heading}
@@ -130,11 +130,12 @@ def _verify_sections(ours: bytes, theirs: bytes, merged: bytes) -> None:
     if twice := repeated(headings, mine, other, result):
         title = twice[0][-1].decode(errors="replace")
         raise MergeConflict(f"the merge would repeat the heading '{title}'")
-    if filed(result) - filed(mine) - filed(other):
+    if lines_by_heading(result) - lines_by_heading(mine) - lines_by_heading(other):
         raise MergeConflict("the merge would put an entry under the other side's heading")
 
 
 def _verify_three_ways(versions: Iterable[dict[str, list[object]]], message: str) -> None:
+    """Raise `MergeConflict` unless each name has its three-way merged value in the result."""
     before, mine, other, result = versions
     for name in sorted({*before, *mine, *other, *result}):
         if mine[name] != before[name] and other[name] not in (before[name], mine[name]):

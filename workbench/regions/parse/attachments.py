@@ -20,7 +20,7 @@ def with_attachments(
             start += 1
             continue
         end = start + 1
-        while end < len(members) and _is_loose(members[end]) and _touch(members, end):
+        while end < len(members) and _is_loose(members[end]) and _is_adjacent(members, end):
             end += 1
         by_layout = _by_layout(members, start, end, lines)
         for line in members[start:end]:
@@ -37,9 +37,11 @@ def _by_layout(
     That is the only definition that it touches, or else the one above if its first line names it.
     """
     above = members[start - 1] if start and members[start - 1].is_symbol else None
-    touches_above = bool(above) and _touch(members, start)
+    touches_above = bool(above) and _is_adjacent(members, start)
     touches_below = (
-        end < len(members) and members[end].kind is not RegionKind.LINE and _touch(members, end)
+        end < len(members)
+        and members[end].kind is not RegionKind.LINE
+        and _is_adjacent(members, end)
     )
     if touches_above != touches_below:
         return Attachment.ABOVE if touches_above else Attachment.BELOW
@@ -51,6 +53,6 @@ def _is_loose(member: Region) -> bool:
     return member.kind is RegionKind.LINE and member.rank is Rank.ORDINARY
 
 
-def _touch(members: Sequence[Region], index: int) -> bool:
+def _is_adjacent(members: Sequence[Region], index: int) -> bool:
     """Return whether no blank line separates the member at `index` from the one above."""
     return members[index - 1].end == members[index].start

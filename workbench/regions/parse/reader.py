@@ -62,7 +62,7 @@ def _scopes(root: Region) -> dict[int, Region]:
 
 
 class _Candidate(NamedTuple):
-    """A definition's node with and without its wrappers, and what it stands under."""
+    """A definition's node with and without its wrappers, and its context and block."""
 
     outer: Node
     inner: Node
@@ -121,7 +121,7 @@ class _Reader:
         return ranks | {row: Rank.EPILOGUE for node in epilogue for row in rows_of(node)}
 
     def _header(self) -> list[Node]:
-        """Return the directives and comments that open the file, up to any about its first code."""
+        """Return the directives and comments that open the file, except those on its first code."""
         preamble = self.found["preamble"]
         opening = preamble | self.found["comment"]
         nodes = list(takewhile(opening.__contains__, self.root.named_children))
@@ -166,6 +166,7 @@ class _Reader:
         return found
 
     def _with_members(self, parent: Region, node: Node, body_row: int) -> Region:
+        """Return `parent` with a region for each definition in `node`, and for each other line."""
         members: list[Region] = []
         order: list[str] = []
         for candidate in self._candidates(node.named_children, "", None):
@@ -208,6 +209,7 @@ class _Reader:
     def _candidates(
         self, nodes: Sequence[Node], branches: str, block: int | None
     ) -> Iterator[_Candidate]:
+        """Yield the definitions among `nodes`, including those inside conditions and namespaces."""
         context = branches
         outside: list[tuple[str, str]] = []
         for child in nodes:
@@ -285,6 +287,7 @@ class _Reader:
         )
 
     def _with_leading(self, start: int, min_row: int) -> int:
+        """Return the row `start`, moved up over the comments and attributes that belong to it."""
         row = start - 1
         while row >= min_row:
             above = self.leading.get(row)

@@ -1,4 +1,4 @@
-"""Reading YAML. No object is constructed from a tag, so any tag will do."""
+"""Reading YAML. No object is constructed from a tag, so every tag is accepted."""
 
 from __future__ import annotations
 
