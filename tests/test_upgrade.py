@@ -1,4 +1,4 @@
-"""What users wrote for release 0.1 keeps working. `audit/test_formats.py` opens what they stored."""
+"""What users wrote for release 0.1 keeps working. `test_formats.py` opens what they stored."""
 
 import json
 import shutil

@@ -143,7 +143,7 @@ class SteeringActions(BaseScreen):
         is_revert = task.commits and task.status.has_ended
         about = "Land a tested revert of" if is_revert else "Cancel"
         others = listed(self.view_state.state.dependents(task))
-        warning = f"\n\nThese depend on it: {others}." if others else ""
+        warning = f"\n\nThese tasks depend on it: {others}." if others else ""
         if await confirm(
             self.workbench, f"Drop {task.id}", f"{about} '{task.task.title}'?{warning}"
         ):
