@@ -19,6 +19,8 @@ from tests.support.suites import (
 
 LANDED, UNTESTED, FAILED = ("landed", True), ("landed", False), ("failed", False)
 WEAKENED = edit("test_shapes.py", "(3), 9", "(3), 6")
+EXITS_EARLY = edit("shapes.py", "return side * side", "__import__('os')._exit(0)")
+REMOVED = edit("test_shapes.py", "def test_square", "def check_square")
 OLD_FAILURE = {"test_shapes.py": with_test("test_old", "self.fail()")}
 
 
@@ -143,6 +145,28 @@ def test_changed_tests_can_be_refused_and_the_coder_then_repairs(bench, model, g
     summary = go()
     assert (outcome(summary), flags(summary)) == (LANDED, [])
     assert "setting refuses that" in model.saw("coder:a") and "6 != 9" in model.saw("coder:a")
+    bench.verify()
+
+
+def test_old_tests_that_exit_early_with_status_0_do_not_clear_a_task(bench, model, go):
+    model.script = one_task(EXITS_EARLY + REMOVED)
+    assert flags(go()) == ["changed_tests"]
+    bench.verify()
+
+
+def test_such_a_run_is_no_evidence_once_the_old_tests_are_restored(bench, model, go):
+    bench.commit({".workbench/config.toml": 'changed_tests = "refuse"\n'})
+    model.script = one_task(EXITS_EARLY + REMOVED, finish(), write("test_shapes.py", SUITE))
+    assert outcome(go(status=1)) == FAILED
+    bench.verify()
+
+
+def test_a_log_that_accepted_such_a_run_under_the_second_rules_verifies(
+    bench, model, go, monkeypatch
+):
+    monkeypatch.setattr("workbench.control.run.EVIDENCE_RULES", 2)
+    model.script = one_task(EXITS_EARLY + REMOVED)
+    assert flags(go()) == []
     bench.verify()
 
 

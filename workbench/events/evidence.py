@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from workbench.events.value import ObjectId, Value
 
-EVIDENCE_RULES = 2
+EVIDENCE_RULES = 3
 """The version of the rules by which checks are judged and landings are flagged.
 
 Raise it when the same results would be judged differently, and keep the earlier rules for replay.

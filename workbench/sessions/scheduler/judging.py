@@ -28,6 +28,8 @@ def judge(state: State, check: CheckFinished) -> CheckFinished:
     # The report has the last word, since `|| true` is an easy way to hide an exit status.
     has_failed = check.status != 0 or bool(report and report.failed)
     objection = task and (_rewriting(state, check) or _missing_tests(state, task, check))
+    if isinstance(run, TaskRun) and not has_failed and _must_be_complete(state, check):
+        objection = _missing_tests(state, run, check)
     is_excused = bool(
         has_failed and task and not objection and _fails_as_before(state, task, check)
     )
@@ -72,6 +74,14 @@ def lost_tests(before: Report, after: Report) -> list[str]:
     running = {_without_parameters(test) for test in (*after.passed, *after.failed)}
     skipped = set(after.skipped)
     return sorted(t for t in absent if t in skipped or _without_parameters(t) not in running)
+
+
+def _must_be_complete(state: State, check: CheckFinished) -> bool:
+    """Return whether a run of other tests on a task's code passes only if it ran all of them.
+
+    Such a pass clears the task of a flag, and can be reused as evidence for the same tree.
+    """
+    return check.purpose in (Purpose.OLD_TESTS, Purpose.COMPARISON) and state.options.evidence > 2
 
 
 def _without_parameters(test: str) -> str:
