@@ -93,7 +93,7 @@ def test_a_window_too_small_for_anything_pauses_with_the_cause(bench, model):
     model.window, model.script = 200, {"planner": lambda _: plan(task("a", "x"))}
     summary = bench.run(status=3)
 
-    assert summary["reason"] == "provider" and "larger window" in summary["detail"]
+    assert summary["reason"] == "provider" and "larger context window" in summary["detail"]
     assert len(model.requests["planner"]) <= 5
     model.window = None
     assert statuses(bench.resume("--model", "openai/larger")) == {"a": "landed"}

@@ -181,13 +181,13 @@ def test_compression_that_cannot_be_bounded_is_refused(bundle):
 def test_a_second_log_under_the_same_name_is_refused(bundle):
     with zipfile.ZipFile(bundle.path, "a") as file, pytest.warns(UserWarning, match="Duplicate"):
         file.writestr("events.jsonl", bundle.files["events.jsonl"])
-    assert "two files of one name" in bundle.refusal()
+    assert "two files with the same name" in bundle.refusal()
 
 
 def test_a_name_that_escapes_is_refused(bundle, tmp_path):
     for name in ("../escaped", "objects/../../escaped", "..\\escaped", f"{tmp_path}/escaped"):
         bundle.files[name] = b"out"
-        assert "leads out of it" in bundle.save().refusal()
+        assert "leads outside the bundle" in bundle.save().refusal()
         del bundle.files[name]
     assert not list(tmp_path.rglob("*escaped"))
 

@@ -20,7 +20,7 @@ def coder(model, *turns, writes=("shapes.py",)):
 def test_a_loop_is_flagged_once(bench, model, times):
     coder(model, *[call("read_file", path="shapes.py")] * times)
     bench.run()
-    loop = f"coder:a is in a loop: it made one read_file call {REPEATS_NOTICED} times."
+    loop = f"coder:a is in a loop: it made the same read_file call {REPEATS_NOTICED} times."
     assert flags(bench) == [loop] * (times > REPEATS_NOTICED)
 
 
@@ -86,7 +86,7 @@ def test_a_landing_on_a_suite_that_already_failed_is_not_said_to_pass(bench, mod
     bench.run("--test", "false")
     own_test, failing = flags(bench)
     assert "only a test that a model chose" in own_test
-    assert failing == "Task a landed while the tests fail, as they did before it."
+    assert failing == "Task a landed with failing tests, which also failed before the task."
     report = bench.verify()
     assert (report["untested_landings"], report["excused_landings"]) == (0, 1)
     assert "0 of 1 landing passed" in bench.cli("replay", "last").out
@@ -100,6 +100,6 @@ def test_what_the_user_changed_on_the_way(bench, model):
     bench.cli("step", "last", "--agent", "coder:a", "--args", '{"path": "shapes.py"}', status=3)
     bench.resume("--no-break", "--test", "true")
     skipped, changed, weaker = flags(bench)
-    assert skipped == "The user skipped the list_files call of coder:a, and gave its result."
+    assert skipped == "The user skipped the list_files call of coder:a, and gave the result."
     assert changed == "The user changed a call of coder:a."
-    assert weaker.startswith("From here on, landings need not pass `")
+    assert weaker.startswith("After this event, landings need not pass `")

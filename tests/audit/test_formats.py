@@ -113,7 +113,7 @@ def test_a_bundle_with_first_calls_and_a_note_verifies(bench):
 def test_a_bundle_with_an_image_candidates_and_runtime_values_verifies(bench):
     bundle = FIXTURES / "format-3/hard-task.zip"
     assert bench.json("replay", bundle, "--html", "audit.html")["ok"]
-    assert "goes on with #2" in (bench.root / "audit.html").read_text("utf-8")
+    assert "continues with #2" in (bench.root / "audit.html").read_text("utf-8")
 
 
 @pytest.fixture(params=["finished", "paused", "killed"])

@@ -51,15 +51,15 @@ def test_a_log_rewritten_together_with_its_commits_verifies_as_replay_admits(for
 def test_a_log_rewritten_without_its_commits_is_given_away_by_a_trailer(forgery):
     forgery.find("goal.added")["data"]["text"] = "Another goal"
     landed = forgery.find("task.landed")
-    assert_says(forgery.problems(landed, commits_too=False), "the log has been rewritten")
+    assert_says(forgery.problems(landed, commits_too=False), "the log was rewritten")
 
 
 @pytest.mark.parametrize(
     ("damage", "reason"),
     [
         (lambda lines: [lines[0].replace('"at":"2', '"at":"3'), *lines[1:]], "hash does not match"),
-        (lambda lines: lines[1:], "event 8 stands in its place"),
-        (lambda lines: [lines[1], lines[0], *lines[2:]], "event 8 stands in its place"),
+        (lambda lines: lines[1:], "event 8 is in its place"),
+        (lambda lines: [lines[1], lines[0], *lines[2:]], "event 8 is in its place"),
         (lambda lines: [lines[0][:40]], "not a well-formed event"),
     ],
     ids=["altered", "removed", "swapped", "torn"],
@@ -75,13 +75,13 @@ def test_a_broken_chain_is_named_at_its_first_bad_event(forgery, damage, reason)
 def test_a_start_from_another_tree_than_its_commits(forgery):
     started = forgery.events[0]
     started["data"]["head_tree"] = the_edit(forgery)["data"]["change"]["tree"]
-    assert_says(forgery.problems(started), "does not hold the tree that it starts from")
+    assert_says(forgery.problems(started), "does not have the recorded starting tree")
 
 
 def test_a_start_that_has_commits_which_its_base_lacks(forgery):
     start = forgery.events[0]["data"]
     start["head"] = forgery.objects.write_commit(start["head_tree"], [start["base"]], "Unseen")
-    assert_says(forgery.problems(forgery.events[0]), "as its base")
+    assert_says(forgery.problems(forgery.events[0]), "but its base is")
 
     start["parents"] = ["one", "other"]
     report = forgery.replay(forgery.events[0]).report
@@ -112,7 +112,10 @@ def test_a_write_to_another_file_than_the_model_named(forgery):
 
 def test_a_change_that_hides_a_path(forgery):
     the_command(forgery)["data"]["change"]["paths"] = []
-    assert_says(forgery.problems(the_command(forgery)), "It changed words.py, but says nothing")
+    assert_says(
+        forgery.problems(the_command(forgery)),
+        "The step changed words.py, but the log records no change",
+    )
 
 
 def test_a_change_by_a_tool_that_only_reads(forgery):
@@ -164,7 +167,7 @@ def test_a_fencing_token_that_does_not_rise(forgery):
 def test_a_move_to_a_commit_that_never_was_the_head(forgery):
     moved = forgery.find("task.moved")["data"]
     moved["base"] = forgery.objects.write_commit(moved["tree"], [], "From elsewhere")
-    assert_says(forgery.problems(forgery.find("task.moved")), "has never been the head")
+    assert_says(forgery.problems(forgery.find("task.moved")), "was never the head")
 
 
 def test_a_move_that_a_landing_overtook_is_honest(forgery):
@@ -176,7 +179,7 @@ def test_a_move_that_a_landing_overtook_is_honest(forgery):
 def test_a_move_that_brings_a_change_which_no_step_made(forgery):
     moved = forgery.find("task.moved")
     moved["data"]["tree"] = forgery.with_file(moved["data"]["tree"], "words.py", SMUGGLED)
-    assert_says(forgery.problems(moved), "is not task b carried over to the head")
+    assert_says(forgery.problems(moved), "is not task b rebased onto the head")
 
 
 def test_a_merge_onto_another_commit_than_the_head(forgery):
@@ -223,7 +226,7 @@ def test_a_commit_that_is_not_the_landed_tree_on_the_head(forgery, part):
         ("Session: other\nTask: b\nLog: {seq} 0", "does not name this session and task"),
         ("Session: {session}\nTask: a\nLog: {seq} 0", "does not name this session and task"),
         ("Session: {session}\nTask: b\nLog: 1 0", "not part of its landing"),
-        ("Session: {session}\nTask: b\nLog: {seq} 0\nTested: no", "whether it was tested"),
+        ("Session: {session}\nTask: b\nLog: {seq} 0\nTested: no", "whether the commit was tested"),
     ],
 )
 def test_a_commit_with_false_trailers(forgery, trailers, reason):
@@ -277,7 +280,7 @@ def test_a_check_called_passing_that_failed_or_timed_out(forgery, status):
 def test_a_failure_excused_though_the_head_passes(forgery):
     _, check = the_landing(forgery)
     check["data"].update(passed=False, status=1, excused=True)
-    assert_says(forgery.problems(check), "does not fail that way on the head")
+    assert_says(forgery.problems(check), "does not fail the same way on the head")
 
 
 def test_a_tree_that_is_not_there(forgery):
@@ -289,7 +292,7 @@ def test_a_tree_that_is_not_there(forgery):
 def test_a_result_of_a_call_that_was_never_made(forgery):
     finished = forgery.find("tool.finished")
     finished["data"]["call"] = "another"
-    assert_says(forgery.problems(finished), "does not follow from the events before it")
+    assert_says(forgery.problems(finished), "is inconsistent with the events before it")
 
 
 def test_times_that_no_clock_gives(forgery):
@@ -327,7 +330,7 @@ def test_a_claim_cannot_be_given_up_while_its_change_stands(forgery):
     removed = {"version": 2, "removed": [{"resource": "shapes.py::square"}]}
     following = forgery.events[edit["seq"]]
     following |= {"type": "intent.narrowed", "task": "a", "agent": None, "data": removed}
-    assert_says(forgery.problems(following), "gave up its claim on shapes.py::square")
+    assert_says(forgery.problems(following), "released its claim on shapes.py::square")
 
 
 def test_a_task_cannot_skip_a_stage_that_is_not_optional(forgery):

@@ -29,12 +29,12 @@ def test_an_exclusive_claim_beside_a_shared_one(shared):
 
 def test_a_share_with_no_agent_to_repair_it(shared):
     shared.events[0]["data"]["runbook"]["content"]["task_stages"]["code"]["writes"] = "tests"
-    assert "which it has no agent to repair" in problems(shared)
+    assert "but has no agent for repairs" in problems(shared)
 
 
 def test_a_landing_whose_review_never_passed(shared):
     shared.find("review.passed").update(type="landing.deferred")
-    assert "with no review of it" in problems(shared)
+    assert "without a review" in problems(shared)
 
 
 def test_a_review_of_another_tree(shared):

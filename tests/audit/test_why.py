@@ -167,9 +167,9 @@ def test_a_runbooks_own_command_has_no_agent(bench):
     [
         ("shapes.py", 2, "src/calc.py:42"),
         ("shapes.py:0", 2, "src/calc.py:42"),
-        ("shapes.py:99", 2, "shapes.py:99 is not there"),
+        ("shapes.py:99", 2, "shapes.py:99 was not found"),
         ("nothing.py:1", 2, "--session last"),
-        ("../outside.py:1", 2, "is not there"),
+        ("../outside.py:1", 2, "was not found"),
         ("words.py:1", 1, "not committed"),
     ],
 )

@@ -63,7 +63,7 @@ MISTAKES = [
     ('[models]\ncoder = "a"\njobs = 2', "3:1", "Below [models], 'jobs' is part of that table"),
     ('protected = ["./db/"]', "1:1", "matches nothing"),
     ("protected = ['db\\old']", "1:1", "on Windows too"),
-    ('shared = ["!"]', "1:1", "is not a pattern"),
+    ('shared = ["!"]', "1:1", "is not a valid pattern"),
     ('jobs = 1\napi_base = "http://localhost/v1"', "2:1", "Only you can set 'api_base'"),
     ('sandbox = "off"', "1:1", "Only you can set 'sandbox'"),
     ("test = pytest", "1:8", "Text needs quotes"),

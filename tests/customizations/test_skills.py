@@ -74,7 +74,7 @@ task_stages: {code: {agent: coder, skills: [release, absent]}}
     bench.commit({PATH: SKILL, "ship.yaml": runbook})
     summary = bench.run("--runbook", "ship.yaml")
     assert "Bump, then tag." in model.saw("coder:a", 0)
-    assert "The stage 'code' names skills that are not there: absent." in summary["notices"]
+    assert "The stage 'code' names skills that do not exist: absent." in summary["notices"]
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,7 @@ def test_a_stalled_candidate_is_stopped_once_another_has_passed(bench, model, mo
     monkeypatch.setattr(candidates, "MIN_PATIENCE_SECONDS", 0)
     summary = run(bench, model, POWER.after("never"), LONG)
     assert winner(summary) == 2
-    assert "another candidate passed" in summary["tasks"][0]["candidates"][0]["result"]
+    assert "another candidate had passed" in summary["tasks"][0]["candidates"][0]["result"]
 
 
 def test_a_candidate_has_its_own_model_and_an_outage_ends_only_it(bench, model, home):
@@ -154,8 +154,8 @@ def test_a_dropped_task_ends_its_candidates(bench, model):
     [
         ("candidate.chosen", None, {"winner": 1}, "does not rank first"),
         ("candidate.chosen", None, {"scores": []}, "do not follow from their checks"),
-        ("candidate.measured", None, {"lines": 0}, "does not say truly"),
-        ("check.finished", "tests_of", {"tests_of": 1}, "did not run the tests that it names"),
+        ("candidate.measured", None, {"lines": 0}, "misstates"),
+        ("check.finished", "tests_of", {"tests_of": 1}, "did not run the recorded tests"),
     ],
 )
 def test_replay_finds_a_forged_reason_for_the_winner(bench, model, type, having, forged, problem):

@@ -144,7 +144,9 @@ def test_changed_tests_can_be_refused_and_the_coder_then_repairs(bench, model, g
     model.script = one_task(WRONG + WEAKENED, finish(), MENDED + write("test_shapes.py", SUITE))
     summary = go()
     assert (outcome(summary), flags(summary)) == (LANDED, [])
-    assert "setting refuses that" in model.saw("coder:a") and "6 != 9" in model.saw("coder:a")
+    assert "setting refuses this landing" in model.saw("coder:a") and "6 != 9" in model.saw(
+        "coder:a"
+    )
     bench.verify()
 
 

@@ -36,7 +36,7 @@ def test_check_takes_a_name_or_a_file(bench, name):
 def test_check_prints_each_problem_on_a_line_that_an_editor_can_follow(bench):
     bench.write({"a.yaml": "name: a\nstages:\n  one: {rnu: x}\n  two: {next: dne}\n"})
     assert bench.cli("runbook", "check", "a.yaml", status=2).err.splitlines() == [
-        "a.yaml:3:9: 'rnu' is not a key here. Did you mean 'run'?",
+        "a.yaml:3:9: 'rnu' is not a valid key here. Did you mean 'run'?",
         "a.yaml:4:15: There is no stage 'dne' in 'stages'. Did you mean 'done'?",
     ]
 

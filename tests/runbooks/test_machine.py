@@ -99,4 +99,4 @@ def test_going_back_after_a_failed_check_does_cost_one():
     stages = PLANNING | {"approve": Stage(run="x", on_fail="plan")}
     entries, verdict = walk(stages, [True, False])
     assert entries == ["plan", "cost", "approve"]
-    assert verdict == Verdict(passed=False, note="Stage 'plan' has had its 1 attempt.")
+    assert verdict == Verdict(passed=False, note="Stage 'plan' has used its 1 attempt.")

@@ -95,12 +95,12 @@ REFUSED = [
     (f"{START}    ask: Really: all of it?\n", "4:16", "quote the value"),
     (f'{START}    run: "$A" b\n', "4:15", "whole value in quotes"),
     (f'{START}    run: "grep \\d"\n', "4:10", "Use single quotes"),
-    (f'{START}    run: "\\UFFFFFFFF"\n', "4:11", "no such version or escape"),
+    (f'{START}    run: "\\UFFFFFFFF"\n', "4:11", "version or escape is not valid"),
     (f'{START}    run: "make\n    next: done\n', "4:10", "not closed"),
     (f"{START}    checks: [{{run: echo ${{A}}}}]\n", "4:26", "needs quotes"),
     (f"{START}    run: \x1b[0m\n", "4:10", "does not allow this character"),
     (f"{START}    run: a\n<<<<<<< ours\n    next: done\n", "5:1", "merge conflict"),
-    (f"%YAML 1.3\n---\n{TEXT}", "1:1", "no such version"),
+    (f"%YAML 1.3\n---\n{TEXT}", "1:1", "version or escape is not valid"),
 ]
 
 

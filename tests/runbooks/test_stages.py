@@ -96,7 +96,7 @@ def test_next_skips_ahead_and_attempts_bound_a_loop(bench, task):
     run_book(bench, stages, status=1)
 
     assert entered(bench, task) == ["one", "three", "two", "three", "two"]
-    assert failure(bench, task) == "Stage 'three' has had its 2 attempts."
+    assert failure(bench, task) == "Stage 'three' has used its 2 attempts."
 
 
 @levels

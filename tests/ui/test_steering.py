@@ -134,5 +134,5 @@ def test_changed_tests_are_asked_about_and_their_flag_stays_in_sight(bench, mode
     bench.commit({".workbench/config.toml": 'changed_tests = "ask"\n'})
     model.script = ONE_TASK | {"coder:a": [WRONG + edit("tests/test_basics.py", "== 9", "== 6")]}
     bench.run(status=3)
-    screen = screens.session().sees("Task a changed the tests", "Land it?").press("y")
+    screen = screens.session().sees("Task a changed the tests", "Land the task anyway?").press("y")
     screen.sees("✓ done", "! a", "Flag    Task a changed the tests")

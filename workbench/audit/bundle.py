@@ -94,7 +94,8 @@ def write_bundle(objects: Objects, records: Iterable[Record], file: BinaryIO) ->
             bundle.writestr(f"objects/{kind}/{id}", objects.read(id))
         if fault := _excess(bundle) or _log_excess(last.seq, longest):
             raise WorkbenchError(
-                f"No replay would open this bundle: {fault}.", "Replay the session where it is."
+                f"This bundle would be too large to replay: {fault}.",
+                "Replay the session in its repository instead.",
             )
 
 
@@ -107,7 +108,7 @@ def unpacked(path: Path) -> Iterator[BundleContents]:
             fault = "its manifest is not valid" if isinstance(error, ValidationError) else error
             raise WorkbenchError(
                 f"{path} cannot be opened as a bundle: {one_line(str(fault), 200).rstrip('.')}.",
-                "Make it again with `workbench export`.",
+                "Create the bundle again with `workbench export`.",
             ) from error
         try:
             yield bundle
@@ -160,13 +161,13 @@ def _check_members(archive: ZipFile) -> None:
     for member in archive.infolist():
         path = PureWindowsPath(member.filename)  # it knows both kinds of slash
         if path.anchor or ".." in path.parts:
-            raise ValueError(f"the name {member.filename!r} leads out of it")
+            raise ValueError(f"the name {member.filename!r} leads outside the bundle")
         # The other methods cannot be told to stop at the declared size.
         if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
             raise ValueError(f"{member.filename} is compressed with something other than deflate")
     names = set(archive.namelist())
     if len(names) < len(archive.infolist()):
-        raise ValueError("it has two files of one name")
+        raise ValueError("it has two files with the same name")
     if missing := sorted({_EVENTS, _MANIFEST} - names):
         raise ValueError(f"it has no {missing[0]}")
     if fault := _excess(archive):

@@ -24,18 +24,18 @@ def candidate_problems(
         case events.CandidateMeasured():
             real = measure(objects, state.settings, candidate.task, candidate.work)
             if candidate.scope.stamp(real) != event.model_copy(update={"secrets": ()}):
-                yield f"The log does not say truly what {name} has changed."
+                yield f"The log misstates what {name} has changed."
         case events.CheckFinished(purpose=Purpose.STAGE) if event.tree != tree:
             yield f"The suite that is recorded for {name} ran on other files."
         case events.CheckFinished(purpose=Purpose.COMPARISON, tests_of=other):
             if event.tree != _compared_tree(objects, state, candidate, other or BASE_TESTS):
-                yield f"A comparison of {name} did not run the tests that it names on its code."
+                yield f"A comparison did not run the recorded tests on the code of {name}."
         case events.VerdictReached(verdict=events.Verdict(passed=True)):
             command = suite_for(state, candidate)
             if not candidate.verdict or (
                 command and not earlier_pass(state, candidate, tree, command)
             ):
-                yield f"{name} is recorded as passing, and no check shows that it does."
+                yield f"{name} is recorded as passing, but no passing check is recorded."
 
 
 def choice_problems(state: State, task: TaskRun, choice: events.CandidateChosen) -> Iterator[str]:

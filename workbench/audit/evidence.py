@@ -29,9 +29,9 @@ def check_problems(state: State, check: CheckFinished) -> Iterator[str]:
         is_excused = judged.excused and judged.failures == check.failures
         if check.passed and not judged.passed:
             why = judged.objection or "Its report has failing tests."
-            yield f"`{check.command}` is recorded as passing, but does not. {why}"
+            yield f"`{check.command}` is recorded as passing, but did not pass. {why}"
     if check.excused and not is_excused:
-        yield f"`{check.command}` is excused, but does not fail that way on the head."
+        yield f"`{check.command}` is excused, but does not fail the same way on the head."
 
 
 def old_tests_problems(
@@ -40,7 +40,7 @@ def old_tests_problems(
     onto = prepared.onto or state.head_tree
     expected = old_tests_for(objects, state.settings, task.task, onto, prepared.tree)
     if expected != prepared.old_tests:
-        yield f"The log does not say truly which of the head's tests task {task.id} changes."
+        yield f"The log misstates which of the head's tests task {task.id} changes."
 
 
 def landing_problems(
@@ -60,7 +60,7 @@ def landing_problems(
         if command not in (check.command for check in valid):
             yield f"The tree that task {task.id} landed has no passing check of `{command}`."
     if (landed.tested or settings.require_tests) and not is_tested:
-        yield f"Task {task.id} had to land tested, and no check shows that it was."
+        yield f"Task {task.id} had to land tested, but no check shows that it was tested."
 
 
 def _flag_problems(
@@ -68,9 +68,9 @@ def _flag_problems(
 ) -> Iterator[str]:
     old_tests = task.landing and task.landing.old_tests
     if evidence.old_tests_to_run(state, task) or (old_tests and landed.tested_as):
-        yield f"Task {task.id} changed tests, and their earlier version was not run on its code."
+        yield f"Task {task.id} changed tests, but their earlier version was not run on its code."
     if not set(evidence.landing_flags(state, task, checks)) <= set(landed.flags):
-        yield f"Task {task.id} landed without a flag that its checks call for."
+        yield f"Task {task.id} landed without a flag that its checks require."
     policy, answer = state.settings.changed_tests, task.answer
     is_approved = answer and answer.asked.topic is Topic.TESTS and answer.answered.yes
     is_allowed = policy == "flag" or (policy == "ask" and is_approved)

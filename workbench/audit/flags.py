@@ -30,11 +30,12 @@ def flags_of(
         case events.SettingsChanged(settings=now) if earlier:
             for command in filter(None, (earlier.test, *earlier.checks)):
                 if command not in (now.test, *now.checks):
-                    yield f"From here on, landings need not pass `{one_line(command)}`."
+                    yield f"After this event, landings need not pass `{one_line(command)}`."
         case events.ToolFinished(by="user"):
-            yield f"The user skipped the {event.tool} call of {event.agent}, and gave its result."
+            yield f"The user skipped the {event.tool} call of {event.agent}, and gave the result."
         case events.ToolFinished(agent=str(name)) if state.agents[name].repeats == REPEATS_NOTICED:
-            yield f"{name} is in a loop: it made one {event.tool} call {REPEATS_NOTICED} times."
+            calls = f"the same {event.tool} call {REPEATS_NOTICED} times"
+            yield f"{name} is in a loop: it made {calls}."
         case events.CallEdited():
             yield f"The user changed a call of {event.agent}."
         case events.WriteRefused(blocked=False):
@@ -46,7 +47,7 @@ def flags_of(
             if not event.tested:
                 yield f"Task {task} landed not tested."
             elif is_excused(state, event):
-                yield f"Task {task} landed while the tests fail, as they did before it."
+                yield f"Task {task} landed with failing tests, which also failed before the task."
             if not state.tasks[task].task.chore:
                 yield from (f"Task {task} {what}" for what in _weakened(objects, state, commit))
 

@@ -36,7 +36,7 @@ from workbench.workspace.storage_rules import composed, stored_forms
 
 Writing = events.ToolFinished | events.CommandFinished | events.EditFinished
 """The events that can carry a change to a task's files."""
-BATCH_CUT_SHORT = "A batch stops short of the tree that was tested, so the head is not tested."
+BATCH_CUT_SHORT = "A batch ends before the tree that was tested, so the head is not tested."
 
 
 class Invariants:
@@ -56,16 +56,16 @@ class Invariants:
             yield BATCH_CUT_SHORT
         if isinstance(event, events.SessionStarted):
             if self._objects.commit(event.head).tree != event.head_tree:
-                yield f"The commit {event.head[:8]} does not hold the tree that it starts from."
+                yield f"The commit {event.head[:8]} does not have the recorded starting tree."
             if event.head != event.base and not event.parents:
-                yield f"It starts from {event.head[:8]}, but gives {event.base[:8]} as its base."
+                yield f"The session starts from {event.head[:8]}, but its base is {event.base[:8]}."
         elif isinstance(event, events.TasksAdded) and state:
             skipped = {stage for added in event.tasks for stage in added.skip}
             if required := skipped.difference(state.runbook.optional_stages):
                 yield f"A task skips {listed(sorted(required))}, which is not optional."
             for chore in filter(None, (added.chore for added in event.tasks)):
                 if chore.parent and not self._is_from_parent(chore, chore.parent):
-                    yield f"What it merges is not the tree of the commit {chore.parent[:8]}."
+                    yield f"The merged tree is not the tree of the commit {chore.parent[:8]}."
         elif isinstance(event, events.CheckFinished) and state:
             self._checks[record.seq] = event
             yield from check_problems(state, event)
@@ -84,7 +84,7 @@ class Invariants:
             case events.IntentAdmitted(intent=intent, token=token):
                 yield from _held_together(state, task, intent.writes)
                 if token <= state.plane.last_token:
-                    yield f"The fencing token {token} is not above the one before it."
+                    yield f"The fencing token {token} is not greater than the previous token."
             case events.IntentAmended(added=added):
                 yield from _held_together(state, task, added)
             case events.IntentNarrowed(removed=removed):
@@ -122,14 +122,15 @@ class Invariants:
             last_parsed=task.last_parsed,
         )
         if real.paths != change.paths:
-            yield f"It changed {listed(real.paths)}, but says {listed(change.paths) or 'nothing'}."
+            recorded = listed(change.paths) or "no change"
+            yield f"The step changed {listed(real.paths)}, but the log records {recorded}."
         yield from _outside_intent(state, task, real, change.claims)
         if isinstance(event, events.ToolFinished):
             yield from self._called(state, state.agents[event.agent or ""], before, real)
 
     def _called(self, state: State, agent: Agent, before: str, real: Change) -> Iterator[str]:
         if beyond := [p for p in real.paths if not may_write(state.settings, agent.writes, p)]:
-            yield f"{agent.name} changed {listed(beyond)}, which its role may not."
+            yield f"{agent.name} changed {listed(beyond)}, which its role may not write."
         call = agent.pending[0]
         match tool := parse_call(call, agent.tools):
             case FileEdit():
@@ -174,16 +175,16 @@ class Invariants:
         needed = footprint(self._objects, state.settings, *task.work).claims
         lost = set(kept.missing(needed)) - set(intent.missing(needed))
         if lost and has_our_rules(state):
-            yield f"Task {task.id} gave up its claim on {listed(lost)}, which it has still changed."
+            yield f"Task {task.id} released its claim on {listed(lost)}, but still changes it."
 
     def _moved(self, state: State, task: TaskRun, event: events.TaskMoved) -> Iterator[str]:
         """Another task may land while this one moves, so its new base need not be the head now."""
         if event.base not in state.plane.heads:
-            yield f"Task {task.id} moved to {event.base[:8]}, which has never been the head."
+            yield f"Task {task.id} was rebased onto {event.base[:8]}, which was never the head."
             return
         onto = self._objects.commit(event.base).tree
         if not any(self._is_merged(state, task, onto, event.tree, f) for f in Fallback):
-            yield f"The tree {event.tree[:8]} is not task {task.id} carried over to the head."
+            yield f"The tree {event.tree[:8]} is not task {task.id} rebased onto the head."
 
     def _prepared(
         self, state: State, task: TaskRun, event: events.LandingPrepared
@@ -217,7 +218,7 @@ class Invariants:
         if state.batch[:1] != [task] or task.merged_tree != event.tree:
             yield f"Task {task.id} landed a tree that was not prepared on the head."
         if task.sharing.unreviewed or task.sharing.review:
-            yield f"Task {task.id} landed code that several tasks changed, with no review of it."
+            yield f"Task {task.id} landed code that several tasks changed, without a review."
         if event.commit is None:
             if event.tree != state.head_tree:
                 yield f"Task {task.id} changed the tree, but landed no commit."
@@ -232,9 +233,9 @@ class Invariants:
         elif not self._prepared_at.get(task.id, 0) <= trailers.seq <= state.seq:
             yield f"{name} names event {trailers.seq}, which is not part of its landing."
         elif self._hashes[trailers.seq] != trailers.hash:
-            yield f"{name} has another hash for event {trailers.seq}: the log has been rewritten."
+            yield f"{name} has a different hash for event {trailers.seq}: the log was rewritten."
         elif trailers.tested != Trailers.testing_of(event):
-            yield f"{name} and the log disagree on whether it was tested."
+            yield f"{name} and the log disagree on whether the commit was tested."
 
 
 def has_our_rules(state: State) -> bool:
@@ -259,7 +260,7 @@ def _held_together(state: State, task: TaskRun, claims: tuple[Claim, ...]) -> It
     if holders := state.plane.holders(task.id, claims):
         yield f"Task {task.id} was granted a conflicting claim while {listed(holders)}."
     if unshareable := [c for c in claims if c.is_shared and not state.can_share(c.resource)]:
-        yield f"Task {task.id} was granted {listed(unshareable)}, which it has no agent to repair."
+        yield f"Task {task.id} was granted {listed(unshareable)}, but has no agent for repairs."
 
 
 def _outside_intent(

@@ -23,8 +23,8 @@ from workbench.workspace.objects import Objects
 
 _NO_SANDBOX = "That commands changed nothing outside their worktrees: there was no sandbox."
 _OTHER_RULES = (
-    "That changes and merges kept to their regions, which another release drew. "
-    "Only their files were checked."
+    "That changes and merges stayed within their regions, because another release defined the "
+    "regions. Only the changed files were checked."
 )
 
 
@@ -82,9 +82,9 @@ class Replay:
         try:
             yield
         except GitError as error:
-            self._problem(record.seq, f"It cannot be verified: {error.message}.")
+            self._problem(record.seq, f"This event cannot be verified: {error.message}.")
         except LookupError:
-            self._problem(record.seq, "It has nothing to stand on in the events before it.")
+            self._problem(record.seq, "This event is inconsistent with the events before it.")
 
     def _count(self, state: State, record: Record) -> None:
         report, event = self.report, record.event
@@ -106,7 +106,7 @@ class Replay:
         match event:
             case events.SessionStarted(parents=parents) if parents:
                 self.report.merged = parents
-                self._limit(f"Anything of the work merged here. Replay {' and '.join(parents)}.")
+                self._limit(f"Anything about the merged work. Replay {' and '.join(parents)}.")
             case events.SessionResumed(options=events.RunOptions(sandboxed=False)):
                 self._limit(_NO_SANDBOX)
             case events.LandingPrepared() | events.TaskMoved() if not has_our_rules(state):
@@ -125,4 +125,4 @@ class Replay:
 def _check_times(record: Record) -> None:
     """The timeline does arithmetic with them."""
     if record.at.tzinfo is None or not math.isfinite(getattr(record.event, "seconds", 0) or 0):
-        raise BadRecord(record.seq, "it has a time that no clock gives")
+        raise BadRecord(record.seq, "it has an invalid time or duration")

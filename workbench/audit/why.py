@@ -117,8 +117,8 @@ def why(
     if squash := Squash.of(message):
         if not (head := repository.find_commit(squash.head)):
             raise Failed(
-                f"That line came with session {squash.session}, whose commits are not here.",
-                "If it ran in another clone, ask there. Otherwise it was deleted.",
+                f"That line comes from session {squash.session}, whose commits are missing.",
+                "If the session ran in another clone, run `why` there. Otherwise it was deleted.",
             )
         if inner := _find(repository, place, head):
             return why(repository, logs, inner.path, inner.row + 1, head)
@@ -145,7 +145,7 @@ def why(
     subject = one_line(message.partition("\n")[0])
     raise Failed(
         f"No session wrote that line. It comes from commit {place.tree[:8]}: {subject}",
-        f"`git show {place.tree[:8]}` shows it.",
+        f"`git show {place.tree[:8]}` shows that commit.",
     )
 
 
@@ -162,7 +162,7 @@ def _blame(repository: Repository, path: str, line: int, at: str | None) -> _Pla
     if reply.status or not reply.output:
         hint = f"Give a tracked file, and one of its lines. {'' if at else _NOT_APPLIED}".strip()
         said = reply.errors.removeprefix("fatal: ")
-        raise WorkbenchError(f"{path}:{line} is not there: {said}.", hint)
+        raise WorkbenchError(f"{path}:{line} was not found: {said}.", hint)
     first, *rest = reply.text.split("\n")
     commit, number, *_ = first.split()
     if not commit.strip("0"):

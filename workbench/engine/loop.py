@@ -195,7 +195,7 @@ class Engine:
             limit = patience(self._state, scope)
             is_late = limit and time.monotonic() - self._started[scope] > limit
             if is_late and self._state.token(scope):
-                cause = f"One of its steps took over {limit:.0f} s, after another candidate passed."
+                cause = f"A step took over {limit:.0f} s after another candidate had passed."
                 self._context.gate.record(scope, events.VerdictReached.of(False, cause))
 
     async def _publish(self) -> None:
@@ -206,9 +206,7 @@ class Engine:
         self._published = head = state.head
         repository, ours = self._context.repository, set(state.plane.heads)
         if why := await asyncio.to_thread(move_branch, repository, state.branch, head, ours):
-            text = (
-                f"The branch {state.branch} is left behind, because {why}. `apply` is not affected."
-            )
+            text = f"The branch {state.branch} was not updated, because {why}. `apply` still works."
             if text not in state.notices:
                 self._journal.append(events.Noted(text=text))
 

@@ -64,7 +64,7 @@ def plan_problems(
         if not _ID.fullmatch(task.id):
             yield index, f"The id '{task.id}' must be up to 64 letters, digits, '_', '-' or '.'."
         if task.id in taken or task.id in seen:
-            yield index, f"The id '{task.id}' is in use. Give this task another."
+            yield index, f"The id '{task.id}' is in use. Give this task another id."
         seen.setdefault(task.id, index)
         for name in task.after:
             if name in taken and name not in known:

@@ -27,7 +27,7 @@ def _checked_fields(extra: dict[str, JsonValue]) -> dict[str, JsonValue]:
         if name in _OURS:
             raise ValueError(f"leave out '{name}', which workbench sets itself.")
         if re.search(r"(?i)api.?key|authorization|secret|headers$|_token$", name):
-            raise ValueError(f"leave out '{name}', since this is logged. Use `api_key_env`.")
+            raise ValueError(f"leave out '{name}', because profiles are logged. Use `api_key_env`.")
     return extra
 
 

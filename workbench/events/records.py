@@ -23,7 +23,7 @@ class BadRecord(WorkbenchError):
             f"Event {seq} is damaged: {fault}.",
             f"Events before it can still be read, with `show --at {seq - 1}` or `fork`."
             if seq > 1
-            else "Restore the log from a copy.",
+            else "Restore the log from a backup.",
         )
         self.seq = seq
 
@@ -61,13 +61,13 @@ class Record:
             if seq == 1:
                 check_format(fields["data"]["format"])
             if fields["seq"] != seq:
-                raise BadRecord(seq, f"event {fields['seq']} stands in its place")
+                raise BadRecord(seq, f"event {fields['seq']} is in its place")
             body = line.rpartition(_HASH_KEY)[0]
             digest = _digest(previous, body)
             if line != f'{body}{_HASH_KEY}"{digest}"}}':
                 raise BadRecord(seq, "its hash does not match its content")
             if fields["type"] not in EVENT_TYPES:
-                raise BadRecord(seq, f"this release knows no event '{fields['type']}'")
+                raise BadRecord(seq, f"its type '{fields['type']}' is unknown to this release")
             data = fields["data"] | {"task": fields["task"], "agent": fields["agent"]}
             event = EVENT_TYPES[fields["type"]].model_validate(data)
             return cls(seq, datetime.fromisoformat(fields["at"]), event, digest, line)

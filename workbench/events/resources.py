@@ -50,7 +50,7 @@ class Resource:
         """Parse a resource as it is written in a plan. A backslash escapes the next character."""
         if text.startswith("lock:"):
             if not (name := text.removeprefix("lock:").strip()):
-                raise ValueError(f"'{text}' names no lock")
+                raise ValueError(f"'{text}' has no lock name; write it as lock:NAME")
             return cls(name, kind=ResourceKind.LOCK)
         if not (parts := _PLAIN_PATH.fullmatch(text)):
             raise ValueError(f"'{text}' ends in a backslash")
@@ -199,5 +199,5 @@ def inside_repository(path: str) -> str:
     if short.startswith("/") or short.split("/")[0] == "..":
         raise ValueError(f"'{path}' is outside the repository; give a path from its root")
     if ".git" in short.lower().split("/"):
-        raise ValueError(f"'{path}' is git's own")
+        raise ValueError(f"'{path}' is inside .git, which belongs to git")
     return "" if short == "." else short

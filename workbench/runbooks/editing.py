@@ -47,7 +47,7 @@ def _verified(text: str, expected: JsonValue, key: str) -> str:
     except Unreadable:
         is_right = False
     if not is_right:
-        raise CannotEdit(f"'{key}' is shared through an alias or a '<<', so it is left alone.")
+        raise CannotEdit(f"'{key}' is shared through an alias or a '<<', so it was not changed.")
     return text
 
 

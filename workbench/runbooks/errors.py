@@ -85,14 +85,14 @@ def _explained(error: ErrorDetails, model: type[BaseModel]) -> str:
 
 def _unknown_key(key: str, value: object, allowed: list[str]) -> str:
     if key in allowed:  # the key is valid in another of the forms allowed here
-        return f"Each check is an entry of its own. Start a new one for '{key}'."
+        return f"Each check must be a separate list entry. Start a new entry for '{key}'."
     if value is None and ":" in key:
         advice = "Put a space after the colon."
     elif value is None and not get_close_matches(key, allowed):
-        advice = "If it is the rest of a value with a comma, put that value in quotes."
+        advice = "If this text is part of a value that has a comma, put that value in quotes."
     else:
         advice = suggestion(key, allowed)
-    return f"'{key}' is not a key here. {advice}"
+    return f"'{key}' is not a valid key here. {advice}"
 
 
 def _unknown_check(given: object) -> str:
@@ -155,5 +155,5 @@ def pattern_fault(pattern: str) -> str | None:
     try:
         matches([pattern], "")
     except (ValueError, re.error):
-        return f"'{pattern}' is not a pattern. Write it as in .gitignore."
+        return f"'{pattern}' is not a valid pattern. Write it as in .gitignore."
     return None

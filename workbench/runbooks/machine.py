@@ -72,7 +72,7 @@ def go_to(stages: Stages, position: Position, name: str, why: str = "") -> Stage
         return Verdict(passed=True)
     if position.trail.count(name) < (attempts := stages[name].attempts):
         return StageEntered(stage=name)
-    spent = f"Stage '{name}' has had its {counted(attempts, 'attempt')}."
+    spent = f"Stage '{name}' has used its {counted(attempts, 'attempt')}."
     return Verdict(passed=False, note=f"{spent} {why}".strip())
 
 

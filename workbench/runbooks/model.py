@@ -59,7 +59,7 @@ class Succeeds(_Mapping):
 
 class Fails(_Mapping):
     fails: Text
-    """A command that must run and fail. The word `tests` stands for the task's tests."""
+    """A command that must start and then fail. The word `tests` means the task's tests."""
 
 
 class Exists(_Mapping):
@@ -73,12 +73,14 @@ class Exists(_Mapping):
 
 class Passage(_Mapping):
     path: Text
+    """The file's path, from the repository's root."""
     text: str
+    """The text that the file must contain."""
 
 
 class Contains(_Mapping):
     contains: Passage
-    """A file that must hold a text."""
+    """A file that must contain the given text."""
 
     @property
     def path(self) -> str:
@@ -87,12 +89,12 @@ class Contains(_Mapping):
 
 class Confirm(_Mapping):
     ask: Text
-    """A question that a person must answer with yes."""
+    """A question that the user must answer with yes."""
 
 
 class Review(_Mapping):
     review: Text
-    """What a critic, who can only read, must find true of the change."""
+    """A statement about the change that a read-only critic must confirm."""
 
 
 CHECKS = ("run", "fails", "exists", "contains", "ask", "review")
@@ -128,25 +130,28 @@ Check = Annotated[
 
 class ListedTask(_Mapping):
     id: Name
+    """The task's id, which `after` and commands refer to."""
     writes: tuple[Resource, ...]
     """What the task will change: folders, globs, files, FILE::SYMBOL or lock:NAME."""
     title: Text | None = None
+    """The task's title, which is also the subject of its commit."""
     instructions: str = ""
+    """What the task's agents are asked to do."""
     shares: tuple[Resource, ...] = ()
-    """What it will add to while other tasks do too. Landing reconciles their changes."""
+    """What the task will extend while other tasks may too. The changes are merged at landing."""
     may_write: tuple[Resource, ...] = ()
-    """What it might change. This reserves nothing until it is used."""
+    """What the task might change. Nothing is claimed until the task writes there."""
     reads: tuple[Resource, ...] = ()
-    """What it relies on. It is shown any change to these."""
+    """What the task relies on. Its agent is shown any change that lands there."""
     after: tuple[Name, ...] = ()
     """The tasks that must land first."""
     test: Text | None = None
-    """A quick command that shows this task done."""
+    """A quick command that passes when this task is done."""
 
 
 class ForEach(_Mapping):
     for_each: Resource
-    """A glob. Each tracked file that it matches gets a task, which writes that file."""
+    """A glob. Each tracked file that matches gets a task that writes that file."""
 
 
 TaskSource = Annotated[
@@ -189,39 +194,39 @@ class Stage(_Mapping):
     agent: Name | None = None
     """The role of the agent that works in this stage."""
     prompt: Text | None = None
-    """What the agent is told on entering this stage."""
+    """The instructions that the agent gets when it enters this stage."""
     model: Text | None = None
     """The agent's model in this stage."""
     tools: tuple[Text, ...] | None = None
-    """The tools that the agent gets in this stage, among those of its role."""
+    """The tools that the agent gets in this stage, chosen from its role's tools."""
     writes: Authority | None = None
-    """What the agent may change in this stage, in place of what its role may."""
+    """What the agent may change in this stage. This overrides the role's `writes`."""
     context: Literal["own", "planner"] = "own"
-    """The conversation that the agent starts from: a new one, or the planner's."""
+    """Whether the agent starts a new conversation or continues the planner's."""
     skills: tuple[Text, ...] = ()
     """The skills whose whole text the agent is given on entering this stage."""
     best_of: int | None = Field(default=None, ge=1, le=MAX_CANDIDATES)
-    """How many candidates attempt this task stage at once. The best one goes on."""
+    """How many candidates attempt this task stage at once. The best result is kept."""
     optional: bool = False
-    """Whether a plan may skip this stage for a task. Landing is tested all the same."""
+    """Whether a plan may skip this stage for a task. The landing is still tested."""
     run: Text | None = None
-    """A command. Values reach it as WORKBENCH_* environment variables."""
+    """A command to run. It receives values as WORKBENCH_* environment variables."""
     ask: Text | None = None
-    """A question for a person. No fails the stage."""
+    """A question for the user. If the answer is no, the stage fails."""
     tasks: TaskSource | None = None
-    """The tasks to carry through `task_stages`."""
+    """The tasks to run through `task_stages`: `planned`, a list, or `{for_each: GLOB}`."""
     requires: tuple[Check, ...] = ()
-    """Checks before the action."""
+    """Checks that must pass before the stage's action."""
     checks: tuple[Check, ...] = ()
-    """Checks after the action."""
+    """Checks that must pass after the stage's action."""
     practices: tuple[Text, ...] = ()
-    """Lessons shown to this stage's agent."""
+    """Guidelines that are shown to this stage's agent."""
     next: Name | None = None
-    """The stage that follows, or `done`. By default, the one below."""
+    """The stage to enter on success, or `done`. By default, the next stage in the file."""
     on_fail: Name | None = None
-    """Where a failed action or check leads. By default, the task or the goal fails."""
+    """The stage to enter if the action or a check fails. By default, the task or goal fails."""
     attempts: int = Field(default=3, ge=1, le=1000)
-    """How often the stage may be entered."""
+    """The maximum number of times that a task or goal may enter this stage."""
 
     @cached_property
     def parts(self) -> tuple[Part, ...]:
@@ -243,34 +248,34 @@ class OwnRole(_Mapping):
     prompt: Text
     """The role's system prompt."""
     tools: tuple[Text, ...] | None = None
-    """By default the reading tools, and the writing ones if it may write."""
+    """The role's tools. By default, the reading tools, plus the writing tools if it may write."""
     writes: Authority = "nothing"
-    """What it may change: a word, or patterns in gitignore syntax."""
+    """What the role may change: nothing, tests, non-tests, anything, or gitignore patterns."""
 
 
 class Runbook(_Mapping):
-    """A team's way of working, as stages that the workbench enforces."""
+    """A workflow for goals and their tasks, as stages that workbench enforces."""
 
     name: Text
-    """What it is called in reports. `--runbook` goes by the name of the file."""
+    """The name shown in reports. `--runbook` uses the name of the file instead."""
     description: str = ""
-    """One line, shown by `workbench runbook list`."""
+    """A one-line description, shown by `workbench runbook list`."""
     inputs: dict[str, str | None] = {}
-    """Values set with `--set`, and their defaults. Null makes one required."""
+    """The inputs that `--set` accepts, with their defaults. A null default makes it required."""
     practices: tuple[Text, ...] = ()
-    """Lessons shown to every agent."""
+    """Guidelines that are shown to every agent."""
     undeclared: Undeclared = Undeclared.GROW
     """What happens to a write outside a task's intent."""
     growth: Literal["exclusive", "shared"] = "exclusive"
-    """The mode of the claims on existing regions that a task gains as it works."""
+    """Whether a task's new claims on existing regions are exclusive or shared."""
     roles: dict[str, OwnRole] = {}
-    """Roles beyond the built-in ones."""
+    """Custom roles, in addition to the built-in roles."""
     stages: dict[str, Stage] = Field(min_length=1, max_length=MAX_STAGES)
-    """What happens once for each goal. These cannot change files."""
+    """The stages that run once for each goal. They cannot change files."""
     task_stages: dict[str, Stage] = Field(default={}, max_length=MAX_STAGES)
-    """What happens once for each task, in its worktree. After the last, the task lands."""
+    """The stages that run for each task, in its worktree. After the last stage, the task lands."""
     repair: Name | None = None
-    """The task stage to which a failed landing returns. By default, the first."""
+    """The task stage that a task returns to if its landing fails. By default, the first."""
 
     def role(self, name: str) -> Role:
         # The roles load every tool, which commands that only read a log do not need.

@@ -77,7 +77,7 @@ class Document:
         """Return an error message if the scalar is valid YAML but probably not what was meant."""
         start = self._text[node.start_mark.index : node.end_mark.index][:2]
         if start.startswith("!") and start != "!!":  # `! grep x` would be read as `grep x`
-            return "YAML takes a leading '!' for a tag. Put the whole value in quotes."
+            return "YAML reads a leading '!' as a tag. Put the whole value in quotes."
         if not node.value.startswith(start):  # quoted or block text is taken as intended
             return None
         if _IN_CURLY_QUOTES.fullmatch(node.value):
@@ -105,7 +105,7 @@ class Document:
                     inherited = source | inherited
             elif name in own:
                 first = self._keys[*path, name][0]
-                message = f"'{name}' is given twice, first on line {first}. Keep one."
+                message = f"'{name}' is given twice, first on line {first}. Remove one of the two."
                 self.problems.append(Problem(*place_of(key), message))
             else:
                 self._keys[*path, name] = place_of(key)
@@ -127,11 +127,11 @@ MAX_DEPTH = 20
 MAX_VALUES = 10_000
 """This limit includes keys, and everything that an alias expands to."""
 
-_LEADING_STAR = "YAML takes a leading '*' for an alias. Put the whole value in quotes."
+_LEADING_STAR = "YAML reads a leading '*' as an alias. Put the whole value in quotes."
 _ADVICE = {
     "'\\t'": "YAML does not allow a tab here. Use spaces.",
     "mapping values are not allowed": (
-        "YAML takes this ': ' for a new key. Check the indentation, or quote the value."
+        "YAML reads this ': ' as a new key. Check the indentation, or quote the value."
     ),
     "undefined alias": _LEADING_STAR,
     "while scanning an alias": _LEADING_STAR,
@@ -141,8 +141,8 @@ _ADVICE = {
         "A bracket is not closed, or a value within brackets has one of ,[]{} and needs quotes."
     ),
     "expected <block end>": (
-        "This does not belong to what is before it. Check the indentation, or put the whole "
-        "value in quotes."
+        "YAML does not expect this text here. Check the indentation, or put the whole value in "
+        "quotes."
     ),
 }
 
@@ -160,7 +160,7 @@ def compose(text: str) -> Node | None:
         raise Unreadable("YAML does not allow this character. Remove it.", place) from error
     except (AssertionError, ValueError, OverflowError) as error:  # these have no position
         suspect = re.search(r"%YAML|\\U", text)
-        message = "YAML has no such version or escape. Remove it, or use single quotes."
+        message = "This YAML version or escape is not valid. Remove it, or use single quotes."
         raise Unreadable(message, place_at(text, suspect.start() if suspect else 0)) from error
     non_empty = [node for node in documents if not isinstance(node, ScalarNode) or node.value]
     if len(non_empty) > 1:

@@ -82,14 +82,14 @@ def _decode(data: bytes) -> str:
         raise Unreadable("This is not UTF-8 text. Save the file as UTF-8.", place) from error
 
 
-CURLY_QUOTES = "Curly quotes do not count as quotes. Use straight ones."
+CURLY_QUOTES = "Curly quotes do not count as quotes. Use straight quotes."
 ODD_SPACE = "This line has a no-break or wide space. Use plain spaces."
 KEY_AND_ODD_SPACE = re.compile(r"\s*[\w-]+:[\u00a0\u2007\u202f\u3000]")
 """A key followed by a special space. YAML reads it as the start of a multi-line string."""
 
 _TYPOS = {
-    r"^\s*```": "This line is a Markdown fence. Remove it, and the one that closes it.",
-    r"^(<{7}|={7}|>{7})": "This line is a marker of a merge conflict. Resolve the conflict.",
+    r"^\s*```": "This line is a Markdown fence. Remove the opening and closing fences.",
+    r"^(<{7}|={7}|>{7})": "This line is a merge conflict marker. Resolve the conflict.",
     r"[\u00a0\u2007\u202f\u3000]": ODD_SPACE,
     r"[:=\[,-]\s*[\u201c\u201e\u2018]": CURLY_QUOTES,
 }

@@ -78,7 +78,7 @@ def _inputs(runbook: Runbook) -> _Findings:
         if not _WORD.fullmatch(name):
             yield here, f"The input '{name}' must be one word. Rename it."
         elif other != name:
-            yield here, f"'{name}' and '{other}' would be one variable. Rename one."
+            yield here, f"'{name}' and '{other}' would share one variable. Rename one of them."
 
 
 def _roles(book: PartialRunbook) -> _Findings:
@@ -95,10 +95,10 @@ def _roles(book: PartialRunbook) -> _Findings:
 def _stage(book: PartialRunbook, here: KeyPath, stage: Stage) -> _Findings:
     for key in (*ACTIONS, "tools", "writes"):
         if key in stage.model_fields_set and getattr(stage, key) is None:
-            yield (*here, key), f"'{key}' has no value. Give it one, or remove it."
+            yield (*here, key), f"'{key}' has no value. Add a value, or remove the key."
     actions = [key for key in ACTIONS if getattr(stage, key) is not None]
     for extra in actions[1:]:
-        cause = f"A stage has one action, and this has '{actions[0]}'."
+        cause = f"A stage can have only one action, and this stage already has '{actions[0]}'."
         yield (*here, extra), f"{cause} Give '{extra}' a stage of its own."
     if stage.agent:
         yield from _agent(book, here, stage, stage.agent)
@@ -108,7 +108,10 @@ def _stage(book: PartialRunbook, here: KeyPath, stage: Stage) -> _Findings:
             for key in _FOR_AGENTS
             if getattr(stage, key) not in (None, Stage.model_fields[key].default)
         ):
-            yield (*here, key), f"'{key}' is for a stage with an 'agent'. Add one, or remove it."
+            yield (
+                (*here, key),
+                f"'{key}' is for a stage with an 'agent'. Add an agent, or remove the key.",
+            )
     if stage.best_of and here[0] == "stages":
         yield (*here, "best_of"), "'best_of' is for a stage in 'task_stages'. Remove it here."
     yield from _task_options(book, here, stage)
@@ -124,9 +127,9 @@ def _task_options(book: PartialRunbook, here: KeyPath, stage: Stage) -> _Finding
         if here[0] == "stages":
             yield at, f"'{key}' is for a stage in 'task_stages'. Remove it here."
         elif not _may_plan(book):
-            yield at, f"'{key}' needs a plan. Add a stage with 'agent: planner', or remove it."
+            yield at, f"'{key}' needs a plan. Add an 'agent: planner' stage, or remove the key."
         elif key == "context" and not stage.agent and book.is_sure_of(here, "agent"):
-            yield at, "'context' is for a stage with an 'agent'. Add one, or remove it."
+            yield at, "'context' is for a stage with an 'agent'. Add an agent, or remove the key."
         elif key == "context" and stage.agent == "tester":
             yield at, "A tester must judge the work independently of the planner. Remove 'context'."
 
@@ -149,9 +152,9 @@ def _agent(book: PartialRunbook, here: KeyPath, stage: Stage, name: str) -> _Fin
     writes = role.writes if stage.writes is None else stage.writes
     if here[0] == "stages":
         if tools & _FILE_TOOLS or stage.writes not in (None, "nothing"):
-            yield at, f"The {name} would write files, which only tasks can. Use 'task_stages'."
+            yield at, f"The {name} would write files, but only tasks can write. Use 'task_stages'."
     elif "submit_plan" in tools:
-        yield at, f"The {name} plans tasks, which no task can. Move this stage to 'stages'."
+        yield at, f"The {name} makes plans, but a task cannot plan. Move this stage to 'stages'."
     elif tools & _FILE_TOOLS and writes == "nothing" and stage.writes is None:
         yield at, f"The {name} has tools to write, but may write nothing. Give it 'writes'."
     elif tools.isdisjoint(tool_names(WRITING_TOOLS)) and stage.writes not in (None, "nothing"):
@@ -207,15 +210,15 @@ def _fan_outs(book: PartialRunbook) -> _Findings:
     for name, stage in fan_outs.items():
         here = ("stages", name, "tasks")
         if stage.tasks == "planned" and not _may_plan(book):
-            yield here, "Nothing makes a plan. Add a stage with 'agent: planner'."
+            yield here, "No stage makes a plan. Add a stage with 'agent: planner'."
         if not runbook.task_stages and book.is_sure_of(("task_stages",)):
             yield here, "These tasks would have nothing to do. Add 'task_stages'."
         listed = stage.tasks if isinstance(stage.tasks, tuple) else ()
         for index, task in enumerate(listed if book.is_sure_of(here[:2], "tasks") else ()):
             if (owner := owners.setdefault(task.id, name)) != name:
-                yield (*here, index), f"Stage '{owner}' has a task '{task.id}' too. Rename one."
+                yield (*here, index), f"Stage '{owner}' also has a task '{task.id}'. Rename either."
     if runbook.task_stages and not fan_outs and book.is_sure_of(("stages",), "tasks"):
-        yield ("task_stages",), "These stages never run. Give a stage in 'stages' some 'tasks'."
+        yield ("task_stages",), "These stages never run. Add 'tasks' to a stage in 'stages'."
 
 
 def _may_plan(book: PartialRunbook) -> bool:
@@ -242,7 +245,7 @@ def _transitions(book: PartialRunbook, level: str) -> _Findings:
     if not book.is_sure_of((level,), "next", "on_fail"):
         return
     for name in dead_ends(stages):
-        yield (level, name), f"There is no way from '{name}' to the end. Add a 'next: {DONE}'."
+        yield (level, name), f"No path leads from '{name}' to the end. Add a 'next: {DONE}'."
     # A stage may be unreachable only because a name is misspelt.
     for name in () if bad_names else unreachable(stages, repair):
         advice = "Name it in a 'next' or 'on_fail', or remove it."
@@ -256,7 +259,7 @@ def _names_of_stages(level: str, stages: Stages) -> _Findings:
         if name == DONE:
             yield here, f"'{DONE}' means the end, so no stage can have that name. Rename it."
         if not name.strip():
-            yield here, "This stage has no name. Give it one."
+            yield here, "This stage has no name. Add a name."
         for key in ("next", "on_fail"):
             if (target := getattr(stage, key)) and target not in names:
                 advice = suggestion(target, names)

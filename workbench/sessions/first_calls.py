@@ -44,7 +44,7 @@ class Preview:
         if self.is_clipped:
             extent = "more than is shown here"
         sentence = f"The first calls run once you approve: {extent or 'no change'}."
-        whole = " `workbench show SESSION --agent planner` prints them all."
+        whole = " `workbench show SESSION --agent planner` prints all of the calls."
         return sentence + whole * self.is_clipped
 
 

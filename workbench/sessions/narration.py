@@ -72,11 +72,11 @@ def _of_claims(event: Event) -> tuple[str, Tone] | None:
         case events.IntentAmended(added=added, version=version):
             return f"also claims {listed(added, 4)} (version {version})", Tone.DETAIL
         case events.IntentNarrowed(removed=removed):
-            return f"gives up {listed(removed, 4)}, having undone its change", Tone.DETAIL
+            return f"releases {listed(removed, 4)}, because the change was undone", Tone.DETAIL
         case events.IntentYielded(cause="deadlock", blockers=blockers):
             return f"yields its claims to end a deadlock: {listed(blockers, 3)}", Tone.WARNING
         case events.IntentYielded(cause="repair", wants=wants):
-            return f"asks to hold {listed(wants, 4)} alone, to repair it", Tone.PLAIN
+            return f"asks for an exclusive claim on {listed(wants, 4)}, for a repair", Tone.PLAIN
         case events.IntentYielded(detail=detail):
             return f"lost its lease. {detail or OUT_OF_TIME}", Tone.WARNING
         case events.WriteRefused(reason=reason, blocked=held):
@@ -108,7 +108,7 @@ def _of_work(event: Event) -> tuple[str, Tone] | None:
             return _of_check(event)
         case events.TaskMoved(displaced=displaced):
             lost = f"; {listed(displaced)} did not merge" if displaced else ""
-            return f"moved to the head{lost}", Tone.WARNING if displaced else Tone.DETAIL
+            return f"rebased onto the head{lost}", Tone.WARNING if displaced else Tone.DETAIL
         case events.CandidatesStarted(count=count):
             return f"starts {count} candidates", Tone.PLAIN
         case events.CandidateMeasured(lines=lines):
@@ -117,11 +117,11 @@ def _of_work(event: Event) -> tuple[str, Tone] | None:
             return f"the user chose candidate #{event.winner}", Tone.PLAIN
         case events.CandidateChosen(winner=winner, scores=scores):
             ranked = (f"#{s.candidate} {s}" for s in sorted(scores, key=lambda s: s.rank))
-            return f"goes on with #{winner}. {'; '.join(ranked)}", Tone.PLAIN
+            return f"continues with #{winner}. {'; '.join(ranked)}", Tone.PLAIN
         case events.TaskReady():
             return "ready to land", Tone.DETAIL
         case events.LandingPrepared(head=head, onto=onto, combined=combined):
-            inside = f", inside {listed(combined, 4)}" if combined else ""
+            inside = f", combining changes to {listed(combined, 4)}" if combined else ""
             return f"merged onto {'the task ahead' if onto else head[:8]}{inside}", Tone.DETAIL
         case events.ReviewStarted(resources=resources):
             return f"reviews the merge of {listed(resources, 4)}", Tone.PLAIN
@@ -130,7 +130,7 @@ def _of_work(event: Event) -> tuple[str, Tone] | None:
         case events.LandingDeferred():
             return "does not merge onto the tasks ahead, and waits for them", Tone.DETAIL
         case events.LandingRefused(reason=reason):
-            return f"sent back. {_first_line(reason)}", Tone.WARNING
+            return f"sent back for repair. {_first_line(reason)}", Tone.WARNING
         case events.TaskLanded(commit=commit, tested=tested):
             what = f"landed {commit[:8]}" if commit else "done, with nothing changed"
             if commit and event.tested_as:
@@ -139,9 +139,9 @@ def _of_work(event: Event) -> tuple[str, Tone] | None:
             tone = Tone.GOOD if tested and not event.flags else Tone.WARNING
             return ". ".join([what, *map(describe_flag, event.flags)]), tone
         case events.NewTestsChecked(pass_either_way=()):
-            return "no new test passes without its change", Tone.DETAIL
+            return "no new test passes without the task's change", Tone.DETAIL
         case events.NewTestsChecked(pass_either_way=tests):
-            return f"these new tests pass without its change too: {listed(tests, 5)}", Tone.PLAIN
+            return f"these new tests also pass without the change: {listed(tests, 5)}", Tone.PLAIN
         case events.TaskFailed(reason=reason):
             return f"failed. {_first_line(reason)}", Tone.BAD
         case events.TaskDropped():
@@ -163,9 +163,9 @@ def _of_check(check: events.CheckFinished) -> tuple[str, Tone]:
     if check.passed and check.retried:
         outcome = "passed on retry"
     elif check.passed:
-        outcome, tone = "failed, as it must," if check.must_fail else "passed", Tone.PLAIN
+        outcome, tone = "failed, as expected," if check.must_fail else "passed", Tone.PLAIN
     elif check.excused:
-        outcome = "fails as on the head"
+        outcome = "failed, with no new failures,"
     text = f"{where} {outcome} in {duration(check.seconds)}: {one_line(check.command, 60)}"
     return f"{text}. {check.objection}" if check.objection else text, tone
 
@@ -181,33 +181,34 @@ def _of_agents(event: Event) -> tuple[str, Tone] | None:
             return f"is given {counted(len(given), 'instruction file')}", Tone.DETAIL
         case events.ImagesRefused():
             return describe_lack_of_vision(event), Tone.WARNING
-        case events.AgentTold(by=by, text=text):
-            tone = Tone.PLAIN if by == "user" else Tone.DETAIL
-            return f"told by the {by}: {one_line(text)}", tone
+        case events.AgentTold(by="user", text=text):
+            return f"message from the user: {one_line(text)}", Tone.PLAIN
+        case events.AgentTold(text=text):
+            return f"message from workbench: {one_line(text)}", Tone.DETAIL
         case events.ModelReplied(calls=calls, text=text):
             return listed(map(describe_call, calls), 3) or f"says: {one_line(text)}", Tone.DETAIL
         case events.WindowLearned(overflow=str(), tokens=tokens):
-            return f"its request was too long; it now keeps to {tokens:,} tokens", Tone.WARNING
+            return f"the request was too long, so the limit is now {tokens:,} tokens", Tone.WARNING
         case events.WindowLearned(model=model, tokens=tokens):
-            return f"{model} takes {tokens:,} tokens", Tone.DETAIL
+            return f"{model} has a context window of {tokens:,} tokens", Tone.DETAIL
         case events.ModelClimbed(model=model, successor=successor, reason=reason):
             return f"climbs from {model} to {successor}. {reason}", Tone.PLAIN
         case events.ModelAbandoned():
             return describe_fallback(event), Tone.WARNING
         case events.TurnEnded(reason=reason, seconds=seconds):
-            return f"its turn ended ({reason}) after {duration(seconds)}", Tone.DETAIL
+            return f"turn ended ({reason}) after {duration(seconds)}", Tone.DETAIL
         case events.ContextPruned():
-            return "old tool output is dropped, to make room", Tone.PLAIN
+            return "dropped old tool output, to fit the context window", Tone.PLAIN
         case events.ContextSummarised():
-            return "its earlier conversation is summarised, to make room", Tone.PLAIN
+            return "summarised the earlier conversation, to fit the context window", Tone.PLAIN
         case events.CallEdited(arguments=arguments):
-            return f"the user changed its call to {one_line(arguments)}", Tone.PLAIN
+            return f"the user changed the call's arguments to {one_line(arguments)}", Tone.PLAIN
         case events.ToolFinished(by="user", tool=tool):
-            return f"the user skipped its {tool}", Tone.PLAIN
+            return f"the user skipped the {tool} call", Tone.PLAIN
         case events.ToolFinished(passed_on=True, tool=tool):
-            return f"its {tool} was passed on to the plan's task", Tone.DETAIL
+            return f"the {tool} call was passed on to the plan's task", Tone.DETAIL
         case events.ToolFinished(verdict=verdict) if verdict and not verdict.passed:
-            return f"does not pass it: {one_line(verdict.note, 200)}", Tone.WARNING
+            return f"fails the stage: {one_line(verdict.note, 200)}", Tone.WARNING
         case events.ToolFinished(notes=str(notes)):
             return f"notes: {notes}", Tone.PLAIN
         case events.ToolFinished(change=change) if change:
@@ -242,12 +243,14 @@ def _of_session(event: Event) -> tuple[str, Tone]:
             return f"asks: {text}", Tone.PLAIN
         case events.QuestionAnswered(by="flag", yes=True):
             return "approved by a flag", Tone.PLAIN
+        case events.QuestionAnswered(by="flag"):
+            return "declined without asking, because --trust was not given", Tone.PLAIN
         case events.QuestionAnswered(by="setting"):
             return "approved by the setting approve_small_plans", Tone.PLAIN
         case events.QuestionWithdrawn():
             return "the plan stays open while the planner replies", Tone.DETAIL
-        case events.QuestionAnswered(yes=yes, text=text, by=by):
-            return f"the {by} answers {'yes' if yes else 'no'}. {text}", Tone.PLAIN
+        case events.QuestionAnswered(yes=yes, text=text):
+            return f"the user answers {'yes' if yes else 'no'}. {text}", Tone.PLAIN
         case events.Noted(text=text):
             return text, Tone.WARNING
         case events.PauseRequested(reason=reason, detail=detail):

@@ -278,7 +278,7 @@ def summarise_candidates(state: State, task: TaskRun) -> list[CandidateSummary]:
     summaries = []
     for candidate, score in zip(task.candidates, scores(state, task.candidates), strict=True):
         is_known, verdict = candidate.suite or candidate.is_stopped, candidate.verdict
-        result = str(score) if is_known else "is being tested" if verdict else "is at work"
+        result = str(score) if is_known else "is being tested" if verdict else "is working"
         if verdict and not verdict.passed and verdict.note:
             result += f": {one_line(verdict.note)}"
         agent = state.agents.get(candidate.name)

@@ -74,4 +74,4 @@ def test_notes_and_skipped_stages_are_given_as_text(bench, model):
     text = bench.cli("export", "last", "--format", "pr", "-o", "-").out
     assert "## Notes from the agents\n\n- `coder:a`: Floats were \\[b\\]not" in text
     assert "<script>" not in text and "@everyone" not in text
-    assert "Squared." in text and "Its plan skipped the stage `test`." in text
+    assert "Squared." in text and "The plan skipped the stage `test`." in text

@@ -138,9 +138,9 @@ def forgery(bench):
 def test_replay_refuses_a_batch_that_stops_short_of_its_tested_tree(forgery):
     last = forgery.find("task.landed", task="c")
     last |= {"type": "task.dropped", "data": {}}
-    assert "stops short" in forgery.problems(last)[0]
+    assert "ends before the tree" in forgery.problems(last)[0]
     del forgery.events[last["seq"] - 1 :]
-    assert "stops short" in forgery.problems(forgery.events[-1])[0]
+    assert "ends before the tree" in forgery.problems(forgery.events[-1])[0]
 
 
 def test_a_fork_in_a_batch_that_is_cut_short_is_refused(bench):

@@ -50,7 +50,11 @@ def test_a_session_is_found_by_a_unique_prefix_or_as_the_last(store):
     for session in ("abc", "abd", "f00"):
         add(store, session, 1)
     assert [store.find(name) for name in ("abc", "f", "last")] == ["abc", "f00", "f00"]
-    for name, message in [("ab", "any of abd, abc"), ("x", "no session"), ("", "no session")]:
+    for name, message in [
+        ("ab", "several sessions: abd, abc"),
+        ("x", "no session"),
+        ("", "no session"),
+    ]:
         with pytest.raises(WorkbenchError, match=message):
             store.find(name)
 
@@ -105,7 +109,7 @@ def test_a_damaged_page_is_named_by_the_first_event_on_it(store):
     [
         (lambda path: path.write_bytes(b"Dear diary. " * 100), "file is not a database"),
         (lambda path: path.write_bytes(path.read_bytes()[:5000]), "malformed"),
-        (lambda path: sql(path, "pragma user_version = 0"), "is not a store of sessions"),
+        (lambda path: sql(path, "pragma user_version = 0"), "is not a workbench session store"),
         (lambda path: sql(path, "pragma user_version = 99"), "has format 99"),
     ],
     ids=["another file", "cut", "no format", "newer"],

@@ -352,5 +352,5 @@ def test_a_stored_dependency_on_a_task_that_never_started_fails_only_its_depende
     engine.resume()
     engine.advance()
 
-    assert engine.state.tasks["b"].failure == "It depends on task a, which was never started."
+    assert engine.state.tasks["b"].failure == "The task depends on task a, which was never started."
     assert TaskScope("c") in engine.busy

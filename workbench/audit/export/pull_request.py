@@ -60,7 +60,7 @@ def _tasks(replay: Replay, state: State) -> Iterator[str]:
         else:
             yield from _described("###", task.task.title, task.failure or state.account_of(task))
         outcome = f"Task {_code(task.id)}: {_text(activity(state, task))}{commits}."
-        skipped = [f"Its plan skipped the stage {_code(stage)}." for stage in task.task.skip]
+        skipped = [f"The plan skipped the stage {_code(stage)}." for stage in task.task.skip]
         yield _bullets([outcome, *skipped, *_evidence(replay.records, task)])
 
 

@@ -40,8 +40,8 @@ if TYPE_CHECKING:
     from workbench.agents.acp.connection import AcpConnection
 
 _NO_TOOLS = (
-    "It never listed the tools of the MCP server `workbench`, so it could not have used them. "
-    "Check that it supports MCP servers, and that its own settings do not turn them off."
+    "The agent never listed the tools of the MCP server `workbench`, so it could not use them. "
+    "Check that the agent supports MCP servers, and that its settings do not turn them off."
 )
 
 
@@ -101,7 +101,9 @@ async def _prompt(
     images = [image for message in agent.messages[connection.told :] for image in message.images]
     if images and not connection.has_vision:
         if model not in context.state.without_vision:
-            refused = events.ImagesRefused(model=model, reason="It takes none over ACP.")
+            refused = events.ImagesRefused(
+                model=model, reason="The agent does not accept images over ACP."
+            )
             context.gate.record(SESSION_SCOPE, refused)
         return await connection.prompt(f"{text}\n\n[An image came with this. {NO_VISION}]", turn)
     read = context.objects.read
@@ -177,7 +179,7 @@ async def _configure(
 ) -> None:
     """Set the agent's model, mode and effort. It can work without the last two."""
     if program.model and (why := await connection.choose("model", program.model)):
-        raise HostedAgentError(f"Its model cannot be set to '{program.model}'. {why}")
+        raise HostedAgentError(f"The agent's model cannot be set to '{program.model}'. {why}")
     wanted = (("mode", "mode", program.mode), ("effort", "thought_level", effect.model.effort))
     for name, category, value in wanted:
         if value and (why := await connection.choose(category, value)):
@@ -192,7 +194,9 @@ def _after_error(
     """Return what follows an agent's error. Only its own task waits or fails."""
     message = f"{effect.model.name}, as {effect.agent}, stopped. {error}"
     if isinstance(error, AgentDeclined):
-        how = f"with `{program.login}`" if program.login else "as its own docs say"
+        how = (
+            f"with `{program.login}`" if program.login else "as the agent's documentation describes"
+        )
         advice = f"Log in {how}, in another terminal. " if isinstance(error, LoginNeeded) else ""
         text = f"{message}\n{advice}Try again?"
         return [events.QuestionAsked(agent=effect.agent, topic=Topic.RETRY, text=text)]

@@ -106,7 +106,9 @@ class TurnRecorder:
 
     def record_leftover(self, change: Change) -> None:
         if change.tree != self._last_refused:
-            refused = events.WriteRefused(reason="It came after the turn had ended.", change=change)
+            refused = events.WriteRefused(
+                reason="The change was made after the turn had ended.", change=change
+            )
             self._context.gate.record(self._effect.scope, refused)
 
     async def end(self, refusal: str | None = None, *, at_once: bool = True) -> None:

@@ -90,9 +90,11 @@ async def judged_run(context: Context, effect: RunCheck) -> CheckFinished:
             if not state.knows_baseline:
                 raise _NoBaseline
     if done.status in COULD_NOT_START and await _is_set_up_problem(context, effect):
+        is_suite = effect.command == state.settings.test
         raise Blocked(
             f"`{effect.command}` could not start: {clip(done.output, 1000)}",
-            "Install what it needs, or give another command with `resume --test`.",
+            "Install what the command needs, then resume."
+            + (" To use another test command, run `resume --test`." if is_suite else ""),
         )
     if effect.purpose in (Purpose.STAGE, Purpose.LANDING) and rewritten_by_task(state, done):
         await _reference(context, effect)
@@ -166,20 +168,23 @@ async def _is_set_up_problem(context: Context, effect: RunCheck) -> bool:
 
 def _baseline_notice(check: CheckFinished) -> str | None:
     if check.sandbox_cause:
-        return f"{describe_set_up_problem(check)} Until it passes, work lands not tested."
+        return f"{describe_set_up_problem(check)} Until the suite passes, tasks land as not tested."
     if check.report and check.report.is_complete and not check.report.ran:
-        return f"`{check.command}` runs no tests at the base. Until it does, work is not tested."
+        return (
+            f"`{check.command}` runs no tests at the base. Until the suite has tests, tasks land "
+            "as not tested."
+        )
     if check.passed:
         return None
     if check.failures is None:
         return (
-            f"`{check.command}` already fails at the base, with no report of single tests. Until "
-            "it passes, only a task's own test gates its landing, and a task with none is not "
-            "tested."
+            f"`{check.command}` already fails at the base, with no report of individual tests. "
+            "Until the suite passes, a task only has to pass its own test. A task without its own "
+            "test lands as not tested."
         )
     return (
         f"`{check.command}` already fails at the base ({counted(len(check.failures), 'test')}). "
-        "A task lands if its own test passes and no other test fails."
+        "A task lands if its own test passes and it adds no new failure."
     )
 
 

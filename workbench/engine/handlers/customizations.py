@@ -135,7 +135,10 @@ def _was_declined(run: Run) -> bool:
 
 def _question(requests: list[str]) -> events.QuestionAsked:
     lines = "\n".join(requests)
-    text = f"Trust this repository to do this? After a no, the session goes on without it.\n{lines}"
+    text = (
+        "Trust this repository to do the following? If you answer no, the session continues "
+        f"without these actions.\n{lines}"
+    )
     return events.QuestionAsked(topic=Topic.CUSTOMIZATIONS, text=text, command=lines)
 
 
@@ -172,7 +175,9 @@ async def _run_scripts(
         if ended.status:
             failure = f"`{one_line(script)}` {describe_exit(ended.status, ended.seconds)}."
             outputs[script] += f"\n[{failure}]"
-            notices.append(f"{invoked.template.document.source}: {failure} It ran in the sandbox.")
+            notices.append(
+                f"{invoked.template.document.source}: {failure} The script was sandboxed."
+            )
     return outputs
 
 

@@ -56,7 +56,7 @@ async def guidance_for(
     named = {name: loaded.skill(name) for name in state.stage(run).skills}
     whole = [skill for skill in named.values() if skill and skill.blob not in given]
     missing = [name for name, skill in named.items() if not skill]
-    absent = f"The stage '{run.position.stage}' names skills that are not there: {listed(missing)}."
+    absent = f"The stage '{run.position.stage}' names skills that do not exist: {listed(missing)}."
 
     def write() -> Guidance:
         general, cut = _quoted(objects, [each for each in due if not each.paths], window)

@@ -40,7 +40,7 @@ async def prepare_landing(context: Context, effect: PrepareLanding) -> Outcome:
         return [events.LandingRefused(reason=f"Conflict markers remain in {listed(marked)}.")]
     merged = await to_thread(merge_trees, objects, settings, base, target, tree)
     if merged.conflicts:
-        reason = f"It does not merge onto the head: {listed(merged.conflicts)}."
+        reason = f"The task does not merge onto the head: {listed(merged.conflicts)}."
         resources = (resource for conflict in merged.conflicts for resource in conflict.resources)
         refused = events.LandingRefused(
             reason=reason, contested=shared_among(state, task, resources)

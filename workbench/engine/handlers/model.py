@@ -37,7 +37,11 @@ async def call_model(context: Context, effect: CallModel) -> Outcome:
     if model.origin not in state.windows and (window := await context.models.context_window(model)):
         return [events.WindowLearned(model=model.origin, tokens=window)]
     if _sends_images(state, effect) and await to_thread(lacks_vision, model):
-        return [events.ImagesRefused(model=model.origin, reason="It is listed without vision.")]
+        return [
+            events.ImagesRefused(
+                model=model.origin, reason="The model catalog lists no image input for it."
+            )
+        ]
     names = agent.offered or agent.tools
     tools = [tool for toolset in context.toolsets for tool in await toolset.definitions(names)]
     seen, started, messages = state.seq, time.monotonic(), agent.messages
@@ -63,7 +67,7 @@ async def call_model(context: Context, effect: CallModel) -> Outcome:
     )
     is_first_unpriced = reply.usage.cost_usd is None and not state.usage.unpriced
     if is_first_unpriced and state.settings.budget is not None:
-        text = f"{model.label} has no known price, so --budget cannot count it."
+        text = f"{model.label} has no known price, so --budget cannot count its calls."
         return [replied, events.Noted(text=text)]
     return [replied]
 
@@ -129,8 +133,8 @@ def after_provider_error(context: Context, effect: CallModel, error: ProviderErr
         detail = f"{model} did not answer {agent.name}. {message} {error.advice}".strip()
     elif overflows >= MAX_OVERFLOWS:
         detail = (
-            f"The conversation of {agent.name} does not fit {model}, even shortened. {message} "
-            "Resume with a --model that has a larger window."
+            f"The conversation of {agent.name} does not fit {model}, even after compaction. "
+            f"{message} Resume with a --model that has a larger context window."
         )
     else:
         is_first_try = not overflows

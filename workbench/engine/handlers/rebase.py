@@ -35,7 +35,9 @@ async def rebase(context: Context, effect: Rebase) -> Outcome:
     marked = [conflict for conflict in merged.conflicts if conflict.marked]
     displaced = [conflict for conflict in merged.conflicts if not conflict.marked]
     if task.task.chore and displaced:
-        return [events.TaskFailed(reason=f"It conflicts with the head, in {listed(displaced)}.")]
+        return [
+            events.TaskFailed(reason=f"The change conflicts with the head, in {listed(displaced)}.")
+        ]
     parts = [
         await to_thread(describe_marked, context, task, merged.tree, marked) if marked else "",
         await to_thread(_describe_displaced, objects, secrets, base, tree, displaced),

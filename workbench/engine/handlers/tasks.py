@@ -39,7 +39,8 @@ async def list_tasks(context: Context, effect: ListTasks) -> Outcome:
     if len(tasks) > MAX_TASKS:
         return [
             events.VerdictReached.of(
-                False, f"That makes {len(tasks):,} tasks, and {MAX_TASKS:,} is the most."
+                False,
+                f"This stage would create {len(tasks):,} tasks, but the limit is {MAX_TASKS:,}.",
             )
         ]
     # Coming back to this stage repeats only what failed.

@@ -120,14 +120,15 @@ async def apply_user_edit(context: Context, effect: ApplyUserEdit) -> Outcome:
     if merged.conflicts:
         text = (
             f"Your edit to task {task.id} does not merge: {listed(merged.conflicts)}. `git diff "
-            f"{before} {after}` shows it."
+            f"{before} {after}` shows the edit."
         )
         return [events.Noted(text=text), events.EditFinished()]
     try:
         edited = await to_thread(conformed, context.repository, tree, merged.tree, task.work[0])
     except RuleViolation as error:
         text = (
-            f"Your edit to task {task.id} is refused. {error} `git diff {before} {after}` shows it."
+            f"Your edit to task {task.id} is refused. {error} `git diff {before} {after}` shows "
+            "the edit."
         )
         return [events.Noted(text=text), events.EditFinished()]
     change = await pin_change(context, effect.scope, edited)

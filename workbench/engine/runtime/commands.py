@@ -109,7 +109,7 @@ async def _note_skipped_setup(context: Context, tree: str) -> None:
     if text := await to_thread(command):
         notice = (
             f"The declared dependencies differ from those that are installed, but `{text}` is "
-            "skipped, because it needs the network. To allow it, give --trust."
+            "skipped, because it needs the network. To allow the command, pass --trust."
         )
         if notice not in context.state.notices:
             context.gate.record(SESSION_SCOPE, events.Noted(text=notice))
@@ -144,7 +144,7 @@ def setup_failure(context: Context, job: Job, failed: SetupDone | None) -> Setup
     ended, output = failed.exit, _clipped(context, failed.exit).output
     failure = f"The setup command `{failed.command}` {describe_exit(ended.status, ended.seconds)}."
     if job.needs_setup and job.tree == context.state.head_tree:
-        raise Blocked(f"{failure}\n{clip(output, 2000)}", "Fix it, then resume.")
+        raise Blocked(f"{failure}\n{clip(output, 2000)}", "Fix the setup command, then resume.")
     return replace(failed, exit=replace(ended, output=f"{failure}\n{output}"))
 
 

@@ -65,7 +65,7 @@ class Streams:
 def _doing(effect: Effect) -> str:
     match effect:
         case effects.Summarise():
-            return "summing up its conversation"
+            return "summarising its conversation"
         case effects.CallModel():
             return "thinking"
         case effects.CallTool(call=call):

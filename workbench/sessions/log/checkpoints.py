@@ -59,7 +59,7 @@ def _events(folder: Path, session: str, numbers: Sequence[int]) -> Iterator[Even
                 before, line = store.lines(session, seq - 2, seq)
                 previous = hash_in(before)
             except ValueError as error:
-                raise BadRecord(seq, "it or the one before it is missing") from error
+                raise BadRecord(seq, "this event or the previous event is missing") from error
             yield Record.read(line, seq, previous).event
 
 

@@ -24,7 +24,7 @@ def holding(store: Store, name: str, *, wait: bool = True) -> Iterator[None]:
     except Timeout:
         raise Busy(
             f"Session {name} is busy: another engine is running it.",
-            f"Watch it with `workbench log {name} --follow`, or `workbench pause {name}` first.",
+            f"Watch it with `workbench log {name} --follow`, or run `workbench pause {name}`.",
         ) from None
     try:
         yield

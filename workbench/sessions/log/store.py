@@ -43,7 +43,7 @@ MIGRATIONS: tuple[Callable[[Database], None], ...] = (_create_tables,)
 _FILE = "sessions.db"
 _PAGE = 500
 _UNBOUNDED = 2**62
-_RESTORE = "Nothing was changed. Restore it from a copy, or move it aside to start afresh."
+_RESTORE = "Nothing was changed. Restore the file from a backup, or move it aside to start again."
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,9 @@ class Store:
         if len(found) == 1:
             return found[0]
         if found:
-            raise WorkbenchError(f"'{name}' could be any of {listed(found)}.", "Give more of it.")
+            raise WorkbenchError(
+                f"'{name}' matches several sessions: {listed(found)}.", "Give more of the id."
+            )
         raise no_such_session(name, known)
 
     def require(self, session: str) -> None:
@@ -201,7 +203,7 @@ class Store:
             self._db.execute("pragma wal_checkpoint(truncate)")
         except sqlite3.Error as error:
             raise WorkbenchError(
-                f"Could not compact {self.path}: {error}.", "It is as it was. Check the disk."
+                f"Could not compact {self.path}: {error}.", "Nothing was changed. Check the disk."
             ) from error
 
     def _require_folder(self) -> None:
@@ -220,7 +222,7 @@ class Store:
                 except sqlite3.DatabaseError as error:
                     if error.sqlite_errorcode != sqlite3.SQLITE_CORRUPT:
                         raise
-        raise BadRecord(after + 1, f"{self.path} is malformed there")
+        raise BadRecord(after + 1, f"{self.path} is corrupt at that event")
 
     def _number(self, session: str) -> int:
         """Return a session's row number. Another process may have deleted the session meanwhile."""
@@ -264,7 +266,7 @@ class Store:
                 f"{self.path} has format {version}, and {newest}.", "Upgrade workbench to open it."
             )
         if version < 1 and (version or tables):
-            raise WorkbenchError(f"{self.path} is not a store of sessions.", _RESTORE)
+            raise WorkbenchError(f"{self.path} is not a workbench session store.", _RESTORE)
         return version
 
     @contextmanager

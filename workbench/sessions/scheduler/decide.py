@@ -31,7 +31,7 @@ def decide(state: State, busy: InFlight) -> Action:
     if stop := state.stop:
         return None if busy else events.SessionPaused(reason=stop.reason, detail=stop.detail)
     if hit := state.tripped:
-        detail = f"Stopped after {hit}."
+        detail = f"Stopped after the breakpoint {hit}."
         return events.PauseRequested(reason=Reason.BREAKPOINT, detail=detail, breakpoint=hit)
     if decision := settle_question(state) or _pause_for_set_up(state) or _admission(state):
         return decision
@@ -121,5 +121,5 @@ def _when_idle(state: State) -> events.Event | None:
     if options.step:
         idle = f"{options.step_agent or 'The session'} has no step to take now."
         return events.SessionPaused(reason=Reason.REQUESTED, detail="" if state.stepped else idle)
-    detail = "No task can go on. `workbench drop` cancels one that is in the way."
+    detail = "No task can continue. Use `workbench drop` to cancel a task that blocks the others."
     return events.SessionPaused(reason=Reason.BLOCKED, detail=detail)

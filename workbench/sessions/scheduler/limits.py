@@ -88,7 +88,7 @@ def _has_capacity(state: State, effect: Effect, busy: InFlight) -> bool:
 def _within_budget(state: State, call: CallModel, busy: InFlight) -> Action:
     settings, usage = state.settings, state.usage
     if state.agents[call.agent].usage.calls >= settings.max_calls:
-        spent = f"{call.agent} has made its {settings.max_calls} model calls"
+        spent = f"{call.agent} has reached its limit of {settings.max_calls} model calls"
         stop = events.PauseRequested(reason=Reason.BUDGET, detail=f"{spent}. Raise --max-calls.")
         end = contained(state, call.scope, stop)
         return stop if end is stop else call.scope.stamp(end)
@@ -98,6 +98,8 @@ def _within_budget(state: State, call: CallModel, busy: InFlight) -> Action:
     in_flight = sum(isinstance(other, CallModel) for other in busy.values())
     if usage.known_cost + (in_flight + 1) * usage.max_cost <= settings.budget:
         return call
-    spent = f"${usage.known_cost:.2f} is spent, and the next call could pass ${settings.budget:.2f}"
+    spent = (
+        f"${usage.known_cost:.2f} is spent, and the next call could exceed ${settings.budget:.2f}"
+    )
     stop = events.PauseRequested(reason=Reason.BUDGET, detail=f"{spent}. Raise --budget.")
     return None if in_flight else stop

@@ -37,7 +37,7 @@ from workbench.sessions.state.runs import Evidence, TaskRun
 from workbench.sessions.state.session import State
 from workbench.sessions.state.wording import describe_check, describe_flag
 
-_NOTHING_TO_COMPARE = "the suite fails on the head too, with no report of single tests to compare"
+_NOTHING_TO_COMPARE = "the suite also fails on the head, and gives no per-test report to compare"
 
 
 def next_landing_action(state: State, busy: InFlight) -> Action:
@@ -174,14 +174,14 @@ def _on_weakened_tests(state: State, task: TaskRun) -> events.Event | None:
     if policy == "flag" or not (flags := weakening_flags(state, task)):
         return None
     finding = " ".join(map(describe_flag, flags))
-    why = "The `changed_tests` setting refuses that."
+    why = "The `changed_tests` setting refuses this landing."
     if policy == "ask":
         if not (answer := task.answer_to(Topic.TESTS, None, finding)):
-            text = f"{finding} Land it?"
+            text = f"{finding} Land the task anyway?"
             return events.QuestionAsked(topic=Topic.TESTS, text=text, command=finding)
         if answer.yes:
             return None
-        why = f"The user refuses that. {answer.text}".strip()
+        why = f"The user refused this landing. {answer.text}".strip()
     output = old.output if (old := old_tests_result(state, task)) else ""
     return refusal(task, f"{finding} {why}\n\n{output}".strip())
 

@@ -52,7 +52,7 @@ def next_goal_action(state: State, goal: GoalRun, busy: InFlight) -> Action:
         return recall
     if goal.reply is not None:
         failed = [t.id for t in state.tasks.values() if t.goal == goal.number and t.failure]
-        note = f"Left failed: {listed(failed)}." if failed else ""
+        note = f"These tasks failed and were not retried: {listed(failed)}." if failed else ""
         return events.GoalEnded(verdict=Verdict(passed=not failed, note=note))
     step = route(state.stages(goal), goal.position)
     if isinstance(step, Verdict):
@@ -71,7 +71,7 @@ def next_task_action(state: State, task: TaskRun, busy: InFlight) -> Action:
     if task.status.has_ended:
         return events.TaskReopened()
     if len(task.lost_leases) >= MAX_LOST_LEASES:
-        return events.TaskFailed(reason=f"It lost its lease again. {task.lost_leases[-1]}")
+        return events.TaskFailed(reason=f"The task lost its lease again. {task.lost_leases[-1]}")
     if task.status is TaskStatus.WAITING:
         return withdraw_request(state, task) or _lost_dependency(state, task)
     if task.competing:
@@ -142,7 +142,7 @@ def _lost_dependency(state: State, task: TaskRun) -> Action:
         fate = "was never started"
     else:
         fate = "failed" if state.tasks[name].status is TaskStatus.FAILED else "was dropped"
-    return events.TaskFailed(reason=f"It depends on task {name}, which {fate}.")
+    return events.TaskFailed(reason=f"The task depends on task {name}, which {fate}.")
 
 
 def _has_missed_a_change(state: State, task: TaskRun) -> bool:
@@ -214,7 +214,7 @@ def _before_start(state: State, run: Run, name: str, part: Part) -> events.Event
     ladder, rung = state.settings.ladder(part.role, agent.candidate), agent.rung + 1
     if rung >= len(ladder):
         return None
-    reason = one_line(run.setback.partition("\n")[0], 300) or "Its work was sent back."
+    reason = one_line(run.setback.partition("\n")[0], 300) or "The agent's work was sent back."
     return events.ModelClimbed(
         agent=name, rung=rung, model=ladder[rung - 1], successor=ladder[rung], reason=reason
     )

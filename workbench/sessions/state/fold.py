@@ -76,7 +76,7 @@ def fold(state: State | None, record: Record) -> State:
             _await_resume(state)
         state.tripped = state.tripped or hit_after_event(state, event)
     except (LookupError, ValueError) as error:
-        raise BadRecord(record.seq, "it does not follow from the events before it") from error
+        raise BadRecord(record.seq, "it is inconsistent with the events before it") from error
     return state
 
 

@@ -96,7 +96,7 @@ class Question:
             return yes, text
         if text.lower() not in ("y", "yes", "n", "no"):
             raise WorkbenchError(
-                f"This needs a yes or a no: {one_line(self.asked.text)}",
+                f"This question needs a yes or a no: {one_line(self.asked.text)}",
                 "Give --yes, or --no with a reason.",
             )
         return text.lower().startswith("y"), ""
@@ -156,7 +156,7 @@ class AgentQuestion(Question):
         if yes is None and not text:
             raise WorkbenchError(
                 f"The answer is empty. The question is: {one_line(self.asked.text)}",
-                "Give some text.",
+                "Give the answer as text.",
             )
         by_number = {str(number): option for number, option in enumerate(self.options, 1)}
         return yes is not False, text if text in self.options else by_number.get(text, text)
@@ -190,7 +190,7 @@ class PermissionQuestion(Question):
         elif answer.yes:
             state.consents.add((asked.topic, asked.command))
         else:
-            detail = "You declined a command that the session cannot do without."
+            detail = "You declined a command that the session needs. Resume to be asked again."
             state.stop = events.PauseRequested(reason=Reason.BLOCKED, detail=detail)
 
 
@@ -259,5 +259,5 @@ def find_question(state: State, seq: int | None = None) -> Question:
         return Question.at(state, seq)
     cause = f"Question {seq} is not open." if seq else "There is no open question."
     listing = "".join(f"\n  {n}: {one_line(asked.text)}" for n, asked in state.questions.items())
-    where = f"`workbench show {state.session}` says where things stand."
-    raise WorkbenchError(cause, f"These are:{listing}" if listing else where)
+    where = f"Run `workbench show {state.session}` to see the session's status."
+    raise WorkbenchError(cause, f"The open questions are:{listing}" if listing else where)

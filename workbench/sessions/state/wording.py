@@ -16,13 +16,13 @@ OUT_OF_TIME = "A step ran past its time limit."
 
 _FLAGS = {
     FlagKind.CHANGED_TESTS: (
-        "Task {task} changed the tests or how they run, and their earlier version fails on its "
-        "code: {subjects}."
+        "Task {task} changed the tests or how they run, and the earlier version of the tests fails "
+        "on the new code: {subjects}."
     ),
-    FlagKind.LOST_TESTS: "With task {task}, tests that passed before no longer run: {subjects}.",
+    FlagKind.LOST_TESTS: "After task {task}, tests that passed before no longer run: {subjects}.",
     FlagKind.OWN_TEST: (
-        "The suite shows nothing about task {task}. It passed only a test that a model chose: "
-        "`{subjects}`."
+        "The suite gives no evidence about task {task}. The task passed only a test that a model "
+        "chose: `{subjects}`."
     ),
     FlagKind.SANDBOX: (
         "Task {task} is not tested, because the suite fails in the sandbox. {subjects}"
@@ -52,8 +52,8 @@ def describe_check(check: CheckFinished) -> str:
 def describe_set_up_problem(check: CheckFinished) -> str:
     return (
         f"`{check.command}` fails in the sandbox, which looks like a set-up problem. "
-        f"{check.sandbox_cause} `workbench doctor` can try it outside the sandbox, and `--sandbox "
-        "off` runs everything there."
+        f"{check.sandbox_cause} `workbench doctor` can try the command outside the sandbox, and "
+        "`--sandbox off` runs every command without the sandbox."
     )
 
 
