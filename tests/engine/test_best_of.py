@@ -63,7 +63,7 @@ def test_when_every_candidate_gives_up_the_task_fails(bench, model):
 
 
 def test_a_stalled_candidate_is_stopped_once_another_has_passed(bench, model, monkeypatch):
-    monkeypatch.setattr(candidates, "MIN_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(candidates, "MIN_STEP_SECONDS", 0)
     summary = run(bench, model, POWER.after("never"), LONG)
     assert winner(summary) == 2
     assert "another candidate had passed" in summary["tasks"][0]["candidates"][0]["result"]

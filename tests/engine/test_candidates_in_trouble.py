@@ -76,14 +76,14 @@ def test_in_a_bugfix_the_test_that_shows_the_bug_wins(bench, model):
 
 
 def test_a_candidate_that_changes_nothing_does_not_hurry_the_others(bench, model, monkeypatch):
-    monkeypatch.setattr(candidates, "MIN_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(candidates, "MIN_STEP_SECONDS", 0)
     limits = []
 
-    def patience(state, scope):
+    def step_time_limit(state, scope):
         if scope in state.candidates and state.tasks["a"].candidates[0].has_passed:
-            limits.append(candidates.patience(state, scope))
+            limits.append(candidates.step_time_limit(state, scope))
 
-    monkeypatch.setattr("workbench.engine.loop.patience", patience)
+    monkeypatch.setattr("workbench.engine.loop.step_time_limit", step_time_limit)
     assert winner(run(bench, model, finish(), POWER.after(lambda: limits))) == 2
     assert limits[0] is None
 
@@ -205,7 +205,8 @@ def test_a_hosted_candidate_that_keeps_working_is_not_stalled(
     clock = SimpleNamespace(monotonic=lambda: len(guest.noted("write", "coder:a#2")))
     monkeypatch.setattr("workbench.engine.loop.time", clock)
     monkeypatch.setattr(
-        "workbench.engine.loop.patience", lambda _, scope: 2 if str(scope).endswith("#2") else None
+        "workbench.engine.loop.step_time_limit",
+        lambda _, scope: 2 if str(scope).endswith("#2") else None,
     )
     summary = run(bench, model, LONG, finish(), **{"tester:a": [finish("Again.", passed=False)]})
     assert winner(summary) == 2 and "side**2" in bench.landed("shapes.py")

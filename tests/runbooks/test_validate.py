@@ -42,7 +42,7 @@ MISTAKES = {
     "stages: {one: {next: ^secnod}, second: {}}": "Did you mean 'second'?",
     "stages: {one: {next: done}, ^two: {}}": "No stage leads to 'two'",
     "stages: {one: {next: done, ^on_fial: two}, two: {}}": "Did you mean 'on_fail'?",
-    "stages: {one: {on_fail: two, next: done}, ^two: {next: two}}": "No path leads from 'two' to the end",
+    "stages: {one: {on_fail: two, next: done}, ^two: {next: two}}": "leads from 'two' to the end",
     "stages: {one: {}, ^done: {}}": "no stage can have that name",
     "stages: {^'': {}}": "has no name",
     BUILD + "task_stages: {work: {on_fail: ^build}}": "no stage 'build' in 'task_stages'",

@@ -1,1 +1,1 @@
-"""Read-only uses of a log: narration, replay, bundles, `why` and exports."""
+"""Read-only uses of a log: replay, bundles, the timeline, `why` and exports."""

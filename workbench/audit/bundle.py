@@ -92,7 +92,7 @@ def write_bundle(objects: Objects, records: Iterable[Record], file: BinaryIO) ->
         bundle.writestr(_MANIFEST, Manifest(events=last.seq, hash=last.hash).model_dump_json())
         for kind, id in reachable(objects, named, set()):
             bundle.writestr(f"objects/{kind}/{id}", objects.read(id))
-        if fault := _excess(bundle) or _log_excess(last.seq, longest):
+        if fault := _exceeded_limit(bundle) or _exceeded_log_limit(last.seq, longest):
             raise WorkbenchError(
                 f"This bundle would be too large to replay: {fault}.",
                 "Replay the session in its repository instead.",
@@ -170,11 +170,11 @@ def _check_members(archive: ZipFile) -> None:
         raise ValueError("it has two files with the same name")
     if missing := sorted({_EVENTS, _MANIFEST} - names):
         raise ValueError(f"it has no {missing[0]}")
-    if fault := _excess(archive):
+    if fault := _exceeded_limit(archive):
         raise ValueError(fault)
 
 
-def _excess(archive: ZipFile) -> str | None:
+def _exceeded_limit(archive: ZipFile) -> str | None:
     """Return the first limit that the members' declared sizes exceed, if there is one."""
     members = archive.infolist()
     total = sum(member.file_size for member in members)
@@ -197,7 +197,7 @@ def _limit_for(member: ZipInfo) -> int:
     return MAX_MEMBER_BYTES if is_streamed else MAX_PARSED_BYTES
 
 
-def _log_excess(count: int, longest: int) -> str | None:
+def _exceeded_log_limit(count: int, longest: int) -> str | None:
     if count > MAX_EVENTS:
         return f"its log has over {MAX_EVENTS:,} lines"
     if longest > MAX_PARSED_BYTES:
@@ -215,7 +215,7 @@ def _extract_log(archive: ZipFile, path: Path) -> None:
         log.seek(0)
         lines = iter(partial(log.readline, MAX_PARSED_BYTES + 1), b"")
         for count, line in enumerate(lines, 1):
-            if fault := _log_excess(count, len(line.removesuffix(b"\n"))):
+            if fault := _exceeded_log_limit(count, len(line.removesuffix(b"\n"))):
                 raise ValueError(fault)
 
 

@@ -14,7 +14,7 @@ from workbench.workspace.objects import Objects
 
 
 def has_first_rules(state: State) -> bool:
-    """Return whether the engine of the time judged by exit statuses and failing tests alone."""
+    """Return whether the log's engine judged checks only by exit statuses and failing tests."""
     return state.options.evidence == 1
 
 
@@ -79,7 +79,10 @@ def _flag_problems(
 
 
 def _fails_as_on_head(state: State, check: CheckFinished) -> bool:
-    """The first rules: a run is excused if its failures are the head's, or the head has no list."""
+    """Return whether a run is excused under the first rules.
+
+    It is excused if all its failures are the head's, or the head has no list of failures.
+    """
     head, failures = state.baseline, check.failures
     if not head or head.passed or head.command != check.command:
         return False
@@ -87,7 +90,10 @@ def _fails_as_on_head(state: State, check: CheckFinished) -> bool:
 
 
 def _was_tested(state: State, task: TaskRun, checks: Sequence[CheckFinished]) -> bool:
-    """The first rules: the suite or the task's own test passed, or had only the head's failures."""
+    """Return whether a landing is tested under the first rules.
+
+    It is tested if the suite or the task's own test passed, or had only the head's failures.
+    """
     return state.settings.test is not None and any(
         check.passed or (check.excused and check.failures is not None)
         for check in checks

@@ -1,4 +1,4 @@
-"""Signs of poor process. They break no promise, but a reviewer should know of them."""
+"""Signs of poor practice. They violate no guarantee, but a reviewer should know of them."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _SKIP = re.compile(
 def flags_of(
     objects: Objects, earlier: Settings | None, state: State, event: events.Event
 ) -> Iterator[str]:
-    """`earlier` are the settings just before `event`, and `state` is the one just after it."""
+    """Yield the flags for `event`, given the settings before it and the state after it."""
     match event:
         case events.SettingsChanged(settings=now) if earlier:
             for command in filter(None, (earlier.test, *earlier.checks)):
@@ -53,11 +53,12 @@ def flags_of(
 
 
 def is_excused(state: State, landed: events.TaskLanded) -> bool:
-    """Whether a landing counts as tested though the suite fails. `state` is the one after it."""
+    """Return whether a landing is tested although the suite fails, given the state after it."""
     return landed.tested and bool(state.baseline and not state.baseline.passed)
 
 
 def _weakened(objects: Objects, state: State, commit: str) -> Iterator[str]:
+    """Yield a phrase for each test that a commit removes, and each file that skips more tests."""
     parent = objects.commit(commit).parents[0]
     for path, old, new in objects.differences(parent, commit):
         if not state.settings.is_test_file(path):
@@ -73,6 +74,6 @@ def _weakened(objects: Objects, state: State, commit: str) -> Iterator[str]:
 
 
 def _tests(path: str, source: bytes) -> set[str]:
-    """To an outline, `it("adds", ...)` is a function too."""
+    """Return the names of the functions in a test file, including those like `it("adds", ...)`."""
     symbols = found.symbols() if (found := outline(path, source)) else ()
     return {region.name for region in symbols if region.kind is RegionKind.FUNCTION}

@@ -1,4 +1,4 @@
-"""The promises that each event must keep, judged against the state just before it."""
+"""The invariants that replay checks for each event, against the state just before the event."""
 
 from __future__ import annotations
 
@@ -47,6 +47,7 @@ class Invariants:
         self._prepared_at: dict[str, int] = {}
 
     def broken_by(self, state: State | None, record: Record) -> Iterator[str]:
+        """Yield a message for each invariant that `record` violates. Call this for every record."""
         self._hashes.append(record.hash)
         event = record.event
         task = state.task_of(event) if state and event.task in state.tasks else None
@@ -70,46 +71,49 @@ class Invariants:
             self._checks[record.seq] = event
             yield from check_problems(state, event)
         elif state and task:
-            yield from self._in_task(state, task, record)
+            yield from self._task_problems(state, task, record)
 
     def _is_from_parent(self, chore: Chore, parent: str) -> bool:
-        """Whether a merge brings `parent`. Where a side was kept, only the files can be checked."""
+        """Return whether a chore's tree comes from `parent`.
+
+        With `keeps`, only paths are compared.
+        """
         if not chore.keeps:
             return self._objects.commit(parent).tree == chore.tree
         theirs = {found.path for found in self._objects.differences(chore.base, parent)}
         return all(f.path in theirs for f in self._objects.differences(chore.base, chore.tree))
 
-    def _in_task(self, state: State, task: TaskRun, record: Record) -> Iterator[str]:
+    def _task_problems(self, state: State, task: TaskRun, record: Record) -> Iterator[str]:
         match event := record.event:
             case events.IntentAdmitted(intent=intent, token=token):
-                yield from _held_together(state, task, intent.writes)
+                yield from _grant_problems(state, task, intent.writes)
                 if token <= state.plane.last_token:
                     yield f"The fencing token {token} is not greater than the previous token."
             case events.IntentAmended(added=added):
-                yield from _held_together(state, task, added)
+                yield from _grant_problems(state, task, added)
             case events.IntentNarrowed(removed=removed):
-                yield from self._narrowed(state, task, removed)
+                yield from self._narrowing_problems(state, task, removed)
             case events.AgentBriefed(parent=Parent() as link):
-                yield from _inherited(task, link)
+                yield from _inheritance_problems(task, link)
             case events.CandidateChosen():
                 yield from choice_problems(state, task, event)
             case events.TaskMoved():
-                yield from self._moved(state, task, event)
+                yield from self._rebase_problems(state, task, event)
             case events.LandingPrepared():
                 self._prepared_at[task.id] = record.seq
-                yield from self._prepared(state, task, event)
+                yield from self._merge_problems(state, task, event)
             case events.ReviewStarted(base=base):
                 onto = task.landing and (task.landing.onto or state.head_tree)
                 if self._objects.commit(base).tree != onto:
                     yield f"Task {task.id} is reviewed on a tree that it was not merged onto."
             case events.TaskLanded():
-                yield from self._landed(state, task, event)
+                yield from self._commit_problems(state, task, event)
                 named = [self._checks[seq] for seq in event.checks if seq in self._checks]
                 yield from landing_problems(state, task, event, named)
             case _ if isinstance(event, Writing) and event.change:
-                yield from self._changed(state, task, event, event.change)
+                yield from self._change_problems(state, task, event, event.change)
 
-    def _changed(
+    def _change_problems(
         self, state: State, task: TaskRun, event: Writing, change: Change
     ) -> Iterator[str]:
         base, before = task.work
@@ -126,9 +130,11 @@ class Invariants:
             yield f"The step changed {listed(real.paths)}, but the log records {recorded}."
         yield from _outside_intent(state, task, real, change.claims)
         if isinstance(event, events.ToolFinished):
-            yield from self._called(state, state.agents[event.agent or ""], before, real)
+            yield from self._call_problems(state, state.agents[event.agent or ""], before, real)
 
-    def _called(self, state: State, agent: Agent, before: str, real: Change) -> Iterator[str]:
+    def _call_problems(
+        self, state: State, agent: Agent, before: str, real: Change
+    ) -> Iterator[str]:
         if beyond := [p for p in real.paths if not may_write(state.settings, agent.writes, p)]:
             yield f"{agent.name} changed {listed(beyond)}, which its role may not write."
         call = agent.pending[0]
@@ -140,14 +146,14 @@ class Invariants:
             case _ if tool.shell_command:
                 pass  # what a command writes cannot be known without running it
             case _ if call.name.startswith(REPORTED) and is_hosted(state.model_name(agent)):
-                pass  # nor what a hosted agent writes
+                pass  # the same is true of what a hosted agent writes
             case _:
                 yield f"A {call.name} call cannot change files."
 
     def _edit_gives(self, tool: FileEdit, before: str, after: str) -> bool:
-        """Trees that differ in just this one entry, and in the right way, have the right id."""
+        """Return whether applying `tool` to the tree `before` gives exactly the tree `after`."""
         differences = self._objects.differences(before, after)
-        if len(differences) != 1 or not self._leads_to(tool.path, differences[0].path, before):
+        if len(differences) != 1 or not self._resolves_to(tool.path, differences[0].path, before):
             return False
         _, old, new = differences[0]
         try:
@@ -158,9 +164,10 @@ class Invariants:
         forms = stored_forms(content)  # the user's own attributes are not in the log
         return new is not None and new.mode == mode and self._objects.read(new.id) in forms
 
-    def _leads_to(self, given: str, changed: str, tree: str) -> bool:
+    def _resolves_to(self, given: str, changed: str, tree: str) -> bool:
+        """Return whether the path `given` to a tool could refer to the path that `changed`."""
         path = PurePosixPath(posixpath.normpath(given))
-        # Where the checkout was is not on the record, so any tail of an absolute path will do.
+        # The log does not record the checkout's location, so try each tail of an absolute path.
         starts = range(1, len(path.parts)) if path.is_absolute() else [0]
         for tail in (PurePosixPath(*path.parts[start:]) for start in starts):
             entries = (self._objects.leaf(tree, str(step)) for step in (tail, *tail.parents))
@@ -169,16 +176,20 @@ class Invariants:
                 return True
         return False
 
-    def _narrowed(self, state: State, task: TaskRun, removed: tuple[Claim, ...]) -> Iterator[str]:
+    def _narrowing_problems(
+        self, state: State, task: TaskRun, removed: tuple[Claim, ...]
+    ) -> Iterator[str]:
         intent = state.plane.grants[task.id].intent
         kept = intent.model_copy(update={"writes": tuple(set(intent.writes) - set(removed))})
         needed = footprint(self._objects, state.settings, *task.work).claims
         lost = set(kept.missing(needed)) - set(intent.missing(needed))
-        if lost and has_our_rules(state):
+        if lost and has_current_region_rules(state):
             yield f"Task {task.id} released its claim on {listed(lost)}, but still changes it."
 
-    def _moved(self, state: State, task: TaskRun, event: events.TaskMoved) -> Iterator[str]:
-        """Another task may land while this one moves, so its new base need not be the head now."""
+    def _rebase_problems(
+        self, state: State, task: TaskRun, event: events.TaskMoved
+    ) -> Iterator[str]:
+        """Check a rebase. Another task may land meanwhile, so the new base need not be the head."""
         if event.base not in state.plane.heads:
             yield f"Task {task.id} was rebased onto {event.base[:8]}, which was never the head."
             return
@@ -186,13 +197,13 @@ class Invariants:
         if not any(self._is_merged(state, task, onto, event.tree, f) for f in Fallback):
             yield f"The tree {event.tree[:8]} is not task {task.id} rebased onto the head."
 
-    def _prepared(
+    def _merge_problems(
         self, state: State, task: TaskRun, event: events.LandingPrepared
     ) -> Iterator[str]:
         if not is_current(state, task, event) or not (event.onto or event.head == state.head):
             onto = (event.onto or event.head)[:8]
             yield f"Task {task.id} was merged onto {onto}, which is not the head or the task ahead."
-        if has_our_rules(state) and (
+        if has_current_region_rules(state) and (
             marked := marked_files(self._objects, *task.work, task.sharing.marked)
         ):
             yield f"Task {task.id} has left conflict markers in {listed(marked)}."
@@ -200,21 +211,23 @@ class Invariants:
         yield from _outside_intent(state, task, real, event.claims)
         if not self._is_merged(state, task, event.onto or state.head_tree, event.tree):
             yield f"The tree {event.tree[:8]} is not task {task.id} merged onto the head."
-        elif has_our_rules(state) and not has_first_rules(state):
+        elif has_current_region_rules(state) and not has_first_rules(state):
             yield from old_tests_problems(self._objects, state, task, event)
 
     def _is_merged(
         self, state: State, task: TaskRun, onto: str, result: str, fallback: Fallback | None = None
     ) -> bool:
-        """Whether `result` is the task on top of `onto`. Only a `fallback` may leave conflicts."""
+        """Return whether `result` is the task merged onto `onto`. Conflicts need a `fallback`."""
         objects, (base, tree) = self._objects, task.work
-        if not has_our_rules(state):
+        if not has_current_region_rules(state):
             own = {found.path for found in objects.differences(base, tree)}
             return all(found.path in own for found in objects.differences(onto, result))
         merged = merge_trees(objects, state.settings, base, onto, tree, fallback or Fallback.NONE)
         return merged.tree == result and bool(fallback or not merged.conflicts)
 
-    def _landed(self, state: State, task: TaskRun, event: events.TaskLanded) -> Iterator[str]:
+    def _commit_problems(
+        self, state: State, task: TaskRun, event: events.TaskLanded
+    ) -> Iterator[str]:
         if state.batch[:1] != [task] or task.merged_tree != event.tree:
             yield f"Task {task.id} landed a tree that was not prepared on the head."
         if task.sharing.unreviewed or task.sharing.review:
@@ -238,8 +251,8 @@ class Invariants:
             yield f"{name} and the log disagree on whether the commit was tested."
 
 
-def has_our_rules(state: State) -> bool:
-    """Whether this release finds the same regions in a change as the engine of the time did."""
+def has_current_region_rules(state: State) -> bool:
+    """Return whether this release finds the same regions in a change as the log's engine did."""
     return state.options.regions == regions.RULES
 
 
@@ -249,14 +262,14 @@ def _continues_batch(state: State, event: events.Event) -> bool:
     return state.promised_tree in (event.tree, event.tested_as)
 
 
-def _inherited(task: TaskRun, link: Parent) -> Iterator[str]:
+def _inheritance_problems(task: TaskRun, link: Parent) -> Iterator[str]:
     if not task.parent or (task.parent.agent, task.parent.seq) != (link.agent, link.seq):
         yield f"Task {task.id} continues a conversation in which it was not planned."
     elif link.runs_calls and not task.parent.runs_calls:
         yield f"Task {task.id} runs calls that were not approved with its plan."
 
 
-def _held_together(state: State, task: TaskRun, claims: tuple[Claim, ...]) -> Iterator[str]:
+def _grant_problems(state: State, task: TaskRun, claims: tuple[Claim, ...]) -> Iterator[str]:
     if holders := state.plane.holders(task.id, claims):
         yield f"Task {task.id} was granted a conflicting claim while {listed(holders)}."
     if unshareable := [c for c in claims if c.is_shared and not state.can_share(c.resource)]:
@@ -270,7 +283,7 @@ def _outside_intent(
         yield f"Task {task.id} changed files while it held no claims."
         return
     claims = real.claims
-    if not has_our_rules(state):
+    if not has_current_region_rules(state):
         files = {claim.resource.path for claim in recorded}
         claims = (*recorded, *(claim for claim in claims if claim.resource.path not in files))
     if outside := grant.intent.missing(claims):

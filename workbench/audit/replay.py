@@ -1,4 +1,4 @@
-"""Verifying a whole log, with no model, network or command. It is the same fold, watched."""
+"""Verifying a whole log by folding it and checking each event. No model or command runs."""
 
 from __future__ import annotations
 
@@ -12,7 +12,12 @@ from workbench.agents.tools.edit_file import FileEdit
 from workbench.agents.tools.registry import TOOLS
 from workbench.audit.bundle import Manifest, named_by, reachable
 from workbench.audit.flags import flags_of, is_excused
-from workbench.audit.invariants import BATCH_CUT_SHORT, Invariants, Writing, has_our_rules
+from workbench.audit.invariants import (
+    BATCH_CUT_SHORT,
+    Invariants,
+    Writing,
+    has_current_region_rules,
+)
 from workbench.audit.report import Finding, ReplayReport
 from workbench.events.records import BadRecord, Record
 from workbench.sessions.log.journal import read
@@ -65,8 +70,8 @@ class Replay:
         with self._verifying(record):
             for message in self._invariants.broken_by(self.state, record):
                 self._problem(record.seq, message)
-            # git keeps a tree whole, but a bundle can lack any one file, or hold an altered one.
-            # Walking them raises for one that is missing.
+            # A repository's trees are complete, but a bundle can lack any object. Walking the
+            # objects raises an error if one is missing.
             list(reachable(self.objects, named_by(record.event), self._present, deeply=is_bundled))
         self.state = state = fold(self.state, record)
         self.records.append(record)
@@ -109,9 +114,13 @@ class Replay:
                 self._limit(f"Anything about the merged work. Replay {' and '.join(parents)}.")
             case events.SessionResumed(options=events.RunOptions(sandboxed=False)):
                 self._limit(_NO_SANDBOX)
-            case events.LandingPrepared() | events.TaskMoved() if not has_our_rules(state):
+            case events.LandingPrepared() | events.TaskMoved() if not has_current_region_rules(
+                state
+            ):
                 self._limit(_OTHER_RULES)
-            case _ if isinstance(event, Writing) and event.change and not has_our_rules(state):
+            case _ if (
+                isinstance(event, Writing) and event.change and not has_current_region_rules(state)
+            ):
                 self._limit(_OTHER_RULES)
 
     def _limit(self, text: str) -> None:
@@ -123,6 +132,6 @@ class Replay:
 
 
 def _check_times(record: Record) -> None:
-    """The timeline does arithmetic with them."""
+    """Raise `BadRecord` for a time or a duration that the timeline could not compute with."""
     if record.at.tzinfo is None or not math.isfinite(getattr(record.event, "seconds", 0) or 0):
         raise BadRecord(record.seq, "it has an invalid time or duration")

@@ -40,11 +40,11 @@ class Origin(Value):
     intent: Intent | None
     step: str
     edited: bool = False
-    """The user changed the call's arguments, and `step` has theirs."""
+    """Whether the user edited the call. If so, `step` has the edited arguments."""
     reply_seq: int | None
     reply: str | None
     reply_agent: str | None = None
-    """Whose reply it is. For a call that came with the plan, this is the planner."""
+    """The agent that gave the reply. For a call that came with the plan, this is the planner."""
     fork: str
     """The command that starts a new session just before the model chose this step."""
 
@@ -62,7 +62,7 @@ class _Place:
 class _Step:
     before: str
     origin: Origin | None
-    """It is None for a rebase or a merge, which writes no line of its own."""
+    """The step's origin, or None for a rebase or a merge, which writes no line of its own."""
 
 
 @dataclass
@@ -216,7 +216,7 @@ def _origin(session: str, state: State, record: Record, trail: _Trail) -> Origin
 
 
 def _writer(repository: Repository, place: _Place, trail: _Trail) -> Origin | None:
-    """Walk back from the landed tree, to the step before which the line was not there."""
+    """Return the step that added a line, by following the line back from the landed tree."""
     for step in reversed([*trail.steps, _Step(trail.tree or place.tree, None)]):
         if step.origin is None:
             found = _find(repository, place, step.before)

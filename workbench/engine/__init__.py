@@ -1,1 +1,1 @@
-"""The loop that runs effects, the write gate, and landing."""
+"""The engine: the loop that runs effects, their handlers, and the gate that records them."""

@@ -1,4 +1,4 @@
-"""Which handler carries out each effect, and how long it may take."""
+"""The handler and the time limit of each effect."""
 
 from __future__ import annotations
 

@@ -19,7 +19,7 @@ from workbench.sessions.live import LiveFile, LiveStatus, Observer
 from workbench.sessions.log.journal import POLL_SECONDS, Journal
 from workbench.sessions.log.lock import is_held, shell_lock
 from workbench.sessions.log.store import WriteFailed
-from workbench.sessions.scheduler.candidates import patience
+from workbench.sessions.scheduler.candidates import step_time_limit
 from workbench.sessions.scheduler.decide import decide
 from workbench.sessions.scheduler.effects import (
     CallModel,
@@ -95,7 +95,7 @@ class Engine:
     @property
     def _is_draining(self) -> bool:
         """Whether no effect may start, because the user has changed where commands run."""
-        is_pausing = self._state.stop or self._state.tripped
+        is_pausing = self._state.stop or self._state.hit_breakpoint
         return self._state.settings.environment != self._context.environment and not is_pausing
 
     def _advance(self) -> None:
@@ -109,7 +109,7 @@ class Engine:
             if isinstance(action, Effect):
                 self._busy[action.slot], self._started[action.slot] = action, time.monotonic()
                 self._context.streams.begin(action.slot, self._state.seq)
-                work = self._carry_out(action, self._state.token(action.scope))
+                work = self._run_effect(action, self._state.token(action.scope))
                 self._running[asyncio.create_task(work)] = action
                 continue
             decided_at = self._state.seq
@@ -120,7 +120,7 @@ class Engine:
             self._context.worktrees.warm(self._busy.values())
         self._report_progress()
 
-    async def _carry_out(self, effect: Effect, token: int | None) -> None:
+    async def _run_effect(self, effect: Effect, token: int | None) -> None:
         if self._state.token(effect.scope) != token:
             return
         gate = self._context.gate
@@ -128,7 +128,7 @@ class Engine:
             gate.record_outcome(effect.scope, token, await self._outcome(effect))
         except WriteFailed:
             raise
-        except Exception as error:  # noqa: BLE001 - one step must not take the session down
+        except Exception as error:  # noqa: BLE001 - an error in a step only pauses the session
             gate.record(
                 effect.scope, events.PauseRequested(reason=Reason.BLOCKED, detail=_describe(error))
             )
@@ -157,7 +157,7 @@ class Engine:
                 task.result()  # a failed append stops everything
 
     def _on_event(self, record: Record, state: State) -> None:
-        """Cancel the effects that an event has made pointless."""
+        """Update the live status, and cancel the effects that an event has made obsolete."""
         event = record.event
         if not isinstance(event, events.AgentTold):
             self._context.streams.clear(event.scope)
@@ -166,10 +166,10 @@ class Engine:
         is_interrupt = isinstance(event, events.InterruptRequested)
         for task, effect in self._running.items():
             is_dropped = isinstance(event, events.TaskDropped) and effect.scope == event.scope
-            is_aimed_at = is_interrupt and event.agent in (None, agent_of(effect))
-            is_out = isinstance(run := state.run(effect.scope), Candidate) and run.is_stopped
-            is_obsolete = is_dropped or is_out or _is_obsolete_check(state, effect)
-            if is_obsolete or (is_aimed_at and _can_be_interrupted(state, effect)):
+            is_targeted = is_interrupt and event.agent in (None, agent_of(effect))
+            is_stopped = isinstance(run := state.run(effect.scope), Candidate) and run.is_stopped
+            is_obsolete = is_dropped or is_stopped or _is_obsolete_check(state, effect)
+            if is_obsolete or (is_targeted and _can_be_interrupted(state, effect)):
                 task.cancel()
 
     def _report_progress(self) -> None:
@@ -183,6 +183,7 @@ class Engine:
         self._observer.on_tick(self._state, self._live, is_idle=not self._busy)
 
     def _close_dead_shells(self) -> None:
+        """Record the end of each user shell whose process died without recording it."""
         journal = self._journal
         for task in (task for task in self._state.backlog.active if task.is_in_shell):
             if not is_held(journal.store, shell_lock(journal.session, task.id)):
@@ -192,7 +193,7 @@ class Engine:
 
     def _stop_stalled_candidates(self) -> None:
         for scope in list(self._busy):
-            limit = patience(self._state, scope)
+            limit = step_time_limit(self._state, scope)
             is_late = limit and time.monotonic() - self._started[scope] > limit
             if is_late and self._state.token(scope):
                 cause = f"A step took over {limit:.0f} s after another candidate had passed."

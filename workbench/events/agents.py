@@ -24,7 +24,7 @@ class Excerpt(Value):
 
 
 class Parent(Value):
-    """The conversation that another agent continues: that of `agent`, just after event `seq`."""
+    """A link to the conversation of `agent` just after event `seq`, for another to continue."""
 
     agent: str
     seq: int
@@ -50,7 +50,7 @@ class AgentBriefed(Event):
     """Set in place of `system` if the conversation begins as another agent's."""
     text: str
     shown: tuple[Excerpt, ...] | None = None
-    """The files that `text` shows whole."""
+    """The files that `text` shows in full."""
     given: tuple[str, ...] | None = None
     """A key for each instruction file and skill in `text`, so that none is given twice."""
     images: tuple[Image, ...] | None = None
@@ -69,13 +69,15 @@ class AgentTold(Event):
     text: str
     by: Literal["user", "workbench"] = "workbench"
     head: ObjectId | None = None
-    """Set if it shows what has landed, up to this commit, in what the agent's task shares."""
+    """Set if the message shows the changes to shared regions that landed up to this commit."""
     given: tuple[str, ...] | None = None
     """As in `AgentBriefed`."""
     attached: Attached | None = None
 
 
 class ModelReplied(Event):
+    """An agent's model returned a reply."""
+
     type = "model.replied"
     model: str
     origin: str | None = None
@@ -105,11 +107,11 @@ class ModelAbandoned(Event):
 
 
 class ModelClimbed(Event):
-    """An agent's work was sent back, so it goes on with the next model of its role's ladder."""
+    """An agent's work was sent back, so it switches to the next model of its role's ladder."""
 
     type = "model.climbed"
     rung: int
-    """The place of `successor` in the ladder, from 0."""
+    """The index of `successor` in the ladder, from 0."""
     model: str
     successor: str
     reason: str
@@ -147,6 +149,8 @@ class StoredAttachment(Value):
 
 
 class ToolFinished(Event):
+    """An agent's tool call has a result."""
+
     type = "tool.finished"
     call: str
     tool: str
@@ -164,9 +168,9 @@ class ToolFinished(Event):
     """The agent's caveats for the user."""
     plan: tuple[Task, ...] | None = None
     preview: str | None = None
-    """If the calls after this plan become its task's first calls, what they would do."""
+    """What the calls after this plan would do, if they become its task's first calls."""
     passed_on: bool | None = None
-    """Set on the planner's result for one of those calls, which was its task's to run."""
+    """Set on the planner's result for a call that was passed on to the plan's task."""
     interrupted: bool | None = None
     seconds: float | None = None
     peak_mb: int | None = None
@@ -197,7 +201,7 @@ class ContextPruned(Event):
     through: int
     limit: int
     keeps_reasoning: bool | None = None
-    """Whether reasoning that is not signed stays. In older logs, all reasoning is dropped."""
+    """Whether unsigned reasoning is kept. In older logs, all reasoning is dropped."""
 
 
 class ContextSummarised(Event):

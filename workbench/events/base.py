@@ -79,7 +79,7 @@ SESSION_SCOPE = SessionScope()
 
 
 def scope_of(task: str | None, goal: int | None = None, candidate: int | None = None) -> Scope:
-    """Return the scope that these fields of a stored value stand for."""
+    """Return the scope that the `task`, `goal` and `candidate` fields of a value describe."""
     if task is not None:
         return TaskScope(task) if candidate is None else CandidateScope(task, candidate)
     return SESSION_SCOPE if goal is None else GoalScope(goal)

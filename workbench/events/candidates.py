@@ -30,7 +30,7 @@ class CandidateMeasured(Event):
 
 
 class Score(Value):
-    """What a candidate is ranked by, the most important first. Its JSON is public."""
+    """The criteria that rank a candidate, the most important first. The JSON is public."""
 
     candidate: int
     finished: bool
@@ -45,10 +45,10 @@ class Score(Value):
 
     @property
     def rank(self) -> tuple[int, ...]:
-        """The lowest is the best."""
-        lacks = (not self.finished, not self.passes_suite, not self.has_changes)
+        """The sort key of this score. The lowest key is the best."""
+        shortfalls = (not self.finished, not self.passes_suite, not self.has_changes)
         faults = (len(self.fails_tests_of), self.is_flagged, self.old_failures)
-        return *lacks, *faults, self.lines, self.candidate
+        return *shortfalls, *faults, self.lines, self.candidate
 
     def __str__(self) -> str:
         if not self.passes_suite:
@@ -63,7 +63,7 @@ class Score(Value):
 
 
 class CandidateChosen(Event):
-    """The task goes on with the work of `winner`, whose conversation `agent` continues."""
+    """The task takes the work of `winner`, and `agent` continues the winner's conversation."""
 
     type = "candidate.chosen"
     winner: int

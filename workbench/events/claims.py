@@ -1,4 +1,4 @@
-"""Events of the claim plane."""
+"""Events that grant, change and release a task's claims."""
 
 from typing import Annotated, Literal
 
@@ -16,19 +16,23 @@ class IntentQueued(Event):
 
 
 class IntentAdmitted(Event):
+    """A task is granted its claims, under the fencing `token`."""
+
     type = "intent.admitted"
     intent: Intent
     token: int
 
 
 class IntentAmended(Event):
+    """Claims are added to a task's grant. If `added` is empty, the task stops waiting."""
+
     type = "intent.amended"
     version: int
     added: tuple[Claim, ...]
 
 
 class IntentNarrowed(Event):
-    """A task gives up claims that it had grown by, because it has undone the change."""
+    """A task releases claims that it gained for a change, because it has undone the change."""
 
     type = "intent.narrowed"
     version: int
@@ -43,7 +47,7 @@ class IntentYielded(Event):
     blockers: tuple[Blocker, ...] = ()
     detail: str | None = None
     wants: tuple[Claim, ...] = ()
-    """For a repair, the claims that it has shared and now asks to hold alone."""
+    """For a repair, the shared claims that the task now requests as exclusive."""
 
 
 class WriteRefused(Event):

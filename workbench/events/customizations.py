@@ -1,4 +1,4 @@
-"""What users wrote for their agents, as it was when a goal began."""
+"""The user's instructions, skills, commands and servers, as they were when a goal began."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class Customization(Value):
 class Instructions(Customization):
     blob: ObjectId
     paths: tuple[str, ...] = ()
-    """The globs of the files that it is for. With none, it is for every agent."""
+    """The globs of the files that it applies to. If there are none, it applies to every agent."""
 
     def applies_to(self, paths: Collection[str]) -> bool:
         return not self.paths or any(globs.matches(g, path) for g in self.paths for path in paths)
@@ -43,9 +43,9 @@ class Instructions(Customization):
 class Skill(Customization):
     blob: ObjectId
     folder: str
-    """Where commands find its files."""
+    """The folder in which commands find the skill's files."""
     tree: ObjectId | None = None
-    """Those files, if the session's own tree does not have them."""
+    """The tree of the skill's files, if the session's own tree does not have them."""
     is_listed: bool = True
     """Whether agents are told of it. Otherwise only the user or a runbook can choose it."""
 
@@ -58,7 +58,7 @@ class Server(Customization):
 
 
 class CustomizationsLoaded(Event):
-    """What is in force for a goal and its tasks, or for a task that has no goal."""
+    """The customizations that apply to a goal and its tasks, or to a task with no goal."""
 
     type = "customizations.loaded"
     instructions: tuple[Instructions, ...] = ()
@@ -66,9 +66,9 @@ class CustomizationsLoaded(Event):
     commands: tuple[Customization, ...] = ()
     servers: tuple[Server, ...] = ()
     withheld: tuple[str, ...] = ()
-    """What was not done, for lack of the user's trust."""
+    """The actions that were skipped, because the user has not trusted them."""
     expansion: str | None = None
-    """The text that the goal stands for, if the goal names a command or a skill."""
+    """The expanded text of the goal, if the goal names a command or a skill."""
     attached: Attached | None = None
     """The files that this text mentions."""
 

@@ -24,7 +24,7 @@ class FlagKind(StrEnum):
     LOST_TESTS = "lost_tests"
     """These tests passed on the head, and no longer run."""
     OWN_TEST = "own_test"
-    """Only this command, which a model chose, vouches for the work."""
+    """The only evidence for the work is this command, which a model chose."""
     SANDBOX = "sandbox"
     """The suite cannot pass in the sandbox, for this likely cause."""
     SECRET = "secret"
@@ -32,7 +32,7 @@ class FlagKind(StrEnum):
 
 
 class Flag(Value):
-    """Something that a person should know before they take a task's work."""
+    """A warning that the user should read before accepting a task's work."""
 
     task: str
     kind: FlagKind

@@ -12,7 +12,7 @@ from workbench.events.value import ObjectId, Value, stored_as
 from workbench.text import listed
 
 ORDER = "(order)"
-"""The region that stands for the order of a scope's fields, where that order has meaning."""
+"""The region that represents the order of a scope's fields, where that order matters."""
 
 
 class Mode(StrEnum):
@@ -55,17 +55,20 @@ class Claim(Value):
         return self.commutes is not None or self.resource.symbol.endswith(ORDER)
 
     def conflicts(self, other: Claim) -> bool:
+        """Return whether two different tasks cannot hold this claim and `other` at once."""
         if self.commutes is not None and self.commutes == other.commutes:
             return False
-        is_allowed = self._leaves_room_for(other) or other._leaves_room_for(self)
+        is_allowed = self._permits(other) or other._permits(self)
         return not is_allowed and self.resource.overlaps(other.resource)
 
     def covers(self, other: Claim) -> bool:
+        """Return whether holding this claim allows every write that `other` allows."""
         if self.is_shared and not other.is_shared:
             return False
         return self.commutes in (None, other.commutes) and self.resource.contains(other.resource)
 
-    def _leaves_room_for(self, other: Claim) -> bool:
+    def _permits(self, other: Claim) -> bool:
+        """Return whether this claim is shared in a way that lets another task hold `other`."""
         if not self.is_shared:
             return False
         is_new_inside = other.mode is Mode.NEW and self.resource.contains(other.resource)
@@ -90,7 +93,7 @@ def uncovered(claims: Iterable[Claim]) -> tuple[Claim, ...]:
 
 
 def exclusive(claims: Iterable[Claim]) -> tuple[Claim, ...]:
-    """Return what `claims` come to if nothing is shared."""
+    """Return `claims` as exclusive claims, without those that another of them covers."""
     return uncovered(claim.exclusive for claim in claims)
 
 

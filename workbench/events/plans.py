@@ -15,7 +15,7 @@ _ID = re.compile(r"\w[\w.-]{0,63}")
 
 
 class Chore(Value):
-    """An existing change that only has to land. It is the difference from `base` to `tree`."""
+    """A revert, sync or merge: an existing change, from `base` to `tree`, that needs to land."""
 
     kind: Literal["revert", "sync", "merge"]
     base: ObjectId
@@ -33,7 +33,7 @@ class Task(Value):
     instructions: str = ""
     writes: tuple[Resource, ...]
     shares: tuple[Resource, ...] = ()
-    """What it adds to, while other tasks may too."""
+    """The resources that the task extends, and that other tasks may extend too."""
     may_write: tuple[Resource, ...] = ()
     reads: tuple[Resource, ...] = ()
     after: tuple[str, ...] = ()
@@ -46,7 +46,7 @@ class Task(Value):
 
     @property
     def changes(self) -> tuple[Resource, ...]:
-        """All that it is planned to change."""
+        """All the resources that the task is planned to change."""
         return *self.writes, *self.shares
 
 

@@ -13,7 +13,7 @@ Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 _Dollars = Annotated[float, Field(ge=0, strict=True, allow_inf_nan=False)]
 _Tokens = Annotated[int, Field(ge=1, strict=True)]
-_OURS = ("model", "messages", "tools", "stream", "stream_options")
+_RESERVED_FIELDS = ("model", "messages", "tools", "stream", "stream_options")
 
 
 def _checked_variable(name: str) -> str:
@@ -24,7 +24,7 @@ def _checked_variable(name: str) -> str:
 
 def _checked_fields(extra: dict[str, JsonValue]) -> dict[str, JsonValue]:
     for name in extra:
-        if name in _OURS:
+        if name in _RESERVED_FIELDS:
             raise ValueError(f"leave out '{name}', which workbench sets itself.")
         if re.search(r"(?i)api.?key|authorization|secret|headers$|_token$", name):
             raise ValueError(f"leave out '{name}', because profiles are logged. Use `api_key_env`.")
@@ -32,7 +32,7 @@ def _checked_fields(extra: dict[str, JsonValue]) -> dict[str, JsonValue]:
 
 
 class Price(Value):
-    """Dollars for a million tokens."""
+    """A model's prices, in dollars per million tokens."""
 
     model_config = ConfigDict(extra="forbid")
 

@@ -3,7 +3,7 @@
 from typing import Literal
 
 HOSTED = "acp:"
-"""The prefix of a model name that stands for a hosted agent."""
+"""The prefix of a model name that selects a hosted agent."""
 REPORTED = "acp_"
 """The prefix of a tool name under which a hosted agent's own call is recorded."""
 

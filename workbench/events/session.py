@@ -1,4 +1,4 @@
-"""Events of a session as a whole, and of the people who steer it."""
+"""Events of the session as a whole, and of the user's questions, answers and requests."""
 
 from enum import StrEnum
 from typing import Annotated, Literal
@@ -51,24 +51,24 @@ class RunbookCopy(Value):
     text: str
     content: JsonValue
     path: str | None = None
-    """Its place in the repository, if it came from there."""
+    """The runbook's path in the repository, if it came from there."""
 
 
 class RunOptions(Value):
-    """How one engine process drives the session. It holds for that process alone."""
+    """The options of one engine process. They do not carry over to the next resume."""
 
     yes: bool = False
     trust: bool = False
     """Whether the repository's commands are trusted, by the flag or by an earlier answer."""
     trusts_all: bool = False
-    """Whether that is by the flag, which also covers what no earlier question named."""
+    """Whether `--trust` was given, which also covers commands that no question has named."""
     attended: bool = False
-    """Someone is there to answer, so a question is waited for and does not pause the session."""
+    """Whether a user can answer, so that the engine waits at a question instead of pausing."""
     sandboxed: bool = True
     step: bool = False
     step_agent: str | None = None
     step_until: Literal["model", "stage"] | None = None
-    """Whether a step goes on to the agent's next model call, or to the end of its stage."""
+    """Whether a step continues to the agent's next model call, or to the end of its stage."""
     regions: int = 0
     """The version of the rules by which this engine turns a change into claims."""
     evidence: int = 1
@@ -87,7 +87,7 @@ class Contribution(Value):
 
 
 class MergedSession(Value):
-    """What a session had been asked, and had landed, when it was merged."""
+    """The goals and the landed work of a session at the time that it was merged."""
 
     session: str
     goals: tuple[str, ...]
@@ -139,7 +139,7 @@ class PauseRequested(Event):
 
 
 class InterruptRequested(Event):
-    """Stop the model call or command of `agent`, or those of everyone, now."""
+    """The user asks to stop the model call or command of `agent`, or of every agent."""
 
     type = "interrupt.requested"
 
@@ -188,7 +188,7 @@ class SessionRenamed(Event):
 
 
 class Noted(Event):
-    """Something that the user should know. A `lasting` note stays in the summary."""
+    """A notice for the user. A `lasting` notice stays in the summary."""
 
     type = "session.noted"
     text: str
@@ -196,7 +196,7 @@ class Noted(Event):
 
 
 class QuestionAsked(Event):
-    """A question for the user, known from here on by its sequence number."""
+    """A question for the user. Later events refer to it by its sequence number."""
 
     type = "question.asked"
     topic: Topic
@@ -212,7 +212,7 @@ class QuestionAnswered(Event):
     yes: bool
     text: str = ""
     always: bool = False
-    """The consent holds for the rest of the session."""
+    """Whether the approval lasts for the rest of the session."""
     plan: tuple[Task, ...] | None = None
     by: Literal["user", "flag", "setting"] = "user"
 
@@ -223,7 +223,7 @@ class QuestionAnswered(Event):
 
 
 class QuestionWithdrawn(Event):
-    """The user has written to the planner about its plan. It is asked again after the reply."""
+    """A plan's question is closed while the planner replies to the user. It is asked again."""
 
     type = "question.withdrawn"
     question: int

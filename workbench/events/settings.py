@@ -1,4 +1,4 @@
-"""The settings that a session remembers."""
+"""The settings that are stored in a session's log."""
 
 import json
 from collections.abc import Iterable
@@ -53,7 +53,7 @@ class Settings(Value):
     shared: tuple[str, ...] = SHARED
     protected: tuple[str, ...] = ()
     undeclared: Undeclared | None = None
-    """None leaves it to the runbook."""
+    """If this is None, the runbook decides."""
     approve_small_plans: bool = False
     inputs: dict[str, str] = {}
     breakpoints: tuple[str, ...] = ()
@@ -61,11 +61,11 @@ class Settings(Value):
     max_calls: int = 200
     context_window: int | None = None
     memory_limit: int | None = None
-    """Megabytes, for each command."""
+    """The memory limit of each command, in MB."""
     sandbox: Sandboxing = "auto"
     executor: Executing = "local"
     command_cpus: float = 1
-    """What a cluster sets aside for each command."""
+    """The number of CPUs that a cluster reserves for each command."""
     from_repository: tuple[str, ...] = ()
     """The commands and `openings` that the repository supplied, which need the user's trust."""
 
@@ -76,7 +76,7 @@ class Settings(Value):
 
     @property
     def openings(self) -> dict[str, str]:
-        """The settings that open the sandbox, each as a line of a config file."""
+        """The settings that relax the sandbox, each as a line of a config file."""
         values = {"ports": self.ports, "test_network": self.test_network, "pass_env": self.pass_env}
         return {name: f"{name} = {json.dumps(value)}" for name, value in values.items() if value}
 
@@ -85,7 +85,7 @@ class Settings(Value):
         return [model for role in self.models for model in self.ladder(role)]
 
     def ladder(self, role: str, candidate: int | None = None) -> tuple[str, ...]:
-        """Return the models that an agent of a role climbs through, the cheapest first."""
+        """Return the models that an agent of a role tries in turn, the cheapest first."""
         usual = self.models.get(role, self.model or ())
         models = self.models.get(f"{role}#{candidate}", usual)
         return (models,) if isinstance(models, str) else models
@@ -95,7 +95,7 @@ class Settings(Value):
         return ladder[min(rung, len(ladder) - 1)] if ladder else None
 
     def resolve(self, name: str) -> str:
-        """Return the model that `name` stands for, which is `name` unless that is a profile."""
+        """Return the model of the profile `name`, or `name` itself if it is not a profile."""
         return self.profiles[name].model if name in self.profiles else name
 
     def is_hosted(self, name: str | None) -> bool:
@@ -112,7 +112,7 @@ class Settings(Value):
 
 
 def matches(patterns: Iterable[str], path: str) -> bool:
-    """Whether `path` is matched by `patterns`, which are in gitignore syntax."""
+    """Return whether `path` matches `patterns`, which are in gitignore syntax."""
     return _compiled(tuple(patterns)).match_file(path)
 
 

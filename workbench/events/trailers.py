@@ -31,6 +31,7 @@ class Trailers:
 
     @staticmethod
     def testing_of(landed: TaskLanded) -> str:
+        """Return the value of a landing's `Workbench-Tested` trailer, or "" if it needs none."""
         return "no" if not landed.tested else "in a batch" if landed.tested_as else ""
 
     @classmethod

@@ -1,4 +1,4 @@
-"""Events of goals and tasks on their way through the runbook, and of landing."""
+"""Events of goals and tasks: their stages, commands, checks and landings."""
 
 from enum import StrEnum
 from typing import Annotated, Self
@@ -34,7 +34,7 @@ class StageEntered(Event):
 
 
 class VerdictReached(Event):
-    """A part of a stage ended by a decision, with no step of its own to say so."""
+    """A part of a stage ended without a step whose own event could carry the verdict."""
 
     type = "verdict.reached"
     verdict: Verdict
@@ -50,7 +50,7 @@ class TasksAdded(Event):
 
 
 class TaskMoved(Event):
-    """A task's work was carried over to a newer head."""
+    """A task's work was rebased onto a newer head."""
 
     type = "task.moved"
     base: ObjectId
@@ -58,7 +58,7 @@ class TaskMoved(Event):
     displaced: tuple[str, ...] = ()
     """The paths whose changes did not merge."""
     rework_reason: Annotated[str | None, stored_as("setback")] = None
-    """Set where that sends the task back for repair."""
+    """Set if the conflicts send the task back for repair."""
     retry: ObjectId | None = None
     """If the change of a command that had to wait still merges, `tree` with that change."""
 
@@ -75,7 +75,7 @@ class LandingPrepared(Event):
     type = "landing.prepared"
     head: ObjectId
     onto: ObjectId | None = None
-    """In a batch, what it was merged onto instead: the tree of the task ahead of it."""
+    """In a batch, the tree of the task ahead, onto which the task was merged instead."""
     tree: ObjectId
     claims: tuple[Claim, ...]
     old_tests: OldTests | None = None
@@ -83,9 +83,9 @@ class LandingPrepared(Event):
     secrets: tuple[str, ...] = ()
     """Each known secret that the task adds to a file, as `NAME in PATH`."""
     combined: tuple[Resource, ...] = ()
-    """What both the task and the work that it was merged onto have changed."""
+    """The resources that were changed both by the task and by the work under it."""
     unreviewed: tuple[Resource, ...] = ()
-    """The code among those whose other changes the task's coder has not seen."""
+    """The code in `combined` whose other changes the task's coder has not seen."""
 
 
 class ReviewStarted(Event):
@@ -108,20 +108,22 @@ class LandingDeferred(Event):
 
 
 class LandingRefused(Event):
+    """A task leaves the merge queue and is sent back for repair."""
+
     type = "landing.refused"
     reason: str
     contested: tuple[Resource, ...] = ()
-    """What the task has shared and must now repair, because another task changed it too."""
+    """The shared resources that the task must repair, because another task changed them too."""
 
 
 class TaskLanded(Event):
     type = "task.landed"
     commit: ObjectId | None = None
-    """None where the task changed nothing."""
+    """The new commit, or None if the task changed nothing."""
     tree: ObjectId
     tested: bool
     tested_as: ObjectId | None = None
-    """Set where the checks ran on this tree, the last of its batch, and not on its own."""
+    """The last tree of the batch, if the checks ran on that tree instead of the task's own."""
     checks: tuple[int, ...] = ()
     """The `check.finished` events that are its evidence."""
     flags: tuple[Flag, ...] = ()
@@ -166,11 +168,11 @@ class CommandStarted(Event):
     command: str
     network: bool = False
     process: int | None = None
-    """Its number within its goal or task, if it goes on in the background."""
+    """The process number within its goal or task, if the command runs in the background."""
 
 
 class CommandFinished(Event):
-    """A runbook's own `run` ended."""
+    """The command of a stage's `run` ended."""
 
     type = "command.finished"
     command: str
@@ -190,13 +192,15 @@ class SetupFinished(Event):
 
 
 class Purpose(StrEnum):
+    """Why a check was run."""
+
     BASELINE = "baseline"
     STAGE = "stage"
     LANDING = "landing"
     OLD_TESTS = "old_tests"
     """The head's version of the tests, run on a task's new code."""
     REFERENCE = "reference"
-    """A task's check, run without the task's change to see whether that change is to blame."""
+    """A task's check, run without the task's change to see whether the change is the cause."""
     COMPARISON = "comparison"
     """A candidate's code, run with the tests of another candidate or of its base."""
 
@@ -209,13 +213,13 @@ class CheckFinished(Event):
     commit: ObjectId
     """The commit that `tree` is a change to."""
     clean: bool
-    """It ran in a worktree that held nothing but `tree`, included files and what setup made."""
+    """Whether the worktree held only `tree`, the included files and the output of setup."""
     must_fail: bool = False
     status: int | None = None
     """The exit status, or None after a timeout."""
     passed: bool
     excused: bool = False
-    """It did not pass, but the head fails in the same way."""
+    """Whether the check failed, but only in the same way as it fails on the head."""
     retried: bool = False
     failures: tuple[str, ...] | None = None
     """The failing tests, if the report is good enough to compare with another."""
@@ -223,7 +227,7 @@ class CheckFinished(Event):
     rewrote: tuple[str, ...] = ()
     """The tracked files that the command changed."""
     objection: str | None = None
-    """Why it does not vouch for the tree, whatever its exit status."""
+    """Why the run is not valid evidence for the tree, whatever its exit status."""
     sandbox_cause: str | None = None
     """How the sandbox seems to have made the tests fail."""
     tests_of: int | None = None

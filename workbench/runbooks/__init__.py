@@ -1,1 +1,1 @@
-"""Runbooks: their format, their validation, and the way through their stages."""
+"""Runbooks: their format, their validation, and the state machine for their stages."""

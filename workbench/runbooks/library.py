@@ -52,7 +52,7 @@ def in_folder(folder: Path) -> dict[str, Path]:
 
 
 def load(name: str, root: Path | None, folder: Path = Path()) -> LoadedRunbook:
-    """Return the runbook that a name or a file stands for, or raise with all of its problems."""
+    """Return the runbook with this name or path, or raise an error that lists all its problems."""
     from workbench.runbooks.validate import check  # slow, and not needed for shell completion
 
     path = locate(name, root, folder)
@@ -64,7 +64,7 @@ def load(name: str, root: Path | None, folder: Path = Path()) -> LoadedRunbook:
 
 
 def locate(name: str, root: Path | None, folder: Path = Path()) -> Path:
-    """Return the file that a name stands for. A relative path starts at `folder`."""
+    """Return the file of the runbook with this name or path. A relative path starts at `folder`."""
     known = available(root)
     path = Path(name).expanduser() if name.startswith("~/") else folder / name
     if normalize_name(name) in known:

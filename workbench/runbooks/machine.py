@@ -38,7 +38,7 @@ def route(
 ) -> Part | StageEntered | Verdict:
     """Return the next part to run, the next stage to enter, or the final verdict.
 
-    The stages in `skip` are passed over, unless a failure leads to them.
+    The stages in `skip` are skipped, unless a failure leads to them.
     """
     if position.stage is None:
         return go_to(stages, position, first_stage(stages, skip))
@@ -51,14 +51,16 @@ def route(
         return go_to(stages, position, stage.on_fail, position.failure)
     if position.part < len(stage.parts):
         return stage.parts[position.part]
-    return go_to(stages, position, _past(stages, following(stages, position.stage), skip))
+    return go_to(
+        stages, position, _first_not_skipped(stages, following(stages, position.stage), skip)
+    )
 
 
 def first_stage(stages: Stages, skip: Collection[str] = ()) -> str:
-    return _past(stages, next(iter(stages), DONE), skip)
+    return _first_not_skipped(stages, next(iter(stages), DONE), skip)
 
 
-def _past(stages: Stages, name: str, skip: Collection[str]) -> str:
+def _first_not_skipped(stages: Stages, name: str, skip: Collection[str]) -> str:
     """Return the first stage from `name` on that is not skipped."""
     left = set(skip)
     while name in left:
@@ -68,6 +70,7 @@ def _past(stages: Stages, name: str, skip: Collection[str]) -> str:
 
 
 def go_to(stages: Stages, position: Position, name: str, why: str = "") -> StageEntered | Verdict:
+    """Return the event that enters a stage, or a verdict at the end or with no attempts left."""
     if name == DONE:
         return Verdict(passed=True)
     if position.trail.count(name) < (attempts := stages[name].attempts):
@@ -88,6 +91,7 @@ def go_back(position: Position, name: str) -> StageEntered:
 
 
 def following(stages: Stages, name: str) -> str:
+    """Return the stage that follows `name` on success, or `DONE`."""
     names = [*stages, DONE]
     return stages[name].next or names[names.index(name) + 1]
 

@@ -162,7 +162,7 @@ TaskSource = Annotated[
 ]
 
 
-Authority = Annotated[
+WriteAccess = Annotated[
     Annotated[Literal["nothing", "tests", "non-tests", "anything"], Tag("(word)")]
     | Annotated[tuple[Text, ...], Tag("(list)")],
     Discriminator(_shape, custom_error_type="writes", custom_error_message="not a word or list"),
@@ -199,7 +199,7 @@ class Stage(_Mapping):
     """The agent's model in this stage."""
     tools: tuple[Text, ...] | None = None
     """The tools that the agent gets in this stage, chosen from its role's tools."""
-    writes: Authority | None = None
+    writes: WriteAccess | None = None
     """What the agent may change in this stage. This overrides the role's `writes`."""
     context: Literal["own", "planner"] = "own"
     """Whether the agent starts a new conversation or continues the planner's."""
@@ -249,7 +249,7 @@ class OwnRole(_Mapping):
     """The role's system prompt."""
     tools: tuple[Text, ...] | None = None
     """The role's tools. By default, the reading tools, plus the writing tools if it may write."""
-    writes: Authority = "nothing"
+    writes: WriteAccess = "nothing"
     """What the role may change: nothing, tests, non-tests, anything, or gitignore patterns."""
 
 

@@ -102,7 +102,7 @@ def _stage(book: PartialRunbook, here: KeyPath, stage: Stage) -> _Findings:
         yield (*here, extra), f"{cause} Give '{extra}' a stage of its own."
     if stage.agent:
         yield from _agent(book, here, stage, stage.agent)
-    elif book.is_sure_of(here, "agent"):
+    elif book.is_intact(here, "agent"):
         for key in (
             key
             for key in _FOR_AGENTS
@@ -128,7 +128,7 @@ def _task_options(book: PartialRunbook, here: KeyPath, stage: Stage) -> _Finding
             yield at, f"'{key}' is for a stage in 'task_stages'. Remove it here."
         elif not _may_plan(book):
             yield at, f"'{key}' needs a plan. Add an 'agent: planner' stage, or remove the key."
-        elif key == "context" and not stage.agent and book.is_sure_of(here, "agent"):
+        elif key == "context" and not stage.agent and book.is_intact(here, "agent"):
             yield at, "'context' is for a stage with an 'agent'. Add an agent, or remove the key."
         elif key == "context" and stage.agent == "tester":
             yield at, "A tester must judge the work independently of the planner. Remove 'context'."
@@ -136,7 +136,7 @@ def _task_options(book: PartialRunbook, here: KeyPath, stage: Stage) -> _Finding
 
 def _agent(book: PartialRunbook, here: KeyPath, stage: Stage, name: str) -> _Findings:
     roles, at = [*BUILT_IN_ROLES, *book.runbook.roles], (*here, "agent")
-    if not book.is_sure_of(("roles", name), "tools", "writes") and name not in BUILT_IN_ROLES:
+    if not book.is_intact(("roles", name), "tools", "writes") and name not in BUILT_IN_ROLES:
         return
     if name not in roles:
         yield at, f"There is no role '{name}'. {suggestion(name, roles)}"
@@ -146,7 +146,7 @@ def _agent(book: PartialRunbook, here: KeyPath, stage: Stage, name: str) -> _Fin
     yield from _patterns((*here, "writes"), stage.writes)
     if name == REVIEWER and any(isinstance(part, Review) for part in stage.parts):
         yield at, f"The {REVIEWER} would review its own work. Use another role here."
-    if not book.is_sure_of(here, "tools", "writes"):
+    if not book.is_intact(here, "tools", "writes"):
         return
     tools = set(role.tools).intersection(role.tools if stage.tools is None else stage.tools)
     writes = role.writes if stage.writes is None else stage.writes
@@ -211,19 +211,20 @@ def _fan_outs(book: PartialRunbook) -> _Findings:
         here = ("stages", name, "tasks")
         if stage.tasks == "planned" and not _may_plan(book):
             yield here, "No stage makes a plan. Add a stage with 'agent: planner'."
-        if not runbook.task_stages and book.is_sure_of(("task_stages",)):
+        if not runbook.task_stages and book.is_intact(("task_stages",)):
             yield here, "These tasks would have nothing to do. Add 'task_stages'."
         listed = stage.tasks if isinstance(stage.tasks, tuple) else ()
-        for index, task in enumerate(listed if book.is_sure_of(here[:2], "tasks") else ()):
+        for index, task in enumerate(listed if book.is_intact(here[:2], "tasks") else ()):
             if (owner := owners.setdefault(task.id, name)) != name:
                 yield (*here, index), f"Stage '{owner}' also has a task '{task.id}'. Rename either."
-    if runbook.task_stages and not fan_outs and book.is_sure_of(("stages",), "tasks"):
+    if runbook.task_stages and not fan_outs and book.is_intact(("stages",), "tasks"):
         yield ("task_stages",), "These stages never run. Add 'tasks' to a stage in 'stages'."
 
 
 def _may_plan(book: PartialRunbook) -> bool:
+    """Return whether a goal stage can submit a plan, or might once its errors are fixed."""
     runbook = book.runbook
-    if not book.is_sure_of(("stages",), "agent") or not book.is_sure_of(("roles",), "tools"):
+    if not book.is_intact(("stages",), "agent") or not book.is_intact(("roles",), "tools"):
         return True
     for stage in (stage for stage in runbook.stages.values() if stage.agent):
         if stage.agent not in (*BUILT_IN_ROLES, *runbook.roles):
@@ -237,12 +238,12 @@ def _transitions(book: PartialRunbook, level: str) -> _Findings:
     stages: Stages = getattr(book.runbook, level)
     repair = book.runbook.repair if level == "task_stages" else None
     bad_names = [*_names_of_stages(level, stages)]
-    if repair and repair not in stages and book.is_sure_of((level,)):
+    if repair and repair not in stages and book.is_intact((level,)):
         bad_names += [
             (("repair",), f"There is no task stage '{repair}'. {suggestion(repair, stages)}")
         ]
     yield from bad_names
-    if not book.is_sure_of((level,), "next", "on_fail"):
+    if not book.is_intact((level,), "next", "on_fail"):
         return
     for name in dead_ends(stages):
         yield (level, name), f"No path leads from '{name}' to the end. Add a 'next: {DONE}'."
@@ -267,7 +268,7 @@ def _names_of_stages(level: str, stages: Stages) -> _Findings:
 
 
 _ROUNDS = 4
-"""How often to repair and retry. A repair can reveal an error in an enclosing value."""
+"""The maximum number of repair rounds. A repair can reveal an error in an enclosing value."""
 
 
 @dataclass(frozen=True)
@@ -278,7 +279,7 @@ class PartialRunbook:
     lost: frozenset[KeyPath] = frozenset()
     """The paths of the invalid parts. The values there now are not the author's."""
 
-    def is_sure_of(self, place: KeyPath, *keys: str) -> bool:
+    def is_intact(self, place: KeyPath, *keys: str) -> bool:
         """Return whether `keys` needed no repair in the stage, role or section at `place`."""
         return not any(
             path[: len(place)] == place[: len(path)] and (len(path) < 3 or path[2] in keys)
@@ -287,6 +288,7 @@ class PartialRunbook:
 
 
 def validate_partially(data: JsonValue) -> PartialRunbook | None:
+    """Return the valid parts of an invalid runbook, or None if it cannot be repaired."""
     data = deepcopy(data)
     lost: set[KeyPath] = set()
     for _ in range(_ROUNDS):

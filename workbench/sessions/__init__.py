@@ -1,1 +1,1 @@
-"""The store, and what a log means: `State`, the fold, and `decide`."""
+"""Sessions: the stored log, the state that it folds to, and the scheduler."""

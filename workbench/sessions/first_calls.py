@@ -1,4 +1,4 @@
-"""The calls that come with a plan: what they would do, and what has become of them."""
+"""Describing the tool calls that come with a plan: their preview and their outcome."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Preview:
 
     @property
     def consequence(self) -> str:
-        """A sentence or two on what approval does."""
+        """A description of what approving the plan will run."""
         files = len(_FILE_HEADER.findall(self.patch))
         commands = sum(call.startswith("$ ") for call in self.calls)
         counts = {"changed file": files, "command": commands}
@@ -60,7 +60,7 @@ class Leftover:
 
 
 def pending_call(state: State, name: str | None) -> ToolCall | None:
-    """Return the call that an agent runs next, if it is at work and has one."""
+    """Return the call that an agent runs next, or None if it is idle or has no call."""
     agent = state.agents.get(name or "")
     if agent and agent.pending and (run := state.run(agent.scope)) and run.agent == name:
         return agent.pending[0]
@@ -68,12 +68,15 @@ def pending_call(state: State, name: str | None) -> ToolCall | None:
 
 
 def leftover_calls(state: State, name: str) -> Leftover | None:
+    """Return the calls that an agent made after its turn had ended, and what became of them."""
     agent = state.agents.get(name)
     if not (agent and agent.pending) or pending_call(state, name):
         return None
     goal, outcome = state.run(agent.scope), "not run, because the turn had ended"
     link = goal.parent if isinstance(goal, GoalRun) else None
     if link and link.runs_calls and link.agent == name:
-        heir = next((task.id for task in state.tasks.values() if task.parent == link), None)
-        outcome = f"passed on to task {heir}" if heir else "to run once the plan is approved"
+        recipient = next((task.id for task in state.tasks.values() if task.parent == link), None)
+        outcome = (
+            f"passed on to task {recipient}" if recipient else "to run once the plan is approved"
+        )
     return Leftover(tuple(agent.pending), outcome)

@@ -45,7 +45,7 @@ class LiveFile:
 
     def send(self, live: LiveStatus) -> None:
         draft = self._path.with_suffix(".next")
-        with suppress(OSError):  # a full disk is for the log to report
+        with suppress(OSError):  # the next append to the log reports a full disk
             draft.write_text(live.model_dump_json(), "utf-8")
             draft.replace(self._path)
 

@@ -1,4 +1,4 @@
-"""Each event in a line, for the live progress, the log and the audit."""
+"""Describing each event in one line, for the live progress, the log and the audit."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _CHECKS = {
 
 class Tone(Enum):
     DETAIL = "detail"
-    """Shown only to those who ask for everything."""
+    """Shown only in verbose output."""
     PLAIN = "plain"
     GOOD = "good"
     WARNING = "warning"

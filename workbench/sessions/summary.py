@@ -1,4 +1,4 @@
-"""A state as the JSON that commands print. Its fields are public: add, but never change."""
+"""The summaries that commands print as JSON. Fields are public: add, but never change them."""
 
 from __future__ import annotations
 
@@ -36,9 +36,9 @@ class CandidateSummary(Value):
     agent: str
     model: str | None
     result: str
-    """How it stands, in a few words."""
+    """The candidate's status, in a few words."""
     score: Score | None
-    """None while it is still at work or being tested."""
+    """The score, or None while the candidate is still working or being tested."""
     is_winner: bool
     base: str
     tree: str
@@ -116,7 +116,7 @@ class Summary(Value):
     """How many commits the user's branch has that the session lacks."""
 
     def cost_since(self, moment: datetime) -> float:
-        """Return the known dollars that this session itself has spent since, say, midnight."""
+        """Return the known cost in dollars of this session's own calls since `moment`."""
         costs, start = self.own_costs.items(), moment.astimezone()
         return round(sum(cost for at, cost in costs if datetime.fromisoformat(at) >= start), 6)
 
@@ -148,7 +148,7 @@ class AgentSummary(Value):
 
 
 def summarise(state: State, *, has_engine: bool | None = None) -> Summary:
-    """`has_engine` is None for a moment in the past, when the log alone tells the status."""
+    """Return the summary of `state`. Pass `has_engine=None` for a past state, to trust the log."""
     status, reason = state.status, state.reason
     if status is Status.RUNNING and has_engine is False:
         status, reason = Status.PAUSED, Reason.INTERRUPTED
@@ -234,7 +234,7 @@ def proposed_tasks(state: State) -> list[Task]:
 
 
 def activity(state: State, task: TaskRun) -> str:
-    """What a task is doing, in a few words. A wait names its holder and its resource."""
+    """Return what a task is doing, in a few words. A wait names the holder and the resource."""
     if task.status is TaskStatus.LANDED:
         outcome = "landed" if task.commits else "changed nothing"
         outcome += "" if task.tested else ", not tested"
@@ -319,7 +319,7 @@ def _evidence(state: State) -> str | None:
 
 
 def _answer(state: State) -> str | None:
-    """The planner's last word on the latest goal, if it made no plan or was asked about one."""
+    """Return the planner's reply to the latest goal, or to a message about its plan, if any."""
     goal = state.goals[-1] if state.goals else None
     if goal and goal.plan and goal.question:
         return goal.reply_about_plan

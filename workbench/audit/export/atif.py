@@ -120,11 +120,11 @@ class _Conversation:
                 self.steps += self.user_steps(dequeued, were_sent=False)
                 self.steps += _compaction(record, agent.history, usage)
 
-    def pass_on(self, link: Parent, heir: str) -> None:
-        """Record that `heir` runs the calls that came after the plan in `link`."""
+    def pass_on(self, link: Parent, recipient: str) -> None:
+        """Record that `recipient` runs the calls that came after the plan in `link`."""
         planned = (s for s in reversed(self.steps) if s.reply and s.record.seq < link.seq)
         step = next(planned)
-        step.extra = {**step.extra, "calls_passed_to": heir}
+        step.extra = {**step.extra, "calls_passed_to": recipient}
 
     def user_steps(self, messages: Iterable[QueuedMessage], *, were_sent: bool) -> Iterator[_Step]:
         for queued in messages:
@@ -147,8 +147,8 @@ class _RootTrajectory:
         if agent := state.agents.get(record.event.agent or ""):
             self._conversations[agent.name].note(record, agent, unsent)
         match record.event:
-            case events.AgentBriefed(agent=str(heir), parent=Parent(runs_calls=True) as link):
-                self._conversations[link.agent].pass_on(link, heir)
+            case events.AgentBriefed(agent=str(recipient), parent=Parent(runs_calls=True) as link):
+                self._conversations[link.agent].pass_on(link, recipient)
         if step := _session_step(record):
             self._steps.append(step)
 

@@ -1,4 +1,4 @@
-"""The handler for a hosted agent's turn: it starts the process, prompts it and reads the ending."""
+"""The handler for a hosted agent's turn: start the process, prompt it and record the result."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ async def host_turn(context: Context, effect: HostTurn) -> Outcome:
         context.hosted.dismiss(scope)
     worktree, (commit, tree) = await context.worktrees.of(scope), state.files(scope)
     job = job_for(context, scope, commit, tree, _command(context, effect, program))
-    runner = JobRunner(worktree, context.sandbox, job_listener(context, scope, job))
+    runner = JobRunner(worktree, context.sandbox, job_listener(context, scope))
     job = job if is_task else replace(job, setup=None, detected_setup=None)
     setup_failure(context, job, await runner.prepare(job))
     if not await _check_trust(context, effect, program, worktree):
@@ -70,7 +70,7 @@ async def host_turn(context: Context, effect: HostTurn) -> Outcome:
     except HostedAgentError as raised:
         error = raised
     finally:
-        if error or not ending:  # it failed, or we were interrupted, and it must write no more
+        if error or not ending:  # after an error or an interruption, it must not write again
             context.hosted.dismiss(scope)
     await turn.close()
     ended = events.TurnEnded(
@@ -112,7 +112,7 @@ async def _prompt(
 
 
 def _has_next_turn(context: Context, effect: HostTurn) -> bool:
-    """Return whether the agent goes on in its worktree.
+    """Return whether the agent will have another turn in its worktree.
 
     If it does not, its process must end. Claude Code watches its settings even while it is idle,
     and would run the hooks that the next agent or command wrote there.
@@ -184,14 +184,13 @@ async def _configure(
     for name, category, value in wanted:
         if value and (why := await connection.choose(category, value)):
             notice = f"The {name} of {effect.model.name} cannot be set to '{value}'. {why}"
-            if notice not in context.state.notices:
-                context.gate.record(SESSION_SCOPE, events.Noted(text=notice))
+            context.notify_once(notice)
 
 
 def _after_error(
     context: Context, effect: HostTurn, program: HostedAgent, error: HostedAgentError
 ) -> list[events.Event]:
-    """Return what follows an agent's error. Only its own task waits or fails."""
+    """Return the events to record after an agent's error. Only its own task waits or fails."""
     message = f"{effect.model.name}, as {effect.agent}, stopped. {error}"
     if isinstance(error, AgentDeclined):
         how = (

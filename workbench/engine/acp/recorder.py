@@ -1,6 +1,6 @@
 """Recording a hosted agent's turn in the log.
 
-Each thing that it does is logged as our own agents' calls are: a reply with one call, and then
+Each action is logged in the same way as a built-in agent's call: a reply with one call, and then
 that call's result. A call that must wait is left pending and ends the turn, and the engine then
 continues with it as with any other call.
 """
@@ -74,6 +74,7 @@ class TurnRecorder:
         *,
         is_on_disk: bool = False,
     ) -> None:
+        """Pass a call and its change through the gate. Raise `ToolError` unless it is admitted."""
         output = result.result if is_on_disk else None
         objection = await objection_to(self._context, self._effect.scope, change)
         writes = self.agent.writes
@@ -105,6 +106,7 @@ class TurnRecorder:
         return result.result
 
     def record_leftover(self, change: Change) -> None:
+        """Record a change that was made after the turn had ended as refused, keeping its tree."""
         if change.tree != self._last_refused:
             refused = events.WriteRefused(
                 reason="The change was made after the turn had ended.", change=change
@@ -132,19 +134,19 @@ class TurnRecorder:
         summary = self._text.strip() or "It said nothing at the end."
         if reason == "end_turn" and self._is_judge:
             self.mark_text()
-            return [self._reply(), self._after_silence(summary)]
+            return [self._reply(), self._after_missing_verdict(summary)]
         finish = Finish(summary=summary, passed=reason == "end_turn")
         return [self._reply(self.new_call(finish.tool_name, finish.model_dump()))]
 
     @property
     def _is_judge(self) -> bool:
-        """Whether its `finish` may approve the work of others. Only authors are known not to."""
+        """Whether the agent may be approving the work of others, so that it must give a verdict."""
         run, agent = self._context.state.run(self._effect.scope), self.agent
         if role_of(agent.name) in _JUDGES or (isinstance(run, TaskRun) and run.sharing.review):
             return True
         return not (agent.writes in ("anything", "non-tests") or "submit_plan" in agent.tools)
 
-    def _after_silence(self, words: str) -> events.Event:
+    def _after_missing_verdict(self, words: str) -> events.Event:
         name = self.agent.name
         if not self._was_reminded:
             return events.AgentTold(agent=name, text=_REMINDER)

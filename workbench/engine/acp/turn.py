@@ -33,7 +33,7 @@ from workbench.workspace.worktree import CannotSnapshot, Worktree
 
 _WRITING_KINDS = ("edit", "delete", "move")
 
-_UNINFORMED = (
+_UNREAD_INSTRUCTIONS = (
     f"Not finished: your next prompt has instructions for these files. {END_TURN} Then check your "
     "work against them, and call `finish` again."
 )
@@ -44,7 +44,7 @@ class Turn:
         self.recorder = TurnRecorder(context, effect)
         self._context, self._worktree, self._scope = context, worktree, effect.scope
         self._error: Exception | None = None
-        self._one_at_a_time = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     def on_text(self, text: str) -> None:
         self.recorder.on_text(text)
@@ -56,7 +56,7 @@ class Turn:
                 await self._gate_disk_changes(report)
 
     async def on_permission_request(self, report: ReportedCall) -> None:
-        """Take the claims now. The change is recorded once the agent has made it."""
+        """Claim what the agent asks to change. The change is recorded once it has been made."""
         async with self._serving():
             await self._gate_disk_changes()
             for edit in report.edits:
@@ -81,7 +81,7 @@ class Turn:
     async def write(self, path: str, content: str) -> None:
         async with self._serving():
             await self._gate_disk_changes()
-            await self._apply(WriteFile(path=self._named(path), content=content))
+            await self._apply(WriteFile(path=self._writable_path(path), content=content))
 
     async def call(self, tool: str, arguments: dict[str, JsonValue]) -> str:
         async with self._serving():
@@ -89,13 +89,13 @@ class Turn:
             parsed = parse_call(self.recorder.new_call(tool, arguments), self.recorder.agent.tools)
             if isinstance(parsed, FileEdit):
                 return await self._apply(
-                    parsed.model_copy(update={"path": self._named(parsed.path)})
+                    parsed.model_copy(update={"path": self._writable_path(parsed.path)})
                 )
-            return await self._carry_out(tool, arguments)
+            return await self._call_tool(tool, arguments)
 
     async def close(self) -> None:
         """Pass what the agent has changed and not reported through the gate."""
-        async with self._one_at_a_time:
+        async with self._lock:
             if self._error:
                 raise self._error
             with suppress(ToolError, CannotSnapshot, RuleViolation):
@@ -108,9 +108,12 @@ class Turn:
 
     @asynccontextmanager
     async def _serving(self) -> AsyncIterator[None]:
-        """Serve one request. The SDKs would swallow an error of ours, so `close` raises it."""
+        """Serve one request at a time.
+
+        The SDKs swallow unexpected errors, so `close` raises them.
+        """
         self.recorder.mark_text()
-        async with self._one_at_a_time:
+        async with self._lock:
             if self.recorder.is_over:
                 raise ToolError(f"Nothing more can be done in this turn. {END_TURN}")
             try:
@@ -149,7 +152,7 @@ class Turn:
             await self.recorder.record(call, [result])
 
     async def _change_on_disk(self) -> Change | None:
-        if not isinstance(self._scope, TaskScope):  # a goal's worktree is simply put back
+        if not isinstance(self._scope, TaskScope):  # changes in a goal's worktree are discarded
             return None
         snapshot = await to_thread(self._worktree.snapshot)
         if snapshot.reverted and not self.recorder.is_over:
@@ -159,7 +162,7 @@ class Turn:
         return await pin_change(self._context, self._scope, tree) if tree != before else None
 
     async def _permit_edit(self, edit: ReportedEdit) -> None:
-        path = self._named(edit.path)
+        path = self._writable_path(edit.path)
         tool = (
             EditFile(path=path, old=edit.old, new=edit.new)
             if edit.old
@@ -170,7 +173,7 @@ class Turn:
         except UnsafeText as error:  # a rejected request has no place for the reason
             await self.recorder.end(str(error))
             raise
-        except ToolError:  # we cannot tell what it means to change
+        except ToolError:  # the edit does not say which regions it changes
             await self._permit_path(edit.path)
             return
         if change:
@@ -178,17 +181,17 @@ class Turn:
             await self.recorder.propose(call, self.recorder.result(call, "Allowed."), change)
 
     async def _permit_path(self, path: str) -> None:
-        """Claim a whole file if the task holds nothing in it, since no more is known."""
-        state, file = self._context.state, Resource(self._named(path))
+        """Claim a whole file, unless the task's intent already names some part of it."""
+        state, file = self._context.state, Resource(self._writable_path(path))
         if not (grant := state.grant(self._scope)):
             raise ToolError("The task's claims have been withdrawn.")
         intent = grant.intent
-        foreseen = (*(claim.resource for claim in intent.writes), *intent.may_write)
-        needs_none = state.settings.is_shared(file.path) or any(map(file.overlaps, foreseen))
+        declared = (*(claim.resource for claim in intent.writes), *intent.may_write)
+        needs_none = state.settings.is_shared(file.path) or any(map(file.overlaps, declared))
         if not needs_none and not await to_thread(self._worktree.is_ignored, file.path):
-            await self._carry_out("amend_intent", {"writes": [str(file)], "reason": "It asked."})
+            await self._call_tool("amend_intent", {"writes": [str(file)], "reason": "It asked."})
 
-    def _named(self, path: str) -> str:
+    def _writable_path(self, path: str) -> str:
         """Return `path` relative to the root. Raise `ToolError` if this agent may not write."""
         if (
             not isinstance(self._scope, TaskScope)
@@ -219,13 +222,13 @@ class Turn:
         after, _ = await to_thread(tool.edit_tree, self._worktree, before)
         return await pin_change(self._context, self._scope, after) if after != before else None
 
-    async def _carry_out(self, tool: str, arguments: dict[str, JsonValue]) -> str:
+    async def _call_tool(self, tool: str, arguments: dict[str, JsonValue]) -> str:
         call = self.recorder.new_call(tool, arguments)
         agent = self.recorder.agent
         parsed = parse_call(call, agent.tools)
         if isinstance(parsed, Finish) and parsed.passed and self._lacks_instructions():
             try:
-                refusal = self.recorder.result(call, _UNINFORMED, ok=False)
+                refusal = self.recorder.result(call, _UNREAD_INSTRUCTIONS, ok=False)
                 return await self.recorder.record(call, [refusal])
             finally:
                 await self.recorder.end(at_once=False)

@@ -129,14 +129,14 @@ def _planning(state: State, *, is_shared: bool) -> str:
 
 
 def _discussion(state: State, goal: GoalRun) -> list[str]:
-    """Return what the user and the planner said in this goal, and in the talk that led up to it."""
+    """Return what the user and the planner said in this goal, and in recent goals with no tasks."""
     with_tasks = {task.goal for task in state.tasks.values()}
     before = reversed(state.goals[: goal.number - 1][-_MAX_EARLIER_GOALS:])
-    talks = reversed(list(takewhile(lambda other: other.number not in with_tasks, before)))
+    discussions = reversed(list(takewhile(lambda other: other.number not in with_tasks, before)))
     earlier = (
         remark
-        for talk in talks
-        for remark in (Remark(talk.added_at, None, talk.text), *talk.discussion)
+        for discussion in discussions
+        for remark in (Remark(discussion.added_at, None, discussion.text), *discussion.discussion)
     )
     return _quoted([*earlier, *goal.discussion])
 

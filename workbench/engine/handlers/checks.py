@@ -40,6 +40,7 @@ class _NoBaseline(Exception):
 
 
 async def run_check(context: Context, effect: RunCheck) -> Outcome:
+    """Run a check. Add runtime values to a task's failure, or a notice to the head's result."""
     if effect.purpose is not Purpose.BASELINE:
         try:
             finished = await check(context, effect)
@@ -50,10 +51,7 @@ async def run_check(context: Context, effect: RunCheck) -> Outcome:
         return [finished]
     async with context.baseline_run:
         finished = await check(context, effect)
-    notice = _baseline_notice(finished)
-    if notice and notice not in context.state.notices:
-        return [finished, events.Noted(text=notice)]
-    return [finished]
+    return [finished, *context.new_notices(filter(None, [_baseline_notice(finished)]))]
 
 
 def _to_trace(state: State, done: CheckFinished) -> TaskRun | None:
@@ -77,19 +75,20 @@ async def check(context: Context, effect: RunCheck) -> CheckFinished:
         return first
     again = await judged_run(context, effect)
     seconds = round(first.seconds + again.seconds, 3)
-    # After a pass on retry, it is the first output that shows which test is flaky.
+    # After a pass on retry, keep the first output, which shows the flaky test.
     output = first.output if again.passed else again.output
     return again.model_copy(update={"retried": True, "seconds": seconds, "output": output})
 
 
 async def judged_run(context: Context, effect: RunCheck) -> CheckFinished:
+    """Run a check once and judge it. Raise `Blocked` if it cannot start, whatever the task did."""
     state = context.state
     done, patches = await _run(context, effect)
     if effect.is_early:
         async with context.baseline_run:
             if not state.knows_baseline:
                 raise _NoBaseline
-    if done.status in COULD_NOT_START and await _is_set_up_problem(context, effect):
+    if done.status in COULD_NOT_START and await _is_setup_problem(context, effect):
         is_suite = effect.command == state.settings.test
         raise Blocked(
             f"`{effect.command}` could not start: {clip(done.output, 1000)}",
@@ -115,7 +114,7 @@ async def _run(context: Context, effect: RunCheck) -> tuple[CheckFinished, Mappi
         network=context.has_test_network,
     )
     job = job_for(context, effect.scope, effect.commit, effect.tree, command)
-    as_commit = effect.clean and context.state.options.evidence > 1  # an old log can be rerun
+    as_commit = effect.clean and context.state.options.evidence > 1  # as the log's own rules did
     job = replace(job, is_check=True, needs_setup=True, clean=effect.clean, as_commit=as_commit)
     done = await execute(context, effect.scope, job, slot=effect.slot)
     finished = CheckFinished(
@@ -157,8 +156,8 @@ async def _reference(context: Context, effect: RunCheck) -> CheckFinished | None
     return judged
 
 
-async def _is_set_up_problem(context: Context, effect: RunCheck) -> bool:
-    """Return whether it is for the user, and not for a task, to make a command start."""
+async def _is_setup_problem(context: Context, effect: RunCheck) -> bool:
+    """Return whether a command that cannot start is the user's to fix, and not the task's."""
     state = context.state
     if effect.purpose is Purpose.LANDING and effect.command in state.settings.checks:
         on_head = await _reference(context, effect)
@@ -167,6 +166,7 @@ async def _is_set_up_problem(context: Context, effect: RunCheck) -> bool:
 
 
 def _baseline_notice(check: CheckFinished) -> str | None:
+    """Return a notice for the user if the suite's result on the head weakens the evidence."""
     if check.sandbox_cause:
         return f"{describe_set_up_problem(check)} Until the suite passes, tasks land as not tested."
     if check.report and check.report.is_complete and not check.report.ran:
@@ -211,11 +211,12 @@ async def check_new_tests(context: Context, effect: CheckNewTests) -> Outcome:
 
 async def check_file(context: Context, effect: CheckFile) -> Outcome:
     worktree = await context.worktrees.of(effect.scope)
-    problem = await to_thread(_problem, worktree, effect.check)
+    problem = await to_thread(_file_problem, worktree, effect.check)
     return [events.VerdictReached.of(not problem, problem)]
 
 
-def _problem(worktree: Worktree, wanted: Exists | Contains) -> str:
+def _file_problem(worktree: Worktree, wanted: Exists | Contains) -> str:
+    """Return why an `exists` or `contains` check fails, or an empty string if it passes."""
     name = wanted.path
     try:
         path = readable(worktree, name)

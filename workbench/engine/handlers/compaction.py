@@ -22,7 +22,7 @@ from workbench.sessions.scheduler.effects import Summarise
 from workbench.text import clip
 
 _SHARE = 16
-"""Each part of the new opening gets at most one in this many of the window's characters."""
+"""Each section of the summary may use at most 1/_SHARE of the context window."""
 
 
 async def summarise(context: Context, effect: Summarise) -> Outcome:

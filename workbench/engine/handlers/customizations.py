@@ -1,4 +1,4 @@
-"""Loading what users wrote for their agents, and putting its files and servers to use."""
+"""Loading the user's instructions, skills and commands, and starting their MCP servers."""
 
 from __future__ import annotations
 
@@ -53,16 +53,16 @@ async def load_customizations(context: Context, effect: LoadCustomizations) -> O
         outputs = await _run_scripts(context, goal, invoked, skill, scripts, notices)
         folder = skill.folder if skill else "."
         text = with_variables(invoked.text(outputs), folder)
-        # A script's output names no file for the user.
+        # File names in a script's output are not mentions, so those files are not attached.
         own_text = with_variables(invoked.text(dict.fromkeys(invoked.scripts, "")), folder)
         expanded = {
             "expansion": context.secrets.mask(with_folder(skill, text) if skill else text),
             "attached": await to_thread(_attach, context, goal, own_text, imports, notices),
         }
         loaded = loaded.model_copy(update=expanded)
-    await context.mcp.keep_only({s.name for s in (*loaded.servers, *_servers_in_force(state))})
+    await context.mcp.keep_only({s.name for s in (*loaded.servers, *_active_servers(state))})
     for server in found.servers:
-        remember_trust(context.repository.store_folder, _restoring(server.digest))
+        remember_trust(context.repository.store_folder, _resume_trust(server.digest))
         await context.mcp.add(server.name, server.config)
     return [*context.new_notices(notices), loaded]
 
@@ -70,32 +70,32 @@ async def load_customizations(context: Context, effect: LoadCustomizations) -> O
 async def restore_servers(context: Context) -> None:
     """Give a new engine the servers that were trusted before, unless their entries have changed."""
     state, store = context.state, context.repository.store_folder
-    in_force = {server.digest: server.name for server in _servers_in_force(state)}
-    if not in_force or state.settings.sandbox == "require":
+    active = {server.digest: server.name for server in _active_servers(state)}
+    if not active or state.settings.sandbox == "require":
         return
     reader = Reader(context.repository, context.secrets, lambda _: True)  # the digests decide
     declared = await to_thread(lambda: list(find_servers(reader, state.settings.key_variables)))
-    unchanged = [server for server in declared if server.digest in in_force]
+    unchanged = [server for server in declared if server.digest in active]
     notices = [
         f"The server '{name}' does not start, because {FILE} has changed since it was trusted."
-        for name in sorted(set(in_force.values()) - {server.name for server in unchanged})
+        for name in sorted(set(active.values()) - {server.name for server in unchanged})
     ]
     for server in unchanged:
-        if state.options.trusts_all or has_trust(store, _restoring(server.digest)):
+        if state.options.trusts_all or has_trust(store, _resume_trust(server.digest)):
             await context.mcp.add(server.name, server.config)
         else:
             notices.append(describe_withheld(context.secrets.mask(server.request)))
     context.gate.record(SESSION_SCOPE, *context.new_notices(notices))
 
 
-def _servers_in_force(state: State) -> list[Server]:
+def _active_servers(state: State) -> list[Server]:
     """Return the servers of the goals and tasks that have not ended."""
     loads = filter(None, map(state.customizations, state.live_runs))
     return [server for loaded in loads for server in loaded.servers]
 
 
-def _restoring(digest: str) -> str:
-    """Return the trust that a resume needs. The log is no proof: it may have come with a copy."""
+def _resume_trust(digest: str) -> str:
+    """Return the trust entry that a resume needs. The log is no proof, since it may be a copy."""
     return f"go on using the MCP server {digest}"
 
 
@@ -121,6 +121,7 @@ async def _place(context: Context, scope: GoalScope | TaskScope, skill: Skill) -
 
 
 def _trust(context: Context, run: Run) -> Callable[[str], bool]:
+    """Return a function that says whether the user trusts the repository with a request."""
     if context.state.options.trusts_all:
         return lambda _: True
     answer, store = run.answer, context.repository.store_folder

@@ -1,4 +1,4 @@
-"""Giving agents the instructions and skills that are in force, each of them once."""
+"""Giving agents the instructions and skills that apply to them, each only once."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ async def give_instructions(context: Context, effect: GiveInstructions) -> Outco
 async def guidance_for(
     context: Context, run: Run, agent: Agent, window: int | None, *, again: bool = False
 ) -> Guidance:
-    """Return what `agent` has not been given, or with `again` all that a summary must keep."""
+    """Return the instructions and skills that `agent` lacks, or all of them if `again` is set."""
     state, objects = context.state, context.objects
     if not (loaded := state.customizations(run)):
         return Guidance()
@@ -82,7 +82,7 @@ def with_folder(skill: Skill, text: str) -> str:
 
 
 def _key(skill: Skill) -> str:
-    """Return what stands for a skill's line in a list, as its blob stands for its whole text."""
+    """Return the key that records that a skill was listed. Its blob is the key of its full text."""
     return f"skill {skill.name} {crc32((skill.blob + skill.description).encode()):x}"
 
 

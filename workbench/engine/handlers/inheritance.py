@@ -50,7 +50,7 @@ def parent_for(state: State, run: Run, stage: Stage, agent: Agent) -> Parent | N
     """Return the conversation that `agent` continues in `stage`, if it is to continue one."""
     if not (isinstance(run, TaskRun) and run.parent and stage in inheriting_stages(state)):
         return None
-    if agent.briefed_at > run.added_at or _keeps_its_place(state, agent):
+    if agent.briefed_at > run.added_at or _continues_script(state, agent):
         return None
     if not _fits(state.agents.parent(run.parent), state.model_in(stage.model, agent)):
         return None
@@ -72,7 +72,7 @@ async def preview_first_calls(
     # A lone `finish` is the planner ending its own turn. As the coder's it would end the task.
     has_work = any(call.name != Finish.tool_name for call in calls)
     earlier = state.agents.get(agent_name(stage.agent or "", plan[0].id))
-    if not has_work or (earlier and _keeps_its_place(state, earlier)):
+    if not has_work or (earlier and _continues_script(state, earlier)):
         return None
     worktree = await context.worktrees.of(effect.scope)
     text = await to_thread(_preview, worktree, state.head_tree, calls, planner.offered)
@@ -112,8 +112,8 @@ async def unknown_windows(context: Context) -> list[events.Event]:
     ]
 
 
-def _keeps_its_place(state: State, agent: Agent) -> bool:
-    """Return whether an agent goes on with its script when a new plan reuses its task's id."""
+def _continues_script(state: State, agent: Agent) -> bool:
+    """Return whether a scripted agent continues its script when a plan reuses its task's id."""
     return bool(agent.briefed_at) and state.model_of(agent).is_scripted
 
 

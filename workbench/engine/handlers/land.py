@@ -30,12 +30,13 @@ from workbench.workspace.storage_rules import violation
 
 
 async def prepare_landing(context: Context, effect: PrepareLanding) -> Outcome:
+    """Merge a task onto the head or the task ahead, and propose the result for testing."""
     state, objects, settings = context.state, context.objects, context.state.settings
     task = state.run(effect.scope)
     (base, tree), head = task.work, state.head
-    onto = state.batch[-1].merged_tree if state.batch else None
-    target = onto or state.head_tree
     ahead = state.batch
+    onto = ahead[-1].merged_tree if ahead else None
+    target = onto or state.head_tree
     if marked := await to_thread(marked_files, objects, base, tree, task.sharing.marked):
         return [events.LandingRefused(reason=f"Conflict markers remain in {listed(marked)}.")]
     merged = await to_thread(merge_trees, objects, settings, base, target, tree)
@@ -46,7 +47,7 @@ async def prepare_landing(context: Context, effect: PrepareLanding) -> Outcome:
             reason=reason, contested=shared_among(state, task, resources)
         )
         return [events.LandingDeferred() if onto else refused]
-    trees = (onto or state.head_tree, merged.tree, *([c.tree] if (c := task.task.chore) else []))
+    trees = (target, merged.tree, *([chore.tree] if (chore := task.task.chore) else []))
     if broken := await to_thread(violation, context.repository, *trees):
         return [events.LandingDeferred() if onto else events.LandingRefused(reason=broken)]
     await to_thread(context.pin.keep_tree, merged.tree)
@@ -71,6 +72,8 @@ async def prepare_landing(context: Context, effect: PrepareLanding) -> Outcome:
 
 
 def added_secrets(objects: Objects, secrets: Secrets, before: str, after: str) -> tuple[str, ...]:
+    """Return `NAME in PATH` for each known secret that a file gains between two trees."""
+
     def names(entry: Entry | None) -> set[str]:
         content = objects.read(entry.id) if entry and entry.mode != SUBMODULE else b""
         return set(secrets.names_in(content.decode(errors="replace")))

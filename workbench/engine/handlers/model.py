@@ -28,7 +28,7 @@ from workbench.sessions.state.session import State
 _MAX_IMAGES = 20
 _TOO_MANY = f"It is left out, because only the latest {_MAX_IMAGES} images are sent."
 _SHRINK = 0.7
-"""Of a request that was too long, the share that is tried next when no named limit has helped."""
+"""The factor by which to shrink a request that was too long, if no stated limit has helped."""
 
 
 async def call_model(context: Context, effect: CallModel) -> Outcome:
@@ -50,8 +50,8 @@ async def call_model(context: Context, effect: CallModel) -> Outcome:
         reply = await request_reply(context, effect, messages, tools, agent.conversation.inherited)
     except ProviderError as error:
         if error.refuses_images and not error.is_overflow and sends_images:
-            is_news = model.origin not in state.without_vision
-            return [events.ImagesRefused(model=model.origin, reason=str(error))] * is_news
+            is_new = model.origin not in state.without_vision
+            return [events.ImagesRefused(model=model.origin, reason=str(error))] * is_new
         return after_provider_error(context, effect, error)
     replied = events.ModelReplied(
         agent=agent.name,
@@ -121,7 +121,7 @@ def after_provider_error(context: Context, effect: CallModel, error: ProviderErr
     state = context.state
     agent, model = state.agents[effect.agent], effect.model.label
     message, overflows = str(error), agent.conversation.overflows
-    if error.is_outage and model in state.successors:  # another agent has found that out already
+    if error.is_outage and model in state.successors:  # another agent has already fallen back
         return []
     if error.is_outage and (successor := state.successor_of(effect.model)):
         return [

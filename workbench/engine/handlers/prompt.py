@@ -62,7 +62,7 @@ async def start_agent(context: Context, effect: StartAgent) -> Outcome:
         *(await unknown_windows(context) if offered and isinstance(run, GoalRun) else ()),
         *leftover_results(state, agent),
         briefed,
-        *_said_at_approval(state, briefed, run),
+        *_approval_messages(state, briefed, run),
     ]
 
 
@@ -149,8 +149,8 @@ def leftover_results(state: State, agent: Agent) -> list[events.Event]:
     return [events.ToolFinished.of(agent.name, call, text, ok=False) for call in agent.pending]
 
 
-def _said_at_approval(state: State, briefed: events.AgentBriefed, run: Run) -> list[events.Event]:
-    """Return the user's words since the plan as messages, which first calls cannot finish past."""
+def _approval_messages(state: State, briefed: events.AgentBriefed, run: Run) -> list[events.Event]:
+    """Return what the user said since the plan as messages, which block an inherited `finish`."""
     link, goal = briefed.parent, state.goal_of(run)
     if not (link and link.runs_calls and goal):
         return []

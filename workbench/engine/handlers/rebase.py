@@ -1,4 +1,4 @@
-"""Rebasing: carrying a task's work over to the head, and telling its agent what changed."""
+"""Rebasing a task's work onto the head, and telling its agent what changed."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ async def rebase(context: Context, effect: Rebase) -> Outcome:
     ]
     conflicts = "\n\n".join(filter(None, parts))
     coder = task.agent if isinstance(task, Candidate) else state.repair_agent(task)
-    # A coder that is at work, or is already being called back, only has to be told.
+    # A coder that is working, or is already due for a repair, only needs a message.
     is_due = coder is not None and (task.agent == coder or bool(marked and task.rework_reason))
     rework_reason = conflicts if conflicts and not is_due else None
     retry = None if merged.conflicts else await _retry(context, task, head_tree)
@@ -79,6 +79,7 @@ async def _retry(context: Context, task: TaskRun, onto: str) -> str | None:
 
 
 def _fallback(state: State, task: TaskRun) -> Fallback:
+    """Return how to treat conflicts, which depends on whether an agent will see the result."""
     if state.runbook.repair_role and (task.task.chore or task.sharing.has_shared):
         return Fallback.MARKERS
     will_be_looked_at = task.agent or task.rework_reason or task.wanted
@@ -86,6 +87,7 @@ def _fallback(state: State, task: TaskRun) -> Fallback:
 
 
 def _watched(state: State, task: TaskRun) -> list[Resource]:
+    """Return the resources whose landed changes the task's agent is shown."""
     intent = state.plane.grants[task.id].intent
     wanted = task.unapplied.change.claims if task.unapplied and task.unapplied.change else ()
     return [*intent.reads, *(claim.resource for claim in (*intent.writes, *wanted))]
@@ -97,15 +99,13 @@ def _describe_landed(
     paths = [found.path for found in objects.differences(base, head)]
     if not paths:
         return "No other work has landed, so your files are as they were."
-    close = [path for path in paths if any(Resource(path).overlaps(r) for r in watched)][
-        :_MAX_PATHS
-    ]
+    relevant = [path for path in paths if any(Resource(path).overlaps(r) for r in watched)]
     text = (
         "Other work has landed, and your worktree has moved onto it. It changed "
         f"{listed(paths, 30)}."
     )
-    if close:
-        diff = secrets.clip(objects.patch(base, head, *close), _MAX_DIFF)
+    if relevant:
+        diff = secrets.clip(objects.patch(base, head, *relevant[:_MAX_PATHS]), _MAX_DIFF)
         text += f" This is what changed in the files that concern you:\n\n{diff}"
     return text
 

@@ -26,14 +26,11 @@ _MAX_TASKS = 10
 
 async def show_shared_changes(context: Context, effect: ShowSharedChanges) -> Outcome:
     state, task = context.state, context.state.run(effect.scope)
-    changes, since, head = (
-        unshown_changes(state, task),
-        task.sharing.shown or task.work[0],
-        state.head,
-    )
+    changes = unshown_changes(state, task)
+    since, head = task.sharing.shown or task.work[0], state.head
     diffs = await to_thread(_diffs, context, since, head, [change.resource for change in changes])
     text = (
-        f"{_named(state, (change.holder for change in changes))} landed a change to what you "
+        f"{_task_names(state, (change.holder for change in changes))} landed a change to what you "
         "share. It is not in your files, and will be merged with yours when you land. Make sure "
         f"that your change fits with it.\n\n{diffs}"
     )
@@ -41,6 +38,7 @@ async def show_shared_changes(context: Context, effect: ShowSharedChanges) -> Ou
 
 
 async def start_review(context: Context, effect: StartReview) -> Outcome:
+    """Start a coder's review of the merged code. Do nothing if the batch changes meanwhile."""
     state, task = context.state, context.state.run(effect.scope)
     if task not in state.batch:
         return []
@@ -61,8 +59,8 @@ async def start_review(context: Context, effect: StartReview) -> Outcome:
     diffs = await to_thread(_diffs, context, task.work[0], tree, resources)
     advice = "fix it if that is simple, or else " if may_edit else ""
     text = (
-        f"# Review the merge\n\n{_named(state, authors)} changed the same code as you, and your "
-        f"files now hold the merge, which is being tested.\n\n{diffs}\n\nIf the changes work "
+        f"# Review the merge\n\n{_task_names(state, authors)} changed the same code as you, and "
+        f"your files now hold the merge, which is being tested.\n\n{diffs}\n\nIf the changes work "
         f"together, `finish`. If one breaks another, {advice}`finish` with passed=false."
     )
     briefed = events.AgentBriefed(
@@ -84,13 +82,13 @@ async def start_review(context: Context, effect: StartReview) -> Outcome:
 def describe_marked(
     context: Context, task: TaskRun, tree: str, conflicts: Sequence[FileConflict]
 ) -> str:
-    """Tell a coder about the conflict markers in `tree`, and about the other side's tasks."""
+    """Return a message about the conflict markers in `tree`, and the tasks that caused them."""
     state, parts = context.state, []
     claims = [Claim(resource=resource) for conflict in conflicts for resource in conflict.resources]
     holders = dict.fromkeys(change.holder for change in state.plane.unseen(task.work[0], claims))
     for holder in [] if task.task.chore else list(holders)[-_MAX_TASKS:]:
         changed = in_words((c for c in state.plane.landed_by(holder) if not c.incidental), 20)
-        parts.append(f"{_named(state, [holder])} has landed changes to {changed}.")
+        parts.append(f"{_task_names(state, [holder])} has landed changes to {changed}.")
     for conflict in conflicts:
         content = context.objects.file(tree, conflict.path) or b""
         parts += list(conflict_excerpts(conflict.path, content)) or [
@@ -117,7 +115,7 @@ def _changes_any(task: TaskRun, resources: Sequence[Resource]) -> bool:
     return any(claim.resource.overlaps(resource) for claim in claims for resource in resources)
 
 
-def _named(state: State, ids: Iterable[str]) -> str:
+def _task_names(state: State, ids: Iterable[str]) -> str:
     """Return tasks with their titles, as the start of a sentence."""
     names = [f'{id} ("{one_line(state.tasks[id].task.title)}")' for id in dict.fromkeys(ids)]
     return (

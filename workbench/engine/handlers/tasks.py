@@ -56,18 +56,18 @@ def _for_each(reader: PlanReader, glob: Resource, state: State) -> tuple[list[Ta
     matched = [path for path in files if any(each.contains(Resource(path)) for each in meant)]
     if not matched:
         return [], [f"No committed file matches {glob}, so there are no tasks."]
-    # As in an intent, a glob that merely takes in a protected path does not name it.
+    # As in an intent, a protected path is allowed only if the glob itself is protected.
     protects = reader.settings.is_protected
     named = [each for each in meant if protects(each.as_path)]
-    tasks, barred = [], []
+    tasks, protected = [], []
     for path in matched:
         is_named = any(each.contains(Resource(path)) for each in named)
         if path == state.runbook_copy.path or (protects(path) and not is_named):
-            barred.append(path)
+            protected.append(path)
         else:
             title = f"Run {state.runbook.name} on {path}"
             tasks.append(Task(id=path, title=title, writes=(Resource(path),), item=path))
-    return tasks, [f"Protected files get no task: {listed(barred)}."] if barred else []
+    return tasks, [f"Protected files get no task: {listed(protected)}."] if protected else []
 
 
 def _listed(reader: PlanReader, tasks: Sequence[ListedTask], goal: str) -> list[Task]:

@@ -84,7 +84,7 @@ async def retry_change(context: Context, effect: RetryChange) -> Outcome:
     finished = events.ToolFinished.of(
         effect.agent, effect.call, refused.output or "", ok=bool(refused.succeeded)
     )
-    if not change.paths:  # what has landed makes the same change
+    if not change.paths:  # a landed task has already made the same change
         return [finished]
     return Proposal(
         finished.model_copy(update={"change": change}),

@@ -55,7 +55,7 @@ async def with_values(context: Context, task: TaskRun, check: CheckFinished) -> 
     test = next((test for test in failed if test not in known), next(iter(failed), None))
     if not test and check.seconds > _QUICK_SECONDS:
         return check
-    # Values are only a help, so nothing that goes wrong here may change the check's verdict.
+    # Values are optional, so an error here must not change the check's verdict.
     with suppress(Exception):
         targets = await to_thread(_changed, context.objects, state.settings, task.work, check.tree)
         if targets:

@@ -77,6 +77,7 @@ async def _conformed(context: Context, job: Job, done: JobResult) -> JobResult:
 
 
 def _remarks(done: JobResult) -> Iterator[str]:
+    """Yield a line for the agent about each part of a command's result that was not kept."""
     if done.exit and done.failed_setup:
         yield done.failed_setup.exit.output
     if done.unstorable:
@@ -156,7 +157,7 @@ async def objection_to(context: Context, scope: Scope, change: Change | None) ->
 
 
 async def pin_change(context: Context, scope: TaskScope, tree: str) -> Change:
-    """Pin `tree`, so that it outlives any refusal, and find the claims that it needs."""
+    """Pin `tree`, so that it is kept even if refused, and return it as a change with its claims."""
     task, settings = context.state.run(scope), context.state.settings
     (base, before), last_parsed = task.work, dict(task.last_parsed)
     # The pin mostly waits for the disk, so the files are parsed meanwhile.

@@ -8,7 +8,7 @@ from dataclasses import replace
 from workbench import events
 from workbench.engine.runtime.context import Context
 from workbench.errors import Blocked
-from workbench.events import SESSION_SCOPE, Scope
+from workbench.events import Scope
 from workbench.runbooks.model import input_variable
 from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State
@@ -30,7 +30,7 @@ from workbench.workspace.sandbox import Command
 MAX_OUTPUT = 16_000
 SETUP_SECONDS = 1800
 _MAX_VALUE = 30_000
-"""Characters. Linux refuses to start a program with a variable of over 128 KB."""
+"""The most characters in a variable. Linux refuses to start a program with one over 128 KB."""
 
 
 def values_for(state: State, scope: Scope) -> dict[str, str]:
@@ -88,7 +88,7 @@ async def execute(
     """Run a job. The event `started` is recorded just before the command itself runs."""
     if not (job.setup or job.detected_setup):
         await _note_skipped_setup(context, job.tree)
-    listener = job_listener(context, slot or scope, job, started)
+    listener = job_listener(context, slot or scope, started)
     done = await context.executor.run(scope, job, listener)
     failed_setup = setup_failure(context, job, done.failed_setup)
     return replace(done, exit=done.exit and _clipped(context, done.exit), failed_setup=failed_setup)
@@ -107,17 +107,17 @@ async def _note_skipped_setup(context: Context, tree: str) -> None:
         )
 
     if text := await to_thread(command):
-        notice = (
+        context.notify_once(
             f"The declared dependencies differ from those that are installed, but `{text}` is "
             "skipped, because it needs the network. To allow the command, pass --trust."
         )
-        if notice not in context.state.notices:
-            context.gate.record(SESSION_SCOPE, events.Noted(text=notice))
 
 
 def job_listener(
-    context: Context, scope: Scope, job: Job, started: events.Event | None = None
+    context: Context, scope: Scope, started: events.Event | None = None
 ) -> JobListener:
+    """Return a listener that streams a job's output, and records its start and its setup."""
+
     def notify(update: JobEvent) -> None:
         match update:
             case Printed(data):
@@ -138,7 +138,7 @@ def job_listener(
 
 
 def setup_failure(context: Context, job: Job, failed: SetupDone | None) -> SetupDone | None:
-    """Return what to tell the task. Raise `Blocked` if no task's change is to blame."""
+    """Return a failed setup with its message for the task. Raise `Blocked` if the head fails."""
     if not failed:
         return None
     ended, output = failed.exit, _clipped(context, failed.exit).output

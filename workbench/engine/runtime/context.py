@@ -16,7 +16,7 @@ from workbench.engine.runtime.gate import Gate
 from workbench.engine.runtime.hosted import HostedAgents
 from workbench.engine.runtime.streams import Streams
 from workbench.engine.runtime.worktrees import Worktrees
-from workbench.events import Noted
+from workbench.events import SESSION_SCOPE, Noted
 from workbench.events.settings import Settings
 from workbench.models.client import ModelClient
 from workbench.sessions.log.journal import Log
@@ -32,7 +32,10 @@ from workbench.workspace.secrets import Secrets
 
 @dataclass(frozen=True)
 class Context:
-    """The state can change whenever a handler awaits, so threads are only ever handed values."""
+    """The services of one engine.
+
+    The state can change whenever a handler awaits, so pass values to threads, never the state.
+    """
 
     repository: Repository
     journal: Log
@@ -50,7 +53,7 @@ class Context:
     environment: tuple[str, str, float]
     """The value of `Settings.environment` that the sandbox and the executor were made for."""
     is_trusted: bool = True
-    """Whether the settings may open the sandbox. Those of a log that is being audited may not."""
+    """Whether the settings may relax the sandbox. Those of a log that is being audited may not."""
     keeps_caches: bool = True
     baseline_run: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Held while the suite runs on the head."""
@@ -98,9 +101,14 @@ class Context:
         return self.is_trusted and self.state.settings.test_network
 
     def new_notices(self, texts: Iterable[str]) -> list[Noted]:
-        """Return an event for each of these notices that the user has not had."""
+        """Return an event for each of these notices that the user has not been shown."""
         masked = dict.fromkeys(map(self.secrets.mask, texts))
         return [Noted(text=text) for text in masked if text not in self.state.notices]
+
+    def notify_once(self, text: str) -> None:
+        """Record a notice now, unless the user has already been shown it."""
+        if notices := self.new_notices([text]):
+            self.gate.record(SESSION_SCOPE, *notices)
 
     @cached_property
     def installed(self) -> Dependencies:

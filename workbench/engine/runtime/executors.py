@@ -36,7 +36,7 @@ class LocalExecutor:
         if job.is_check:
             return await runner.do(job)
         done = await runner.do(job, keep_changes=isinstance(scope, TaskScope))
-        return replace(done, is_fresh=self.worktrees.take_is_new(scope))
+        return replace(done, is_fresh=self.worktrees.pop_is_fresh(scope))
 
     async def close(self) -> None:
         pass

@@ -18,7 +18,7 @@ from workbench.events import Event, Scope, TaskScope, Topic, Verdict
 from workbench.events.intents import Change, Claim, Undeclared, in_words
 from workbench.events.roles import Writes
 from workbench.sessions.log.journal import Log
-from workbench.sessions.scheduler.candidates import contained
+from workbench.sessions.scheduler.candidates import confine_to_candidate
 from workbench.sessions.scheduler.merge_queue import is_current, refusal
 from workbench.sessions.state.runs import TaskRun
 from workbench.sessions.state.session import State
@@ -39,12 +39,12 @@ class Proposal:
     output: str | None = None
     """The output of the command that made the change, if one did. It is not run again."""
     then: tuple[Event, ...] = ()
-    """Further events to record if the result is."""
+    """Further events to record if the result is admitted."""
     objection: str | None = None
     """A reason to refuse the change, whatever its claims are."""
 
 
-_PAID_FOR = (events.ModelReplied, events.TurnEnded)
+_BILLED = (events.ModelReplied, events.TurnEnded)
 
 Outcome = Proposal | list[Event]
 
@@ -71,7 +71,10 @@ class Gate:
                 assert isinstance(scope, TaskScope), "only a task can change files"
                 results = [*before, *_rule_on(state, state.run(scope), outcome)]
             else:
-                results = [*before, *(contained(state, scope, event) for event in outcome)]
+                results = [
+                    *before,
+                    *(confine_to_candidate(state, scope, event) for event in outcome),
+                ]
             return self._append(scope, results)
 
     def _append(self, scope: Scope, results: Iterable[Event]) -> list[Event]:
@@ -167,8 +170,8 @@ def _admitted(task: TaskRun, proposal: Proposal, growth: tuple[Claim, ...]) -> E
 def _fenced(outcome: Outcome) -> list[Event]:
     """Return what remains of an outcome whose task lost its grant while the effect ran."""
     if not isinstance(outcome, Proposal):
-        # A reply was paid for, whatever has become of its task.
-        return [event for event in outcome if isinstance(event, _PAID_FOR)]
+        # Keep a reply even if its task has ended, because its cost must be counted.
+        return [event for event in outcome if isinstance(event, _BILLED)]
     reason = "The task's claims were withdrawn while this change was being made."
     return [_refused(outcome, reason)] if outcome.change else []
 
@@ -186,6 +189,7 @@ def _refused(proposal: Proposal, reason: str, *, blocked: bool = False) -> Event
 
 
 def _failure(task: TaskRun, proposal: Proposal, reason: str) -> Event:
+    """Return the event that reports a refused proposal to the step that made it."""
     text = f"Refused. {reason}"
     if proposal.output is not None:
         paths = listed(proposal.change.paths if proposal.change else ())

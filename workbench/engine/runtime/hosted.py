@@ -23,8 +23,9 @@ class HostedAgents:
     def find(
         self, scope: Scope, agent: str, model: str, tools: Sequence[str]
     ) -> AcpConnection | None:
+        """Return the agent's open connection. A connection with other tools is killed instead."""
         found = self._running.get((scope, agent, model))
-        if found and found.tools != tools:  # it cannot be given others in the same session
+        if found and found.tools != tools:  # an ACP session's tools cannot change
             found.kill()
         return found if found and found.is_open else None
 
@@ -41,6 +42,7 @@ class HostedAgents:
         return self._running[key]
 
     def dismiss(self, scope: Scope) -> None:
+        """Kill every hosted agent that runs in `scope`."""
         for key in [key for key in self._running if key[0] == scope]:
             self._running.pop(key).kill()
 

@@ -24,7 +24,7 @@ from workbench.workspace.repository import Repository
 from workbench.workspace.setup import forget_owner
 from workbench.workspace.worktree import CannotSnapshot, Worktree
 
-_BEFORE_THE_PLAN = 4
+_SPARES_BEFORE_PLAN = 4
 _IDLE_FOR_CHECKS = 2
 
 
@@ -63,7 +63,7 @@ class Worktrees:
             await to_thread(worktree.restore, tree)
         return worktree
 
-    def take_is_new(self, scope: Scope) -> bool:
+    def pop_is_fresh(self, scope: Scope) -> bool:
         """Return whether the worktree has been rebuilt since this was last called."""
         is_fresh = scope in self._fresh
         self._fresh.discard(scope)
@@ -77,7 +77,7 @@ class Worktrees:
     def take_for_check(self, tree: str) -> Worktree:
         """Return a worktree that holds nothing from any agent. Call `give_back` afterwards.
 
-        What a check has built is worth keeping if its tree may yet land, so those are taken last.
+        A worktree whose tree may still land is taken last, so that its build output can be kept.
         """
         live = self._journal.state.live.values()
         may_land = {task.landing.tree if task.landing else task.tree for task in live}
@@ -110,7 +110,7 @@ class Worktrees:
         return self.backgrounds.setdefault(scope, Background())
 
     async def stop(self) -> None:
-        """End all that goes on in the worktrees."""
+        """Stop the background processes and the warming, and save the head's caches."""
         await asyncio.gather(
             self.warming.close(), *self._closing, *(b.close() for b in self.backgrounds.values())
         )
@@ -123,13 +123,13 @@ class Worktrees:
     def warm(self, effects: Iterable[Effect]) -> None:
         """Prepare a spare for each task that will soon need one, or may once there is a plan."""
         state = self._journal.state
-        jobs, foreseen = state.settings.jobs, 0
+        jobs, expected = state.settings.jobs, 0
         if state.runbook.task_stages and not state.tasks:
-            foreseen = _BEFORE_THE_PLAN * any(isinstance(one, CallModel) for one in effects)
+            expected = _SPARES_BEFORE_PLAN * any(isinstance(one, CallModel) for one in effects)
         soon = islice((task for task in state.live.values() if task.scope not in self._open), jobs)
-        tasks = min(jobs, foreseen + sum(not task.competing for task in soon))
+        tasks = min(jobs, expected + sum(not task.competing for task in soon))
         checks = bool(tasks and state.settings.test and not self._checks_made)
-        self.warming.keep_up(tasks + checks, state.head_tree)
+        self.warming.maintain(tasks + checks, state.head_tree)
 
     def release_finished(self, busy: Collection[Scope]) -> None:
         """Return the worktrees that nothing will use again to the pool."""
@@ -188,7 +188,8 @@ class Warming:
         self._task: asyncio.Task[None] | None = None
         self._git: Git | None = None
 
-    def keep_up(self, spares: int, tree: str) -> None:
+    def maintain(self, spares: int, tree: str) -> None:
+        """Start checking out another spare worktree, if there are fewer than `spares`."""
         if spares and not self._task and self._pool.warm_spares < spares:
             self._task = asyncio.create_task(self._check_out(tree))
 

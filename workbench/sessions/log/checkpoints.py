@@ -75,4 +75,4 @@ def _fingerprint() -> str:
 
 
 FINGERPRINT = _fingerprint()
-"""It is computed on import, since the package may be upgraded while an engine runs."""
+"""The fingerprint at import time, since the package may be upgraded while an engine runs."""

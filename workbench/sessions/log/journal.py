@@ -61,7 +61,7 @@ class Journal:
     def __init__(
         self, store: Store, session: str, until: int | None = None, known: State | None = None
     ) -> None:
-        """`known` is the state after some of the session's events, which are not read again."""
+        """Fold the log up to event `until`, starting from the state `known` if one is given."""
         self.store, self.session = store, session
         self.listeners: list[Listener] = []
         self.state = self._load(until, known)
@@ -82,7 +82,7 @@ class Journal:
 
     @classmethod
     def fork(cls, store: Store, parent: str, state: State, session: str, *events: Event) -> Journal:
-        """Create a session that shares the events of `parent` up to `state`, and then has these."""
+        """Create a session with the events of `parent` up to `state`, followed by `events`."""
         with store.writing():
             store.add_session(session, parent, state.seq)
             journal = cls(store, session, known=state)
@@ -154,7 +154,7 @@ class Journal:
         self._unannounced.append(record)
 
     def _announce(self) -> None:
-        """Call the listeners. They see only committed events, and never hold up other writers."""
+        """Pass the committed events to the listeners, outside any transaction."""
         while self._unannounced and not self.store.is_writing:
             record = self._unannounced.pop(0)
             for listener in self.listeners:

@@ -1,4 +1,4 @@
-"""The lock under which one engine at a time drives a session."""
+"""The file lock that lets only one engine at a time run a session."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from filelock import Timeout
 from workbench.errors import Busy
 from workbench.sessions.log.store import Store
 
-# A process that only looks takes the lock for an instant too, so both sides try for a moment.
+# `is_held` also takes the lock briefly, so both functions retry for a short time.
 _ACQUIRE_SECONDS = 1.0
 _PROBE_SECONDS = 0.02
 

@@ -62,7 +62,7 @@ class Store:
     """The logs of one repository's sessions. Each thread that uses it gets its own connection."""
 
     def __init__(self, folder: Path, cache: Path | None = None) -> None:
-        """`cache` is a folder for data that can be computed again from the store."""
+        """Open or create the store. `cache` is a folder for data that can be computed again."""
         self.folder, self.cache = folder, cache
         self.path = folder / _FILE
         self._lineages: dict[str, list[_Span]] = {}
@@ -111,7 +111,7 @@ class Store:
             return dict(self._db.execute(query).fetchall())
 
     def find(self, name: str) -> str:
-        """Return the session that an id, a unique prefix of one, or `last` stands for."""
+        """Return the session that an id, a unique prefix of an id, or `last` refers to."""
         known, name = self.sessions(), str(name)
         found = (
             known[:1] if name == "last" else [id for id in known if name and id.startswith(name)]

@@ -22,12 +22,12 @@ from workbench.workspace.history import Comparison
 
 
 class Traces(Value):
-    """What a branch's history shows if it has all of a session's work. Any one of these will do."""
+    """The signs that a branch has all of a session's work. Any one of them is enough."""
 
     commits: tuple[str, ...] = ()
     """Each commit that has all of the work. There are none if nothing has landed."""
     trees: tuple[str, ...] = ()
-    """Their trees."""
+    """The trees of those commits."""
     landings: tuple[tuple[str, str], ...] = ()
     """The session and the task in the trailers of each commit. A rebase keeps those."""
 
@@ -55,11 +55,11 @@ class Traces(Value):
 class SavedSummary(Value):
     summary: Summary
     comparison: Comparison
-    """What `Summary.behind` counts. The count is not saved, since the user's branch moves."""
+    """The input for `Summary.behind`. The count is not saved, since the user's branch moves."""
     traces: Traces
-    """What `Summary.applied` looks for, for the same reason."""
+    """The input for `Summary.applied`, which is not saved for the same reason."""
     text: str
-    """What a search looks through, in folded case."""
+    """The text to search, in folded case."""
     hash: str
     fingerprint: str = FINGERPRINT
 

@@ -16,7 +16,7 @@ from workbench.sessions.state.session import State
 
 def require_approval(state: State, effect: Effect) -> Action:
     """Return `effect` if it is approved, the question or refusal to record, or None to wait."""
-    for question in filter(None, _standing_questions(state, effect)):
+    for question in filter(None, _session_wide_questions(state, effect)):
         if (question.topic, question.command) not in state.consents:
             return None if question in state.questions.values() else question
     if isinstance(effect, HostTurn) and any(map(_is_about_new_settings, state.questions.values())):
@@ -24,7 +24,7 @@ def require_approval(state: State, effect: Effect) -> Action:
     return _require_call_approval(state, effect) if isinstance(effect, CallTool) else effect
 
 
-def settle_question(state: State) -> events.Event | None:
+def close_question(state: State) -> events.Event | None:
     """Return the event that closes a question which needs no answer from the user now."""
     for goal in state.open_goals:
         if goal.question and state.is_plan_queried(goal):
@@ -63,19 +63,19 @@ def _is_about_new_settings(asked: QuestionAsked) -> bool:
     return asked.topic is Topic.TRUST and is_settings_line(asked.command)
 
 
-def _standing_questions(state: State, effect: Effect) -> Iterator[QuestionAsked | None]:
-    settings, commands = state.settings, _standing_commands(state, effect)
+def _session_wide_questions(state: State, effect: Effect) -> Iterator[QuestionAsked | None]:
+    settings, commands = state.settings, _session_wide_commands(state, effect)
     if commands and any(line in settings.from_repository for line in settings.openings.values()):
         yield trust_question(settings, sandboxed=state.options.sandboxed)
     if isinstance(effect, HostTurn) and any(map(is_settings_line, settings.from_repository)):
         yield trust_question(settings, sandboxed=state.options.sandboxed)
-    yield from (_standing_question(state, command) for command in commands if command)
+    yield from (_session_wide_question(state, command) for command in commands if command)
 
 
-def _standing_commands(state: State, effect: Effect) -> list[str | None]:
+def _session_wide_commands(state: State, effect: Effect) -> list[str | None]:
     """Return the commands of `effect` that are approved once for the whole session."""
     setup = state.settings.setup
-    if isinstance(effect, HostTurn):  # we never see its commands, so it is approved as a whole
+    if isinstance(effect, HostTurn):  # its commands are not visible, so approve the agent
         return [setup if isinstance(effect.scope, TaskScope) else None, effect.model.name]
     if not (command := command_of(effect)):
         return []
@@ -102,7 +102,7 @@ def _require_call_approval(state: State, effect: CallTool) -> Action:
 
 
 def trust_question(settings: Settings, *, sandboxed: bool) -> QuestionAsked | None:
-    """Return what to ask before the repository's own commands leave the sandbox, if anything."""
+    """Return the question to ask before the repository's commands leave the sandbox, if any."""
     if not sandboxed and settings.from_repository:
         what, commands = "its own commands outside a sandbox", "\n".join(settings.from_repository)
     elif online := [text for text in settings.from_repository if _has_network(settings, text)]:
@@ -121,8 +121,8 @@ def _has_network(settings: Settings, command: str) -> bool:
     return is_for_an_agent or command in online
 
 
-def _standing_question(state: State, command: str) -> QuestionAsked | None:
-    """Return what to ask about a command from the settings, the runbook or a plan, if anything."""
+def _session_wide_question(state: State, command: str) -> QuestionAsked | None:
+    """Return the question to ask about a command from the settings, runbook or plan, if any."""
     settings, sandboxed = state.settings, state.options.sandboxed
     if command in settings.from_repository and (_has_network(settings, command) or not sandboxed):
         return trust_question(settings, sandboxed=sandboxed)

@@ -15,7 +15,7 @@ from workbench.sessions.state.scores import BASE_TESTS, has_changes, scores, sui
 from workbench.sessions.state.session import State
 from workbench.sessions.state.wording import OUT_OF_TIME
 
-MIN_PATIENCE_SECONDS = 20.0
+MIN_STEP_SECONDS = 20.0
 
 
 def start_candidates(state: State, task: TaskRun) -> events.CandidatesStarted | None:
@@ -46,7 +46,7 @@ def next_test_action(state: State, candidate: Candidate) -> Action:
 
 
 def choose_candidate(state: State, task: TaskRun) -> events.CandidateChosen | None:
-    """Choose the best candidate, once all that can be known of each is known."""
+    """Choose the best candidate, or return None while any is still working or being tested."""
     for candidate in task.competing:
         is_judged = candidate.suite and not list(_due_comparisons(state, candidate))
         if not (candidate.is_stopped or is_judged):
@@ -70,25 +70,25 @@ def withdraw_request(state: State, task: TaskRun) -> events.IntentAmended | None
     return amendment(state.plane, task.id, ())
 
 
-def patience(state: State, scope: Scope) -> float | None:
-    """Return how many seconds a candidate's step may take, now that a rival's change passes."""
+def step_time_limit(state: State, scope: Scope) -> float | None:
+    """Return the time limit of a candidate's step, or None until another candidate has passed."""
     times = [
         (rival.ended_at - rival.started_at).total_seconds()
         for rival in _rivals(state, scope)
         if rival.has_passed and has_changes(state, rival) and rival.ended_at and rival.started_at
     ]
-    return max(MIN_PATIENCE_SECONDS, 2 * max(times)) if times else None
+    return max(MIN_STEP_SECONDS, 2 * max(times)) if times else None
 
 
-def contained(state: State, scope: Scope, event: events.Event) -> events.Event:
-    """Turn what would hold up a whole task or session into the end of one candidate."""
+def confine_to_candidate(state: State, scope: Scope, event: events.Event) -> events.Event:
+    """Replace an event that would stop a whole task or session by the failure of one candidate."""
     if not isinstance(scope, CandidateScope):
         return event
     match event:
         case events.IntentYielded(cause="lease", detail=detail):
             return VerdictReached.of(False, detail or OUT_OF_TIME)
         case events.PauseRequested(reason=Reason.PROVIDER | Reason.BUDGET, detail=detail):
-            # If the others have the same model, they are about to meet the same trouble.
+            # If the others have the same model, they would get the same error.
             own = _model(state, state.candidates[scope])
             rivals = (rival for rival in _rivals(state, scope) if not rival.is_stopped)
             if any(rival.has_finished or _model(state, rival) != own for rival in rivals):
@@ -108,7 +108,10 @@ def _rivals(state: State, scope: Scope) -> list[Candidate]:
 
 
 def _due_comparisons(state: State, candidate: Candidate) -> Iterator[int]:
-    """Yield whose tests have yet to run on a candidate's code. Only those that pass take part."""
+    """Yield the numbers of the candidates whose tests have yet to run on this candidate's code.
+
+    Only candidates that pass the suite are compared. `BASE_TESTS` means the tests of the base.
+    """
     if not (candidate.has_passed and candidate.measured and suite_for(state, candidate)):
         return
     own = candidate.last_check

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from workbench import events
 from workbench.claims.admission import break_deadlock, next_grant
 from workbench.events import SESSION_SCOPE, Purpose, Reason, Scope
-from workbench.sessions.scheduler.approvals import settle_question
+from workbench.sessions.scheduler.approvals import close_question
 from workbench.sessions.scheduler.effects import Action, CheckNewTests, Effect, InFlight, RunCheck
 from workbench.sessions.scheduler.limits import apply_limits
 from workbench.sessions.scheduler.merge_queue import next_landing_action
@@ -30,10 +30,10 @@ def decide(state: State, busy: InFlight) -> Action:
         return None
     if stop := state.stop:
         return None if busy else events.SessionPaused(reason=stop.reason, detail=stop.detail)
-    if hit := state.tripped:
+    if hit := state.hit_breakpoint:
         detail = f"Stopped after the breakpoint {hit}."
         return events.PauseRequested(reason=Reason.BREAKPOINT, detail=detail, breakpoint=hit)
-    if decision := settle_question(state) or _pause_for_set_up(state) or _admission(state):
+    if decision := close_question(state) or _pause_for_set_up(state) or _admission(state):
         return decision
     for due in _due_actions(state, busy):
         if action := apply_limits(state, due, busy) if isinstance(due, Effect) else due:
@@ -50,6 +50,7 @@ def _pause_for_set_up(state: State) -> events.PauseRequested | None:
 
 
 def _admission(state: State) -> events.Event | None:
+    """Return the event that breaks a deadlock or grants the next claims, if one is due."""
     plane, tasks = state.plane, state.tasks
     if yielded := break_deadlock(plane, lambda task: tasks[task].order):
         return yielded
@@ -73,7 +74,7 @@ def _due_actions(state: State, busy: InFlight) -> Iterator[Action]:
     for goal in state.open_goals:
         if goal.scope not in busy and not goal.question:
             yield _stamped(goal.scope, next_goal_action(state, goal, busy))
-    # A task can still be called back from the merge queue, and others wait on that queue.
+    # Queued tasks come first: they may have to leave the merge queue, and other tasks wait on it.
     queued = state.landing_queue
     yield from _task_actions(state, [state.tasks[name] for name in queued], busy)
     yield next_landing_action(state, busy)
@@ -83,7 +84,7 @@ def _due_actions(state: State, busy: InFlight) -> Iterator[Action]:
 
 
 def _background_check(state: State) -> Effect | None:
-    """Return a run of the suite to start beside the agents. A mere question never needs one."""
+    """Return a run of the suite to start in the background. A session with no tasks needs none."""
     if not (state.live and (test := state.settings.test)):
         return None
     if not state.knows_baseline:

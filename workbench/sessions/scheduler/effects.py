@@ -50,7 +50,7 @@ class StartAgent(AgentEffect):
 
 @dataclass(frozen=True)
 class LoadCustomizations(Effect):
-    """Read the instructions, skills, commands and servers that are in force."""
+    """Read the instructions, skills, commands and servers that apply to a goal or a task."""
 
     scope: GoalScope | TaskScope
     is_step = False
@@ -90,7 +90,7 @@ class CallTool(AgentEffect):
 
 @dataclass(frozen=True)
 class RecoverCall(AgentEffect):
-    """Tell an agent that its call was interrupted. Such a call is never repeated for it."""
+    """Tell an agent that its call was interrupted. The call is never repeated automatically."""
 
     call: ToolCall
     tool: Tool
@@ -116,7 +116,7 @@ class ListTasks(Effect):
 
 @dataclass(frozen=True)
 class Rebase(TaskEffect):
-    """Carry a task's work over to the head."""
+    """Rebase a task's work onto the head."""
 
     is_step = False
 
@@ -161,7 +161,7 @@ class MeasureCandidate(TaskEffect):
 
 @dataclass(frozen=True)
 class Compare(RunCheck):
-    """Run the suite on a candidate's `tree`, with the tests that `tests_of` stands for."""
+    """Run the suite on a candidate's `tree`, with the tests of the candidate `tests_of`."""
 
     tests_of: int = 0
 

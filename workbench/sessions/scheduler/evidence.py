@@ -27,11 +27,11 @@ def may_test_early(state: State, busy: InFlight) -> bool:
 
 
 def earlier_pass(state: State, run: Run, tree: str, command: str) -> Evidence | None:
-    """Return a pass of `command` on `tree` that stands for `run`, so that it need not run again."""
+    """Return an earlier pass of `command` on `tree` that `run` may reuse, if there is one."""
     found = state.passes.get((tree, command))
     # A script can read an item's name from the environment without the command showing it.
-    is_personal = varies_by_task(command) or (isinstance(run, TaskRun) and run.task.item)
-    return None if found and is_personal and found.check.scope != run.scope else found
+    is_task_specific = varies_by_task(command) or (isinstance(run, TaskRun) and run.task.item)
+    return None if found and is_task_specific and found.check.scope != run.scope else found
 
 
 def required_checks(state: State, task: TaskRun) -> dict[str, Evidence | None]:
@@ -48,7 +48,8 @@ def required_checks(state: State, task: TaskRun) -> dict[str, Evidence | None]:
 
 
 def is_tested(state: State, task: TaskRun, checks: Sequence[CheckFinished]) -> bool:
-    return _suite_vouches(state, checks) or _own_test_vouches(state, task, checks)
+    """Return whether `checks` are enough evidence to record the task's landing as tested."""
+    return _is_tested_by_suite(state, checks) or _is_tested_by_own_test(state, task, checks)
 
 
 def old_tests_to_run(state: State, task: TaskRun) -> str | None:
@@ -60,12 +61,13 @@ def old_tests_to_run(state: State, task: TaskRun) -> str | None:
 
 
 def old_tests_result(state: State, task: TaskRun) -> CheckFinished | None:
+    """Return the result of the head's tests on the task's code, if they have run."""
     old_tests = task.landing and task.landing.old_tests
     return state.results.get((old_tests.tree, state.settings.test or "")) if old_tests else None
 
 
 def weakening_flags(state: State, task: TaskRun) -> list[Flag]:
-    """Return the flags for tests that no longer stand in the way of a task as they would have."""
+    """Return the flags for the head's tests that a task has changed to pass, or has disabled."""
     if not (suite := _suite_result(state, task)) or not suite.accepted:
         return []
     old = old_tests_result(state, task)
@@ -85,9 +87,9 @@ def landing_flags(state: State, task: TaskRun, checks: Sequence[CheckFinished]) 
     yield from weakening_flags(state, task)
     if task.landing and task.landing.secrets:
         yield Flag(task=task.id, kind=FlagKind.SECRET, subjects=task.landing.secrets)
-    if _suite_vouches(state, checks):
+    if _is_tested_by_suite(state, checks):
         return
-    if _own_test_vouches(state, task, checks):
+    if _is_tested_by_own_test(state, task, checks):
         yield Flag(task=task.id, kind=FlagKind.OWN_TEST, subjects=(task.task.test or "",))
     elif state.baseline and (cause := state.baseline.sandbox_cause):
         yield Flag(task=task.id, kind=FlagKind.SANDBOX, subjects=(cause,))
@@ -98,17 +100,19 @@ def _suite_result(state: State, task: TaskRun) -> CheckFinished | None:
     return found.check if found else None
 
 
-def _suite_vouches(state: State, checks: Sequence[CheckFinished]) -> bool:
+def _is_tested_by_suite(state: State, checks: Sequence[CheckFinished]) -> bool:
     """Return whether the suite passed, or failed only in tests that really fail on the head."""
-    is_confined = state.baseline is not None and state.baseline.sandbox_cause is not None
+    has_sandbox_problem = state.baseline is not None and state.baseline.sandbox_cause is not None
     return any(
-        _passed_tests(check) or (check.excused and check.failures is not None and not is_confined)
+        _passed_tests(check)
+        or (check.excused and check.failures is not None and not has_sandbox_problem)
         for check in checks
         if check.command == state.settings.test
     )
 
 
-def _own_test_vouches(state: State, task: TaskRun, checks: Sequence[CheckFinished]) -> bool:
+def _is_tested_by_own_test(state: State, task: TaskRun, checks: Sequence[CheckFinished]) -> bool:
+    """Return whether the task's own test passed, and may replace the suite as evidence."""
     settings = state.settings
     if settings.require_tests or not settings.test:
         return False
@@ -144,6 +148,6 @@ def _lost_tests(state: State, suite: CheckFinished, old: CheckFinished | None) -
     lost = lost_tests(before, suite.report)
     if not (old and lost):
         return lost
-    is_whole = old.report is not None and old.report.is_complete
-    missing = lost_tests(before, old.report) if old.report and is_whole else []
+    is_complete = old.report is not None and old.report.is_complete
+    missing = lost_tests(before, old.report) if old.report and is_complete else []
     return sorted(set(lost) & {*missing, *suite.report.skipped})

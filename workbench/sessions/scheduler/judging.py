@@ -1,6 +1,6 @@
-"""Judging one run of a check: whether it passed, and if not, whether the task is to blame.
+"""Judging one run of a check: whether it passed, and if not, whether the task is the cause.
 
-The engine records the judgement with the facts, and replay reaches it again from those facts.
+The engine records the judgement with the facts, and replay computes it again from those facts.
 """
 
 from __future__ import annotations
@@ -25,15 +25,17 @@ def judge(state: State, check: CheckFinished) -> CheckFinished:
     report = check.report if is_test_command(state, check.scope, check.command) else None
     if check.must_fail:
         return _judge_expected_failure(state, task, check, report)
-    # The report has the last word, since `|| true` is an easy way to hide an exit status.
+    # A failure in the report overrides the status, since `|| true` hides an exit status.
     has_failed = check.status != 0 or bool(report and report.failed)
-    objection = task and (_rewriting(state, check) or _missing_tests(state, task, check))
+    objection = task and (
+        _rewrite_objection(state, check) or _missing_tests_objection(state, task, check)
+    )
     if isinstance(run, TaskRun) and not has_failed and _must_be_complete(state, check):
-        objection = _missing_tests(state, run, check)
+        objection = _missing_tests_objection(state, run, check)
     is_excused = bool(
         has_failed and task and not objection and _fails_as_before(state, task, check)
     )
-    # A report in which nothing passed, as after an import error, says nothing of single tests.
+    # A report in which nothing passed, as after an import error, cannot be compared test by test.
     is_comparable = has_failed and check.status is not None and report and report.is_complete
     if is_excused and state.baseline and state.baseline.failures is None:
         is_comparable = False
@@ -88,7 +90,8 @@ def _without_parameters(test: str) -> str:
     return re.sub(r"(?<=\w)\[.*\]( #\d+)?$", "", test)
 
 
-def _rewriting(state: State, check: CheckFinished) -> str | None:
+def _rewrite_objection(state: State, check: CheckFinished) -> str | None:
+    """Return an objection if the check changed tracked files because of the task."""
     if not (paths := rewritten_by_task(state, check)):
         return None
     return (
@@ -97,8 +100,8 @@ def _rewriting(state: State, check: CheckFinished) -> str | None:
     )
 
 
-def _missing_tests(state: State, task: TaskRun, check: CheckFinished) -> str | None:
-    """Return why a test run leaves out too much of what the head runs, if it does."""
+def _missing_tests_objection(state: State, task: TaskRun, check: CheckFinished) -> str | None:
+    """Return an objection if a test run leaves out too many of the tests that the head runs."""
     suite, report = state.settings.test, check.report
     on_base = state.result_at(check.commit, suite)
     head = on_base or state.baseline
@@ -118,7 +121,10 @@ def _missing_tests(state: State, task: TaskRun, check: CheckFinished) -> str | N
 
 
 def _fails_as_before(state: State, task: TaskRun, check: CheckFinished) -> bool:
-    """Return whether a failed run shows no new failure. With no report of the head, none can."""
+    """Return whether a failed run has no new failure, compared with the run on the head.
+
+    If the head fails with no usable report, only a test known to pass there counts as new.
+    """
     head, report = state.baseline, check.report
     failed = set(report.failed if report else ())
     if not head or head.passed or not failed.isdisjoint(task.reproduced):
@@ -131,14 +137,17 @@ def _fails_as_before(state: State, task: TaskRun, check: CheckFinished) -> bool:
         if head.report and head.report.is_complete and not head.report.ran:
             return not failed
         return failed.isdisjoint(head.report.passed if head.report else ())
-    is_whole = check.status is not None and report is not None and report.is_complete
-    return is_whole and failed <= set(head.failures or ())
+    is_complete = check.status is not None and report is not None and report.is_complete
+    return is_complete and failed <= set(head.failures or ())
 
 
 def _judge_expected_failure(
     state: State, task: TaskRun | None, check: CheckFinished, report: Report | None
 ) -> CheckFinished:
-    """A test run shows a bug by a test that is new to failing, or by one that the plan names."""
+    """Judge a check that must fail.
+
+    If there is a report, it must have a newly failing test, or a failing test that the plan names.
+    """
     has_failed = bool(check.status) and check.status not in COULD_NOT_START
     failures, objection = None, None
     if has_failed and report and report.is_complete:
@@ -162,7 +171,7 @@ def _judge_expected_failure(
 
 
 def _is_named(task: TaskRun, test: str) -> bool:
-    """Return whether the plan of `task` has the last part of a test's id as a word."""
+    """Return whether the task's title, instructions or test command mention a test by name."""
     name = re.split(r"::| > ", _without_parameters(test))[-1]
     name = name if " " in name else name.rpartition(".")[2]
     plan = f"{task.task.test or ''}\n{task.task.title}\n{task.task.instructions}"

@@ -1,11 +1,11 @@
-"""What can hold up an effect that is due: stepping, breakpoints, concurrency and the budget."""
+"""The limits that can delay an effect: stepping, breakpoints, concurrency and the budget."""
 
 from __future__ import annotations
 
 from workbench import events
 from workbench.events import SESSION_SCOPE, Reason, TaskScope
 from workbench.sessions.scheduler.approvals import require_approval
-from workbench.sessions.scheduler.candidates import contained
+from workbench.sessions.scheduler.candidates import confine_to_candidate
 from workbench.sessions.scheduler.effects import (
     Action,
     CallModel,
@@ -76,8 +76,8 @@ def _has_capacity(state: State, effect: Effect, busy: InFlight) -> bool:
     if isinstance(effect.scope, TaskScope) and tasks >= settings.jobs:
         return False
     if command_of(effect) and settings.executor == "local":
-        # Nothing waits for a run of new tests on their base, not even for its turn. So there is no
-        # such run where commands take turns at a server.
+        # A run of new tests on their base must never delay another command, so it uses no job. It
+        # is therefore skipped if commands run one at a time in order to share a server.
         if isinstance(effect, CheckNewTests) and settings.ports and settings.command_jobs == 1:
             return False
         others = (other for other in busy.values() if not isinstance(other, CheckNewTests))
@@ -86,11 +86,12 @@ def _has_capacity(state: State, effect: Effect, busy: InFlight) -> bool:
 
 
 def _within_budget(state: State, call: CallModel, busy: InFlight) -> Action:
+    """Return `call` if the limits on calls and cost allow it, or else a pause or None to wait."""
     settings, usage = state.settings, state.usage
     if state.agents[call.agent].usage.calls >= settings.max_calls:
         spent = f"{call.agent} has reached its limit of {settings.max_calls} model calls"
         stop = events.PauseRequested(reason=Reason.BUDGET, detail=f"{spent}. Raise --max-calls.")
-        end = contained(state, call.scope, stop)
+        end = confine_to_candidate(state, call.scope, stop)
         return stop if end is stop else call.scope.stamp(end)
     if settings.budget is None:
         return call

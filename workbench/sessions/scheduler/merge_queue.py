@@ -41,11 +41,12 @@ _NOTHING_TO_COMPARE = "the suite also fails on the head, and gives no per-test r
 
 
 def next_landing_action(state: State, busy: InFlight) -> Action:
+    """Return the merge queue's next action: a merge, a review, a check, a refusal or a landing."""
     if not state.landing_queue or not (state.knows_baseline or may_test_early(state, busy)):
         return None
     if any(state.tasks[name].sharing.review for name in state.landing_queue):
         return _check_beside_review(state, busy)
-    if joining := _joining(state):
+    if joining := _next_to_merge(state):
         return None if joining.scope in busy else PrepareLanding(joining.scope)
     running = {effect.scope for effect in busy.values()}
     if any(task.scope in running or task.question for task in state.batch):
@@ -54,9 +55,10 @@ def next_landing_action(state: State, busy: InFlight) -> Action:
         return _early_check(state, state.batch[0])
     batch = _tested_together(state)
     failed = next((task for task in batch if _failure(state, task)), None)
+    # The tasks before the first known failure. Bisection looks for a pass among them.
     suspects = batch[: batch.index(failed)] if failed else batch
     reviewed = list(takewhile(lambda task: not task.sharing.unreviewed, suspects))
-    if passed := [task for task in reviewed if not _unchecked(state, task)]:
+    if passed := [task for task in reviewed if not _pending_checks(state, task)]:
         return _land(state, batch[: batch.index(passed[-1]) + 1])
     if unreviewed := [task for task in suspects if task.sharing.unreviewed]:
         return StartReview(unreviewed[-1].scope, state.repair_agent(unreviewed[-1]) or "")
@@ -67,7 +69,7 @@ def next_landing_action(state: State, busy: InFlight) -> Action:
         )
     half_checked = (task for task in suspects if task.landing_checks)
     task = next(half_checked, suspects[(len(suspects) - 1) // 2 if failed else -1])
-    command = _unchecked(state, task)[0]
+    command = _pending_checks(state, task)[0]
     return RunCheck(task.scope, Purpose.LANDING, command, state.head, task.merged_tree)
 
 
@@ -84,7 +86,7 @@ def is_current(state: State, task: TaskRun, event: events.Event) -> bool:
         return task in state.batch
     if isinstance(event, events.TaskLanded) and event.task == task.id:  # the last of its batch
         landed = event.model_copy(update={"commit": None})
-        is_ready = task.landing is not None and not _unchecked(state, task)
+        is_ready = task.landing is not None and not _pending_checks(state, task)
         return is_ready and _land(state, [task]) == Land(task.scope, (landed,))
     return True
 
@@ -102,19 +104,20 @@ def _check_beside_review(state: State, busy: InFlight) -> RunCheck | None:
     if SESSION_SCOPE in busy or not any(task.sharing.review for task in batch):
         return None
     last = batch[-1]
-    if _failure(state, last) or not (commands := _unchecked(state, last)):
+    if _failure(state, last) or not (commands := _pending_checks(state, last)):
         return None
     check = RunCheck(last.scope, Purpose.LANDING, commands[0], state.head, last.merged_tree)
     return replace(check, is_beside_review=True)
 
 
 def _early_check(state: State, task: TaskRun) -> RunCheck | None:
-    if not (suite := state.settings.test) or suite not in _unchecked(state, task):
+    """Return the task's landing check, to start while the suite still runs on the head."""
+    if not (suite := state.settings.test) or suite not in _pending_checks(state, task):
         return None
     return RunCheck(task.scope, Purpose.LANDING, suite, state.head, task.merged_tree, is_early=True)
 
 
-def _joining(state: State) -> TaskRun | None:
+def _next_to_merge(state: State) -> TaskRun | None:
     """Return the next task in the queue, if it may be merged now. A chore lands alone."""
     batch = state.batch
     if len(batch) >= min(len(state.landing_queue), _batch_limit(state)):
@@ -125,14 +128,14 @@ def _joining(state: State) -> TaskRun | None:
 
 
 def _batch_limit(state: State) -> int:
-    """Return the largest batch. Tasks share a test run if the head passes and no command varies."""
+    """Return the batch size limit. It is 1 unless the head passes and no command varies by task."""
     settings = state.settings
     is_alone = state.options.step or any(map(varies_by_task, (settings.test, *settings.checks)))
     return settings.landing_batch if is_head_passing(state) and not is_alone else 1
 
 
 def _tested_together(state: State) -> list[TaskRun]:
-    """Return the tasks that one run may vouch for. One that may weaken the tests lands alone."""
+    """Return the tasks that one test run may cover. A task that may weaken tests lands alone."""
     batch = state.batch[: _batch_limit(state)]
     together = list(takewhile(lambda task: task.landing and not task.landing.old_tests, batch))
     if not together or any(weakening_flags(state, task) for task in together):
@@ -141,7 +144,7 @@ def _tested_together(state: State) -> list[TaskRun]:
 
 
 def _land(state: State, tasks: Sequence[TaskRun]) -> Action:
-    """Land tasks of which the last has passed its checks, unless something else must come first."""
+    """Land `tasks`, whose last has passed its checks, or return the action that must come first."""
     last, settings = tasks[-1], state.settings
     checks = [found.check for found in _results(state, last)]
     tested = is_tested(state, last, checks)
@@ -151,24 +154,24 @@ def _land(state: State, tasks: Sequence[TaskRun]) -> Action:
         return last.scope.stamp(failed)
     if settings.test and (tree := old_tests_to_run(state, last)):
         return RunCheck(last.scope, Purpose.OLD_TESTS, settings.test, state.head, tree)
-    if decision := _on_weakened_tests(state, last):
+    if decision := _weakened_tests_decision(state, last):
         return last.scope.stamp(decision)
 
     def landed(task: TaskRun) -> events.TaskLanded:
-        witness = next(t for t in tasks[tasks.index(task) :] if not _unchecked(state, t))
+        checked = next(t for t in tasks[tasks.index(task) :] if not _pending_checks(state, t))
         return events.TaskLanded(
             task=task.id,
             tree=task.merged_tree,
             tested=tested,
-            tested_as=None if witness is task else witness.merged_tree,
-            checks=tuple(found.seq for found in _results(state, witness)),
+            tested_as=None if checked is task else checked.merged_tree,
+            checks=tuple(found.seq for found in _results(state, checked)),
             flags=tuple(landing_flags(state, task, checks)),
         )
 
     return Land(last.scope, tuple(landed(task) for task in tasks))
 
 
-def _on_weakened_tests(state: State, task: TaskRun) -> events.Event | None:
+def _weakened_tests_decision(state: State, task: TaskRun) -> events.Event | None:
     """Return the question or the refusal that the `changed_tests` setting calls for, if any."""
     policy = state.settings.changed_tests
     if policy == "flag" or not (flags := weakening_flags(state, task)):
@@ -190,7 +193,7 @@ def _results(state: State, task: TaskRun) -> list[Evidence]:
     return list(filter(None, required_checks(state, task).values()))
 
 
-def _unchecked(state: State, task: TaskRun) -> list[str]:
+def _pending_checks(state: State, task: TaskRun) -> list[str]:
     return [command for command, found in required_checks(state, task).items() if not found]
 
 

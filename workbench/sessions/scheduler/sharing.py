@@ -13,7 +13,7 @@ from workbench.text import listed
 
 
 def unshown_changes(state: State, task: TaskRun) -> tuple[Blocker, ...]:
-    """Return what has landed in the task's shares, and its coder has not been shown."""
+    """Return the landed changes to the task's shared regions that its coder has not seen."""
     if not task.sharing.has_shared or task.sharing.review:
         return ()
     shares = state.plane.grants[task.id].intent.shares
@@ -23,7 +23,7 @@ def unshown_changes(state: State, task: TaskRun) -> tuple[Blocker, ...]:
 def changed_by_both(
     state: State, since: str, claims: Sequence[Claim], ahead: Iterable[TaskRun]
 ) -> tuple[Resource, ...]:
-    """Return what `claims` name that has changed since a commit, or that tasks ahead change."""
+    """Return the resources of shared `claims` that changed after `since`, or in tasks `ahead`."""
 
     def others(claim: Claim) -> Iterator[object]:
         yield from state.plane.unseen(since, [claim])
@@ -47,6 +47,7 @@ def shared_among(
 
 
 def ask_to_repair(task: TaskRun) -> events.IntentYielded:
+    """Return the event by which a task requests exclusive claims on what it must repair."""
     wants = tuple(Claim(resource=resource) for resource in task.sharing.contested)
     return events.IntentYielded(cause="repair", wants=wants)
 

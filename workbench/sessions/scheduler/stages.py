@@ -38,7 +38,7 @@ _NOT_FINISHED = (
     "Not finished: an earlier call in this reply failed or gave a warning. Look at its result, "
     "fix what is wrong, and call `finish` again."
 )
-_UNINFORMED = (
+_UNREAD_INSTRUCTIONS = (
     "Not finished: instructions for these files follow. Check your work against them, and call "
     "`finish` again."
 )
@@ -48,8 +48,8 @@ _NOTHING_DONE = "Not finished: the calls that came with the plan changed nothing
 def next_goal_action(state: State, goal: GoalRun, busy: InFlight) -> Action:
     if _is_loading_due(state, goal):
         return effects.LoadCustomizations(goal.scope)
-    if recall := _recall(state, goal):
-        return recall
+    if reentry := _reenter_for_message(state, goal):
+        return reentry
     if goal.reply is not None:
         failed = [t.id for t in state.tasks.values() if t.goal == goal.number and t.failure]
         note = f"These tasks failed and were not retried: {listed(failed)}." if failed else ""
@@ -87,8 +87,8 @@ def next_task_action(state: State, task: TaskRun, busy: InFlight) -> Action:
     if review := task.sharing.review:
         part = state.stage(task).parts[review.part]
         return review_verdict(state, task, review) or _next_part_action(state, task, part, busy)
-    if recall := _recall(state, task):
-        return recall
+    if reentry := _reenter_for_message(state, task):
+        return reentry
     if task.id in state.landing_queue:
         return None
     step = _task_route(state, task)
@@ -103,7 +103,7 @@ def next_candidate_action(state: State, candidate: Candidate) -> Action:
     if candidate.verdict:
         return next_test_action(state, candidate)
     if candidate.blocked_write and candidate.id in state.plane.queue:
-        return None  # the others go on under the claims that the task has
+        return None  # the other candidates continue under the task's current claims
     if catching_up := _catch_up(state, candidate):
         return catching_up
     if not candidate.agent:
@@ -113,7 +113,7 @@ def next_candidate_action(state: State, candidate: Candidate) -> Action:
 
 
 def _catch_up(state: State, task: TaskRun) -> Action:
-    """Rebase a task that has to be, and then propose again the change that had to wait."""
+    """Return a rebase if the task needs one, or else the retry of a change that had to wait."""
     if task.blocked_write or task.behind or _has_missed_a_change(state, task):
         return effects.Rebase(task.scope)
     if task.retry and (name := task.retry.refused.agent):
@@ -122,6 +122,7 @@ def _catch_up(state: State, task: TaskRun) -> Action:
 
 
 def _task_route(state: State, task: TaskRun) -> Part | StageEntered | Verdict:
+    """Return the task's next part, next stage or verdict. A first conflict costs no attempt."""
     is_free = task.sharing.is_first_repair
     if task.rework_reason:
         if (stage := state.runbook.repair_stage) == DONE:
@@ -136,13 +137,14 @@ def _task_route(state: State, task: TaskRun) -> Part | StageEntered | Verdict:
 
 
 def _lost_dependency(state: State, task: TaskRun) -> Action:
+    """Return the failure of a task that depends on a task that will never land."""
     if not (name := state.backlog.lost_dependency(task)):
         return None
     if name not in state.tasks:
-        fate = "was never started"
+        outcome = "was never started"
     else:
-        fate = "failed" if state.tasks[name].status is TaskStatus.FAILED else "was dropped"
-    return events.TaskFailed(reason=f"The task depends on task {name}, which {fate}.")
+        outcome = "failed" if state.tasks[name].status is TaskStatus.FAILED else "was dropped"
+    return events.TaskFailed(reason=f"The task depends on task {name}, which {outcome}.")
 
 
 def _has_missed_a_change(state: State, task: TaskRun) -> bool:
@@ -156,7 +158,7 @@ def _has_missed_a_change(state: State, task: TaskRun) -> bool:
     return not all(intent.is_sharing(change.resource) for change in landed)
 
 
-def _recall(state: State, run: Run) -> StageEntered | None:
+def _reenter_for_message(state: State, run: Run) -> StageEntered | None:
     """Re-enter the stage of an agent that has an unread message from the user."""
     if run.agent or not run.wanted:
         return None
@@ -201,20 +203,26 @@ def _next_part_action(state: State, run: Run, part: Part, busy: InFlight) -> Act
 
 
 def _before_start(state: State, run: Run, name: str, part: Part) -> events.Event | None:
-    """Return what is decided before an agent starts: to have candidates, or a stronger model."""
+    """Return the event that starts candidates or switches to a stronger model, if one is due."""
     if not isinstance(part, parts.Work):
         return None
     if isinstance(run, TaskRun) and (started := start_candidates(state, run)):
         return started
     agent, stage = state.agents.get(name), state.stage(run)
-    if run.setback is None or stage.model or not (agent and agent.briefed_at > run.added_at):
+    if (
+        run.escalation_reason is None
+        or stage.model
+        or not (agent and agent.briefed_at > run.added_at)
+    ):
         return None
     if agent.scope != run.scope or (isinstance(run, TaskRun) and agent.writes == "nothing"):
         return None
     ladder, rung = state.settings.ladder(part.role, agent.candidate), agent.rung + 1
     if rung >= len(ladder):
         return None
-    reason = one_line(run.setback.partition("\n")[0], 300) or "The agent's work was sent back."
+    reason = (
+        one_line(run.escalation_reason.partition("\n")[0], 300) or "The agent's work was sent back."
+    )
     return events.ModelClimbed(
         agent=name, rung=rung, model=ladder[rung - 1], successor=ladder[rung], reason=reason
     )
@@ -262,7 +270,7 @@ def _next_call_action(state: State, run: Run, agent: Agent) -> Action:
 
 
 def _why_not_finish(state: State, run: Run, agent: Agent) -> str | None:
-    """Return why a passing `finish` is not carried out, if it is not."""
+    """Return the reason to reject a passing `finish` call, or None to accept the call."""
     commit, tree = state.files(run.scope)
     is_unchanged = agent.is_running_inherited_calls and tree == state.trees.get(commit)
     expected = {Problem.FAILED_COMMAND} if state.stage(run).expects_failure else set()
@@ -273,8 +281,12 @@ def _why_not_finish(state: State, run: Run, agent: Agent) -> str | None:
     if is_unchanged:
         return _NOTHING_DONE
     has_unread = any(queued.has_instructions for queued in agent.inbox)
-    is_uninformed = has_unread or _instructions_due(state, run, agent)
-    return _UNINFORMED if can_react and agent.writes != "nothing" and is_uninformed else None
+    lacks_instructions = has_unread or _instructions_due(state, run, agent)
+    return (
+        _UNREAD_INSTRUCTIONS
+        if can_react and agent.writes != "nothing" and lacks_instructions
+        else None
+    )
 
 
 def _is_loading_due(state: State, goal: GoalRun) -> bool:

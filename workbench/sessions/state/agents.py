@@ -15,11 +15,11 @@ Lookup = Callable[[Sequence[int]], Iterable[events.Event]]
 
 _OPENING = (events.AgentBriefed, events.AgentTold, events.CandidateChosen)
 _RECENT = 500
-"""An agent with an event among the last this many is probably still at work."""
+"""An agent with an event among this many latest events is kept in a checkpoint."""
 
 
 class Agents(Mapping[str, Agent]):
-    """A checkpoint leaves out idle agents. Each is folded again from its events on first use."""
+    """The agents by name. One that a checkpoint left out is folded again on first use."""
 
     def __init__(self) -> None:
         self.lookup: Lookup | None = None

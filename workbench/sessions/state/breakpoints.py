@@ -48,7 +48,7 @@ def parse(spec: str) -> dict[str, str]:
 
 
 def validate(spec: str, stages: Collection[str], tools: Collection[str]) -> None:
-    """Refuse a breakpoint that could never be hit."""
+    """Raise `WorkbenchError` if the breakpoint could never be hit."""
     for key, value in parse(spec).items():
         valid = {"tool": tools, "event": tuple(EVENT_TYPES), "stage": stages}.get(key)
         if valid is not None and value not in valid and not (key == "tool" and is_mcp(value)):

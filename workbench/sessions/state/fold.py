@@ -74,7 +74,7 @@ def fold(state: State | None, record: Record) -> State:
             isinstance(event, _TASK_REQUESTS) and event.task in state.live
         ):
             _await_resume(state)
-        state.tripped = state.tripped or hit_after_event(state, event)
+        state.hit_breakpoint = state.hit_breakpoint or hit_after_event(state, event)
     except (LookupError, ValueError) as error:
         raise BadRecord(record.seq, "it is inconsistent with the events before it") from error
     return state
@@ -95,12 +95,12 @@ def _fold_session(state: State, event: events.Event) -> None:
         case events.SettingsChanged():
             old, state.settings = state.settings, event.settings
             if any(getattr(old, n) != getattr(event.settings, n) for n in _WINDOW_SETTINGS):
-                state.windows.clear()  # what was learned may no longer be so
+                state.windows.clear()  # the learned sizes may not apply to the new settings
                 state.without_vision.clear()
         case events.SessionResumed():
             _forget_stale_checks(state, event.options)
             state.status, state.reason, state.detail = Status.RUNNING, None, ""
-            state.options, state.stop, state.tripped = event.options, None, None
+            state.options, state.stop, state.hit_breakpoint = event.options, None, None
             state.stepped, state.has_left_stage, state.has_new_work = None, False, False
             state.successors.clear()
         case events.ModelAbandoned():
@@ -110,7 +110,7 @@ def _fold_session(state: State, event: events.Event) -> None:
             state.without_vision.add(event.model)
             state.notices.append(describe_lack_of_vision(event))
         case events.PauseRequested():
-            state.stop, state.tripped = state.stop or event, None
+            state.stop, state.hit_breakpoint = state.stop or event, None
             if event.breakpoint and "cost" in parse(event.breakpoint):
                 state.spent_breakpoints.add(event.breakpoint)
         case events.SessionPaused():
@@ -166,7 +166,7 @@ def _fold_check(state: State, check: events.CheckFinished) -> None:
         state.baseline = check
     if not check.clean or check.must_fail:
         return
-    if check.passed or check.purpose is not Purpose.OLD_TESTS:  # nobody is shown the output again
+    if check.passed or check.purpose is not Purpose.OLD_TESTS:  # the output is not needed again
         check = check.model_copy(update={"output": ""})
     state.results[check.tree, check.command] = check
     if check.passed:
@@ -184,6 +184,7 @@ def _forget_stale_checks(state: State, options: events.RunOptions) -> None:
 
 
 def spent_by(event: events.Event) -> Usage | None:
+    """Return the model usage that `event` adds to the totals, if any."""
     if isinstance(event, events.ModelReplied):
         return event.spent
     return event.usage if isinstance(event, events.ContextSummarised | events.TurnEnded) else None
@@ -239,9 +240,9 @@ def _fold_run(state: State, run: Run, event: events.Event) -> None:
             run.agent = name
             run.wanted.discard(name)
             if isinstance(run, GoalRun) or event.writes != "nothing":
-                run.setback = None
+                run.escalation_reason = None
         case events.ModelClimbed():
-            run.setback = None
+            run.escalation_reason = None
         case events.PauseRequested(reason=Reason.BREAKPOINT):
             run.at_breakpoint = True
         case events.QuestionAsked():

@@ -83,6 +83,7 @@ def _fold_candidate(state: State, candidate: Candidate, event: events.Event) -> 
 
 
 def _adopt(state: State, task: TaskRun, winner: Candidate, name: str) -> None:
+    """Give the task the winner's files, claims and verdict."""
     if not winner.verdict:
         raise LookupError("a candidate is chosen only once it has ended")
     task.base, task.tree = winner.work
@@ -100,6 +101,7 @@ def _adopt(state: State, task: TaskRun, winner: Candidate, name: str) -> None:
 
 
 def _close(state: State, task: TaskRun) -> None:
+    """Stop the task's remaining candidates, and drop their open questions."""
     for candidate in task.competing:
         state.questions.pop(candidate.question or 0, None)
         candidate.is_closed, candidate.agent, candidate.question = True, None, None

@@ -39,7 +39,7 @@ def fold_sharing(state: State, task: TaskRun, event: events.Event) -> None:
             sharing.contested = ()
         case events.ToolFinished(verdict=Verdict(passed=True, note=note)) if note:
             if sharing.review or sharing.is_first_repair:
-                task.notes.pop()  # it is not an account of the task, for the commit message
+                task.notes.pop()  # this note must not become the commit message
         case events.TaskFailed() | events.TaskDropped():
             _end_review(task)
         case events.TaskReopened():
@@ -56,6 +56,7 @@ def _start_review(state: State, task: TaskRun, event: events.ReviewStarted) -> N
 
 
 def _end_review(task: TaskRun) -> None:
+    """Restore the task's position, and its own files unless the review changed them."""
     if review := task.sharing.review:
         task.position, task.sharing.review = review.position, None
         if task.work == review.merged:

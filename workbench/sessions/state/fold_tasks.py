@@ -128,7 +128,7 @@ def _fold_work(state: State, task: TaskRun, event: events.Event) -> None:
             task.failure, task.ended_at, task.lost_leases = None, None, []
             state.failures -= {task.scope, scope_of(None, task.goal)}
         case events.TaskFailed():
-            if task.status is TaskStatus.WAITING:  # it would only come back to fail again
+            if task.status is TaskStatus.WAITING:  # reopening the task would only fail again
                 task.wanted, task.edits = set(), []
             task.failure = event.reason
             _end(state, task, TaskStatus.FAILED)
@@ -158,7 +158,7 @@ def _change(state: State, task: TaskRun, change: Change) -> None:
 
 
 def _undone(state: State, task: TaskRun, before: set[Claim], now: set[Claim]) -> set[Claim]:
-    """Return the claims that the task grew by for a file's earlier change, and no longer needs."""
+    """Return the claims that the task gained for a file's earlier change, and no longer needs."""
     gone = {claim.exclusive for claim in before - now}
     if not gone or not (grant := state.grant(task.scope)):
         return set()
@@ -217,7 +217,7 @@ def _fold_landing(state: State, task: TaskRun, event: events.Event) -> None:
         case events.LandingRefused():
             _require_rework(state, task, event.reason)
             if not all(found.check.accepted for found in task.landing_checks.values()):
-                task.setback = event.reason
+                task.escalation_reason = event.reason
             task.behind = task.base != state.head
             _leave_queue(state, task)
         case events.TaskLanded():
@@ -280,6 +280,6 @@ def _leave_queue(state: State, task: TaskRun, *, has_landed: bool = False) -> No
 
 
 def _unprepare(state: State, place: int) -> None:
-    """Have the tasks from this place in the merge queue merged again."""
+    """Discard the prepared merges from this index of the merge queue on."""
     for name in state.landing_queue[place:]:
         state.tasks[name].landing = None

@@ -35,7 +35,7 @@ class Question:
     asked: events.QuestionAsked
 
     approving_flag: ClassVar[Literal["yes", "trust"] | None] = None
-    """The run flag that answers it with yes."""
+    """The flag, `--yes` or `--trust`, that approves this kind of question."""
 
     @staticmethod
     def at(state: State, seq: int) -> Question:
@@ -149,7 +149,7 @@ class AgentQuestion(Question):
 
     @property
     def is_yes_or_no(self) -> bool:
-        """Whether its options are just those. Any other question still accepts a yes or a no."""
+        """Whether the options are exactly yes and no. Other questions still accept yes or no."""
         return {option.strip(" .").casefold() for option in self.options} == {"yes", "no"}
 
     def _interpret(self, yes: bool | None, text: str) -> tuple[bool, str]:
@@ -195,7 +195,7 @@ class PermissionQuestion(Question):
 
 
 class ToolQuestion(PermissionQuestion):
-    """Whether an MCP tool may be used. A yes holds for that tool for the whole session."""
+    """Whether an MCP tool may be used. A yes approves that tool for the whole session."""
 
     def apply(self, answer: events.QuestionAnswered) -> None:
         super().apply(answer)
@@ -212,7 +212,7 @@ class TrustQuestion(PermissionQuestion):
 class CustomizationsQuestion(Question):
     """Whether the repository's instructions, commands and servers may reach outside it.
 
-    After a no, the session goes on without them.
+    If the answer is no, the session continues without them.
     """
 
 

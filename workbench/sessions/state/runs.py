@@ -64,10 +64,10 @@ class Run:
     processes: int = 0
     """How many background processes it has started."""
     at_breakpoint: bool = False
-    setback: str | None = None
-    """The failure or rejection that has sent its work back, until an agent takes it up."""
+    escalation_reason: str | None = None
+    """The failure that sent the work back, and may cause a switch to a stronger model."""
     customizations: events.CustomizationsLoaded | None = None
-    """Read it with `State.customizations`, since a task has those of its goal."""
+    """The loaded customizations. Use `State.customizations`, since a task has its goal's."""
     usage: UsageTotals = field(default_factory=UsageTotals)
 
     def answer_to(
@@ -87,7 +87,7 @@ class Run:
         self.position.conclude(verdict, by_person=by_person)
         self.agent, self.answer, self.at_breakpoint = None, None, False
         if not verdict.passed:
-            self.setback = verdict.note
+            self.escalation_reason = verdict.note
         if verdict.note:
             self.notes.append(Note(seq, author, verdict))
 
@@ -137,6 +137,8 @@ class TaskStatus(StrEnum):
 
 @dataclass(frozen=True)
 class Evidence:
+    """A check's result, with the number of the event that recorded it."""
+
     seq: int
     check: events.CheckFinished
 
@@ -162,20 +164,20 @@ class Retry:
 
 @dataclass
 class NewTests:
-    """What is known of the tests that a task adds."""
+    """The state of the check that runs a task's new tests on its base."""
 
     have_changed: bool = False
     """Whether a test file has changed since an agent last finished."""
     due: str | None = None
     """The task's tree, if its new tests are to be run on its base."""
     advice: str | None = None
-    """What the agents that judge the task are told of that run."""
+    """The message about that run for the task's tester and reviewers."""
     advised: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
 class Review:
-    """A coder's review of its task as merged. The task is at its coder's part until that ends."""
+    """A coder's review of its merged task. Meanwhile, the task is at its repair stage."""
 
     resources: tuple[Resource, ...]
     merged: tuple[str, str]
@@ -188,17 +190,17 @@ class Review:
 
 @dataclass
 class Sharing:
-    """What a task has to reconcile with the tasks that share its claims."""
+    """The state of a task's merges with the other tasks that share its claims."""
 
     has_shared: bool = False
     shown: str | None = None
     """The head up to which its coder has been shown the others' changes."""
     combined: tuple[Resource, ...] = ()
-    """What its landing has merged with other tasks' changes."""
+    """The resources in which the task's landing is merged with other tasks' changes."""
     unreviewed: tuple[Resource, ...] = ()
     review: Review | None = None
     contested: tuple[Resource, ...] = ()
-    """What it has to repair, until it has asked to hold that alone."""
+    """The resources to repair, until the task has requested exclusive claims on them."""
     repairs: int = 0
     is_first_repair: bool = False
     marked: set[str] = field(default_factory=set)
@@ -221,7 +223,7 @@ class TaskRun(Run):
     needed: dict[str, set[Claim]] = field(default_factory=dict)
     """For each changed file, the claims that its change needs."""
     undone: set[Claim] = field(default_factory=set)
-    """The claims that it grew by and no longer needs. It is about to give them up."""
+    """The claims that the task gained and no longer needs. It is about to release them."""
     last_parsed: dict[str, str] = field(default_factory=dict)
     """For each file that has a syntax error, the last tree in which it had none."""
     blocked_write: events.WriteRefused | None = None
@@ -246,7 +248,7 @@ class TaskRun(Run):
     new_tests: NewTests = field(default_factory=NewTests)
     sharing: Sharing = field(default_factory=Sharing)
     candidates: list[Candidate] = field(default_factory=list)
-    """All that it has had, in any stage."""
+    """Every candidate that the task has had, in any stage."""
     last_check: events.CheckFinished | None = None
     """Its latest run of a stage's tests or checks, with the output."""
     landing: events.LandingPrepared | None = None
@@ -255,7 +257,7 @@ class TaskRun(Run):
     """Whether the task must wait until nothing is ahead of it in the merge queue."""
     commits: list[str] = field(default_factory=list)
     landings: list[Landing] = field(default_factory=list)
-    """One for each of `commits`."""
+    """The landing of each commit in `commits`."""
     requests: list[str] = field(default_factory=list)
     """What the user has told its agents since it last landed."""
     tested: bool = False
@@ -330,14 +332,14 @@ class Candidate(TaskRun):
 
     @property
     def is_stopped(self) -> bool:
-        """Whether it takes no more steps, and what it has in flight is of no use."""
+        """Whether the candidate takes no more steps, so that any effect in flight is obsolete."""
         ends = (self.verdict, self.suite)
         return self.is_closed or any(verdict and not verdict.passed for verdict in ends)
 
     def conclude(
         self, seq: int, verdict: Verdict, author: str | None = None, *, by_person: bool = False
     ) -> None:
-        """End its agent's work or, after that, its tests."""
+        """Record the verdict of the candidate's agent or, on the second call, of its tests."""
         if self.verdict:
             self.suite = verdict
         else:

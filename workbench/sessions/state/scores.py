@@ -10,7 +10,7 @@ from workbench.sessions.state.runs import Candidate
 from workbench.sessions.state.session import State
 
 BASE_TESTS = 0
-"""Stands in `tests_of` for the tests that a candidate started with."""
+"""The value of `tests_of` for the tests that a candidate started with."""
 
 
 def suite_for(state: State, candidate: Candidate) -> str | None:
@@ -34,8 +34,8 @@ def _score(state: State, candidate: Candidate) -> Score:
         state.candidates[replace(candidate.scope, candidate=n)] for n in failed if n != BASE_TESTS
     ]
     if BASE_TESTS not in failed:
-        # Tests that were changed to contradict the base's must not count against code that keeps
-        # to those, or a candidate could win by making them fit its own mistake.
+        # Ignore the tests of candidates that fail the base's tests, if this candidate passes those.
+        # Otherwise a candidate could win by changing the tests to fit its own mistake.
         others = [each for each in others if BASE_TESTS not in _failed_comparisons(state, each)]
     return Score(
         candidate=candidate.number,

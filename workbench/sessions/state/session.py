@@ -34,7 +34,7 @@ class Status(StrEnum):
 
 
 class State:
-    """Only `fold` changes a state. It does so in place, so that an event takes constant time."""
+    """The state of a session. Only `fold` changes it, in place, so an event takes constant time."""
 
     def __init__(self, start: events.SessionStarted, at: datetime) -> None:
         self.seq = 0
@@ -62,7 +62,7 @@ class State:
         """Whether that scope has since come to the end of a stage."""
         self.has_new_work = False
         """Whether the session had nothing to do, and has since been given more."""
-        self.tripped: str | None = None
+        self.hit_breakpoint: str | None = None
         """A breakpoint that an event has matched."""
         self.spent_breakpoints: set[str] = set()
         self.notices: list[str] = []
@@ -87,11 +87,11 @@ class State:
         self.own_usage = UsageTotals()
         """The usage since the fork, if the session is one."""
         self.own_costs: dict[datetime, float] = {}
-        """What that cost in each quarter of an hour. Every time zone's day begins with one."""
+        """The cost of `own_usage` by quarter hour, which can be summed by day in any time zone."""
         self.windows: dict[str, int] = {}
         self.without_vision: set[str] = set()
         self.successors: dict[str, str] = {}
-        """For each model that is out of quota or down, the one that stands in for it."""
+        """The fallback model for each model that is out of quota or down."""
         self.plane = Plane(start.head)
         self.backlog = Backlog(self.tasks, self.live, self.plane)
         self.landing_queue: list[str] = []
@@ -171,7 +171,7 @@ class State:
     @overload
     def run(self, scope: Scope) -> Run | None: ...
     def run(self, scope: Scope) -> Run | None:
-        """Return the task or the goal that `scope` stands for."""
+        """Return the task, candidate or goal of `scope`, or None for the session's scope."""
         if isinstance(scope, CandidateScope):
             return self.candidates[scope]
         if isinstance(scope, TaskScope):
@@ -200,7 +200,7 @@ class State:
         return run if isinstance(run, GoalRun) else None
 
     def customizations(self, run: Run) -> events.CustomizationsLoaded | None:
-        """Return what is in force for a goal or a task, or None until that has been loaded."""
+        """Return the customizations of a goal or a task, or None until they have been loaded."""
         return run.customizations or ((goal := self.goal_of(run)) and goal.customizations) or None
 
     def is_plan_queried(self, goal: GoalRun) -> bool:
@@ -251,12 +251,12 @@ class State:
         return self.model_named(stage_model or usual or "")
 
     def best_of(self, stage: Stage) -> int:
-        """Return a stage's number of candidates. The flag is for the first stage with an agent."""
+        """Return a stage's number of candidates. `--best-of` sets the first agent stage."""
         first = next((each for each in self.runbook.task_stages.values() if each.agent), None)
         return (stage is first and self.settings.best_of) or stage.best_of or 1
 
     def model_named(self, name: str) -> Model:
-        """Return the model that serves for `name`, with its smallest known window."""
+        """Return the model `name`, or its fallback, with its smallest known context window."""
         while name in self.successors:
             name = self.successors[name]
         model = Model.named(name, self.settings)

@@ -82,7 +82,7 @@ def _correction_titles(landing: Landing, account: str | None) -> Iterator[str]:
 
 
 def _first_sentence(text: str | None) -> str | None:
-    """Return the first sentence of `text`, if it is a statement that would do as a title."""
+    """Return the first sentence of `text`, if it is a statement that is usable as a title."""
     sentence = one_line(re.split(r"\.(?:\s|$)|\n", (text or "").strip())[0], 1000)
     is_statement = " " in sentence and "?" not in sentence and not sentence.endswith(":")
     return sentence if is_statement and len(sentence) <= MAX_TITLE else None

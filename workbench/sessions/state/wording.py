@@ -1,6 +1,7 @@
-"""Descriptions of how commands and checks ended.
+"""Descriptions of commands, checks, flags and model changes.
 
-The fold puts these into notes that agents are shown, so rewording one changes what an old log says.
+The fold uses `describe_exit`, `describe_check` and `describe_weak_tests` for text that agents are
+shown. Do not reword those three, or old logs will no longer fold to the same messages.
 """
 
 from __future__ import annotations
@@ -38,7 +39,7 @@ def describe_exit(status: int | None, seconds: float) -> str:
 
 
 def describe_check(check: CheckFinished) -> str:
-    """The outcome in a sentence, then the output."""
+    """Return the outcome of a check in a sentence, followed by its output."""
     outcome = f"`{check.command}` {describe_exit(check.status, check.seconds)}"
     if check.must_fail:
         wanted = "fail" if check.status == 0 else "show a new failure"
@@ -73,7 +74,7 @@ def describe_flag(flag: Flag) -> str:
 
 
 def describe_evidence(check: CheckFinished) -> str:
-    """Say how much a run of the suite shows."""
+    """Return a sentence on how much evidence a run of the suite gives."""
     if not (report := check.report):
         return (
             f"`{check.command}` gave no report of single tests, so its exit status is all the "
