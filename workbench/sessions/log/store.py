@@ -8,13 +8,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
-from sqlite_utils import Database
 
 from workbench.errors import Blocked, Moved, WorkbenchError
 from workbench.events.records import BadRecord
 from workbench.text import listed
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
 
 
 def _create_tables(db: Database) -> None:
@@ -73,13 +76,13 @@ class Store:
             self._migrate()
 
     @property
-    def _db(self) -> Database:
+    def _db(self) -> sqlite3.Connection:
         if not hasattr(self._thread, "db"):
             self._require_folder()
             connection = sqlite3.connect(self.path, timeout=30, isolation_level=None)
             connection.execute("pragma synchronous = full")
-            self._thread.db = Database(connection, execute_plugins=False)
-        db: Database = self._thread.db
+            self._thread.db = connection
+        db: sqlite3.Connection = self._thread.db
         return db
 
     @staticmethod
@@ -148,7 +151,7 @@ class Store:
 
     @property
     def is_writing(self) -> bool:
-        return self._db.conn.in_transaction
+        return self._db.in_transaction
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -170,7 +173,8 @@ class Store:
 
     def add_session(self, session: str, parent: str | None = None, forked_at: int = 0) -> None:
         number = self._number(parent) if parent else None
-        self._db.table("sessions").insert({"id": session, "parent": number, "forked_at": forked_at})
+        query = "insert into sessions (id, parent, forked_at) values (?, ?, ?)"
+        self._db.execute(query, [session, number, forked_at])
 
     def add_line(self, session: str, seq: int, line: str) -> None:
         """Append event number `seq`. It is refused unless it follows the session's last event."""
@@ -188,18 +192,20 @@ class Store:
     def delete(self, session: str) -> None:
         """Delete a session, keeping just the events that its forks inherit."""
         with self.writing():
-            self._db.table("sessions").update(self._number(session), {"deleted": 1})
+            self._db.execute(
+                "update sessions set deleted = 1 where number = ?", [self._number(session)]
+            )
             needed: dict[int, int] = {}
             for span in (span for alive in self.sessions() for span in self._lineage(alive)):
                 needed[span.number] = max(span.last, needed.get(span.number, 0))
-            for row in list(self._db.table("sessions").rows_where("deleted")):
-                unused = [row["number"], needed.get(row["number"], 0)]
-                self._db.table("events").delete_where("session = ? and seq > ?", unused)
+            deleted = self._db.execute("select number from sessions where deleted")
+            unused = [(number, needed.get(number, 0)) for (number,) in deleted]
+            self._db.executemany("delete from events where session = ? and seq > ?", unused)
 
     def compact(self) -> None:
         """Free the space of deleted events. Nobody can append meanwhile."""
         try:
-            self._db.vacuum()
+            self._db.execute("vacuum")
             self._db.execute("pragma wal_checkpoint(truncate)")
         except sqlite3.Error as error:
             raise WorkbenchError(
@@ -250,11 +256,14 @@ class Store:
     def _migrate(self) -> None:
         if self._format() == len(MIGRATIONS):
             return
+        from sqlite_utils import Database  # it is slow to import, and only a migration needs it
+
+        database = Database(self._db, execute_plugins=False)
         with self.lock("migration"):
-            self._db.enable_wal()
+            database.enable_wal()
             with self.writing():
                 for migration in MIGRATIONS[self._format() :]:
-                    migration(self._db)
+                    migration(database)
                 self._db.execute(f"pragma user_version = {len(MIGRATIONS)}")
 
     def _format(self) -> int:
