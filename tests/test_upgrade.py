@@ -61,7 +61,7 @@ def test_a_script_gets_the_same_statuses_and_fields_under_its_settings(bench, ho
 
 @pytest.mark.parametrize("runbook", sorted(RELEASE.glob("runbooks/*")), ids=lambda path: path.stem)
 def test_a_runbook_is_still_valid(bench, runbook):
-    assert runbook.name in bench.cli("runbook", "check", runbook).out
+    assert "is valid" in bench.cli("runbook", "check", runbook).out
 
 
 def test_the_default_runbook_of_that_release_still_lands_work(bench, model):

@@ -46,7 +46,7 @@ def test_markup_is_shown_as_typed_and_escapes_never_reach_the_terminal(bench, mo
     screen.press("escape").sees(without=["Cancel"]).click("Chat").press("[")
     shows(f"goal {NASTY}")
     screen.enter("/[/nowhere]")
-    shows("'[/nowhere]' is not here.")
+    shows("'[/nowhere]' was not found.")
     screen.press("g").paste(f"pasted {NASTY}{ESCAPES}")
     shows(f"pasted {NASTY}")
 

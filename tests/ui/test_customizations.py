@@ -37,7 +37,7 @@ def test_what_is_loaded_is_listed_before_and_in_a_session(bench, screens):
     screens.home().press("escape", "W").sees("Loaded for a new goal", *rows).close()
     bench.run()
     bench.write({"AGENTS.md": "Changed since."})
-    screens.session().press("W").sees("In force", *rows)
+    screens.session().press("W").sees("Loaded", *rows)
 
 
 def test_trust_is_asked_for_remembered_and_asked_again_after_a_change(bench, screens, tmp_path):

@@ -47,7 +47,7 @@ def test_scrub_fork_compare_and_merge(bench, model, screens):
     screen = screens.session(yes=True).press("5").sees("NOW").enter(":0").sees("no event '0'")
     screen.press("backspace").enter(str(wrote))
     screen.sees("THE PAST", f"PAST · {wrote}", "changed", "+     return side**2")
-    screen.press("s").sees("This is the past.")
+    screen.press("s").sees("An earlier event is selected.")
     screen.press("H").sees("Pending call", without=["return side**2"])
     screen.press("L").sees(f"event {wrote} of").press("h").sees(f"event {wrote - 1} of")
     screen.press("l", "l").sees(f"event {wrote + 1} of").press("G").sees("NOW")

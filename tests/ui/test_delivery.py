@@ -47,7 +47,7 @@ def test_a_refusal_by_gh_says_what_to_do(finished, pull_requests, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("way", "kept"), [("Keep mine", "pow(side, 2)"), ("Keep theirs", "side**2")]
+    ("way", "kept"), [("Keep ours", "pow(side, 2)"), ("Keep theirs", "side**2")]
 )
 def test_a_contested_merge_offers_to_keep_a_side(bench, model, screens, way, kept):
     model.script = ONE_TASK

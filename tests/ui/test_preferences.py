@@ -43,7 +43,7 @@ def test_every_shipped_colour_can_be_read(name):
     ("text", "fault"),
     [
         ('acent = "#ffffff"', "Did you mean 'accent'"),
-        ('accent = "blue"', "'accent' is no colour"),
+        ('accent = "blue"', "'accent' is not a colour"),
         ("dark = 1", "must be true or false"),
         ("accent = ", "cannot be read as TOML"),
         ("dark = true\nbad =\xa0'#ff0000'", "line 2.*no-break or wide space"),

@@ -121,6 +121,7 @@ def test_a_revert_that_fails_the_tests_says_why(bench, model, diff):
     screen = diff().press("J", "-").sees("Reject this hunk of words.py?").press("y")
     screen.sees("The change to words.py stays.", "(esc closes)")
     assert '"!"' in bench.landed("words.py")
+    screen.press("escape", "1").sees("The revert did not land.")
 
 
 def test_a_hunk_of_one_task_is_rejected_after_another_has_moved_it(bench, model, diff):

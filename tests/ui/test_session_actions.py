@@ -38,7 +38,7 @@ def test_verify_export_settings_and_delete(bench, screens, session, visible_home
     screen.press(",").click("Budget").sees("accept").enter("lots").sees("✗")
     screen.press("ctrl+u").enter("7").sees("of $7", without=["accept"]).press("escape")
     screen.choose("gc").sees("Removed")
-    screen.choose("delete").sees(f"Forget session {session}?").press("y")
+    screen.choose("delete").sees(f"Delete session {session}?").press("y")
     screen.sees("What should be done?", f"Deleted {session}.")
     assert bench.json("sessions") == []
 

@@ -17,7 +17,13 @@ from workbench.sessions.narration import describe_call, describe_note
 from workbench.sessions.state.questions import AnswerKind, Question, open_questions
 from workbench.sessions.state.runs import TaskStatus
 from workbench.sessions.state.session import State, Status
-from workbench.sessions.summary import Summary, TaskSummary, spending, status_of
+from workbench.sessions.summary import (
+    Summary,
+    TaskSummary,
+    describe_failed_chores,
+    spending,
+    status_of,
+)
 from workbench.text import clip, counted, duration, listed
 
 MARKS = {
@@ -57,9 +63,7 @@ def print_summary(
     ]
     if summary.failure and summary.failure != summary.answer and not paragraphs:
         paragraphs.append((clip(summary.failure, 1500), "red"))
-    if kinds := " and the ".join(dict.fromkeys(_failed_chores(state).values())):
-        intact = "The work that had already landed is intact, and can still be applied."
-        paragraphs.append((f"The {kinds} did not land. {intact}", "yellow"))
+    paragraphs.append((describe_failed_chores(state), "yellow"))
     paragraphs += [(summary.answer or "", ""), (summary.detail or "", "yellow")]
     paragraphs += [(summary.evidence or "", "dim")]
     paragraphs += [(notice, "yellow") for notice in summary.notices]
@@ -139,17 +143,6 @@ def _row(task: TaskSummary) -> tuple[Text | str, ...]:
     )
 
 
-def _failed_chores(state: State) -> dict[str, str]:
-    """Return the kind of each failed revert or sync, by id, if the session has no other failure."""
-    failed: dict[str, str] = {
-        task.id: chore.kind
-        for task in state.tasks.values()
-        if (chore := task.task.chore) and chore.kind != "merge" and task.scope in state.failures
-    }
-    is_only_cause = state.status is Status.FAILED and len(failed) == len(state.failures)
-    return failed if is_only_cause and state.landed_work else {}
-
-
 def _next_steps(state: State, summary: Summary) -> Iterator[tuple[str, str]]:
     id = summary.session
     for question in open_questions(state)[:1]:
@@ -165,7 +158,7 @@ def _next_steps(state: State, summary: Summary) -> Iterator[tuple[str, str]]:
         failed = [task.id for task in summary.tasks if task.failure]
         if agent := next((name for name in state.agents if task_of(name) in failed), None):
             yield f"say {id} TEXT --agent {agent}", "to advise the agent, then resume"
-        for chore, kind in _failed_chores(state).items():
+        for chore, kind in state.failed_chores.items():
             yield f"drop {id} {chore}", f"to abandon the {kind}, then resume"
         yield f"log {id}", "to see what happened"
     if summary.head != summary.base and summary.head not in (a.head for a in state.applied):

@@ -343,3 +343,10 @@ def spending(usage: UsageSummary) -> str:
 def elapsed(task: TaskRun, now: datetime) -> str:
     end = task.ended_at or now
     return duration((end - task.started_at).total_seconds()) if task.started_at else ""
+
+
+def describe_failed_chores(state: State) -> str:
+    """Say that the work is intact if only a revert or a sync failed, and otherwise nothing."""
+    kinds = " and the ".join(dict.fromkeys(state.failed_chores.values()))
+    intact = "The work that had already landed is intact, and can still be applied."
+    return f"The {kinds} did not land. {intact}" if kinds else ""

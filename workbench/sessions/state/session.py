@@ -130,6 +130,17 @@ class State:
         return next((run.agent for run in self.live_runs if run.at_breakpoint), None)
 
     @property
+    def failed_chores(self) -> dict[str, str]:
+        """The kind of each failed revert or sync, by id, if the session has no other failure."""
+        failed: dict[str, str] = {
+            task.id: chore.kind
+            for task in self.tasks.values()
+            if (chore := task.task.chore) and chore.kind != "merge" and task.scope in self.failures
+        }
+        is_only_cause = self.status is Status.FAILED and len(failed) == len(self.failures)
+        return failed if is_only_cause and self.landed_work else {}
+
+    @property
     def landed_work(self) -> list[TaskRun]:
         """The tasks whose own changes are in the head."""
         kept = (task for task in self.tasks.values() if not task.is_reverted)

@@ -7,7 +7,7 @@ from rich.text import Text
 from workbench.sessions.state.runs import TaskStatus
 from workbench.sessions.state.session import State, Status
 from workbench.sessions.state.wording import describe_flag
-from workbench.sessions.summary import spending, summarise
+from workbench.sessions.summary import describe_failed_chores, spending, summarise
 from workbench.text import clip, counted, listed, one_line
 from workbench.ui.feed import Feed
 from workbench.ui.patches import plus_and_minus
@@ -37,6 +37,7 @@ def rows(feed: Feed) -> list[Row]:
     return [
         _row("Landed", _landed(feed)),
         *(_text("Failed", why, "bad") for why in reasons or filter(None, [failure(state)])),
+        *([_text("", intact, "warning")] if (intact := describe_failed_chores(state)) else []),
         *(_text("Flag", describe_flag(flag), "warning") for flag in state.flags),
         *([_text("Tests", _tests(state, summary.evidence))] if state.landed_work else []),
         *(_text("Note", f"{note.agent}: {note.text}", "accent") for note in state.notes),
