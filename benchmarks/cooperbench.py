@@ -9,7 +9,6 @@ finished patches, so the result is an upper bound on what a planner achieves.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
@@ -22,6 +21,7 @@ from tempfile import TemporaryDirectory
 import click
 
 from benchmarks import bindings, second_opinion
+from benchmarks.evaluation.dataset import base_commit, task_folders
 from benchmarks.feature_tests import PASSED, Runner, broken
 from workbench.changes.merging import merge_trees
 from workbench.changes.pairs import compare
@@ -31,13 +31,7 @@ from workbench.workspace.git import Git
 from workbench.workspace.objects import Objects
 
 # CooperBench's other repositories are left out, so that they stay a fair test of the rules.
-PROJECTS = {
-    "click": "pallets_click_task",
-    "jinja": "pallets_jinja_task",
-    "dirty-equals": "samuelcolvin_dirty_equals_task",
-    "outlines": "dottxt_ai_outlines_task",
-    "chi": "go_chi_task",
-}
+PROJECTS = ("click", "jinja", "dirty-equals", "outlines", "chi")
 TESTED_PROJECTS = ("click", "jinja")
 MIN_ADMITTED = 0.30
 MIN_ADMITTED_THAT_GIT_CANNOT_MERGE = 50
@@ -84,7 +78,10 @@ class Pair:
     "This installs pytest into a temporary environment.",
 )
 def main(checkout: Path, clones: Path, tests: bool) -> None:
-    tasks = [(project, task) for project in PROJECTS for task in _tasks(checkout, project)]
+    try:
+        tasks = [(name, task) for name in PROJECTS for task in task_folders(checkout, name)]
+    except WorkbenchError as error:
+        raise click.UsageError(str(error)) from error
     with TemporaryDirectory() as scratch, ProcessPoolExecutor() as pool:
         runner = Runner.installed_in(Path(scratch)) if tests else None
         measured = pool.map(partial(_measure, clones, runner), *zip(*tasks, strict=True))
@@ -95,12 +92,6 @@ def main(checkout: Path, clones: Path, tests: bool) -> None:
             print(f"{pair.name}: {problem}")
     if missed := list(_missed_targets(pairs)):
         raise click.ClickException(" ".join(missed))
-
-
-def _tasks(checkout: Path, project: str) -> list[Path]:
-    if tasks := sorted((checkout / "dataset" / PROJECTS[project]).glob("task*")):
-        return tasks
-    raise click.UsageError(f"{checkout} has no tasks for {project}. Give CooperBench's root.")
 
 
 def _measure(clones: Path, runner: Runner | None, project: str, task: Path) -> list[Pair]:
@@ -118,17 +109,11 @@ def _measure(clones: Path, runner: Runner | None, project: str, task: Path) -> l
 
 
 def _pairs(objects: Objects, project: str, task: Path) -> Iterator[Pair]:
-    base = _base_commit(task)
+    base = base_commit(task)
     patches = sorted(task.glob("feature*/feature.patch"))
     features = [Feature(patch.parent, _commit(objects, base, patch)) for patch in patches]
     for first, second in combinations(features, 2):
         yield _judge(objects, project, base, first, second)
-
-
-def _base_commit(task: Path) -> str:
-    if found := re.search(r'BASE_COMMIT="(\w+)"', (task / "setup.sh").read_text()):
-        return found[1]
-    raise WorkbenchError(f"{task}/setup.sh names no BASE_COMMIT.", "Use an earlier CooperBench.")
 
 
 def _commit(objects: Objects, base: str, patch: Path) -> str:

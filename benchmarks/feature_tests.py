@@ -1,11 +1,11 @@
-"""Running the tests of a CooperBench feature on a tree of click or jinja."""
+"""Running the tests of a CooperBench feature on a tree of a Python project."""
 
 from __future__ import annotations
 
 import os
 import subprocess
 import venv
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,14 +26,17 @@ class Runner:
     python: Path
 
     @classmethod
-    def installed_in(cls, folder: Path) -> Runner:
+    def installed_in(cls, folder: Path, requirements: Sequence[str] = REQUIREMENTS) -> Runner:
         """Create an environment for the tests. The project is imported from each tree's `src`."""
         venv.create(folder, with_pip=True, symlinks=True)
         python = folder / "bin" / "python"
-        command = [str(python), "-m", "pip", "install", "--only-binary", ":all:", *REQUIREMENTS]
+        command = [str(python), "-m", "pip", "install", "--only-binary", ":all:", *requirements]
         done = subprocess.run(command, capture_output=True, text=True)
         if done.returncode:
-            raise click.ClickException(f"Could not install pytest:\n{done.stderr.strip()}")
+            raise click.ClickException(
+                f"Could not install the tests' requirements:\n{done.stderr.strip()}\n"
+                "Check that pip can reach its index, and try again."
+            )
         return cls(python)
 
     def outcomes(self, git: Git, tree: str, patch: Path) -> dict[str, str]:
@@ -48,11 +51,9 @@ class Runner:
             git.run("apply", "--cached", "--ignore-whitespace", str(patch), env=index)
             git.run("checkout-index", "--all", f"--prefix={folder}/", env=index)
             changed = git.run("diff-index", "--cached", "--name-only", tree, "*.py", env=index)
-            options = [f"--junitxml={report}", f"--basetemp={scratch}/tmp", "--tb=line"]
-            options += ["--assert=plain", "--continue-on-collection-errors"]
             try:
                 subprocess.run(
-                    [str(self.python), "-m", "pytest", *options, *changed.text.splitlines()],
+                    self.command(changed.text.splitlines(), report),
                     cwd=folder,
                     env={**os.environ, "PYTHONPATH": str(folder / "src")},
                     stdin=subprocess.DEVNULL,
@@ -61,7 +62,13 @@ class Runner:
                 )
             except subprocess.TimeoutExpired:
                 return {}
-            return dict(_read_report(report)) if report.exists() else {}
+            return read_report(report.read_text()) if report.exists() else {}
+
+    def command(self, files: Sequence[str], report: Path) -> list[str]:
+        """Return the command that runs these test files, and writes a JUnit report."""
+        options = [f"--junitxml={report}", f"--basetemp={report.parent}/tmp", "--tb=line"]
+        options += ["--assert=plain", "--continue-on-collection-errors"]
+        return [str(self.python), "-m", "pytest", *options, *files]
 
 
 def broken(alone: Mapping[str, str], merged: Mapping[str, str]) -> dict[str, str]:
@@ -73,11 +80,14 @@ def broken(alone: Mapping[str, str], merged: Mapping[str, str]) -> dict[str, str
     }
 
 
-def _read_report(report: Path) -> Iterator[tuple[str, str]]:
-    for case in ElementTree.parse(report).iter("testcase"):
+def read_report(text: str) -> dict[str, str]:
+    """Map each test in a JUnit report to `PASSED`, or to the reason why it did not pass."""
+    outcomes = {}
+    for case in ElementTree.fromstring(text).iter("testcase"):
         reasons = (
             f"{child.tag}: {child.get('message', '')}".splitlines()[0]
             for child in case
             if child.tag in ("failure", "error", "skipped")
         )
-        yield f"{case.get('classname')}.{case.get('name')}", next(reasons, PASSED)
+        outcomes[f"{case.get('classname')}.{case.get('name')}"] = next(reasons, PASSED)
+    return outcomes
