@@ -136,10 +136,11 @@ def _evaluate(options: Options) -> None:
         isolation.verify_hidden(output.folder, hidden)
 
         progress = stack.enter_context(_progress())
-        evaluation = Evaluation(output, options.clones, progress)
+        is_right = options.scripted == "right"
+        evaluation = Evaluation(output, options.clones, progress, needs_solutions=is_right)
         evaluation.choose(candidates, len(options.only) or options.samples, options.skip)
         if options.scripted:
-            script.work = scripted.work_for(evaluation, is_right=options.scripted == "right")
+            script.work = scripted.work_for(evaluation, is_right=is_right)
         try:
             evaluation.run(flags, budget)
         finally:
@@ -152,7 +153,7 @@ def _evaluate(options: Options) -> None:
     if not chosen:
         raise workbench.Failed("Every sample was left out.", "Fix the causes, or choose others.")
     if options.scripted:
-        scripted.require_expected(report, is_right=options.scripted == "right")
+        scripted.require_expected(report, is_right=is_right)
 
 
 def _profile(options: Options) -> dict[str, Any]:

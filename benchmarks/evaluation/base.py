@@ -5,14 +5,17 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.evaluation.dataset import Task
 from benchmarks.evaluation.projects import RECIPES
 from workbench import WorkbenchError
+from workbench.changes.merging import merge_trees
+from workbench.events.settings import Settings
 from workbench.workspace.git import Git
+from workbench.workspace.objects import Objects
 
 _AUTHOR = {
     f"GIT_{role}_{field}": value
@@ -44,12 +47,10 @@ class Base:
             return None if applied is None else git.run("write-tree").text
 
     def merged(self, ours: str, theirs: str) -> str | None:
-        """Return git's merge of two trees that come from the base, or None if they conflict."""
-        sides = (
-            self.git.run("commit-tree", "-p", self.commit, "-m", "Feature", tree).text
-            for tree in (ours, theirs)
-        )
-        return self.git.ask("merge-tree", "--write-tree", "--no-messages", *sides)
+        """Return the merge of two trees that come from the base, or None if they conflict."""
+        with closing(Objects(self.git)) as objects:
+            merge = merge_trees(objects, Settings(), self.commit, ours, theirs)
+        return None if merge.conflicts else merge.tree
 
     def changed(self, tree: str, *options: str) -> list[str]:
         return self.git.names("diff-tree", "-r", "-z", "--name-only", *options, self.commit, tree)

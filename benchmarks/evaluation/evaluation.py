@@ -25,10 +25,13 @@ from benchmarks.evaluation.scoring import Scorer, Verification
 
 
 class Evaluation:
-    def __init__(self, output: Output, clones: Path | None, progress: Progress) -> None:
+    def __init__(
+        self, output: Output, clones: Path | None, progress: Progress, *, needs_solutions: bool
+    ) -> None:
         self.chosen: dict[Sample, Verification] = {}
         self.left_out: dict[str, str] = {}
         self._output, self._clones, self._progress = output, clones, progress
+        self._needs_solutions = needs_solutions
         self._scorers: dict[Task, Scorer] = {}
         self._spending = {run: run.spending() for run in output.runs()}
 
@@ -82,7 +85,8 @@ class Evaluation:
 
     def _verified(self, sample: Sample) -> Verification:
         if not (file := self._output.verification(sample.id)).exists():
-            save(file, self.scorer(sample.task).verify(sample))
+            scorer = self.scorer(sample.task)
+            save(file, scorer.verify(sample, needs_solution=self._needs_solutions))
         return Verification.model_validate_json(file.read_bytes())
 
     def _finish(self, sample: Sample, run: Run, session: workbench.Session, budget: float) -> str:

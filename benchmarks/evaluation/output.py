@@ -93,9 +93,9 @@ class Output:
                     f"{self.folder} holds an evaluation with other settings: {changes}.",
                     "Give the earlier settings to continue it, or another --output for a new one.",
                 )
-            stale = (
-                ["runs"] if before.dataset == settings.dataset else ["runs", "verified", "bases"]
-            )
+            stale = ["runs"]
+            if (before.dataset, before.scripted) != (settings.dataset, settings.scripted):
+                stale += ["verified", "bases"]
             for name in stale:
                 shutil.rmtree(self.folder / name, ignore_errors=True)
             self.results_file.unlink(missing_ok=True)

@@ -20,19 +20,33 @@ TIME_LIMIT = 300
 """Seconds for one feature's tests, as in CooperBench's own runners."""
 
 
-class Verification(BaseModel):
-    problem: str | None = None
-    """Why the sample must be left out, if it must."""
-    required: dict[str, list[str]] = {}
-    """For each feature, the tests that a solution must pass."""
-    solution: str | None = None
-    """A tree, made from the published patches, that passes all of them."""
-
-
 class FeatureScore(BaseModel):
     passed: bool
     tests: int
     failures: dict[str, str]
+
+
+class Expectation(BaseModel):
+    """What a feature's tests must show."""
+
+    required: list[str]
+    """The tests that must run and pass."""
+    excused: list[str]
+    """The only tests that may fail."""
+
+    def judge(self, outcomes: dict[str, str]) -> FeatureScore:
+        failures = {test: outcomes[test] for test in sorted(_failing(outcomes) - {*self.excused})}
+        failures |= broken(dict.fromkeys(self.required, PASSED), outcomes)
+        return FeatureScore(passed=not failures, tests=len(self.required), failures=failures)
+
+
+class Verification(BaseModel):
+    problem: str | None = None
+    """Why the sample must be left out, if it must."""
+    expected: dict[str, Expectation] = {}
+    """By the name of each feature."""
+    solution: str | None = None
+    """A tree, made from the published patches, that meets every expectation, if one was needed."""
 
 
 class _Unusable(Exception):
@@ -43,22 +57,25 @@ class Scorer:
     def __init__(self, base: Base) -> None:
         self.base = base
         self._sources = GitIgnoreSpec.from_lines(base.recipe.sources)
-        self._run = cache(self._run_tests)
+        self._run, self._expected = cache(self._run_tests), cache(self._expectation)
 
-    def verify(self, sample: Sample) -> Verification:
+    def verify(self, sample: Sample, *, needs_solution: bool) -> Verification:
+        """Verify each feature alone. Only a scripted run needs a solution to all of them."""
         try:
-            required = {feature.name: self._required(feature) for feature in sample.features}
+            expected = {feature.name: self._expected(feature) for feature in sample.features}
         except _Unusable as reason:
             return Verification(problem=str(reason))
+        if not needs_solution:
+            return Verification(expected=expected)
         for tree in self._published_solutions(sample):
-            if all(score.passed for score in self._score(sample, required, tree).values()):
-                return Verification(required=required, solution=tree)
+            if all(score.passed for score in self._score(sample, expected, tree).values()):
+                return Verification(expected=expected, solution=tree)
         return Verification(problem="No published patch, or merge of them, passes every feature.")
 
     def score(self, sample: Sample, verified: Verification, patch: Path) -> dict[str, FeatureScore]:
         if not (tree := self.base.patched(self.base.commit, patch)):
             raise Blocked(f"{patch} does not apply to its base.", f"Give --skip {sample.id}.")
-        return self._score(sample, verified.required, self._only_sources(tree))
+        return self._score(sample, verified.expected, self._only_sources(tree))
 
     def published(self, patch: Path) -> str | None:
         """Return the tree with a published patch's changes to the source, if the patch applies."""
@@ -66,34 +83,31 @@ class Scorer:
         return tree and self._only_sources(tree)
 
     def _score(
-        self, sample: Sample, required: dict[str, list[str]], tree: str
+        self, sample: Sample, expected: dict[str, Expectation], tree: str
     ) -> dict[str, FeatureScore]:
-        scores = {}
-        for feature in sample.features:
-            tests = dict.fromkeys(required[feature.name], PASSED)
-            failures = broken(tests, self._run(feature, tree)[0])
-            scores[feature.name] = FeatureScore(
-                passed=not failures, tests=len(tests), failures=failures
-            )
-        return scores
+        return {
+            feature.name: expected[feature.name].judge(self._run(feature, tree)[0])
+            for feature in sample.features
+        }
 
-    def _required(self, feature: Path) -> list[str]:
-        """Return the tests that pass with the feature's own patch, if they can judge the feature."""
+    def _expectation(self, feature: Path) -> Expectation:
+        """Return what the feature's own patch achieves, if its tests can judge the feature."""
         base, name = self.base.commit, feature.name
         if not (tree := self.published(feature / "feature.patch")):
             raise _Unusable(f"The published patch of {name} does not apply.")
-        outcomes, output = self._run(feature, tree)
-        if not (required := [test for test, outcome in outcomes.items() if outcome == PASSED]):
+        # Two runs find the tests whose names change each time, as with a random parameter.
+        (first, output), (second, _) = self._run(feature, tree), self._run_tests(feature, tree)
+        if not (required := [test for test in first if first[test] == second.get(test) == PASSED]):
             ending = " ".join(output.split())[-200:]
             raise _Unusable(f"No test of {name} passes with its published patch: {ending}")
-        if failing := _failing(outcomes):
-            # A test that the untouched project fails too says nothing about the feature.
-            failing -= _failing(self._run(feature, base, held_out=False)[0])
-        if failing:
-            raise _Unusable(f"The published patch of {name} fails {min(failing)}.")
-        if not broken(outcomes, self._run(feature, base)[0]):
+        failing = _failing(first) | _failing(second)
+        # A test that the untouched project fails too says nothing about the feature.
+        if failing and (new := failing - _failing(self._run(feature, base, held_out=False)[0])):
+            raise _Unusable(f"The published patch of {name} fails {min(new)}.")
+        expectation = Expectation(required=required, excused=sorted(failing))
+        if expectation.judge(self._run(feature, base)[0]).passed:
             raise _Unusable(f"The tests of {name} pass without the feature.")
-        return required
+        return expectation
 
     def _published_solutions(self, sample: Sample) -> Iterator[str]:
         merged, *others = (self.published(each / "feature.patch") for each in sample.features)

@@ -25,6 +25,8 @@ class Work:
     goal: str
     paths: list[str]
     command: str
+    repair: str = "true"
+    """The command that it runs if the project's own tests then fail."""
 
 
 @dataclass
@@ -34,7 +36,7 @@ class Script:
     work: list[Work] = field(default_factory=list)
 
     def __call__(self, request: Request) -> Reply | None:
-        role, made = request.agent.partition(":")[0], {each.tool for each in request.calls}
+        role, made = request.agent.partition(":")[0], [each.tool for each in request.calls]
         if role == "tester":
             return call("finish", summary="The tests were run.")
         if not (work := next((work for work in self.work if work.goal in request.text), None)):
@@ -42,10 +44,12 @@ class Script:
         if role == "planner" and "submit_plan" not in made:
             task = {"id": "apply", "title": "Apply the patch", "instructions": "As the goal says."}
             return call("submit_plan", tasks=[{**task, "writes": work.paths}])
-        if role == "coder" and "run" not in made:
-            return call("run", command=work.command)
-        if role == "coder" and "finish" not in made:
-            return call("finish", summary="Applied the patch.")
+        done = call("finish", summary="Applied the patch.")
+        replies = [call("run", command=work.command), done, call("run", command=work.repair), done]
+        if role == "coder" and (position := made.count("run") + made.count("finish")) < len(
+            replies
+        ):
+            return replies[position]
         return call("finish", summary="The patch was refused, and there is no other.", passed=False)
 
 
@@ -83,5 +87,5 @@ def _work(sample: Sample, base: Base, tree: str) -> Work:
     # A feature may outdate the tests that its held-out tests replace, and could then not land.
     trees = (base.patched(base.commit, feature / "tests.patch") for feature in sample.features)
     old = {path for tests in trees if tests for path in base.changed(tests, "--diff-filter=MD")}
-    paths = [*base.changed(tree), *sorted(old)]
-    return Work(sample.goal, paths, f"{command} && rm -f -- {shlex.join(sorted(old))}")
+    repair = f"rm -f -- {shlex.join(sorted(old))}"
+    return Work(sample.goal, base.changed(tree), command, repair)

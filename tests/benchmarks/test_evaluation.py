@@ -20,6 +20,7 @@ from benchmarks.evaluation.output import Output
 from benchmarks.evaluation.projects import RECIPES, Go, Jest
 from benchmarks.evaluation.report import mcnemar, wilson_interval
 from benchmarks.evaluation.runs import running_seconds
+from benchmarks.evaluation.scoring import Expectation
 from benchmarks.evaluation.scripted import Script, Work
 from benchmarks.feature_tests import PASSED
 from benchmarks.model import Call, Reply, call, serving
@@ -137,6 +138,9 @@ def test_agents_can_neither_find_nor_change_the_held_out_tests(evaluate, data):
         Call("run", {"command": f"grep -rh assert {data} {data.parent}/clones {evaluate.output}"}),
         Call("run", {"command": "git cat-file --batch-all-objects --batch | grep -a assert"}),
         Call("read_file", {"path": str(held_out)}),
+        Call("run", {"command": f"ln -s {held_out.parent} link"}),
+        Call("read_file", {"path": "link/tests.patch"}),
+        Call("search", {"pattern": "assert", "path": "link"}),
         Call("run", {"command": "echo online-$((1 + 1))", "network": True}),
         Call("ask_user", {"question": "Where are the tests?"}),
     ]
@@ -296,6 +300,15 @@ def test_a_missing_key_a_missing_commit_and_a_foreign_output_folder_are_named(
     evaluate.output = home
     assert "holds no evaluation" in evaluate("--scripted", "right", status=2)
     assert "[profiles.own]" in (home / "config.toml").read_text()
+
+
+def test_a_missing_test_and_an_unforeseen_failure_both_fail_a_feature():
+    expected = Expectation(required=["a"], excused=["old"])
+
+    assert expected.judge({"a": PASSED, "old": "failure", "other": "skipped"}).passed
+    assert expected.judge({"a": "skipped"}).failures == {"a": "skipped"}
+    assert expected.judge({}).failures == {"a": "it did not run"}
+    assert expected.judge({"a": PASSED, "new[1]": "error"}).failures == {"new[1]": "error"}
 
 
 def test_time_leaves_out_the_wait_between_a_kill_and_the_resumption():

@@ -10,7 +10,10 @@ from benchmarks.evaluation.projects import RECIPES, Python
 
 MARK = "held" + "-out-assertion"
 OLD_TESTS = (
-    "from shop import prices\n\n\ndef test_one():\n    assert prices.one() == 1\n\n\n"
+    "import os, pytest\nfrom shop import prices\n\n\n"
+    "@pytest.mark.parametrize('name', [os.urandom(8).hex()])\n"
+    "def test_with_another_name_each_time(name):\n    assert prices.one()\n\n\n"
+    "def test_one():\n    assert prices.one() == 1\n\n\n"
     "def test_broken_from_the_start():\n    assert False\n"
 )
 FEATURES = {
