@@ -151,7 +151,10 @@ def _evaluate(options: Options) -> None:
             print_report(report, console := _console(stderr=False))
             console.print(f"The results are in {output.results_file}.")
     if not chosen:
-        raise workbench.Failed("Every sample was left out.", "Fix the causes, or choose others.")
+        raise workbench.Failed(
+            "Every sample was left out.",
+            f"The tests' output is in {output.folder}/verified. Fix the cause, and run again.",
+        )
     if options.scripted:
         scripted.require_expected(report, is_right=is_right)
 

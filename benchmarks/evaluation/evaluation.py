@@ -84,10 +84,14 @@ class Evaluation:
         self._progress.update(self._bar, description="Running")
 
     def _verified(self, sample: Sample) -> Verification:
-        if not (file := self._output.verification(sample.id)).exists():
-            scorer = self.scorer(sample.task)
-            save(file, scorer.verify(sample, needs_solution=self._needs_solutions))
-        return Verification.model_validate_json(file.read_bytes())
+        if (file := self._output.verification(sample.id)).exists():
+            verified = Verification.model_validate_json(file.read_bytes())
+            # The cause of a problem may have been fixed. Once sessions exist, the draw must stay.
+            if self._spending or not verified.problem:
+                return verified
+        verified = self.scorer(sample.task).verify(sample, needs_solution=self._needs_solutions)
+        save(file, verified)
+        return verified
 
     def _finish(self, sample: Sample, run: Run, session: workbench.Session, budget: float) -> str:
         """Run a session to its end, and return how it ended."""

@@ -125,6 +125,8 @@ class Jest:
                 f"`{' '.join(command)}` failed:\n{(done.stdout + done.stderr).strip()[-2000:]}\n",
                 "Check that npm can reach its registry, and try again.",
             )
+        # Tests write in this folder, so the scorer replaces it with an empty, writable one.
+        (checkout / self.dependencies / ".cache").mkdir(exist_ok=True)
 
     def command(self, checkout: Path, files: Sequence[str], patch: str, report: Path) -> list[str]:
         options = ["--ci", "--json", f"--outputFile={report}", "--runTestsByPath"]

@@ -43,6 +43,8 @@ class Expectation(BaseModel):
 class Verification(BaseModel):
     problem: str | None = None
     """Why the sample must be left out, if it must."""
+    output: str = ""
+    """The end of what the tests printed, if that explains the problem."""
     expected: dict[str, Expectation] = {}
     """By the name of each feature."""
     solution: str | None = None
@@ -51,6 +53,10 @@ class Verification(BaseModel):
 
 class _Unusable(Exception):
     """The held-out tests cannot judge a sample, for the reason in the message."""
+
+    def __init__(self, reason: str, output: str = "") -> None:
+        super().__init__(reason)
+        self.output = output
 
 
 class Scorer:
@@ -64,7 +70,7 @@ class Scorer:
         try:
             expected = {feature.name: self._expected(feature) for feature in sample.features}
         except _Unusable as reason:
-            return Verification(problem=str(reason))
+            return Verification(problem=str(reason), output=reason.output)
         if not needs_solution:
             return Verification(expected=expected)
         for tree in self._published_solutions(sample):
@@ -98,12 +104,11 @@ class Scorer:
         # Two runs find the tests whose names change each time, as with a random parameter.
         (first, output), (second, _) = self._run(feature, tree), self._run_tests(feature, tree)
         if not (required := [test for test in first if first[test] == second.get(test) == PASSED]):
-            ending = " ".join(output.split())[-200:]
-            raise _Unusable(f"No test of {name} passes with its published patch: {ending}")
+            raise _Unusable(f"No test of {name} passes with its published patch.", output)
         failing = _failing(first) | _failing(second)
         # A test that the untouched project fails too says nothing about the feature.
         if failing and (new := failing - _failing(self._run(feature, base, held_out=False)[0])):
-            raise _Unusable(f"The published patch of {name} fails {min(new)}.")
+            raise _Unusable(f"The published patch of {name} fails {min(new)}.", output)
         expectation = Expectation(required=required, excused=sorted(failing))
         if expectation.judge(self._run(feature, base)[0]).passed:
             raise _Unusable(f"The tests of {name} pass without the feature.")
@@ -144,6 +149,8 @@ class Scorer:
             if recipe.dependencies:
                 installed = base.checkout / recipe.dependencies
                 mounts[installed] = ("--ro-bind", installed)
+                if (installed / ".cache").is_dir():
+                    mounts[installed / ".cache"] = ("--bind", scratch / "tmp")
             command = recipe.command(base.checkout, files, patch.read_text("utf-8"), report)
             output = run_confined(command, base.checkout, mounts, TIME_LIMIT)
             written = scratch / "tmp" / report.name
