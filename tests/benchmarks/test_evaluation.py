@@ -16,11 +16,11 @@ from click.testing import CliRunner
 import workbench
 from benchmarks.evaluation import dataset, isolation
 from benchmarks.evaluation.__main__ import main
-from benchmarks.evaluation.output import Output
+from benchmarks.evaluation.output import Output, save
 from benchmarks.evaluation.projects import RECIPES, Go, Jest
 from benchmarks.evaluation.report import mcnemar, wilson_interval
 from benchmarks.evaluation.runs import running_seconds
-from benchmarks.evaluation.scoring import Expectation
+from benchmarks.evaluation.scoring import Expectation, Verification
 from benchmarks.evaluation.scripted import Script, Work
 from benchmarks.feature_tests import PASSED
 from benchmarks.model import Call, Reply, call, serving
@@ -37,6 +37,11 @@ ONE_CENT = ("--price", "50", "500")
 SOLVE = " && ".join(
     f"printf '{source}' > src/shop/{module}.py"
     for module, source, _ in (tiny.FEATURES[1], tiny.FEATURES[2])
+)
+
+EXPECTED = Expectation(
+    required=["tests.test_shop.test_one", "tests.test_shop.test_new"],
+    excused=["tests.test_shop.test_broken_from_the_start"],
 )
 
 
@@ -67,6 +72,12 @@ class Command:
 
     def on_sample(self, server, *options, budget=1, status=0):
         return self("--only", SAMPLE, "--budget", budget, *options, server=server, status=status)
+
+    def skip_verification(self):
+        """Start from a verification of `SAMPLE`, which saves running pytest eight times."""
+        verified = Verification(expected={"feature1": EXPECTED, "feature2": EXPECTED})
+        with Output(self.output).locked():
+            save(Output(self.output).verification(SAMPLE), verified)
 
     @property
     def report(self):
@@ -103,6 +114,8 @@ def test_right_patches_pass_and_unusable_samples_are_left_out_with_the_reason(ev
     }
     assert "Left out shop-7-1+3. The tests" in printed
     assert "21% to 100%" in printed
+    verified = Output(evaluate.output).verification(SAMPLE).read_text()
+    assert Verification.model_validate_json(verified).expected["feature1"] == EXPECTED
     team, alone = (report["sides"][side] for side in SIDES)
     assert (team["passed"], team["samples"], team["cost_usd"]) == (1, 1, 0.04)
     assert (alone["passed"], alone["samples"], alone["cost_usd"]) == (1, 1, 0.02)
@@ -114,6 +127,8 @@ def test_right_patches_pass_and_unusable_samples_are_left_out_with_the_reason(ev
 
 @needs_sandbox
 def test_a_wrong_patch_fails_only_the_feature_that_it_lacks(evaluate, data):
+    evaluate.skip_verification()
+
     evaluate("--scripted", "wrong", "--only", SAMPLE, "--clones", data.parent / "clones")
 
     for result in evaluate.results():
@@ -156,6 +171,7 @@ def test_agents_can_neither_find_nor_change_the_held_out_tests(evaluate, data):
             return call("run", command=script.work[0].command)
         return call("finish", summary="Done.")
 
+    evaluate.skip_verification()
     with serving(reply) as server:
         evaluate.on_sample(server, *ONE_CENT, "--clones", data.parent / "clones")
 
@@ -189,6 +205,7 @@ def test_no_price_a_spent_budget_and_an_outage_stop_it_and_are_not_scored(evalua
         answered.append(request.agent)
         return script(request)
 
+    evaluate.skip_verification()
     with serving(reply) as server:
         assert "Give --price INPUT OUTPUT" in evaluate.on_sample(server, status=3)
         assert len(answered) == 1
@@ -217,6 +234,7 @@ def test_no_price_a_spent_budget_and_an_outage_stop_it_and_are_not_scored(evalua
 
 @needs_sandbox
 def test_an_agent_that_uses_up_its_calls_is_scored_on_what_has_landed(evaluate):
+    evaluate.skip_verification()
     with serving(lambda request: call("list_files")) as server:
         evaluate.on_sample(server, *ONE_CENT, "--max-calls", "1")
 
@@ -237,6 +255,7 @@ def test_it_continues_a_session_after_ctrl_c_and_after_a_kill_and_pays_once(eval
         answered.append(request.agent)
         return script(request)
 
+    evaluate.skip_verification()
     with serving(reply) as server:
         arguments = evaluate.arguments("--only", SAMPLE, "--budget", 1, *ONE_CENT, server=server)
         for agent, number in list(stops.items()):
