@@ -74,7 +74,7 @@ class Scorer:
         if not needs_solution:
             return Verification(expected=expected)
         for tree in self._published_solutions(sample):
-            if all(score.passed for score in self._score(sample, expected, tree).values()):
+            if self.passes(sample, expected, tree):
                 return Verification(expected=expected, solution=tree)
         return Verification(problem="No published patch, or merge of them, passes every feature.")
 
@@ -82,6 +82,9 @@ class Scorer:
         if not (tree := self.base.patched(self.base.commit, patch)):
             raise Blocked(f"{patch} does not apply to its base.", f"Give --skip {sample.id}.")
         return self._score(sample, verified.expected, self._only_sources(tree))
+
+    def passes(self, sample: Sample, expected: dict[str, Expectation], tree: str) -> bool:
+        return all(score.passed for score in self._score(sample, expected, tree).values())
 
     def published(self, patch: Path) -> str | None:
         """Return the tree with a published patch's changes to the source, if the patch applies."""

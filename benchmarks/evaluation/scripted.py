@@ -56,14 +56,15 @@ class Script:
 def work_for(evaluation: Evaluation, *, is_right: bool) -> list[Work]:
     """Return the work for each sample.
 
-    Wrong work has only the first of several features, or nothing of a lone feature.
+    Wrong work has only the first feature. Where that is enough to pass, it changes nothing.
     """
     work = []
     for sample, verified in evaluation.chosen.items():
-        scorer, (first, *others) = evaluation.scorer(sample.task), sample.features
-        tree = verified.solution
+        scorer, tree = evaluation.scorer(sample.task), verified.solution
         if not is_right:
-            tree = scorer.published(first / "feature.patch") if others else None
+            tree = scorer.published(sample.features[0] / "feature.patch")
+            if tree and scorer.passes(sample, verified.expected, tree):
+                tree = None
         work.append(_work(sample, scorer.base, tree or scorer.base.commit))
     return work
 
