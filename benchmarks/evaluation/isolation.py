@@ -16,14 +16,11 @@ from unittest.mock import patch
 
 import workbench
 from benchmarks.evaluation.base import new_repository
-from workbench.workspace.credentials import credential_paths
+from workbench.workspace.credentials import HIDE_VARIABLE, credential_paths
 from workbench.workspace.folders import config_folder, state_folder
 from workbench.workspace.git import Git
 from workbench.workspace.sandbox import sandbox_problem
 
-# The sandbox has no setting for further paths to hide. It does hide each path that this variable
-# lists, as a credential. `verify_hidden` stops the evaluation if that ever ceases to work.
-_HIDING_VARIABLE = "KUBECONFIG"
 _INSTALLED_WITH_WORKBENCH = ("click", "jinja2")
 _PROBE = "name: probe\ndescription: Look for files.\nstages:\n  look: {run: 'bash look.sh'}\n"
 
@@ -53,8 +50,8 @@ def folders_to_hide(given: Iterable[Path]) -> list[Path]:
 @contextmanager
 def isolated(home: Path, hidden: Sequence[Path]) -> Iterator[None]:
     """Give sessions their own settings folder, and hide it and `hidden` from their commands."""
-    listed = [*map(str, hidden), *filter(None, [os.environ.get(_HIDING_VARIABLE)])]
-    variables = {"WORKBENCH_HOME": str(home), _HIDING_VARIABLE: os.pathsep.join(listed)}
+    listed = [*map(str, hidden), *filter(None, [os.environ.get(HIDE_VARIABLE)])]
+    variables = {"WORKBENCH_HOME": str(home), HIDE_VARIABLE: os.pathsep.join(listed)}
     with patch.dict(os.environ, variables):
         yield
 

@@ -85,7 +85,7 @@ def test_the_planners_calls_are_never_pending(bench, answer, outcome):
 def test_calls_that_were_passed_on_are_not_logged_as_failures(bench):
     replanned(bench)
     log = bench.cli("log", "last").out
-    assert "its edit_file was passed on" in log and "failed" not in log
+    assert "the edit_file call was passed on" in log and "failed" not in log
     assert bench.verify()["edits_applied"] == 1
 
 

@@ -82,5 +82,5 @@ def test_code_in_a_call_is_shown_line_by_line():
 
 @pytest.mark.parametrize("text", ["a: [", "when: 2024-01-01"])
 def test_an_edit_that_is_no_call_says_so(text):
-    with pytest.raises(WorkbenchError, match="cannot be read"):
+    with pytest.raises(WorkbenchError, match="cannot be parsed"):
         as_json(text)

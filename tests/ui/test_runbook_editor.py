@@ -44,7 +44,9 @@ def test_unsaved_text_outlives_the_app_and_a_change_on_disk(bench, editor):
     screen.sees("! changed on disk too", "# my note")
     screen.press("ctrl+s").sees("Changed on disk").press("n").sees(without=["Changed on"])
     assert (bench.root / PATH).read_text() == theirs
-    screen.press("ctrl+l").sees("Discard the unsaved").press("y").sees("echo theirs", without=["my note"])
+    screen.press("ctrl+l").sees("Discard the unsaved").press("y").sees(
+        "echo theirs", without=["my note"]
+    )
     screen.press("ctrl+z").sees("# my note").press("ctrl+s").sees("Saved mine.yaml")
     assert "# my note" in (bench.root / PATH).read_text()
 

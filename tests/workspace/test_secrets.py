@@ -247,6 +247,17 @@ def test_read_file_refuses_credentials_inside_a_borrowed_environment(bench, mode
     assert "credentials" in refusal and "VERSION" in library
 
 
+@needs_sandbox
+def test_commands_cannot_read_what_the_user_hides(bench, model, monkeypatch, visible_home):
+    for name in ("private/note.txt", "diary.txt", "public.txt"):
+        (visible_home / name).parent.mkdir(exist_ok=True)
+        (visible_home / name).write_text(f"Text of {name}\n")
+    monkeypatch.setenv("WORKBENCH_HIDE", f"{visible_home}/private:{visible_home}/diary.txt")
+    shown, *_ = results(bench, model, run(f"cd {visible_home}; cat private/* *.txt"))
+
+    assert "Text of public.txt" in shown and shown.count("Text of") == 1
+
+
 def test_a_hosted_agent_keeps_the_provider_files_that_variables_name(tmp_path, monkeypatch):
     for name in ("GOOGLE_APPLICATION_CREDENTIALS", "PGPASSFILE"):
         (tmp_path / name).touch()

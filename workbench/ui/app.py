@@ -169,7 +169,7 @@ class Workbench(BaseApp):
             await asyncio.to_thread(self.catalog)
             self._load_keys()
             if self.sessions:
-                self.run_worker(self.sessions.follow(self.between_keys))
+                self.run_while_mounted(self.sessions.follow(self.between_keys))
             if self._startup.feed:
                 self.post_message(
                     ShowSession(await asyncio.to_thread(self._startup.feed), VIEWS[0])

@@ -95,6 +95,15 @@ class WidgetMixin(DOMNode):
 
         self.app.run_worker(guarded())
 
+    def run_while_mounted(self, work: Awaitable[object]) -> None:
+        """Await `work` in a worker of this widget, which ends when the widget is removed."""
+
+        async def guarded() -> None:
+            with suppress(NoScreen):  # a screen's widgets are removed before its workers are
+                await work
+
+        self.run_worker(guarded())
+
     def run_exclusive(self, work: Callable[[], Awaitable[object]]) -> None:
         """Await `work()` in a worker of this widget, cancelling the previous such worker."""
 

@@ -71,7 +71,7 @@ class HomeScreen(BaseScreen):
             self._facts.can_focus = self._recent.display = False
             self._box.insert(self.workbench.unsent.pop(None, (None, ""))[1])
             self.set_focus(self._box)
-            self.run_worker(self._greet())
+            self.run_while_mounted(self._greet())
 
     def on_unmount(self) -> None:
         if self._box.text:

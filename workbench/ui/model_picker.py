@@ -41,7 +41,7 @@ class ModelPicker(Finder):
         self.say(plain(self._about, "muted"), plain(_HOW_TO_TYPE, "muted"))
         choose = hints({"↑↓": "move"}) + keys(self, ["open test and use"])
         self.keys.show(choose, keys(self, ["back not now"]))
-        self.run_worker(self._find())
+        self.run_while_mounted(self._find())
 
     def found(self) -> Sequence[Row]:
         rows: list[Row] = []

@@ -61,7 +61,10 @@ _MOVED_BY = {
     "POETRY_CONFIG_DIR": ".config/pypoetry",
 }
 """The variables that relocate a folder, each with its default path in the home folder."""
+HIDE_VARIABLE = "WORKBENCH_HIDE"
+"""The variable in which the user lists further files and folders to hide from commands."""
 _NAMED_BY = (
+    HIDE_VARIABLE,
     *("NETRC", "PGPASSFILE", "PGSERVICEFILE", "KUBECONFIG", "REGISTRY_AUTH_FILE", "RCLONE_CONFIG"),
     *("NPM_CONFIG_USERCONFIG", "npm_config_userconfig", "HF_TOKEN_PATH", "SOPS_AGE_KEY_FILE"),
 )

@@ -67,7 +67,7 @@ def test_a_commit_that_the_branch_no_longer_has_does_not_return(bench, mistaken,
 
 def test_it_names_what_it_left_out_and_why_still_works(bench, mistaken):
     switch(bench)
-    assert "built on main upon 1 commit" in bench.cli("apply", "last").err
+    assert "started on main from 1 commit" in bench.cli("apply", "last").err
     assert bench.json("why", "shapes.py:5")["agent"] == "coder:a"
 
 

@@ -119,8 +119,8 @@ class SessionScreen(SteeringActions, SessionActions, DeliveryActions, CandidateA
         self._show(self._showing)
         self._feed_changed()
         if not feed.is_bundle:
-            self.run_worker(feed.follow(app, self._feed_changed, self._stream))
-            self.run_worker(feed.follow_checkout(app.backend, self.update))
+            self.run_while_mounted(feed.follow(app, self._feed_changed, self._stream))
+            self.run_while_mounted(feed.follow_checkout(app.backend, self.update))
             self.sessions_changed()
 
     def on_resize(self) -> None:
