@@ -14,7 +14,7 @@ def test_candidates_are_compared_and_another_is_chosen(bench, model, screens):
     bench.run("--best-of", 3)
     screen = screens.session(size=SMALL, yes=True).press("]").sees("B candidates").press("B")
     screen.sees("#1 chosen  passes, 2 lines", "#3  fails the suite", "2 model calls")
-    screen.click("#2").sees("Go on with #2?", "area = side * side").press("y")
+    screen.click("#2").sees("Continue with #2?", "area = side * side").press("y")
     screen.until(bench.logged("task.landed", 2))
     assert "area" in bench.landed("shapes.py")
 

@@ -89,7 +89,7 @@ def test_typing_searches_and_enter_opens_the_match(bench, model, screens, finish
     model.script = {"planner": [plan(task("b", "words.py"))], "coder:b": [LOUDER]}
     bench.run(goal="Shout louder")
     screen = inbox(screens, size=SMALL).sees("Shout louder", "Square by")
-    screen.type("zebra").sees("No session has those words").press("enter", "ctrl+r", "ctrl+u")
+    screen.type("zebra").sees("No session matches those words").press("enter", "ctrl+r", "ctrl+u")
     screen.type("WORDS.py").sees("Shout louder", without=["Square by"])
     screen.press("ctrl+u").type("power ").sees("Inbox", "Square by", without=["Shout louder"])
     screen.press("ctrl+u").enter("square power").sees("Finished", without=["Inbox"])
@@ -101,7 +101,7 @@ def test_a_name_is_stored_and_can_be_searched(screens, finished):
     screen.sees("A name for session").enter("[b]Geometry").sees("✓ [b]Geometry")
     assert finished.summary().name == "[b]Geometry"
     screen.type("geom").sees("Not applied (1)").press("ctrl+r").sees("A name for session")
-    screen.press("backspace", "enter").sees("No session has those words")
+    screen.press("backspace", "enter").sees("No session matches those words")
     assert finished.summary().name is None
 
 

@@ -60,8 +60,8 @@ def test_a_bad_theme_names_its_file_and_fault(text, fault):
     ("text", "fault"),
     [
         ('dorp = "D"', "Did you mean 'drop'"),
-        ('drop = "ctlr+d"', "no key is 'ctlr\\+d'"),
-        ("drop = true", "no key is 'True'"),
+        ('drop = "ctlr+d"', "there is no key 'ctlr\\+d'"),
+        ("drop = true", "there is no key 'True'"),
         ('```toml\ndrop = "D"\n```', "Markdown fence"),
         ("drop = \u201cD\u201d", "Curly quotes"),
     ],

@@ -27,12 +27,12 @@ def test_verify_export_settings_and_delete(bench, screens, session, visible_home
     screen = screens.session().press("V").sees("✓ Verified", "1 of 1 landing tested")
     screen.press("escape").sees(without=["Verified"]).click("^p palette").sees("Actions")
     screen.type("export").click("Write a bundle").sees("A web page")
-    screen.press("enter").sees("Write it to").enter("shapes.py").sees("exists already")
+    screen.press("enter").sees("Export to").enter("shapes.py").sees("exists already")
     screen.press("ctrl+u").enter("audit.zip").sees("Wrote audit.zip")
     assert bench.json("replay", "audit.zip")["ok"]
     for form, ending, sign in _FORMS:
-        screen.press("X").click(form).sees("Write it to").press("enter")
-        screen.sees("Wrote", without=["Write it to"]).press("escape").sees(without=["Wrote"])
+        screen.press("X").click(form).sees("Export to").press("enter")
+        screen.sees("Wrote", without=["Export to"]).press("escape").sees(without=["Wrote"])
         assert sign in (visible_home / f"{session}{ending}").read_text("utf-8")
 
     screen.press(",").click("Budget").sees("accept").enter("lots").sees("✗")
@@ -85,7 +85,7 @@ def test_a_bundle_can_be_browsed_and_not_changed(bench, screens, session, tmp_pa
         screen.press("2", "]").sees("as it landed", "side**2").enter("/side**2").sees(
             without=["Search"]
         )
-        screen.press("w").sees("THE PAST").press("6").sees("The session's own copy", "on_fail")
+        screen.press("w").sees("THE PAST").press("6").sees("The session's copy", "on_fail")
         screen.press("V").sees("✓ Verified").press("escape").sees(without=["Verified"])
         for action in SHORTCUTS.values():
             if Need.REPOSITORY in action.needs and action.default_keys:
