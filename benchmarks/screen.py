@@ -2,7 +2,9 @@
 
 The real command runs on a pseudo-terminal of 160 by 48. A key's time runs from writing it there
 until what it brings about has been read back. The log is made by the real engine, with a scripted
-model, and that engine goes on streaming sixteen replies while the keys are timed.
+model, and that engine keeps streaming sixteen replies while the keys are timed. With `--beside`,
+another checkout runs at the same time, and the two take turns, so that a change in the machine's
+speed affects both.
 """
 
 from __future__ import annotations
@@ -10,6 +12,7 @@ from __future__ import annotations
 import argparse
 import compileall
 import fcntl
+import json
 import os
 import pty
 import random
@@ -23,7 +26,8 @@ import sys
 import termios
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -52,10 +56,14 @@ Empty().run()
 _ESCAPES = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07]*\x07)")
 _READS_PER_EDIT = 47
 _STREAMED = "Still thinking about how this function should treat its arguments."
+_KEYS_PER_TURN = 20
 _PATIENCE = 600
+_CHECKOUT = Path(workbench.__file__).parents[1]
 
 Figure = tuple[str, float, float]
 """What was measured, the result, and its limit."""
+Steps = Sequence[tuple[str, str]]
+"""Keys, each with a pattern for the text that it makes appear."""
 
 
 class Terminal:
@@ -72,11 +80,12 @@ class Terminal:
             output += os.read(self._fd, 1 << 20)
         return (time.perf_counter() - started) * 1000
 
-    def watch(self, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
+    def watch(self, seconds: float, *others: Terminal) -> None:
+        """Wait, and meanwhile discard the output of this terminal and of `others`."""
+        deadline, fds = time.monotonic() + seconds, {one._fd for one in (self, *others)}
         while (left := deadline - time.monotonic()) > 0:
-            if select.select([self._fd], [], [], left)[0]:
-                os.read(self._fd, 1 << 20)
+            for fd in select.select(fds, [], [], left)[0]:
+                os.read(fd, 1 << 20)
 
     def cpu_percent(self, seconds: float) -> float:
         def used() -> float:
@@ -87,11 +96,6 @@ class Terminal:
         before = used()
         self.watch(seconds)
         return 100 * (used() - before) / seconds
-
-    @property
-    def queued(self) -> float:
-        """The milliseconds that its main thread has spent waiting for a core."""
-        return int(Path(f"/proc/{self._process.pid}/schedstat").read_text().split()[1]) / 1e6
 
     @property
     def peak_megabytes(self) -> float:
@@ -169,74 +173,92 @@ def idle(folder: Path, flags: Sequence[str], seconds: float) -> Iterator[Figure]
     _wait(lambda: not project.session("last").is_running)
 
 
-def under_load(folder: Path, events: int, presses: int) -> Iterator[Figure]:
-    project, quiet = Project.open(folder), subprocess.DEVNULL
-    found = project.session("last")
-    session = found.id
-    command = [*_WORKBENCH, "resume", session, "--yes"]
-    with subprocess.Popen(command, cwd=folder, stdin=quiet, stdout=quiet, stderr=quiet) as run:
+@contextmanager
+def streaming(folder: Path, checkout: Path, events: int) -> Iterator[Terminal]:
+    """Yield the UI of `checkout`, showing a session of that many events whose agents stream."""
+    (project := folder / "project").mkdir(parents=True)
+    command = [*_WORKBENCH, "run", "Rename the steps", "--yes", *make_repository(project, events)]
+    env = os.environ | {"PYTHONPATH": str(checkout), "WORKBENCH_HOME": str(folder)}
+    quiet = subprocess.DEVNULL
+
+    def has_events() -> bool:
+        show = [*_WORKBENCH, "show", "last", "--json"]
+        shown = subprocess.run(show, cwd=project, env=env, capture_output=True)
+        return not shown.returncode and json.loads(shown.stdout)["seq"] > events
+
+    compileall.compile_dir(checkout / "workbench", quiet=1)  # as installing it would
+    with subprocess.Popen(
+        command, cwd=project, env=env, stdin=quiet, stdout=quiet, stderr=quiet
+    ) as run:
         try:
-            _wait(lambda: run.poll() is not None or found.summary().seq > events)
-            with terminal(folder, *_WORKBENCH, "open", session) as screen:
+            _wait(lambda: run.poll() is not None or has_events())
+            with terminal(project, *_WORKBENCH, "open", "last", env=env) as screen:
                 opened = screen.press("", f"{AGENTS} running")
-                print(f"A log of {events:,} events opens in {opened / 1000:.1f} s.")
+                print(
+                    f"{checkout.name}: a log of {events:,} events opens in {opened / 1000:.1f} s."
+                )
                 screen.press("", "Still thinking")
-                yield from _keys(screen, events, presses)
+                yield screen
                 if run.poll() is not None:
                     raise RuntimeError("The agents stopped streaming before the last key.")
-                yield "peak memory, MB", screen.peak_megabytes, MEGABYTES
         finally:
             run.send_signal(signal.SIGINT)
 
 
-def _keys(screen: Terminal, events: int, presses: int) -> Iterator[Figure]:
-    pauses = random.Random(0)
+def under_load(folder: Path, events: int, presses: int, beside: Path | None) -> Iterator[Figure]:
+    with ExitStack() as stack:
+        # Ours opens last, so that it has no more time than the other to prepare for the keys.
+        others = (
+            [stack.enter_context(streaming(folder / "theirs", beside, events))] if beside else []
+        )
+        ours = stack.enter_context(streaming(folder / "ours", _CHECKOUT, events))
+        for what, first, steps in _keys(events, presses):
+            times, *theirs = _timed([ours, *others], first, steps)
+            yield f"{what}, p95 ms (median {statistics.median(times):.0f})", _p95(times), KEY_MS
+            for other in theirs:
+                there = f"{_p95(other):.1f} ms (median {statistics.median(other):.0f})"
+                yield f"{what}, over {there} there", _p95(times) / _p95(other), KEY_RATIO
+        yield "peak memory, MB", ours.peak_megabytes, MEGABYTES
 
-    def timed(what: str, steps: Sequence[tuple[str, str]]) -> Figure:
-        times, unqueued = [], []
-        for key, shows in steps:
-            screen.watch(pauses.uniform(0.05, 0.15))
-            queued = screen.queued
-            times.append(screen.press(key, shows))
-            unqueued.append(times[-1] - (screen.queued - queued))
-        slow, alone = (statistics.quantiles(ms, n=20)[-1] for ms in (times, unqueued))
-        notes = f"median {statistics.median(times):.0f}; {alone:.0f} less waits for a core"
-        return f"{what}, p95 ms ({notes})", slow, KEY_MS
 
+def _keys(events: int, presses: int) -> Iterator[tuple[str, Steps, Steps]]:
+    """Yield each kind of key, with the steps that lead to it and the steps to time."""
     there_and_back = [
         *(("]", n) for n in range(1, AGENTS)),
         *(("[", n) for n in range(AGENTS)[-2::-1]),
     ]
     tasks = [(key, f"▌ +● task-{n:02}") for key, n in there_and_back]
-    yield timed("another task", tasks * (presses // len(tasks) + 1))
+    yield "another task", [], tasks * (presses // len(tasks) + 1)
     views = [("3", "writes "), ("4", "holds it"), ("5", "NOW"), ("1", "holds task-")]
-    yield timed("another view", views * (presses // len(views)))
+    yield "another view", [], views * (presses // len(views))
     palette = [("\x10", "like to do"), ("e", "Export"), ("x", "Next task"), ("\x11", "holds task-")]
-    yield timed("the palette", palette * (presses // len(palette)))
-    screen.press("i", "other keys")
-    yield timed("a letter", [(chr(0x100 + n), chr(0x100 + n)) for n in range(presses)])
-    screen.press("\x1b", "detach")
-    screen.press("5", "NOW")
-    screen.press(":", "Go to event")
-    screen.press(f"{events}\r", f"event {events:,} of")
+    yield "the palette", [], palette * (presses // len(palette))
+    letters = [(chr(0x100 + n), chr(0x100 + n)) for n in range(presses)]
+    yield "a letter", [("i", "other keys|keep the draft")], letters
+    to_the_past = [("\x1b", "detach"), ("5", "NOW"), (":", "Go to event")]
+    to_the_past.append((f"{events}\r", f"event {events:,} of"))
     steps = [("h", f"event {events - n:,} of") for n in range(1, presses + 1)]
-    yield timed("a step in the timeline", steps)
+    yield "a step in the timeline", to_the_past, steps
 
 
-def beside(checkout: Path, ours: Sequence[Figure], events: int, presses: int) -> Iterator[Figure]:
-    """Run another checkout's own copy of this benchmark, and compare each kind of key with ours."""
-    options = (f"--events={events}", f"--presses={presses}", "--starts=1", "--idle-seconds=1")
-    output = subprocess.run(
-        [sys.executable, "-m", "benchmarks.screen", *options],
-        cwd=checkout,
-        env=os.environ | {"PYTHONPATH": str(checkout.resolve())},
-        stdout=subprocess.PIPE,
-        text=True,
-    ).stdout
-    theirs = dict(re.findall(r"^(.+), p95 ms \(.*\) *([\d.]+)", output, re.MULTILINE))
-    for what, result, _ in list(ours):
-        if (key := what.partition(", p95")[0]) != what:
-            yield f"{key}, over {theirs[key]} ms there", result / float(theirs[key]), KEY_RATIO
+def _timed(screens: Sequence[Terminal], first: Steps, steps: Steps) -> list[list[float]]:
+    """Return each screen's milliseconds for `steps`. They take turns, a few keys at a time."""
+    pauses, times = random.Random(0), [list[float]() for _ in screens]
+    for screen, (key, shows) in product(screens, first):
+        screen.press(key, shows)
+    for start in range(0, len(steps), _KEYS_PER_TURN):
+        turn = [
+            (step, pauses.uniform(0.05, 0.15)) for step in steps[start : start + _KEYS_PER_TURN]
+        ]
+        for screen, own in zip(screens, times, strict=True):
+            for (key, shows), pause in turn:
+                screen.watch(pause, *screens)
+                own.append(screen.press(key, shows))
+    return times
+
+
+def _p95(times: Sequence[float]) -> float:
+    return statistics.quantiles(times, n=20)[-1]
 
 
 def _wait(condition: Callable[[], bool]) -> None:
@@ -260,12 +282,11 @@ def main() -> int:
         os.environ.update(WORKBENCH_HOME=temporary, TERM="xterm-256color", COLORTERM="truecolor")
         (folder := Path(temporary, "project")).mkdir()
         flags = make_repository(folder, options.events)
-        sizes = options.events, options.presses
+        beside = options.beside and options.beside.resolve()
         for part in (
             first_screen(folder, flags, options.starts),
             idle(folder, flags, options.idle_seconds),
-            under_load(folder, *sizes),
-            beside(options.beside, figures, *sizes) if options.beside else (),
+            under_load(Path(temporary), options.events, options.presses, beside),
         ):
             for what, result, limit in part:
                 figures.append((what, result, limit))

@@ -34,7 +34,9 @@ class Overview:
         self._bars: dict[str, list[_Bar]] = defaultdict(list)
         self._latest: dict[Scope, float] = {}
         self._is_stopped = True
-        self._cells = lru_cache(maxsize=128)(self._lay_out)
+        self._scale = (0.0, 0)
+        self._laid_out: dict[str, tuple[int, tuple[Cell, ...]]] = {}
+        """The cells of each lane at that scale, with the number of bars that they show."""
 
     def lanes(self, chosen: Moment, columns: int, most: int) -> list[Lane]:
         """Return the axis, and then at most `most` lanes. The chosen moment's column is marked."""
@@ -47,7 +49,7 @@ class Overview:
         axis = _axis(tick, columns)
         lanes = [Lane("", _marked(axis, cursor, Cell(axis[cursor].glyph, "chosen")))]
         for name in visible_lanes(list(self._timeline.lanes), chosen.lane, most):
-            cells = self._cells(name, len(self._bars[name]), unit, columns)
+            cells = self._cells(name, unit, columns)
             if is_chosen := name == chosen.lane:
                 cells = _marked(cells, cursor, Cell("┃", "bold"))
             lanes.append(Lane(name, cells, is_chosen))
@@ -70,17 +72,28 @@ class Overview:
             if not isinstance(event, events.AgentTold):
                 self._latest[event.scope] = now
 
-    def _lay_out(self, name: str, count: int, unit: float, columns: int) -> tuple[Cell, ...]:
-        """Return a lane's cells. Each shows the longest of the first bars that reach into it."""
-        bars, cells = self._bars[name], []
-        for column in range(columns):
-            left, right = column * unit, (column + 1) * unit
-            first = bisect_left(bars, left, hi=count, key=attrgetter("end"))
-            last = bisect_right(bars, right, first, count, key=attrgetter("end"))
-            inside = (bar for bar in bars[first : min(last + 1, first + 20)] if bar.start < right)
-            bar = max(inside, key=lambda b: min(b.end, right) - max(b.start, left), default=None)
-            cells.append(Cell(*bar.look, bar.seq) if bar else Cell())
-        return tuple(cells)
+    def _cells(self, name: str, unit: float, columns: int) -> tuple[Cell, ...]:
+        """Return a lane's cells. Only the columns that its new bars reach are laid out again."""
+        if self._scale != (unit, columns):
+            self._scale, self._laid_out = (unit, columns), {}
+        bars = self._bars[name]
+        count, cells = self._laid_out.get(name, (0, (Cell(),) * columns))
+        if count < len(bars):
+            first = max(int(min(bar.start for bar in bars[count:]) / unit) - 1, 0)
+            last = min(int(bars[-1].end / unit) + 2, columns)
+            fresh = (_cell(bars, n * unit, (n + 1) * unit) for n in range(first, last))
+            cells = (*cells[:first], *fresh, *cells[last:])
+            self._laid_out[name] = len(bars), cells
+        return cells
+
+
+def _cell(bars: list[_Bar], left: float, right: float) -> Cell:
+    """Return the cell for a span of time, which shows the longest of the first bars in it."""
+    first = bisect_left(bars, left, key=attrgetter("end"))
+    last = bisect_right(bars, right, first, key=attrgetter("end"))
+    inside = (bar for bar in bars[first : min(last + 1, first + 20)] if bar.start < right)
+    bar = max(inside, key=lambda b: min(b.end, right) - max(b.start, left), default=None)
+    return Cell(*bar.look, bar.seq) if bar else Cell()
 
 
 def _look(event: events.Event) -> tuple[str, str] | None:
