@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar, cast
 import textual.screen
 from textual import events
 from textual.app import App
+from textual.binding import BindingsMap
 from textual.dom import DOMNode, NoScreen
 from textual.geometry import Region
 from textual.notifications import SeverityLevel
@@ -219,6 +220,16 @@ class BaseScreen(Screen[object], WidgetMixin):
 
     # Textual's own `focused` repaints the whole screen whenever the focus moves.
     focused: Reactive[Widget | None] = Reactive(None, repaint=False)
+
+    _chain: tuple[object, list[tuple[DOMNode, BindingsMap]]] | None = None
+
+    @property
+    def _binding_chain(self) -> list[tuple[DOMNode, BindingsMap]]:
+        """The bindings in force, which Textual would otherwise work out again for every key."""
+        key = (self.focused, self.workbench.keymap)
+        if not self._chain or self._chain[0] != key:
+            self._chain = key, super()._binding_chain
+        return self._chain[1]
 
     def render_lines(self, crop: Region) -> list[Strip]:
         """Return one blank strip for every line, since a screen has no content of its own."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from datetime import UTC, datetime
 from functools import lru_cache
+from typing import NamedTuple
 
 from rich.text import Text
 
@@ -29,26 +30,51 @@ _MODEL_WIDTH = 22
 _DIVIDER = (" │ ", "rule")
 
 
+class _Phase(NamedTuple):
+    text: str
+    style: str
+    action: tuple[str] | tuple[str, None] | None = None
+    """What a click runs, with its argument."""
+
+
 def status(view_state: ViewState, name: str, *, is_compact: bool) -> tuple[Text, Text]:
     """Return both ends of the status line. The right, with cost and status, is never truncated."""
     state, feed = view_state.state, view_state.feed
     tally = Counter(task.status for task in state.tasks.values())
     is_stopped = not feed.is_running and not feed.is_bundle
     words = {TaskStatus.RUNNING: "paused"} if is_stopped else {}
-    counts = [
-        line((f"{tally[s]} {words.get(s, s)}", TASK_MARKS[s][1])) for s in TaskStatus if tally[s]
-    ]
+    counts = [(f"{tally[s]} {words.get(s, s)}", TASK_MARKS[s][1]) for s in TaskStatus if tally[s]]
     if state.questions:
-        counts.insert(0, line((f"{len(state.questions)} needs you", "warning")))
-    left = line(
-        (f" {one_line(name, 12) if is_compact else name}", "title"), f"  {state.onto or 'HEAD'}"
-    )
-    left += line((f" +{feed.behind}" if feed.behind else "", "warning"))
-    sandbox = line(("sandboxed", "muted") if state.options.sandboxed else ("no sandbox", "warning"))
-    parts = [sandbox, Text("  ").join(counts)] if is_compact else [Text("  ").join(counts), sandbox]
-    left = line(_DIVIDER).join([left, *filter(None, parts)])
-    model = button(line((f" {_model(view_state)}", "muted")), "settings")
-    return left, line(model, _DIVIDER, _cost(state), _DIVIDER, _phase(view_state), " ")
+        counts.insert(0, (f"{len(state.questions)} needs you", "warning"))
+    place = (name, state.onto or "HEAD", feed.behind)
+    left = _left_end(*place, tuple(counts), state.options.sandboxed, is_compact)
+    return left, _right_end(_model(view_state), _cost(state), _phase(view_state))
+
+
+@lru_cache(maxsize=8)
+def _left_end(
+    name: str,
+    branch: str,
+    behind: int | None,
+    counts: tuple[tuple[str, str], ...],
+    is_sandboxed: bool,
+    is_compact: bool,
+) -> Text:
+    title = (f" {one_line(name, 12) if is_compact else name}", "title")
+    place = line(title, f"  {branch}", (f" +{behind}" if behind else "", "warning"))
+    sandbox = line(("sandboxed", "muted") if is_sandboxed else ("no sandbox", "warning"))
+    tally = Text("  ").join(map(line, counts))
+    parts = [sandbox, tally] if is_compact else [tally, sandbox]
+    return line(_DIVIDER).join([place, *filter(None, parts)])
+
+
+@lru_cache(maxsize=8)
+def _right_end(model: str, cost: str, phase: _Phase) -> Text:
+    shown = line((phase.text, phase.style))
+    if phase.action:
+        button(shown, *phase.action)
+    settings = button(line((f" {model}", "muted")), "settings")
+    return line(settings, _DIVIDER, cost, _DIVIDER, shown, " ")
 
 
 def _cost(state: State) -> str:
@@ -67,15 +93,15 @@ def _model(view_state: ViewState) -> str:
     return one_line(model.label.rpartition("/")[2] or "no model", _MODEL_WIDTH)
 
 
-def _phase(view_state: ViewState) -> Text:
+def _phase(view_state: ViewState) -> _Phase:
     state, feed = view_state.state, view_state.feed
     if view_state.seq is not None:
-        return button(line((f" PAST · {view_state.seq} ", "alert")), "moment", None)
+        return _Phase(f" PAST · {view_state.seq} ", "alert", ("moment", None))
     if feed.has_died:
-        return button(line((" ✗ engine stopped ", "alert")), "pause")
+        return _Phase(" ✗ engine stopped ", "alert", ("pause",))
     mark, style = STATUS_MARKS[state.status]
     word = "pausing" if state.stop else "live" if feed.is_running else state.status
-    return line((f"{mark} {word}" + " · read-only" * feed.is_bundle, style))
+    return _Phase(f"{mark} {word}" + " · read-only" * feed.is_bundle, style)
 
 
 def task_rows(feed: Feed) -> list[Row]:

@@ -38,6 +38,7 @@ from workbench.ui.views.view import Pane
 from workbench.ui.welcome import session_rows
 from workbench.ui.widgets.bar import Bar, hints
 from workbench.ui.widgets.boxes import Box
+from workbench.ui.widgets.canvas import Frame
 from workbench.ui.widgets.rows import Row, Rows
 from workbench.ui.widgets.waiting import WaitingBar
 
@@ -92,7 +93,7 @@ class SessionScreen(SteeringActions, SessionActions, DeliveryActions, CandidateA
         self._hint, self._keys, self._waiting = Bar("hint"), Bar("keys"), WaitingBar()
         self._tasks = Rows(id="tasks", on_move=self._select_row, on_choose=self._enter_view)
         self._sessions = Rows(id="sessions", on_choose=self._open_row)
-        self._frame = Vertical(self._tabs, *self._views.values(), id="views")
+        self._frame = Frame(self._tabs, *self._views.values(), id="views")
         self._question = QuestionStrip(self.view_state)
         self._counted_at: str | None = None
         self.message_input = MessageInput(self.view_state)

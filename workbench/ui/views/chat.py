@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
+from rich.text import Text
 from textual.app import ComposeResult
-from textual.containers import Horizontal, Vertical
+from textual.containers import Horizontal
 from textual.widget import Widget
 
 from workbench.events.roles import agent_name, is_hosted, role_of
@@ -21,13 +23,14 @@ from workbench.ui.transcript import activity_rows
 from workbench.ui.view_state import ViewState
 from workbench.ui.views.view import View
 from workbench.ui.widgets.bar import Bar
+from workbench.ui.widgets.canvas import Frame
 from workbench.ui.widgets.rows import Row, Rows
 
 _COLUMN_WIDTH = 58
 _MAX_COLUMNS = 3
 
 
-class Column(Vertical):
+class Column(Frame):
     """The transcript of one task, or of the planner."""
 
     def __init__(self, *, is_beside: bool = False) -> None:
@@ -105,9 +108,12 @@ class ChatView(View):
         task = state.tasks.get(id or "")
         agent = view_state.agent if id == view_state.task_id else view_state.usual_agent(id)
         cost = task.usage.cost if task else None
-        facts = (task and attempt(task), _context(state, agent), cost is not None and dollars(cost))
-        spent = line(*((f" {fact} ", "muted") for fact in facts if fact))
-        spent += button(line((f" +{hidden} more " if hidden else "", "accent")), "next_task")
+        facts = (
+            attempt(task) if task else "",
+            _context(state, agent),
+            "" if cost is None else dollars(cost),
+        )
+        spent = _heading_facts(tuple(filter(None, facts)), hidden)
         if not task:
             column.heading.show(line((f"   {state.runbook.name} runbook", "muted")), spent)
             return
@@ -117,9 +123,18 @@ class ChatView(View):
         about = f"holds {listed(held, 3)}" if held and is_working else None
         has_list = not (self.screen.has_class("compact") or self.screen.has_class("zoomed"))
         named = "" if has_list else f"  {one_line(task.task.title, 30)}"
-        title = line((f"   {task.id}", "bold"), named)
-        title += line((f"  {about or activity(state, task)}", "muted"))
-        column.heading.show(button(title, "select", task.id), spent)
+        column.heading.show(_heading_title(task.id, named, about or activity(state, task)), spent)
+
+
+@lru_cache(maxsize=64)
+def _heading_title(task: str, title: str, about: str) -> Text:
+    return button(line((f"   {task}", "bold"), title, (f"  {about}", "muted")), "select", task)
+
+
+@lru_cache(maxsize=64)
+def _heading_facts(facts: tuple[str, ...], hidden: int) -> Text:
+    more = button(line((f" +{hidden} more " if hidden else "", "accent")), "next_task")
+    return line(*((f" {fact} ", "muted") for fact in facts), more)
 
 
 def _queued_rows(state: State, task: str | None, steps: Sequence[Activity]) -> list[Row]:

@@ -8,11 +8,13 @@ from __future__ import annotations
 
 from itertools import zip_longest
 from textwrap import dedent
+from typing import Self
 
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
 from textual.cache import LRUCache
+from textual.containers import Vertical
 from textual.geometry import Offset, Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
@@ -21,7 +23,33 @@ from workbench.ui.base import WidgetMixin
 from workbench.ui.render import Line
 
 
-class Canvas(Widget, WidgetMixin):
+class CachedWidget(Widget):
+    """A widget that reuses its lines until it is refreshed.
+
+    Textual asks every widget for its lines in every frame, and is slow to add a border to them.
+    """
+
+    _rendered: tuple[Region, list[Strip]] | None = None
+
+    def refresh(self, *regions: Region, **options: bool) -> Self:
+        self._rendered = None
+        return super().refresh(*regions, **options)
+
+    def notify_style_update(self) -> None:
+        self._rendered = None
+        super().notify_style_update()
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if not self._rendered or self._rendered[0] != crop:
+            self._rendered = crop, super().render_lines(crop)
+        return self._rendered[1]
+
+
+class Frame(CachedWidget, Vertical):
+    """A container that may have a border."""
+
+
+class Canvas(CachedWidget, WidgetMixin):
     ALLOW_SELECT = False
 
     def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
@@ -113,7 +141,7 @@ class Canvas(Widget, WidgetMixin):
         return self._strips[y] if y < len(self._strips) else Strip.blank(0)
 
     def _draw(self, size: Size) -> None:
-        self._drawn_at, self._is_stale = size, False
+        self._drawn_at, self._is_stale, self._rendered = size, False, None
         style = self._style = self._style or self.rich_style
         lines = self.draw(size) if size.area else []
         blanks = [(Segment(" " * size.width),)] * (size.height - len(lines))

@@ -12,6 +12,7 @@ from textual import events
 from textual.cache import LRUCache
 from textual.geometry import Size
 
+from workbench.ui.base import BaseApp
 from workbench.ui.keys import Section
 from workbench.ui.render import Drawable, Line, Painter, Spread, blank
 from workbench.ui.widgets.canvas import Canvas
@@ -101,6 +102,11 @@ class Rows(Canvas, can_focus=True):
         self._area = Size(0, 0)
         self._screen: list[_Place] | None = None
         self._drawn: LRUCache[tuple[Row, int, Painter], list[Line]] = LRUCache(1000)
+
+    @cached_property
+    def _app(self) -> BaseApp:
+        """The app, which is slow to look up for every line."""
+        return self.workbench
 
     @property
     def current(self) -> Row | None:
@@ -242,7 +248,7 @@ class Rows(Canvas, can_focus=True):
         return next((index for index, row in enumerate(self._rows) if row.key == key), self.cursor)
 
     def _lines(self, row: Row, width: int) -> list[Line]:
-        painter, room = self.workbench.painter, max(width - _MARGINS, 1)
+        painter, room = self._app.painter, max(width - _MARGINS, 1)
         if (lines := self._drawn.get((row, room, painter))) is None:
             lines = painter.lines(row.content, room, row.style) or [blank(room)]
             lines = self._drawn[row, room, painter] = [blank(room)] * row.gap + lines
