@@ -264,6 +264,10 @@ class BaseScreen(Screen[object], WidgetMixin):
                 return owner, shortcut
         return None
 
+    def shortcut_names(self) -> set[str]:
+        kinds: list[type] = [type(owner) for owner in self.shortcut_owners()]
+        return {name for kind in kinds for name in shortcuts_of(kind)}
+
     def unmet_need(self, shortcut: Shortcut) -> Need | None:
         met = self.met_needs() if shortcut.needs else set()
         return next((need for need in shortcut.needs if need not in met), None)

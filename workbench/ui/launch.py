@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 _DEMO_SLOWNESS = 5
 _GC_THRESHOLDS = (2000, 2, 50)
 """Thresholds that keep young garbage collections too short to notice, and full ones rare."""
-_SWITCH_SECONDS = 0.0005
-"""The longest that a background thread may hold the GIL while the UI's thread waits."""
+_SWITCH_SECONDS = 0.0002
+"""The longest that one thread may hold the GIL while another waits, to draw or write a frame."""
 
 
 def in_repository(

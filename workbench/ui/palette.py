@@ -10,7 +10,7 @@ from textual.app import ComposeResult
 
 from workbench.ui.base import BaseScreen
 from workbench.ui.dialogs import Dialog
-from workbench.ui.keys import Section, shortcuts_of
+from workbench.ui.keys import Section
 from workbench.ui.render import Spread, line
 from workbench.ui.widgets.bar import hints, keys
 from workbench.ui.widgets.boxes import Composer
@@ -95,9 +95,7 @@ class CommandPalette(Dialog):
     def _list_entries(self) -> Iterator[_Entry]:
         """Yield the actions of the screen behind, and those of its other views."""
         keymap, met = self.workbench.keymap, self._behind.met_needs()
-        here = {
-            name for owner in self._behind.shortcut_owners() for name in shortcuts_of(type(owner))
-        }
+        here = self._behind.shortcut_names()
         for action in keymap.catalog.values():
             if action.section == Section.LISTS or action.id == "palette":
                 continue

@@ -40,7 +40,7 @@ class Overview:
 
     def lanes(self, chosen: Moment, columns: int, most: int) -> list[Lane]:
         """Return the axis, and then at most `most` lanes. The chosen moment's column is marked."""
-        self._catch_up()
+        self.catch_up()
         columns = max(columns, _TICK_WIDTH) // _TICK_WIDTH * _TICK_WIDTH
         least = self._times[-1] * _TICK_WIDTH / columns
         tick = next((t for t in _TICK_SECONDS if t > least), (least // 3600 + 1) * 3600)
@@ -55,7 +55,8 @@ class Overview:
             lanes.append(Lane(name, cells, is_chosen))
         return lanes
 
-    def _catch_up(self) -> None:
+    def catch_up(self) -> None:
+        """Add the bars of the events that are new."""
         moments = self._timeline.moments
         for moment in moments[len(self._times) :]:
             event, now = moment.event, self._times[-1] if self._times else 0.0

@@ -94,6 +94,9 @@ class TimelineView(View):
     def compose(self) -> ComposeResult:
         yield from (self._banner, self._lanes, self._legend, self.rows)
 
+    def on_mount(self) -> None:
+        self._overview.catch_up()  # on a long log, this would delay the key that shows the view
+
     def on_resize(self) -> None:
         self.update()
 

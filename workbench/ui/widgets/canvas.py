@@ -119,7 +119,8 @@ class Canvas(CachedWidget, WidgetMixin):
     def on_idle(self) -> None:
         if not self._is_stale:
             return
-        if (size := self.size) != self._drawn_at:
+        is_shown = all(node.display for node in self.ancestors_with_self)
+        if not is_shown or (size := self.size) != self._drawn_at:
             self._drawn_at, self._is_stale = None, False
             self.refresh()
             return
