@@ -23,7 +23,7 @@ def test_the_context_the_tasks_and_the_question_stay_in_sight(bench, screens):
     screen = screens.session().sees(f"coder context {round(tokens / 200)}%", "─ Tasks")
     screen.press("+").sees("session  ? a", without=["─ Tasks"]).click("+ unzoom").sees("─ Tasks")
 
-    screen.resize(*SMALL).sees("session  ? a").press("+").sees("in a terminal this small")
+    screen.resize(*SMALL).sees("session  ? a").press("+").sees("already has the full width")
     lines = screen.settled_text.split("\n")
     remark, question = (
         next(y for y, line in enumerate(lines) if text in line) for text in ("small", "Needs you")

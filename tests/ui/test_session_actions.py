@@ -90,8 +90,8 @@ def test_a_bundle_can_be_browsed_and_not_changed(bench, screens, session, tmp_pa
         for action in SHORTCUTS.values():
             if Need.REPOSITORY in action.needs and action.default_keys:
                 screen.press(SHORTCUTS[action.view or "chat"].default_keys[0], "escape")
-                screen.sees(without=["is a bundle"]).press(action.default_keys[0]).sees(
-                    "is a bundle"
+                screen.sees(without=["bundle is read-only"]).press(action.default_keys[0]).sees(
+                    "bundle is read-only"
                 )
         assert screen.engines == []
         screen.close()
