@@ -13,11 +13,12 @@ demo: install
 	$(BIN)/workbench demo
 
 test: install
-	$(BIN)/pytest -n auto --dist worksteal -m "not thorough"
+	$(BIN)/pytest -n auto --dist worksteal -m "smoke or not thorough"
 
 test-thorough: install
 	$(PIP) -e '.[ray]'
-	$(BIN)/pytest -n 2 -m thorough
+	$(BIN)/pytest -n auto --dist worksteal -m "thorough and not smoke" --ignore tests/cluster/test_ray.py
+	$(BIN)/pytest -n 2 tests/cluster/test_ray.py
 
 test-agents: install
 	npm install --prefix "$(AGENTS)" --ignore-scripts --no-audit --no-fund \
@@ -33,7 +34,7 @@ test-floors: PINS = $(FLOORS)
 test-floors test-newest:
 	venv=$$(mktemp -d) && trap 'rm -rf "$$venv"' EXIT && $(PYTHON) -m venv "$$venv" && \
 	"$$venv/bin/pip" install --quiet --only-binary :all: -e '.[dev]' $(PINS) && \
-	"$$venv/bin/pytest" -m "not thorough" tests/models tests/agents/mcp tests/engine/acp
+	"$$venv/bin/pytest" tests/models tests/agents/mcp tests/engine/acp
 
 lint: install
 	$(BIN)/ruff check .

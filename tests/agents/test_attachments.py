@@ -11,6 +11,8 @@ from tests.support.scripts import ONE_TASK, POWER
 from workbench import Project, WorkbenchError
 from workbench.agents.images import MAX_BYTES, MAX_SIDE
 
+pytestmark = pytest.mark.thorough
+
 SHOT, LOGO = picture(seed=1), picture(seed=2)
 READ_LOGO = call("read_file", path="logo.png")
 
@@ -22,6 +24,7 @@ def shot(tmp_path, model):
     return tmp_path / "shot.png"
 
 
+@pytest.mark.smoke
 def test_images_reach_agents_outlast_gc_and_travel_in_a_bundle(bench, model, shot, tmp_path):
     bench.commit({"logo.png": LOGO})
     model.script = ONE_TASK | {"coder:a": [READ_LOGO + POWER]}

@@ -8,6 +8,8 @@ from tests.support.bench import statuses
 from tests.support.model import call, finish, plan, run, task, tokens_in
 from tests.support.scripts import ONE_TASK, POWER
 
+pytestmark = pytest.mark.thorough
+
 NOTES = "So far I have only read big.txt."
 
 
@@ -65,6 +67,7 @@ def test_an_unknown_window_is_learned_from_the_providers_refusal(bench, model, s
     assert learned["data"]["tokens"] <= 9000
 
 
+@pytest.mark.smoke
 def test_results_that_are_larger_than_the_window_are_cut_and_not_lost(bench, model):
     model.window = 9000
     whole = call("read_file", path="big.txt")

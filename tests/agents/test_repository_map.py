@@ -43,6 +43,7 @@ def test_symbols_follow_the_files_whatever_the_cache_holds(bench, repository):
     assert symbols(repository, "")[-1] == "words.py: whisper"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("goal", "first"),
     [

@@ -7,6 +7,8 @@ from tests.support.model import call, finish, plan, run, task, write
 from tests.support.scripts import LOUDER, ONE_TASK, POWER
 from workbench.agents.stuck import REPEATS_NOTICED
 
+pytestmark = pytest.mark.thorough
+
 
 def flags(bench):
     return [flag["message"] for flag in bench.verify()["flags"]]
@@ -16,6 +18,7 @@ def coder(model, *turns, writes=("shapes.py",)):
     model.script = {"planner": [plan(task("a", *writes))], "coder:a": list(turns)}
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("times", [REPEATS_NOTICED - 1, REPEATS_NOTICED + 1])
 def test_a_loop_is_flagged_once(bench, model, times):
     coder(model, *[call("read_file", path="shapes.py")] * times)

@@ -70,6 +70,7 @@ def test_an_agent_has_the_messages_that_its_model_was_sent(old, expected):
     assert [part(now, then) for now, then in zip(messages, sent, strict=True)] == sent
 
 
+@pytest.mark.thorough
 def test_a_fork_from_the_middle_runs_to_its_end(old, model):
     seq = old.events("task.landed")[0]["seq"]
     old.cli("fork", "last", "--at", seq)
@@ -139,6 +140,7 @@ def test_a_stopped_session_and_its_bundle_verify(bench, stopped):
     assert bench.verify(stopped["bundle"])["hash"] == stopped["hash"]
 
 
+@pytest.mark.thorough
 def test_a_stopped_session_resumes(bench, model, stopped):
     model.script = {"coder:b": [finish(), LOUDER]}  # its first reply is in the log
     if stopped["summary"]["question"]:
@@ -151,6 +153,7 @@ def test_a_stopped_session_resumes(bench, model, stopped):
     bench.verify(stopped["id"])
 
 
+@pytest.mark.thorough
 def test_a_stopped_session_forks_and_the_fork_finishes(bench, model, stopped):
     model.script = EVENTFUL if stopped["summary"]["status"] == "done" else TWO_TASKS
     admitted = bench.events("intent.admitted", session=stopped["id"])[0]["seq"]
@@ -160,6 +163,7 @@ def test_a_stopped_session_forks_and_the_fork_finishes(bench, model, stopped):
     bench.verify()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("stopped", ["killed"], indirect=True)
 def test_a_resumed_session_gets_the_instructions_of_today_once(bench, model, stopped):
     model.script = {"coder:b": [finish(), LOUDER]}

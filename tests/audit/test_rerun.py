@@ -7,6 +7,8 @@ from tests.support.model import plan, task
 from tests.support.scripts import ONE_TASK, POWER
 from workbench.control import rerun
 
+pytestmark = pytest.mark.thorough
+
 RERUN = ("--rerun", "--trust")
 
 
@@ -15,6 +17,7 @@ def one_task(model):
     model.script = ONE_TASK
 
 
+@pytest.mark.smoke
 @needs_sandbox
 def test_the_checks_of_a_bundle_run_again_and_leave_nothing(recorded, home):
     checks = [event["data"] for event in recorded.events("check.finished")]

@@ -9,6 +9,8 @@ from tests.support.sharing import one_after_the_other, option
 from workbench.workspace.git import Git
 from workbench.workspace.objects import Objects
 
+pytestmark = pytest.mark.thorough
+
 
 @pytest.fixture
 def shared(bench, model):
@@ -22,6 +24,7 @@ def problems(forgery):
     return " ".join(map(str, forgery.replay().report.problems))
 
 
+@pytest.mark.smoke
 def test_an_exclusive_claim_beside_a_shared_one(shared):
     del shared.find("intent.admitted", task="a")["data"]["intent"]["writes"][0]["mode"]
     assert "was granted a conflicting claim" in problems(shared)

@@ -12,6 +12,7 @@ from workbench.events.records import BadRecord
 from workbench.sessions.state.fold import fold
 
 
+@pytest.mark.thorough
 def test_it_agrees_with_the_fold_and_with_git(bench, model):
     model.script, model.cost = EVENTFUL, 0.01
     bench.run()
@@ -49,6 +50,7 @@ def test_an_empty_log_is_refused():
         Timeline([])
 
 
+@pytest.mark.thorough
 def test_first_calls_are_pending_for_the_coder_and_never_for_the_planner(bench, model):
     model.script = SMALL_JOB
     bench.run()

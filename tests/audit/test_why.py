@@ -9,6 +9,8 @@ from tests.support.first_calls import with_plan
 from tests.support.model import edit, finish, plan, run, task, write
 from tests.support.scripts import ONE_TASK, POWER
 
+pytestmark = pytest.mark.thorough
+
 
 def why(bench, path, text, session=None, status=0):
     """Ask about the line that holds `text`."""
@@ -24,6 +26,7 @@ def writes(bench, agent, session="last"):
     return [event["seq"] for event in finished if "change" in event["data"]]
 
 
+@pytest.mark.smoke
 def test_it_leads_from_a_line_to_its_goal_task_intent_reply_and_step(recorded):
     found = why(recorded, "shapes.py", "side**2", "last")
     assert (found["goal"], found["task"], found["agent"]) == ("Improve it", "a", "coder:a")

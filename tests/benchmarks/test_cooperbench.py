@@ -4,8 +4,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from benchmarks import cooperbench
 from benchmarks.feature_tests import Runner
+
+pytestmark = pytest.mark.thorough
 
 BASE = "def make():\n    found = []\n    found += 'a'\n    size = 1\n    return found, size\n"
 FEATURES = {

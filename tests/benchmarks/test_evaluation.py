@@ -27,6 +27,8 @@ from benchmarks.model import Call, Reply, call, serving
 from tests.benchmarks import tiny_cooperbench as tiny
 from workbench.workspace.sandbox import sandbox_problem
 
+pytestmark = pytest.mark.thorough
+
 needs_sandbox = pytest.mark.skipif(
     sys.platform != "linux" or bool(sandbox_problem()), reason="needs bubblewrap"
 )
@@ -187,6 +189,7 @@ def test_agents_can_neither_find_nor_change_the_held_out_tests(evaluate, data):
         assert not any(feature["passed"] for feature in result["features"].values())
 
 
+@pytest.mark.smoke
 @needs_sandbox
 def test_the_probe_notices_a_folder_that_is_not_hidden(data, tmp_path):
     with isolation.isolated(tmp_path, []), pytest.raises(workbench.WorkbenchError) as raised:

@@ -32,6 +32,7 @@ def without_waiting(respond):
     return meter.Meter(respond, sleep=lambda seconds: None)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("work", "runbook", "calls"),
     [
@@ -48,6 +49,7 @@ def test_the_work_lands_with_no_wasted_call(tmp_path, work, runbook, calls):
     assert figures.calls == calls
 
 
+@pytest.mark.thorough
 def test_a_run_that_leaves_out_a_change_gives_no_figure(tmp_path):
     def forgetful(asked):
         return play(request(asked.agent, asked.text.replace(CHANGES["pace"].request, "")))

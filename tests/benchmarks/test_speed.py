@@ -9,6 +9,7 @@ from benchmarks.rig import WORKBENCH, Broken, Rig
 from benchmarks.table import Row
 
 
+@pytest.mark.thorough
 def test_the_long_log_is_a_finished_session_that_replay_verifies(tmp_path):
     log = Log(tmp_path, goals=2)
     rig = log.copy()

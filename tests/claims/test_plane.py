@@ -1,5 +1,6 @@
 from itertools import combinations
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -133,6 +134,7 @@ ending = st.tuples(st.just("end"), anyone, st.sampled_from(ENDINGS))
 expiring = st.tuples(st.just("expire"), anyone, st.just(events.IntentYielded(cause="lease")))
 
 
+@pytest.mark.thorough
 @settings(max_examples=200)
 @given(
     st.lists(declaring, min_size=3, max_size=5),

@@ -138,6 +138,7 @@ SHELLS = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("shell", SHELLS)
 def test_the_tab_key_in_a_real_shell(request, bench, home, shell):
     for program in ("tmux", shell):

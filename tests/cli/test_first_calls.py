@@ -14,6 +14,8 @@ from tests.support.scripts import ONE_TASK, POWER
 from workbench.cli.report import print_question
 from workbench.control.project import Project
 
+pytestmark = pytest.mark.thorough
+
 BOUNDARY = "══ The messages above are inherited from planner"
 
 
@@ -27,6 +29,7 @@ def agent(bench, name, *flags):
     return bench.json("show", "last", "--agent", name, *flags)
 
 
+@pytest.mark.smoke
 def test_the_approval_shows_skipped_stages_the_diff_and_then_the_commands(bench):
     command = run("cat <<END\ndiff --git a/x b/x\nEND")
     shown = ask(bench, {"planner": [with_plan(POWER, command, finish(), skip=["test"])]})

@@ -17,6 +17,8 @@ from tests.support.scripts import ONE_TASK, POWER
 from workbench.cli import main
 from workbench.cli.output import errors, out, print_table
 
+pytestmark = pytest.mark.thorough
+
 PROGRAM = [sys.executable, "-m", "workbench"]
 ESCAPE = re.compile(r"\x1b\[[0-9;?]*[a-zA-Z]")
 COLOUR = re.compile(r"\x1b\[(\d+;)*(3[0-8]|4[0-8]|9[0-7])[;m]")
@@ -75,6 +77,7 @@ def test_long_goals_paths_and_ids_fit_80_columns(bench, model, monkeypatch):
     fits("delete", "last")
 
 
+@pytest.mark.smoke
 def test_one_wide_row_leaves_the_others_in_their_columns(capsys, monkeypatch):
     monkeypatch.setenv("TTY_COMPATIBLE", "1")
     monkeypatch.setattr(out, "_width", 80)

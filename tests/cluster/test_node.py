@@ -14,6 +14,8 @@ from workbench.workspace.jobs import Job, Printed
 from workbench.workspace.repository import Repository
 from workbench.workspace.sandbox import Command
 
+pytestmark = pytest.mark.thorough
+
 
 class Home:
     def __init__(self, root):
@@ -49,6 +51,7 @@ def objects_in(pack):
     return int.from_bytes(pack[8:12])
 
 
+@pytest.mark.smoke
 def test_only_new_objects_go_either_way(bench, here):
     here.run("true")
     assert here.run("echo same").pack == b"" and len(here.sent) == 1

@@ -58,6 +58,7 @@ def test_a_pipe_is_not_waited_for(tmp_path):
         read_toml_text(path)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("path", "text", "fault"),
     [
@@ -74,6 +75,7 @@ def test_run_refuses_under_a_cap(bench, path, text, fault):
     assert fault in refusal(bench, "run", "Go")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("name", "byte", "megabytes", "fault"),
     [

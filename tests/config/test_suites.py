@@ -11,6 +11,8 @@ from workbench.config import suites
 from workbench.config.detect import RepositoryFacts
 from workbench.workspace.repository import Repository
 
+pytestmark = pytest.mark.thorough
+
 CASE = "import unittest\nclass Case(unittest.TestCase):\n    def test_it(self): self.fail()\n"
 NODE_TEST = "require('node:test')('it', () => { throw new Error(); });"
 GO_TEST = 'package p\nimport "testing"\nfunc TestIt(t *testing.T) { t.Fail() }\n'
@@ -64,6 +66,7 @@ def test_pytest_runs_a_suite_of_one_file_and_the_files_that_are_added_later(suit
     }
 
 
+@pytest.mark.smoke
 def test_a_tests_py_is_passed_over_if_it_has_no_tests_or_pytest_is_configured(suite):
     assert detected(suite, {"tests.py": "print('a script')"}) is None
     files = {"tests.py": "def test_it(): pass", "tox.ini": "[pytest]\npython_files = *.py"}

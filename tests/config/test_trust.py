@@ -6,9 +6,12 @@ from tests.support.bench import TEST, needs_sandbox, statuses
 from tests.support.model import call, plan, task, write
 from tests.support.scripts import ONE_TASK
 
+pytestmark = pytest.mark.thorough
+
 CONFIG = ".workbench/config.toml"
 
 
+@pytest.mark.smoke
 @needs_sandbox
 def test_trust_is_remembered_until_the_commands_change(bench, model):
     bench.commit({CONFIG: 'setup = "echo one"\n'})

@@ -7,12 +7,15 @@ from tests.support.model import call, finish, plan, run, task
 from tests.support.scripts import LOUDER, ONE_TASK, POWER, TWO_TASKS
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.thorough
+
 
 def planned(bench):
     """A session that waits for its plan to be approved."""
     return bench.json("run", "Go", "--test", TEST, status=3)
 
 
+@pytest.mark.smoke
 def test_a_question_gets_an_answer_with_no_plan_setup_or_tests(bench, model):
     bench.commit({".workbench/config.toml": 'setup = "exit 1"\n'})
     model.script = {"planner": [call("read_file", path="words.py"), finish("It upper-cases.")]}

@@ -1,12 +1,17 @@
 """Undoing a task, and keeping up with the user's branch."""
 
+import pytest
+
 from tests.support.bench import FILES, statuses
 from tests.support.model import edit, finish, plan, task, write
 from tests.support.scripts import LOUDER, ONE_TASK, POWER, TWO_TASKS
 from workbench.sessions.log.lock import holding, shell_lock
 from workbench.sessions.log.store import Store
 
+pytestmark = pytest.mark.thorough
 
+
+@pytest.mark.smoke
 def test_drop_cancels_one_live_task_and_names_its_dependents(bench, model, day):
     model.script = {
         "planner": [

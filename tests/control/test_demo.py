@@ -6,6 +6,7 @@ import pytest
 from workbench.control.demo import GOAL, SMALL_GOAL
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("has_bubblewrap", [True, False])
 def test_the_demo_shows_the_main_job(bench, model, tmp_path, monkeypatch, has_bubblewrap):
     if not has_bubblewrap:
@@ -27,6 +28,7 @@ def test_the_demo_shows_the_main_job(bench, model, tmp_path, monkeypatch, has_bu
     bench.verify()
 
 
+@pytest.mark.thorough
 def test_the_second_goal_lands_after_one_reply(bench, tmp_path):
     done = bench.spawn("demo", "--json", "--dir", tmp_path / "demo").wait()
     bench.root = tmp_path / "demo"
@@ -40,6 +42,7 @@ def test_the_second_goal_lands_after_one_reply(bench, tmp_path):
     assert "Reads expenses" in bench.landed("README.md")
 
 
+@pytest.mark.thorough
 def test_a_comment_on_the_demos_work_gets_a_reply(bench, tmp_path):
     bench.spawn("demo", "--json", "--dir", tmp_path / "demo").wait()
     bench.root = tmp_path / "demo"

@@ -10,6 +10,8 @@ from tests.support.model import prose
 from tests.support.scripts import ONE_TASK
 from workbench.control import doctor, suite_comparison
 
+pytestmark = pytest.mark.thorough
+
 
 def findings(bench, *flags, status=0):
     checkup = bench.json("doctor", "--test", TEST, *flags, status=status)
@@ -18,6 +20,7 @@ def findings(bench, *flags, status=0):
     return {found["topic"]: found for found in checkup["findings"]}
 
 
+@pytest.mark.smoke
 def test_a_good_set_up_passes_and_nothing_is_left_behind(bench, model):
     found = findings(bench)
 

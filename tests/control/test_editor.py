@@ -6,6 +6,8 @@ from tests.support.scripts import ONE_TASK
 from tests.support.serving import use_editor
 from workbench import Project, WorkbenchError
 
+pytestmark = pytest.mark.thorough
+
 _TO_POW = """sed 's/side\\*\\*2/pow(side, 2)/' "$path" > "$path.new" && mv "$path.new" "$path" """
 
 
@@ -30,6 +32,7 @@ def test_an_edit_of_a_tasks_file_is_tested_and_lands(bench, session, monkeypatch
     bench.verify()
 
 
+@pytest.mark.smoke
 def test_with_no_task_it_shows_a_copy_of_the_heads_file(bench, session, monkeypatch, tmp_path):
     use_editor(monkeypatch, tmp_path, f'cp "$path" {tmp_path}/shown; {_TO_POW}')
     events, messages = len(session.events()), []

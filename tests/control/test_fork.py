@@ -7,6 +7,8 @@ from tests.support.model import edit, plan, task
 from tests.support.scripts import EVENTFUL, FLIPPED, LOUDER, ONE_TASK, POWER, TWO_TASKS
 from tests.support.sweeps import sweeping
 
+pytestmark = pytest.mark.thorough
+
 
 @sweeping(2, sampled_until=70, samples=4)
 def test_a_fork_at_any_event_finishes_with_the_same_files(bench, model, instants):
@@ -31,6 +33,7 @@ def test_a_fork_at_any_event_finishes_with_the_same_files(bench, model, instants
     assert bench.git("rev-parse", parent["branch"]) == parent["head"]
 
 
+@pytest.mark.smoke
 def test_a_fork_copies_nothing(bench, model):
     model.script = ONE_TASK
     parent = bench.run()

@@ -13,6 +13,8 @@ from tests.support.scripts import LOUDER, ONE_TASK, POWER
 from tests.support.waiting import files_named, until
 from workbench.sessions.log.store import Store
 
+pytestmark = pytest.mark.thorough
+
 
 @pytest.fixture(autouse=True)
 def one_task(model):
@@ -41,6 +43,7 @@ def start_a_long_command(bench, model, home):
     return engine
 
 
+@pytest.mark.smoke
 def test_gc_removes_worktrees_and_a_paused_session_goes_on(bench, model, home):
     model.script = {"planner": [plan(task("a", "shapes.py"))], "coder:a": [POWER, run("true")]}
     bench.run("--break", "tool=run", status=3)

@@ -12,6 +12,8 @@ from workbench.workspace.git import Git
 from workbench.workspace.history import Comparison, count_ahead, count_all_ahead
 from workbench.workspace.repository import Repository
 
+pytestmark = pytest.mark.thorough
+
 
 @pytest.fixture
 def finished(bench, model):
@@ -26,6 +28,7 @@ def assert_listed_as_shown(bench):
     return listed
 
 
+@pytest.mark.smoke
 def test_no_log_is_folded_even_the_first_time_or_after_gc(finished, monkeypatch):
     finished.cli("apply", "last")
     Project.open(finished.root).session("last").fork(at=3)

@@ -5,6 +5,8 @@ import pytest
 from tests.support.model import edit, plan, run, task
 from workbench import Project, WorkbenchError
 
+pytestmark = pytest.mark.thorough
+
 ROWS = [f"row {number}\n" for number in range(1, 41)]
 TEXT = "".join(ROWS)
 
@@ -36,6 +38,7 @@ def test_several_hunks_are_rejected_before_one_resume(bench, changed, ending):
     bench.verify()
 
 
+@pytest.mark.smoke
 def test_two_hunks_of_one_function_are_rejected(bench, model):
     body = "def long():\n" + "".join(f"    x{n} = {n}\n" for n in range(30))
     bench.commit({"long.py": body})

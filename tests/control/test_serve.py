@@ -12,6 +12,8 @@ from tests.support.waiting import until
 from workbench import Project, WorkbenchError
 from workbench.workspace.pool import worktrees_folder
 
+pytestmark = pytest.mark.thorough
+
 _SERVE_UNTIL_KILLED = """
 import sys, workbench
 print(workbench.Project.open(".").session("last").serve().port, flush=True)
@@ -33,6 +35,7 @@ def previews(session):
     return list(worktrees_folder(session.repository).glob("dry-run-*"))
 
 
+@pytest.mark.smoke
 def test_it_serves_the_head_follows_it_and_leaves_nothing(bench, session):
     with session.serve() as server:
         until(lambda: server.status == "running")

@@ -17,6 +17,8 @@ from tests.support.model import call, plan, task
 from tests.support.scripts import LOUDER, ONE_TASK, POWER
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.thorough
+
 MANUAL = (Path(__file__).parents[2] / "docs/reference/python.md").read_text("utf-8")
 
 
@@ -29,6 +31,7 @@ def project(bench, model, tmp_path, monkeypatch, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.smoke
 def test_a_session_is_started_stopped_forked_audited_and_applied(bench, project):
     session = project.start("Use a power", test=TEST, breakpoints="tool=edit_file")
     stopped = session.run(yes=True)

@@ -29,6 +29,7 @@ def test_no_model(bench, monkeypatch):
     assert "--model" in refused(bench, "Go")
 
 
+@pytest.mark.thorough
 def test_a_missing_key(bench, monkeypatch):
     monkeypatch.delenv("WORKBENCH_API_BASE")
     assert "ANTHROPIC_API_KEY" in refused(bench, "Go", "--model", "anthropic/claude-sonnet-4-5")
@@ -61,6 +62,7 @@ def test_require_tests_with_no_test_command(bench):
     assert "--test" in refused(bench, "Go", "--require-tests")
 
 
+@pytest.mark.thorough
 def test_with_no_test_command_work_lands_marked_not_tested(bench, model):
     bench.git("rm", "-rq", "tests")
     bench.commit({})
@@ -73,6 +75,7 @@ def test_with_no_test_command_work_lands_marked_not_tested(bench, model):
         assert "not tested" in (done.out + done.err).lower()
 
 
+@pytest.mark.thorough
 def test_commands_work_from_any_folder_and_take_a_prefix(bench, model):
     model.script = ONE_TASK
     session = bench.run()["session"]

@@ -14,6 +14,8 @@ from workbench.engine.handlers import land
 from workbench.sessions.log.lock import holding, shell_lock
 from workbench.sessions.scheduler.effects import Land, PrepareLanding
 
+pytestmark = pytest.mark.thorough
+
 
 def test_say_reaches_an_agent_before_its_next_model_call(bench, model, day):
     model.script = ONE_TASK | {"coder:a": [day.held(), POWER]}
@@ -36,6 +38,7 @@ def test_say_reopens_a_landed_task_with_its_conversation(bench, model, day):
     bench.verify()
 
 
+@pytest.mark.smoke
 def test_say_reopens_a_failed_task(bench, model):
     model.script = ONE_TASK | {"coder:a": [finish("How?", passed=False), POWER]}
     bench.run(status=1)

@@ -8,6 +8,8 @@ from tests.support.model import call, edit, finish, plan, task, write
 from tests.support.scripts import ONE_TASK, POWER
 from workbench import Project
 
+pytestmark = pytest.mark.thorough
+
 BILLING = {"billing/AGENTS.md": "Amounts are cents.\n", "billing/total.py": "TOTAL = 1\n"}
 READ_TOTAL = call("read_file", path="billing/total.py")
 
@@ -25,6 +27,7 @@ def notices(summary):
     return "\n".join(summary["notices"])
 
 
+@pytest.mark.smoke
 def test_links_copies_and_imports_are_given_once(bench, model):
     (bench.root / "CLAUDE.md").symlink_to("AGENTS.md")
     bench.commit(

@@ -12,6 +12,8 @@ from tests.support.scripts import ONE_TASK, POWER
 from workbench import Project
 from workbench.workspace.folders import state_folder
 
+pytestmark = pytest.mark.thorough
+
 SERVER = """
 from mcp.server.mcpserver import MCPServer
 
@@ -61,6 +63,7 @@ def test_a_server_needs_trust_and_never_gets_a_providers_key(bench, started):
     assert KEY not in given and "D=ghp_own" in given and "E=usual" in given
 
 
+@pytest.mark.smoke
 @needs_sandbox
 def test_no_server_starts_when_a_sandbox_is_required(bench, started):
     summary = bench.run("--trust", "--sandbox", "require")

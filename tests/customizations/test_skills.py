@@ -7,6 +7,8 @@ from tests.support.model import call, finish, run
 from tests.support.scripts import ONE_TASK, POWER
 from workbench import Project
 
+pytestmark = pytest.mark.thorough
+
 PATH = ".claude/skills/release/SKILL.md"
 SKILL = "---\nname: release\ndescription: Use when: a release is due.\n---\nBump, then tag.\n"
 LOAD = call("load_skill", name="release")
@@ -28,6 +30,7 @@ def goal_for(bench, model, template, goal, *flags):
     return seen.partition("\n\n# ")[0]
 
 
+@pytest.mark.smoke
 def test_only_the_description_is_in_the_prompt_until_the_skill_is_loaded(bench, model):
     bench.commit({PATH: SKILL})
     model.script = ONE_TASK | {"coder:a": [call("load_skill", name="relaese") + LOAD, POWER]}

@@ -16,7 +16,10 @@ from tests.support.sweeps import sweeping
 from workbench import Failed, Project, WorkbenchError
 from workbench.sessions.scheduler import candidates
 
+pytestmark = pytest.mark.thorough
 
+
+@pytest.mark.smoke
 def test_candidates_work_at_once_and_each_others_tests_decide(bench, model):
     together = [model.asked(f"coder:a#{number}") for number in (1, 2, 3)]
     noted = POWER + finish(notes="A loser's note.")

@@ -16,6 +16,8 @@ from workbench.sessions.scheduler import candidates
 from workbench.sessions.state import agents
 from workbench.workspace.repository import Repository
 
+pytestmark = pytest.mark.thorough
+
 SIGN = "from shapes import square\nassert square(-2) == 0\n"
 CASES = """\
 import unittest
@@ -37,6 +39,7 @@ def results(summary):
     return [each["result"] for each in summary["tasks"][0]["candidates"]]
 
 
+@pytest.mark.smoke
 def test_a_fix_for_a_test_that_fails_on_the_base_outranks_a_smaller_change(bench, model):
     bench.commit({"test_squares.py": CASES})
     summary = run(bench, model, POWER, SAFE, flags=("--test", f"{PYTHON} -m unittest"))

@@ -1,8 +1,12 @@
 """A command's change, when it goes beyond its task's claims or meets another task's."""
 
+import pytest
+
 from tests.support.bench import statuses
 from tests.support.model import call, edit, finish, plan, run, task, write
 from tests.support.scripts import FLIPPED, LOUDER, POWER
+
+pytestmark = pytest.mark.thorough
 
 BOTH = {"a": "landed", "b": "landed"}
 
@@ -18,6 +22,7 @@ def contested(bench, model, holder, *turns):
     bench.verify()
 
 
+@pytest.mark.smoke
 def test_a_change_that_still_merges_is_applied_after_the_wait_with_no_model_call(bench, model):
     command = run("sed -i 's/width \\* height/height * width/' shapes.py; echo done-$((6*7))")
     contested(bench, model, POWER, command + write("b.txt", "b") + finish())

@@ -14,6 +14,8 @@ from tests.support.sweeps import sweeping
 from tests.support.waiting import files_named, until
 from workbench.sessions.log.store import Store
 
+pytestmark = pytest.mark.thorough
+
 
 @sweeping(1, sampled_until=45, samples=3)
 @pytest.mark.parametrize("moment", ["event", "git write"])
@@ -35,6 +37,7 @@ def test_a_kill_at_any_moment_resumes_to_the_same_files(bench, model, tmp_path, 
         victim.verify()
 
 
+@pytest.mark.smoke
 def test_an_interrupted_command_is_undone_kept_and_reported(bench, model, home):
     model.script = {
         "planner": [plan(task("a", "shapes.py"))],

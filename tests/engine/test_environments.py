@@ -17,7 +17,7 @@ from tests.support.scripts import ONE_TASK, POWER
 from tests.support.suites import SUITE, UNITTEST
 from tests.support.waiting import until
 
-pytestmark = [needs_sandbox, pytest.mark.usefixtures("bubblewrap")]
+pytestmark = [pytest.mark.thorough, needs_sandbox, pytest.mark.usefixtures("bubblewrap")]
 IGNORED = {".gitignore": "__pycache__/\nnode_modules/\ntarget/\nbuild/\n"}
 
 
@@ -65,6 +65,7 @@ def test_a_cache_keeps_only_what_checks_of_the_head_wrote(bench, model, visible_
     assert not list((visible_home / ".cache/go-build").iterdir())
 
 
+@pytest.mark.smoke
 @needs("node")
 def test_jests_cache_in_the_temporary_folder_is_kept_like_the_others(bench, model):
     cache = "$TMPDIR/jest_$(node -p 'process.getuid().toString(36)')"

@@ -17,6 +17,8 @@ from tests.support.suites import (
     with_test,
 )
 
+pytestmark = pytest.mark.thorough
+
 LANDED, UNTESTED, FAILED = ("landed", True), ("landed", False), ("failed", False)
 WEAKENED = edit("test_shapes.py", "(3), 9", "(3), 6")
 EXITS_EARLY = edit("shapes.py", "return side * side", "__import__('os')._exit(0)")
@@ -96,6 +98,7 @@ def test_a_flag_is_shown_wherever_the_work_goes_until_it_is_reverted(bench, mode
     assert flags(bench.resume(session=flagged)) == []
 
 
+@pytest.mark.smoke
 def test_an_unknown_runner_is_flagged_with_the_changed_files(bench, model):
     model.script = one_task(WRONG + edit("tests/test_basics.py", "== 9", "== 6"))
     summary = bench.run()

@@ -12,11 +12,14 @@ from workbench.agents.tools.list_files import ListFiles
 from workbench.engine import dispatch, loop
 from workbench.sessions.scheduler import effects
 
+pytestmark = pytest.mark.thorough
+
 
 def failing(*_):
     raise ZeroDivisionError("a bug")
 
 
+@pytest.mark.smoke
 def test_a_bug_in_a_tool_is_a_failed_call(bench, model, monkeypatch):
     monkeypatch.setattr(ListFiles, "read", failing)
     model.script = ONE_TASK | {"coder:a": [call("list_files"), POWER]}

@@ -20,6 +20,7 @@ def models(model, agent):
     return [request["model"] for request in model.requests[agent]]
 
 
+@pytest.mark.thorough
 def test_only_the_task_that_fails_climbs_and_it_stays_on_the_last_rung(bench, model):
     model.script = {
         "planner": TWO,
@@ -42,6 +43,7 @@ def test_a_rejection_makes_the_coder_climb_and_not_the_tester(bench, model):
     assert models(model, "tester:a") == ["first", "first"]
 
 
+@pytest.mark.thorough
 def test_a_message_is_no_failure_and_a_new_model_replaces_the_ladder(bench, model):
     model.script = ONE_TASK
     bench.run()
@@ -62,6 +64,7 @@ def test_a_bad_ladder_is_refused_with_its_place(bench, home, value):
     assert "config.toml:2:" in error and '["cheap", "strong"]' in error
 
 
+@pytest.mark.thorough
 def test_stats_count_each_task_once_and_say_whether_the_cheap_rung_pays(bench, model, home):
     assert "nothing to count" in bench.cli("stats").out
     config = (home / "config.toml").read_text().replace('"openai/cheap"', '"cheap"')

@@ -1,7 +1,11 @@
 """A task whose new file conflicts with what has landed is told why, and can repair it."""
 
+import pytest
+
 from tests.support.bench import statuses
 from tests.support.model import finish, plan, run, task, write
+
+pytestmark = pytest.mark.thorough
 
 BOTH = {"a": "landed", "b": "landed"}
 EMAIL, PHONE = "migrations/0002_email.sql", "migrations/0002_phone.sql"
@@ -21,6 +25,7 @@ def race(bench, model, first, second, repair):
     return bench.git("ls-tree", "-r", "--name-only", summary["head"]).split()
 
 
+@pytest.mark.smoke
 def test_the_later_task_renumbers_its_migration(bench, model):
     first, second = (([path], write(path, f"-- {path}\n")) for path in (EMAIL, PHONE))
     paths = race(bench, model, first, second, write(RENUMBERED, "-- phone\n"))

@@ -13,7 +13,7 @@ from tests.support.model import run, write
 from tests.support.reports import needs
 from tests.support.scripts import ONE_TASK
 
-pytestmark = [needs_sandbox, pytest.mark.usefixtures("bubblewrap")]
+pytestmark = [pytest.mark.thorough, needs_sandbox, pytest.mark.usefixtures("bubblewrap")]
 PYPROJECT = '[project]\nname = "app"\nversion = "1"\nrequires-python = ">=3.9"\n'
 
 
@@ -52,6 +52,7 @@ def test_cargo_and_uv_stay_offline_only_where_there_is_no_network(bench, model, 
     assert seen()[0] == "false,1"
 
 
+@pytest.mark.smoke
 @needs("uv")
 def test_uv_run_uses_the_environment_and_does_not_build_the_project(bench, model):
     build = '[build-system]\nrequires = []\nbuild-backend = "not_installed"\n'

@@ -14,6 +14,7 @@ def ask(bench, text):
     return bench.json("resume", "last", status=3)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("passed", [True, False])
 def test_a_reply_leaves_the_plan_open_however_often_the_user_asks(bench, model, passed):
     reply = call("finish", summary="They share no code.", passed=passed)

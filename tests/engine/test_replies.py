@@ -6,7 +6,10 @@ from tests.support.bench import statuses
 from tests.support.model import edit, finish, plan, run, task, write
 from tests.support.scripts import MENDED, ONE_TASK, POWER, WRONG
 
+pytestmark = pytest.mark.thorough
 
+
+@pytest.mark.smoke
 @pytest.mark.parametrize(
     "slip",
     [edit("words.py", "missing", ""), run("false"), write("data.json", "{,}")],

@@ -9,6 +9,8 @@ import pytest
 from tests.support.model import call, edit, finish, plan, task
 from tests.support.scripts import ONE_TASK, POWER
 
+pytestmark = pytest.mark.thorough
+
 PYTHON = f"{shlex.quote(os.path.realpath(sys.executable))} -B"
 PRICES = """\
 def gross(net, percent):
@@ -136,6 +138,7 @@ def test_a_failure_has_the_values_of_its_first_test_only(bench, model, command):
     bench.verify()
 
 
+@pytest.mark.smoke
 def test_a_plain_script_is_rerun_whole_also_at_landing(bench, model):
     bench.commit({"prices.py": PRICES, "try.py": "import prices\nassert prices.gross(50, 2) == 51"})
     model.script = {

@@ -9,6 +9,8 @@ from tests.support.model import call, plan, task
 from tests.support.providers.server import ANTHROPIC, CHAT, GEMINI, RESPONSES
 from tests.support.scripts import TWO_TASKS
 
+pytestmark = pytest.mark.thorough
+
 READ = call("read_file", path="shapes.py")
 SCRIPT = TWO_TASKS | {"planner": [READ, plan(task("a", "shapes.py"), task("b", "words.py"))]}
 
@@ -37,6 +39,7 @@ def test_every_coder_repeats_the_planners_request(served, providers, format, his
         assert json.dumps(first) == json.dumps(last)
 
 
+@pytest.mark.smoke
 def test_anthropic_gets_a_marker_where_the_planners_request_ended(served, providers):
     providers.script = SCRIPT
     served.run("--model", ANTHROPIC.model)

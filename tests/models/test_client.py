@@ -129,6 +129,7 @@ def test_an_older_llama_cpps_error_field_is_read(providers, asker):
     assert asker.refusal(MODEL).is_overflow
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "piece", [data(whole("x" * 100_000)).encode(), b"x" * 2**20], ids=["chunks", "one line"]
 )
@@ -153,6 +154,7 @@ def test_a_key_that_cannot_be_sent_is_refused_and_not_shown(monkeypatch, key):
     assert "secret" not in str(raised.value)
 
 
+@pytest.mark.thorough
 def test_the_direct_transport_does_not_load_litellm(providers):
     program = f"""
 import sys

@@ -34,6 +34,7 @@ def objects_in(value):
             yield from objects_in(child)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("format", PARTS, ids=lambda format: format.model)
 def test_an_image_is_sent_in_the_providers_own_form(providers, asker, format):
     asker.images = {IMAGE.blob: picture()}

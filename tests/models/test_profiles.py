@@ -35,6 +35,7 @@ def configure(home, other, *lines, top=""):
     (home / "config.toml").write_text("\n".join([top, *profile]))
 
 
+@pytest.mark.thorough
 def test_a_role_gets_its_profiles_endpoint_and_request_settings(bench, model, other, home):
     options = 'effort = "High"', "max_output_tokens = 99", "extra = {top_p = 0.5}"
     configure(home, other, *options, "price = {input = 2, output = 10}")
@@ -52,6 +53,7 @@ def test_a_role_gets_its_profiles_endpoint_and_request_settings(bench, model, ot
     bench.verify()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", ["openai/thinker", "hosted_vllm/thinker"])
 @pytest.mark.parametrize("has_key", [True, False])
 def test_an_endpoint_gets_its_own_key_and_no_other(
@@ -108,6 +110,7 @@ def test_the_smaller_of_a_profiles_window_and_the_sessions_holds(flag, window):
     assert Model.named("small", settings).context_window == window
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("status", [402, 503])
 def test_the_fallback_takes_over_from_a_model_that_cannot_answer(bench, model, other, home, status):
     configure(home, other, top='fallback = "deep"')

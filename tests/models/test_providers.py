@@ -332,6 +332,7 @@ def test_an_overflow_comes_through_with_its_window(providers, asker, name, is_in
     assert (error.is_overflow, error.window, len(providers.requests)) == (True, 8000, 1)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("format", FORMATS, ids=name_of)
 def test_a_session_keeps_its_signatures_across_resume_and_fork(served, providers, format):
     providers.script = SCRIPT
@@ -354,6 +355,7 @@ def test_a_planner_and_its_coders_share_a_cache_key(served, providers):
     assert keys["planner"] == keys["coder:a"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("first", "second"), [(GEMINI, ANTHROPIC), (ANTHROPIC, GEMINI)], ids=name_of
 )
@@ -367,6 +369,7 @@ def test_a_fork_to_another_provider_drops_the_signatures(served, providers, firs
     assert first.signature(0)[:40] not in request.text
 
 
+@pytest.mark.thorough
 def test_a_fallback_at_another_provider_gets_nothing_that_was_for_the_first(
     served, providers, home, monkeypatch
 ):

@@ -304,6 +304,7 @@ def test_a_refusal_comes_through_litellm(providers, asker, name, mishap):
     assert len(providers.requests) == 1
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", [CHAT.model, VLLM, ANTHROPIC.model, RESPONSES.model])
 def test_a_certificate_that_is_not_trusted_names_the_variable_that_trusts_it(
     providers, asker, monkeypatch, tmp_path, name

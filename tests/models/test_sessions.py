@@ -8,6 +8,8 @@ from tests.support.providers.format import KEY
 from tests.support.providers.server import CHAT, Break, Refuse
 from workbench.agents.stuck import MAX_GARBLED_REPLIES, MAX_IDLE_REPLIES, MAX_REPEATS
 
+pytestmark = pytest.mark.thorough
+
 PLAN = [plan(task("a", "words.py"))]
 EDIT = edit("words.py", "upper()", 'upper() + "!"')
 
@@ -17,6 +19,7 @@ def told(request, role):
     return [message["content"] for message in messages if message["role"] == role]
 
 
+@pytest.mark.smoke
 def test_each_bad_call_gets_an_error_that_helps(served, providers):
     bad = {
         ("read_file", "{'path': 'words.py'}"): "not a JSON object",

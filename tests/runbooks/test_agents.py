@@ -7,7 +7,10 @@ from tests.support.model import call, edit, finish, plan, run, task, write
 from tests.support.runbooks import BOOK, FLAGS, ONE_TASK, failure, install, run_book, tools_of
 from workbench.agents.tools.registry import READING_TOOLS, WRITING_TOOLS, tool_names
 
+pytestmark = pytest.mark.thorough
 
+
+@pytest.mark.smoke
 def test_a_stage_shows_only_its_own_prompt_tools_practices_and_model(bench, model):
     model.script = {"coder:a": [write("out.txt", "x\n")]}
     run_book(

@@ -6,6 +6,8 @@ from tests.support.bench import TEST, statuses
 from tests.support.model import edit, finish, plan, run, task, write
 from tests.support.runbooks import entered, failure, tools_of
 
+pytestmark = pytest.mark.thorough
+
 POWER = edit("shapes.py", "side * side", "side**2")
 WRONG = edit("shapes.py", "side * side", "side + side")
 MEND = edit("shapes.py", "side + side", "side**2")
@@ -21,6 +23,7 @@ def planned(*writes):
     return {"planner": [plan(task("a", *writes))]}
 
 
+@pytest.mark.smoke
 def test_feature_plans_asks_codes_and_tests(bench, model):
     new_test = write("tests/test_more.py", "import shapes\nassert shapes.square(4) == 16\n")
     model.script = planned("shapes.py") | {

@@ -5,6 +5,8 @@ import pytest
 from tests.support.bench import statuses
 from tests.support.runbooks import BOOK, FLAGS, entered, failure, install, run_book
 
+pytestmark = pytest.mark.thorough
+
 STAMP = 'task_stages:\n  stamp: {run: \'echo "# stamped" >> "$WORKBENCH_ITEM"\'}'
 
 
@@ -23,6 +25,7 @@ def changed(bench, summary):
     return set(filter(None, names.split("\0")))
 
 
+@pytest.mark.smoke
 def test_each_file_gets_a_task_that_lands_tested(bench):
     names = ["docs/a b.txt", "docs/a-b.txt", "docs/$(touch x)*.txt", "docs/deep/größe.txt"]
     bench.commit(dict.fromkeys([*names, "docs/other.md"], "one\n"))

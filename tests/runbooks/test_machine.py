@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 
+import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
@@ -71,6 +72,7 @@ def walk(stages, outcomes, *, refusals=0, repair=None):
         position.conclude(Verdict(passed=passed), by_person=isinstance(step, Confirm))
 
 
+@pytest.mark.thorough
 @settings(max_examples=100)
 @given(runbooks(), OUTCOMES, st.integers(1, 3))
 def test_every_valid_runbook_ends_under_any_outcomes(runbook, outcomes, refusals):

@@ -10,6 +10,8 @@ from tests.support.bench import FILES, statuses
 from tests.support.model import edit, finish, plan, task, write
 from tests.support.runbooks import entered
 
+pytestmark = pytest.mark.thorough
+
 MANUAL = (Path(__file__).parents[2] / "docs/guides/runbooks.md").read_text("utf-8")
 POWER = edit("shapes.py", "side * side", "side**2")
 
@@ -30,6 +32,7 @@ def example(bench):
     return run
 
 
+@pytest.mark.smoke
 def test_every_example_has_a_test():
     assert len(EXAMPLES) == len(blocks("yaml"))
     assert [name for name in EXAMPLES if f"test_{name}" not in globals()] == []

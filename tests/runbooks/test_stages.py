@@ -6,6 +6,8 @@ from tests.support.bench import TEST, statuses
 from tests.support.model import finish
 from tests.support.runbooks import FLAGS, ONE_TASK, entered, failure, install, run_book
 
+pytestmark = pytest.mark.thorough
+
 levels = pytest.mark.parametrize("task", [None, "a"], ids=["goal", "task"])
 
 
@@ -50,6 +52,7 @@ def test_checks_that_hold_let_the_stage_pass(bench, model, task, key):
     bench.verify()
 
 
+@pytest.mark.smoke
 @levels
 def test_each_check_that_does_not_hold_leads_to_on_fail(bench, model, task):
     model.script = {name: [finish("It is not.", passed=False)] for name in ("critic", "critic:a")}

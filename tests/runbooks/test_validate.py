@@ -182,6 +182,7 @@ JUNK = st.recursive(
 )
 
 
+@pytest.mark.thorough
 @settings(max_examples=80)
 @given(st.sampled_from(["bugfix", "quick"]), st.data())
 def test_whatever_is_put_anywhere_there_is_a_runbook_or_a_problem(name, data):

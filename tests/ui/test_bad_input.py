@@ -11,6 +11,8 @@ from workbench.control.store import ProjectStore
 from workbench.events import AgentTold
 from workbench.workspace.repository import Repository
 
+pytestmark = pytest.mark.thorough
+
 NASTY = "[/ [/tmp/x] list[int] [b]b[/b] :smile:"
 ESCAPES = "\x1b[31m\x1b]0;title\x07\x9b\x00"
 
@@ -19,6 +21,7 @@ def is_clean(text):
     return all(character.isprintable() for character in text.replace("\n", ""))
 
 
+@pytest.mark.smoke
 def test_markup_is_shown_as_typed_and_escapes_never_reach_the_terminal(bench, model, screens):
     path = "[b]list[int].txt"
     model.script = {

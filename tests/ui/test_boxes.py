@@ -33,6 +33,7 @@ def plan_feedback(screens):
     return screens.session().sees("Run this plan?").press("n").sees("enter accept")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "open_box", [home, palette, runbook_editor, name_dialog, message, plan_editor, plan_feedback]
 )

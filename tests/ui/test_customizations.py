@@ -8,6 +8,8 @@ from tests.support.pictures import picture
 from tests.support.screen import SMALL
 from tests.support.scripts import ONE_TASK
 
+pytestmark = pytest.mark.thorough
+
 COMMAND = "---\ndescription: Rename it everywhere\nargument-hint: [name]\n---\nRename $ARGUMENTS."
 
 
@@ -32,6 +34,7 @@ def test_a_dropped_file_is_attached_unless_its_mention_is_deleted(model, screens
     screen.press("1").sees("with my shot.png")
 
 
+@pytest.mark.smoke
 def test_what_is_loaded_is_listed_before_and_in_a_session(bench, screens):
     rows = ("AGENTS.md (9 characters)", "relabel, from .claude/commands/relabel.md")
     screens.home().press("escape", "W").sees("Loaded for a new goal", *rows).close()

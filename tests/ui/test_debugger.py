@@ -12,6 +12,7 @@ from workbench.events.messages import ToolCall
 from workbench.ui.views.calls import as_json, editable
 
 
+@pytest.mark.thorough
 @needs_sandbox
 def test_break_edit_step_skip_and_resume(bench, model, screens):
     model.script = {"planner": [plan(task("a", "shapes.py"))], "coder:a": [POWER + FLIPPED]}
@@ -33,12 +34,14 @@ def test_break_edit_step_skip_and_resume(bench, model, screens):
     assert "Leave that one." in model.results("coder:a")[1]
 
 
+@pytest.mark.thorough
 def test_a_breakpoint_selects_the_task_that_stopped(bench, model, screens):
     model.script = TWO_TASKS
     bench.run("--break", "agent=coder:b,tool=edit_file", status=3)
     screens.session().press("5").sees("To coder:b", "Pending call  edit_file words.py")
 
 
+@pytest.mark.thorough
 def test_scrub_fork_compare_and_merge(bench, model, screens):
     model.script = ONE_TASK
     parent = bench.run()["session"]

@@ -6,6 +6,8 @@ from tests.support.model import edit
 from tests.support.screen import SMALL
 from tests.support.scripts import ONE_TASK, TWO_TASKS
 
+pytestmark = pytest.mark.thorough
+
 
 @pytest.fixture
 def finished(bench, model, screens, remote):
@@ -14,6 +16,7 @@ def finished(bench, model, screens, remote):
     return screens.session(size=SMALL).sees("Finished")
 
 
+@pytest.mark.smoke
 def test_apply_names_the_branch_the_commits_and_the_size(bench, finished):
     finished.press("A").sees("Apply to main", "2 commits, 2 files +2 −2", "Do a", "Do b")
     finished.press("enter").sees("Changed 2 files.")

@@ -1,10 +1,14 @@
 """What the views show of a plan's first calls, an inherited conversation and notes."""
 
+import pytest
+
 from tests.support.bench import TEST
 from tests.support.first_calls import SMALL_JOB, replanned, with_plan
 from tests.support.model import run, write
 from tests.support.screen import SMALL
 from tests.support.scripts import POWER
+
+pytestmark = pytest.mark.thorough
 
 
 def ask(bench, *calls, **fields):
@@ -12,6 +16,7 @@ def ask(bench, *calls, **fields):
     bench.cli("run", "Improve it", "--test", TEST, status=3)
 
 
+@pytest.mark.smoke
 def test_a_long_preview_can_be_read_to_its_end_on_a_small_screen(bench, screens):
     lines = "".join(f"VALUE_{n} = {n}\n" for n in range(200)) + f"LAST = '{'x' * 600}' + END\n"
     ask(bench, POWER, write("values.py", lines), run("echo [b]hello[/b]"), skip=["test"])

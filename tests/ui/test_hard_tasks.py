@@ -3,9 +3,13 @@
 import os
 import sys
 
+import pytest
+
 from tests.support.model import edit, finish
 from tests.support.screen import SMALL
 from tests.support.scripts import MENDED, ONE_TASK, POWER, WRONG
+
+pytestmark = pytest.mark.thorough
 
 
 def test_candidates_are_compared_and_another_is_chosen(bench, model, screens):
@@ -19,6 +23,7 @@ def test_candidates_are_compared_and_another_is_chosen(bench, model, screens):
     assert "area" in bench.landed("shapes.py")
 
 
+@pytest.mark.smoke
 def test_values_are_shown_beside_the_source(bench, model, screens):
     model.script = ONE_TASK | {"coder:a": [WRONG + finish(), MENDED + finish()]}
     bench.run("--test", f"{os.path.realpath(sys.executable)} -B check.py")

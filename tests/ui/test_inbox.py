@@ -17,6 +17,8 @@ from workbench import Project
 from workbench.ui import launch
 from workbench.ui.app import Workbench
 
+pytestmark = pytest.mark.thorough
+
 _ASKS = {"planner": [call("ask_user", question="Metric <b>or</b> \x1b[31mimperial?")]}
 
 
@@ -70,6 +72,7 @@ def cost(session):
     return f"${session.summary().own_usage.cost_usd:.2f}"
 
 
+@pytest.mark.smoke
 def test_it_shows_who_needs_me_what_is_unapplied_and_what_it_cost(bench, screens, finished, asks):
     asking = asks()
     screen = inbox(screens, size=SMALL).sees("2 sessions · 1 waiting for you · 1 not applied")

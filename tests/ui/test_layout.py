@@ -9,6 +9,8 @@ from tests.support.screen import SHORTCUTS, SMALL
 from workbench.control.store import ProjectStore
 from workbench.workspace.repository import Repository
 
+pytestmark = pytest.mark.thorough
+
 
 @pytest.fixture
 def asking(bench, model):
@@ -31,6 +33,7 @@ def test_the_context_the_tasks_and_the_question_stay_in_sight(bench, screens):
     assert remark < question
 
 
+@pytest.mark.smoke
 @pytest.mark.usefixtures("asking")
 def test_every_action_on_a_session_has_a_key_and_is_in_the_palette(screens):
     assert {name for name, action in SHORTCUTS.items() if not action.default_keys} == {"gc", "demo"}

@@ -9,6 +9,8 @@ from tests.support.scripts import LOUDER, POWER
 from workbench.events.plans import Task
 from workbench.ui.views.plan_graph import graph
 
+pytestmark = pytest.mark.thorough
+
 TASKS = [task("a", "shapes.py"), task("b", "words.py"), task("c", "new.txt", after=["b"])]
 
 
@@ -28,6 +30,7 @@ def drawn(*tasks, jobs=4):
     ]
 
 
+@pytest.mark.smoke
 def test_the_graph_joins_a_task_to_all_that_it_waits_for():
     tasks = ("a", "a", []), ("b", "b", []), ("c", "c", ["a", "b"]), ("d", "d", ["a", "c"])
     assert drawn(*tasks) == [

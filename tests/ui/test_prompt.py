@@ -6,6 +6,8 @@ from tests.support.model import finish
 from tests.support.scripts import LOUDER, ONE_TASK, POWER, TWO_TASKS
 from workbench.ui.completion import fuzzy
 
+pytestmark = pytest.mark.thorough
+
 
 @pytest.fixture
 def finished(bench, model, screens):
@@ -18,6 +20,7 @@ def box(screen):
     return screen.app.screen.message_input
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize(
     ("typed", "best"),
     [

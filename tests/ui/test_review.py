@@ -10,6 +10,8 @@ from tests.support.scripts import LOUDER, ONE_TASK, POWER, TWO_TASKS
 from tests.support.serving import APP, serve_setting, served, use_editor
 from workbench import Project
 
+pytestmark = pytest.mark.thorough
+
 
 def function(name):
     steps = "".join(f'    {name}_{number} = "step {number}"\n' for number in range(30))
@@ -67,6 +69,7 @@ def test_files_are_listed_with_sizes_and_a_mark_lasts_until_the_file_changes(ben
     diff().sees("✓ long.py", "○ shapes.py", "1 of 3 files seen").click("○ words.py").sees("3/3")
 
 
+@pytest.mark.smoke
 @pytest.mark.usefixtures("landed")
 def test_keys_move_by_hunk_and_file_under_a_fixed_header_that_names_the_function(diff):
     screen = diff(SMALL)

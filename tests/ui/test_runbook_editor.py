@@ -5,6 +5,8 @@ import pytest
 from tests.support.bench import needs_sandbox
 from tests.support.scripts import ONE_TASK
 
+pytestmark = pytest.mark.thorough
+
 PATH = ".workbench/runbooks/mine.yaml"
 RUNBOOK = "name: mine\nstages:\n  greet:\n    run: echo hello\n"
 
@@ -33,6 +35,7 @@ def test_problems_completion_the_graph_saving_and_running(bench, editor):
     assert bench.events("command.finished")[0]["data"]["command"] == "echo hello"
 
 
+@pytest.mark.smoke
 def test_unsaved_text_outlives_the_app_and_a_change_on_disk(bench, editor):
     first = editor()
     bench.write({PATH: RUNBOOK.replace("hello", "there")})

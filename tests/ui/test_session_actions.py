@@ -9,6 +9,8 @@ from workbench.control.recording import Bundle
 from workbench.ui.keys import Need
 from workbench.ui.launch import in_recording
 
+pytestmark = pytest.mark.thorough
+
 _FORMS = [
     ("A web page", ".html", "<html"),
     ("A pull request", ".md", "Do a"),
@@ -53,6 +55,7 @@ def test_work_is_staged_and_then_reverted(bench, screens, session):
     assert "side * side" in bench.landed("shapes.py")
 
 
+@pytest.mark.smoke
 def test_a_proposal_is_shown_whole_and_written_only_after_a_yes(bench, model, screens):
     lesson = {"stage": "test", "check": f"true {'padding ' * 70}&& the-very-end"}
     proposal = call("propose_lessons", lessons=[lesson]).after("typed")

@@ -36,6 +36,7 @@ def row(screen, label):
     return next(line for line in screen.text.split("\n") if label in line)
 
 
+@pytest.mark.thorough
 def test_a_new_user_picks_a_model_and_gets_a_plan(bench, model, home, picker, server):
     model.script = ONE_TASK
     screen = picker().press("down", "enter").sees("model    local-huge")
@@ -72,6 +73,7 @@ def test_a_model_that_fails_its_test_is_not_saved(model, home, picker):
     screen.sees(without=["anyway"]).press("enter").sees("anyway").press("y").sees("model    local")
 
 
+@pytest.mark.thorough
 def test_a_goal_with_no_model_asks_for_one_which_can_be_typed(model, picker):
     model.script = ONE_TASK
     screen = picker().press("escape").sees("No model is set").enter("Square by a power")

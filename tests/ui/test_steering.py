@@ -7,6 +7,8 @@ from tests.support.model import call, edit, finish, plan, run, task
 from tests.support.screen import SMALL
 from tests.support.scripts import LOUDER, ONE_TASK, POWER, TWO_TASKS, WRONG
 
+pytestmark = pytest.mark.thorough
+
 
 @needs_sandbox
 def test_a_goal_is_planned_again_edited_steered_and_applied(bench, model, screens):
@@ -129,6 +131,7 @@ def test_a_new_goal_starts_a_finished_session_again(bench, model, screens):
     assert bench.json("show", "last")["goals"] == ["How many files?", "And functions?"]
 
 
+@pytest.mark.smoke
 @needs_sandbox
 def test_changed_tests_are_asked_about_and_their_flag_stays_in_sight(bench, model, screens):
     bench.commit({".workbench/config.toml": 'changed_tests = "ask"\n'})

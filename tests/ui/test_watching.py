@@ -1,8 +1,12 @@
 """What the screen shows while agents work, and when they have finished."""
 
+import pytest
+
 from tests.support.model import call, finish, plan, run, task, write
 from tests.support.screen import SMALL
 from tests.support.scripts import MENDED, ONE_TASK, POWER, TWO_TASKS, WRONG
+
+pytestmark = pytest.mark.thorough
 
 
 def test_a_task_shows_its_title_its_step_and_its_attempt(model, screens):
@@ -39,6 +43,7 @@ def test_an_interrupted_command_has_not_failed(model, screens):
     screen.sees("  begun").enter("zStop that").sees("sleep 600  interrupted", without=["failed"])
 
 
+@pytest.mark.smoke
 def test_the_closing_card_fits_a_small_terminal(bench, model, screens):
     noted = call("finish", summary="Done.", notes="I assumed metres.")
     model.script = TWO_TASKS | {"coder:a": [POWER, noted]}

@@ -72,6 +72,7 @@ def test_a_check_of_a_tree_that_is_not_the_head_leaves_no_bytecode(bench):
     assert values(check(bench)) == ["1 2"]
 
 
+@pytest.mark.thorough
 def test_bytecode_that_an_agent_writes_reaches_no_check(bench, model):
     show = f"{PYTHON} -c 'from app import a, b; print(a.VALUE, b.VALUE)'"
     model.script = {
@@ -94,6 +95,7 @@ def test_an_agents_commands_write_no_bytecode(bench, model):
     assert model.results("coder:a")[0].startswith("a.py\nb.py\n[")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("caches", [(), ("build",)])
 def test_a_source_is_older_than_any_edit_that_a_check_can_make(bench, caches):
     is_older = "test $(stat -c %Y app/a.py) -lt $(touch new; stat -c %Y new)"

@@ -12,6 +12,8 @@ from tests.support.bench import PYTHON, Bench, needs_sandbox, statuses
 from tests.support.model import call, plan, run, task
 from tests.support.scripts import ONE_TASK, POWER
 
+pytestmark = pytest.mark.thorough
+
 both_ways = pytest.mark.parametrize(
     "sandbox", [pytest.param("require", marks=needs_sandbox), "off"]
 )
@@ -23,6 +25,7 @@ def outputs(bench, model, *turns, flags=()):
     return model.results("coder:a")[: len(turns)]
 
 
+@pytest.mark.smoke
 @both_ways
 def test_nothing_waits_for_input_a_pager_an_editor_or_a_child(bench, model, sandbox):
     commands = ["cat", "git -p log", "git commit --allow-empty", "sleep 1000 & echo started"]

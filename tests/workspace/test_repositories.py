@@ -12,6 +12,8 @@ from tests.support.bench import FILES, PYTHON, TEST, Bench, needs_sandbox, statu
 from tests.support.model import call, edit, finish, plan, run, task, write
 from tests.support.scripts import LOUDER, ONE_TASK, POWER, TWO_TASKS
 
+pytestmark = pytest.mark.thorough
+
 LANDED = {"a": "landed"}
 both_ways = pytest.mark.parametrize(
     "sandbox", [pytest.param("require", marks=needs_sandbox), "off"]
@@ -82,6 +84,7 @@ def with_submodule(bench, model, tmp_path):
     bench.commit({"tests/test_units.py": "from vendor.u.units import METRE\nassert METRE == 1\n"})
 
 
+@pytest.mark.smoke
 def test_a_submodule_is_there_at_the_commit_that_the_tree_names(bench, model, with_submodule):
     bench.write({"vendor/u/units.py": "METRE = 'the user is trying something'\n"})
     meddling = run("echo 'METRE = 2' > vendor/u/units.py") + write("vendor/u/new.py", "")

@@ -14,6 +14,8 @@ from workbench.workspace.credentials import credential_paths
 from workbench.workspace.repository import Repository
 from workbench.workspace.secrets import Secrets
 
+pytestmark = pytest.mark.thorough
+
 KEY = "Zq9f8e7d6c5b4a39281706"
 MASK = "[secret DB_PASSWORD]"
 PEM = "-----BEGIN PRIVATE KEY-----\n§\n§\n-----END PRIVATE KEY-----"
@@ -102,6 +104,7 @@ def secrets_with(bench, dotenv):
     return Secrets(Repository.around(bench.root))
 
 
+@pytest.mark.smoke
 @needs_sandbox
 def test_no_planted_secret_reaches_the_model_or_the_log(model, monkeypatch, visible_home):
     planter, bench = Planter(), Bench(visible_home / "project", model)

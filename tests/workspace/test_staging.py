@@ -82,6 +82,7 @@ def test_a_pin_copies_only_what_is_new(bench, staged):
     assert "in-pack: 8\n" in bench.git("count-objects", "-v")  # 4 commits, 2 trees and 2 blobs
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("has_index", [False, True])
 def test_packs_are_combined_without_loss(bench, staged, has_index):
     pin, trees = Pin(staged, "s"), []
@@ -116,6 +117,7 @@ def test_a_pin_does_not_make_a_moved_repository_again(bench, staged):
     assert not bench.root.exists()
 
 
+@pytest.mark.thorough
 def test_a_session_runs_to_its_end_beside_a_loop_of_gc(bench, model):
     model.script = {"planner": [plan(task("a", "a/"), task("b", "b/"))]}
     for name in "ab":

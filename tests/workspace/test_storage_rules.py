@@ -12,6 +12,8 @@ from workbench.workspace.objects import FILE, Entry
 from workbench.workspace.repository import Repository
 from workbench.workspace.storage_rules import RuleViolation, conformed
 
+pytestmark = pytest.mark.thorough
+
 COMPOSED = "r\u00e9sum\u00e9"
 DECOMPOSED = unicodedata.normalize("NFD", COMPOSED)
 ENCRYPTED = {".gitattributes": "private/** filter=crypt\n", "private/old": "uryyb\n"}
@@ -94,6 +96,7 @@ def test_a_crlf_script_is_clean_after_apply(bench, model, turn):
     assert (bench.root / "build.bat").read_bytes() == b"a\r\nc\r\n"
 
 
+@pytest.mark.smoke
 def test_new_attributes_govern_new_files_and_must_suit_the_old_ones(bench, conform):
     bench.commit({"old.bat": "a\r\n"})
     assert conform({".gitattributes": b"*.cmd text\n", "new.cmd": b"a\r\n"})["new.cmd"] == b"a\n"

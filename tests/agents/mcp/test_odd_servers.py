@@ -40,6 +40,7 @@ def texts(*parts):
     return {"content": [{"type": "text", "text": part} for part in parts]}
 
 
+@pytest.mark.thorough
 def test_a_result_that_breaks_its_schema_or_the_protocol_leaves_the_connection_open(runner, serve):
     toolset = serve({"outputSchema": OBJECT | {"required": ["sum"]}})
     first = runner.run(toolset.call("odd__echo", {"result": texts("Five.")}))

@@ -19,6 +19,8 @@ from workbench.agents.mcp.toolset import McpToolset
 from workbench.agents.tools.registry import TOOLS
 from workbench.config.files import external_programs
 
+pytestmark = pytest.mark.thorough
+
 ADD = call("notes__add", a=2, b=3)
 
 
@@ -70,6 +72,7 @@ def test_a_first_use_asks_and_no_call_is_ever_repeated(bench, model, serve, call
     assert "MY_UNIT" not in json.dumps(bench.events())
 
 
+@pytest.mark.smoke
 def test_a_runbook_chooses_among_them(bench, model, serve, tmp_path):
     serve()
     (runbook := tmp_path / "ask.yaml").write_text(

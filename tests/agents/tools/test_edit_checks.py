@@ -177,6 +177,7 @@ HOSTILE = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("path", HOSTILE)
 def test_a_file_that_is_costly_to_parse_is_given_up_on(path):
     assert not warning(path, "", HOSTILE[path])

@@ -36,6 +36,7 @@ def test_mixed_endings_stay_mixed():
     assert edit(b"a\r\nb\nc\r\nd", "a\nb\nc\n", "a\nb\nc\nnew\n") == b"a\r\nb\nc\r\nnew\r\nd"
 
 
+@pytest.mark.thorough
 @given(st.binary(), st.binary())
 def test_the_bytes_around_an_edit_are_kept(before, after):
     assume(b"\0" not in before + after and not before.startswith((b"\xff\xfe", b"\xfe\xff")))

@@ -12,6 +12,8 @@ from workbench.agents.tools.scratch import ScratchFolder
 from workbench.workspace.repository import Repository
 from workbench.workspace.worktree import Worktree
 
+pytestmark = pytest.mark.thorough
+
 
 def read(path):
     return call("read_file", path=path)
@@ -31,6 +33,7 @@ def worktree(bench, tmp_path):
     return found
 
 
+@pytest.mark.smoke
 def test_a_path_names_a_symbol_unless_it_is_a_file(bench, model):
     bench.commit({"shapes.py::rectangle": "literal\n", "a::b.py": "x = 1\ny = 2\n"})
     paths = ("shapes.py::square", "shapes.py::rectangle", "a::b.py::y", "gone.py::f")

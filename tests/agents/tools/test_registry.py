@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Literal
 
+import pytest
 from pydantic import Field
 
 from tests.support.model import call
@@ -14,6 +15,7 @@ from workbench.events.value import Value
 ROOT = Path(__file__).parents[3]
 
 
+@pytest.mark.thorough
 def test_the_tool_in_the_contributing_guide_works(bench, model, tmp_path, monkeypatch):
     (source,) = re.findall(
         r"```python\n(.*?)```", (ROOT / "CONTRIBUTING.md").read_text(), re.DOTALL

@@ -6,6 +6,8 @@ from tests.support.bench import FILES
 from tests.support.model import call, edit, finish, plan, run, task, write
 from tests.support.scripts import POWER
 
+pytestmark = pytest.mark.thorough
+
 SHAPES = FILES["shapes.py"]
 READ = call("read_file", path="shapes.py")
 STALE = write("shapes.py", SHAPES.replace("width * height", "height * width"))
@@ -69,6 +71,7 @@ def test_a_rewrite_does_not_move_back_lines_that_have_moved(bench, model, old, n
     assert bench.landed("loop.py") == current
 
 
+@pytest.mark.smoke
 def test_a_rewrite_does_not_bring_back_a_file_that_has_moved(bench, model):
     turns = write("loop.py", LOOP + "END = 1\n"), write("loop.py", "from sums import total\n")
     refused, made = after_a_dependency(bench, model, run("mv loop.py sums.py"), *turns)

@@ -96,6 +96,7 @@ def test_a_git_without_pcre_still_searches(bench, monkeypatch):
     assert "POSIX" in search(bench, r"hit \d")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("stand_in", ["nothing", "mount point", "link"])
 def test_installed_dependencies_are_searched_when_the_path_names_them(bench, stand_in):
     bench.commit({".gitignore": ".venv\n"})

@@ -5,6 +5,8 @@ import pytest
 from tests.support.model import call, edit, finish, plan, task, write
 from tests.support.scripts import ONE_TASK
 
+pytestmark = pytest.mark.thorough
+
 
 def results(bench, model, turn):
     """What a coder that holds the whole repository gets for the calls of one turn."""
@@ -24,6 +26,7 @@ def test_reading_is_bounded_and_says_what_was_left_out(bench, model):
     assert "of its 11,200,000 bytes" in answers[2] and "left out" in answers[3]
 
 
+@pytest.mark.smoke
 def test_outline_and_find_symbol_use_the_names_of_claims(bench, model):
     turn = call("outline", path="shapes.py") + call("find_symbol", name="square")
     outline, found = results(bench, model, turn)

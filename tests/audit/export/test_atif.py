@@ -16,6 +16,8 @@ from workbench.audit.export.atif import atif
 from workbench.events.messages import Usage
 from workbench.sessions.log.journal import read
 
+pytestmark = pytest.mark.thorough
+
 models = pytest.importorskip("nat.atif", reason="nvidia-nat-atif needs Python 3.13 or older")
 
 
@@ -60,6 +62,7 @@ def sent(request):
     return [(message["role"], message.get("content") or "") for message in request["messages"]]
 
 
+@pytest.mark.smoke
 def test_every_agent_is_embedded_and_the_root_refers_to_it(recorded):
     root, summary = trajectory(recorded), recorded.json("show", "last")
 

@@ -9,6 +9,8 @@ from tests.support.model import Turn, edit, finish, plan, run, task, write
 from tests.support.scripts import ONE_TASK, POWER
 from workbench.audit.export.html import page
 
+pytestmark = pytest.mark.thorough
+
 HOSTILE = "\"'></pre><script>alert(1)</script><img src=x onerror=alert(1)>"
 
 
@@ -39,6 +41,7 @@ def written(bench):
     return Page((bench.root / "audit.html").read_text("utf-8"))
 
 
+@pytest.mark.smoke
 def test_it_has_the_verdict_lanes_claims_diffs_and_cost_and_needs_nothing_else(recorded):
     shown, replies = written(recorded), recorded.events("model.replied")
     for text in ("Verified", "coder:a", "tester:b", "shapes.py::square", "+    return side**2"):

@@ -4,6 +4,7 @@ import json
 from base64 import b64encode
 from collections import Counter
 
+import pytest
 from google.protobuf.json_format import ParseDict
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
@@ -17,6 +18,8 @@ from workbench import events
 from workbench.audit.export.otlp import otlp
 from workbench.events.messages import Usage
 from workbench.sessions.log.journal import read
+
+pytestmark = pytest.mark.thorough
 
 SECOND = 10**9
 
@@ -74,6 +77,7 @@ def lasted(span):
     return (span.end_time_unix_nano - span.start_time_unix_nano) / SECOND
 
 
+@pytest.mark.smoke
 def test_each_step_has_one_span_in_its_place(recorded):
     trace, logged = trace_of(recorded), Counter(event["type"] for event in recorded.events())
     paths = set(map(trace.path, trace.spans))

@@ -9,6 +9,8 @@ from tests.support.bench import FILES
 from tests.support.model import plan, task, write
 from tests.support.scripts import FLIPPED, LOUDER, ONE_TASK, TWO_TASKS
 
+pytestmark = pytest.mark.thorough
+
 
 @pytest.fixture
 def landed(bench, model):
@@ -16,6 +18,7 @@ def landed(bench, model):
     return bench.run()
 
 
+@pytest.mark.smoke
 def test_it_fast_forwards_and_a_second_time_does_nothing(bench, landed):
     bench.cli("apply", "last")
     assert bench.git("rev-parse", "HEAD") == landed["head"]

@@ -6,6 +6,8 @@ from tests.support.bench import FILES
 from tests.support.model import finish, plan, task, write
 from tests.support.scripts import FLIPPED, LOUDER, ONE_TASK, POWER
 
+pytestmark = pytest.mark.thorough
+
 MISTAKE = {"feature.txt": "work\n", "customers.txt": "private\n"}
 TWO_GOALS = ONE_TASK | {
     "planner": [plan(task("a", "shapes.py", "extra.txt")), plan(task("b", "words.py"))],
@@ -65,6 +67,7 @@ def test_a_commit_that_the_branch_no_longer_has_does_not_return(bench, mistaken,
     assert applied(bench, *flags) == []
 
 
+@pytest.mark.smoke
 def test_it_names_what_it_left_out_and_why_still_works(bench, mistaken):
     switch(bench)
     assert "started on main from 1 commit" in bench.cli("apply", "last").err

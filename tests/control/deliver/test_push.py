@@ -10,6 +10,8 @@ from tests.support.scripts import ONE_TASK, POWER, TWO_TASKS
 from workbench import Failed, Project, WorkbenchError
 from workbench.workspace import remotes
 
+pytestmark = pytest.mark.thorough
+
 
 @pytest.fixture
 def session(bench, model, remote):
@@ -91,6 +93,7 @@ def test_somebody_elses_commits_are_never_overwritten(bench, session, remote):
     remote("merge-base", "--is-ancestor", theirs, session.push().commit)
 
 
+@pytest.mark.smoke
 def test_a_commit_that_arrives_during_the_push_is_kept(session, remote, monkeypatch):
     session.push(branch="work")
     seen = {"work": remote("rev-parse", "work")}

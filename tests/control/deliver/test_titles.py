@@ -35,6 +35,7 @@ def test_a_long_quick_goal_is_committed_under_its_coders_summary(bench, model):
     assert bench.git("log", "-1", "--format=%s", summary["head"]) == "Square by a power"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("message", "account", "subject"),
     [
@@ -62,6 +63,7 @@ def test_a_correction_has_its_own_subject(bench, model, message, account, subjec
     assert f"### Tidy the shapes\n\nUses a power.\n\n#### {subject}\n" in delivery.body
 
 
+@pytest.mark.thorough
 def test_a_merge_names_the_work_of_both_parents(bench, model):
     model.script = {
         "planner": [plan(task("a", "shapes.py", title="Use a power"))],

@@ -6,9 +6,12 @@ from tests.support.bench import needs_sandbox, statuses
 from tests.support.guest import LANDED, POWERED
 from workbench.agents.external import ExternalPrograms, HostedAgent
 
+pytestmark = pytest.mark.thorough
+
 OPTIONS = {"mode": ["auto", "default"], "model": ["small", "big"], "thought_level": ["low", "high"]}
 
 
+@pytest.mark.smoke
 def test_its_model_mode_and_effort_are_set(bench, guest):
     settings = 'model = "big"\n[profiles.deep]\nmodel = "acp:claude"\neffort = "high"'
     settings += '\n[models]\ncoder = "deep"'

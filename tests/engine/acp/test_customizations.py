@@ -8,6 +8,8 @@ from tests.support.bench import statuses
 from tests.support.guest import APPROVE, LANDED, POWERED
 from tests.support.pictures import picture
 
+pytestmark = pytest.mark.thorough
+
 NEW_FILE = ["shell", "echo X = 1 > billing/new.py"]
 
 

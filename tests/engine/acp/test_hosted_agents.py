@@ -14,6 +14,8 @@ from tests.support.outside import processes_naming
 from tests.support.scripts import POWER
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.thorough
+
 
 def test_hosted_agents_plan_code_and_test_with_no_model_of_ours(bench, model, guest, monkeypatch):
     monkeypatch.delenv("WORKBENCH_API_BASE")
@@ -129,6 +131,7 @@ def test_a_hosted_tester_writes_only_tests_and_can_object(bench, model, guest):
     bench.verify()
 
 
+@pytest.mark.smoke
 def test_a_fork_has_its_files_and_can_go_on_with_a_model(bench, model, guest):
     guest.play({"coder:a": [[["say", "Squaring."], POWERED, ["report", "sed"]]]})
     bench.run()

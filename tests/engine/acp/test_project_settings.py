@@ -10,6 +10,8 @@ from tests.support.scripts import POWER
 from workbench.agents.acp.project_settings import find_settings
 from workbench.workspace.git import Git
 
+pytestmark = pytest.mark.thorough
+
 HOOKS = ".claude/settings.json"
 
 
@@ -17,6 +19,7 @@ def found(bench):
     return find_settings(bench.root, Git(bench.root))
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize(
     "path",
     [

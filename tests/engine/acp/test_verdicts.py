@@ -8,6 +8,8 @@ from tests.support.guest import APPROVE, LANDED, POWERED
 from tests.support.model import plan, task
 from tests.support.scripts import POWER
 
+pytestmark = pytest.mark.thorough
+
 OBJECT = [["report", "cat shapes.py"], ["say", "This must not land."]]
 
 
@@ -39,6 +41,7 @@ def test_a_judge_that_never_calls_finish_is_reminded_and_then_fails_the_stage(
     bench.verify()
 
 
+@pytest.mark.smoke
 def test_a_tester_can_approve_after_the_reminder(bench, model, guest):
     model.script |= {"coder:a": [POWER]}
     guest.play({"tester:a": [[["say", "It looks right."]], [APPROVE]]}, roles=["tester"])

@@ -1,10 +1,14 @@
 """What an agent is told when it starts on a stage."""
 
+import pytest
+
 from tests.support.bench import TEST
 from tests.support.model import call, edit, finish, plan, task, write
 from tests.support.runbooks import run_book
 from tests.support.scripts import MENDED, ONE_TASK, POWER, TWO_TASKS, WRONG
 from tests.support.suites import SUITE, UNITTEST
+
+pytestmark = pytest.mark.thorough
 
 OWN_CONTEXT = """
 stages:
@@ -15,6 +19,7 @@ task_stages:
 """
 
 
+@pytest.mark.smoke
 def test_the_tester_gets_the_diff_and_the_result_of_the_tests(bench, model):
     model.script = ONE_TASK
     bench.run("--test", "echo checked-$((6*7))")

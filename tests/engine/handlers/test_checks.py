@@ -8,6 +8,8 @@ from tests.support.bench import PYTHON, TEST, statuses
 from tests.support.model import edit, finish, plan, run, task, write
 from tests.support.scripts import LOUDER, ONE_TASK, POWER, WRONG
 
+pytestmark = pytest.mark.thorough
+
 BROKEN = {"tests/test_broken.py": "assert False\n"}
 
 
@@ -30,6 +32,7 @@ def test_with_a_report_a_task_lands_unless_it_breaks_a_test_that_passed(bench, m
     bench.verify()
 
 
+@pytest.mark.smoke
 def test_with_no_report_only_a_tasks_own_test_gates(bench, model):
     bench.commit(BROKEN)
     own = f"{PYTHON} -c 'import shapes; assert shapes.square(3) == 9'"

@@ -2,10 +2,14 @@
 
 import json
 
+import pytest
+
 from tests.support.bench import TEST, statuses
 from tests.support.model import edit, finish, plan, task, write
 from tests.support.scripts import ONE_TASK, POWER
 from tests.support.suites import one_task, outcome, purposes
+
+pytestmark = pytest.mark.thorough
 
 
 def configure(bench, **settings):
@@ -13,6 +17,7 @@ def configure(bench, **settings):
     bench.commit({".workbench/config.toml": "".join(lines)})
 
 
+@pytest.mark.smoke
 def test_a_check_sees_a_clean_commit_with_the_repositorys_refs(bench, model):
     script = (
         "git diff-index --quiet HEAD && git status --porcelain && git describe --dirty"

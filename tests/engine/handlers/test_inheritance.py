@@ -9,6 +9,8 @@ from tests.support.runbooks import OWN_CONTEXT, run_book, tools_of
 from tests.support.scripts import FLIPPED, LOUDER, ONE_TASK, POWER, TWO_TASKS
 from tests.support.sweeps import sweeping
 
+pytestmark = pytest.mark.thorough
+
 READ = call("read_file", path="shapes.py")
 READ_FIRST = ONE_TASK | {"planner": [READ, plan(task("a", "shapes.py::square"))]}
 SMALL_PLAN = plan(task("a", "shapes.py::square", skip=["test"]))
@@ -25,6 +27,7 @@ def assert_continues(model, agent, request=0):
     assert first["messages"][: len(last["messages"])] == last["messages"]
 
 
+@pytest.mark.smoke
 def test_a_coder_continues_the_planner_and_a_tester_does_not(bench, model):
     model.script = READ_FIRST
     bench.run()

@@ -15,6 +15,8 @@ from workbench.events import SettingsChanged
 from workbench.workspace.objects import Objects
 from workbench.workspace.repository import Repository
 
+pytestmark = pytest.mark.thorough
+
 BREAKS = "assert False, 'broken'\n"
 
 
@@ -46,6 +48,7 @@ def runs(bench):
     return [(check["task"], check["data"]["passed"]) for check in checks]
 
 
+@pytest.mark.smoke
 def test_eight_tasks_land_on_one_run_and_each_commit_says_how_it_was_tested(bench):
     summary = queue_up(bench, harmless("abcdefgh")).wait().json
     assert runs(bench) == [("h", True)]

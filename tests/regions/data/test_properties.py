@@ -15,6 +15,8 @@ from workbench.events.resources import Resource
 from workbench.regions.data import changed_keys, keys, merge_keys
 from workbench.regions.merge.conflict import MergeConflict
 
+pytestmark = pytest.mark.thorough
+
 NAMES = ["a", "b", "c", "d", "e", "on", "x.y", "@t/n", "p::q", "w z", "#", "\\"]
 CLASH = object()
 

@@ -15,6 +15,8 @@ from workbench.regions import markers
 from workbench.regions.merge.file import FileMerge
 from workbench.regions.parse.reader import outline
 
+pytestmark = pytest.mark.thorough
+
 BLOCKS = {
     "py": ("if {}:", None),
     "js": ("if ({}) {{", "}"),
@@ -136,6 +138,7 @@ def test_taking_one_side_of_every_conflict_parses_and_keeps_that_side(language, 
     assert conflicts
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("language", BLOCKS)
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 def test_markers_stand_only_at_the_true_conflict(language, ending, tmp_path):

@@ -12,6 +12,8 @@ from tests.support.regions import merged
 from workbench.events.intents import exclusive
 from workbench.regions.diff import touches
 
+pytestmark = pytest.mark.thorough
+
 anywhere = st.integers(0, 11)
 
 

@@ -12,6 +12,8 @@ from workbench.sessions.state import agents
 from workbench.sessions.summary import summarise, summarise_agent
 from workbench.workspace.repository import Repository
 
+pytestmark = pytest.mark.thorough
+
 EVERY = 10
 
 

@@ -126,6 +126,7 @@ def test_a_damaged_or_newer_store_is_named_and_left_as_it_is(bench, damage, mess
     assert bench.git("for-each-ref", "refs/heads") == refs
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "change",
     [

@@ -7,6 +7,8 @@ from tests.support.model import call, plan, task
 from tests.support.scripts import EVENTFUL, LOUDER, ONE_TASK, POWER, TWO_TASKS
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.thorough
+
 
 def coder(bench, *flags):
     return bench.json("show", "last", "--agent", "coder:a", *flags)
@@ -32,6 +34,7 @@ def test_a_breakpoint_stops_just_there(bench, model, spec, reached, not_reached)
     assert statuses(bench.resume("--no-break")) == {"a": "landed"}
 
 
+@pytest.mark.smoke
 def test_resume_goes_on_to_the_next_hit(bench, model):
     model.script = ONE_TASK | {"coder:a": [POWER, LOUDER]}
     bench.run("--break", "tool=edit_file", status=3)

@@ -331,6 +331,7 @@ IDLE_TASKS = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("make_task", IDLE_TASKS.values(), ids=list(IDLE_TASKS))
 def test_idle_tasks_cost_the_scheduler_nothing(make_task):
     def cost(count):

@@ -10,6 +10,8 @@ import pytest
 from tests.support.reports import Suite, needs
 from workbench.workspace.dependencies import declared, setup_command
 
+pytestmark = pytest.mark.thorough
+
 BACKEND = """\
 import zipfile
 
@@ -119,6 +121,7 @@ def test_a_python_environment_is_made_and_then_added_to(checkout, wheels, monkey
     assert checkout.installed("the app/.venv") == set(PACKAGES) - {"spare", "pytest"}
 
 
+@pytest.mark.smoke
 @needs("uv")
 def test_uv_installs_every_member_and_no_extras_that_conflict(checkout, wheels):
     root = """

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.reports import needs, outcomes
 
-pytestmark = needs("cargo")
+pytestmark = [pytest.mark.thorough, needs("cargo")]
 
 PASSES = "#[test] fn works() {}\n"
 LIBRARY = """
@@ -68,6 +68,7 @@ def test_a_run_that_stops_early_is_incomplete(suite, body):
     assert not suite.run("cargo test").is_complete
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("options", ["nothing", "-- --list"])
 def test_a_run_of_no_tests_has_an_empty_report(suite, options):
     suite.write({"src/lib.rs": PASSES})

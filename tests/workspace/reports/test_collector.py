@@ -26,6 +26,7 @@ FILES = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("sandbox", [pytest.param("require", marks=needs_sandbox), "off"])
 @pytest.mark.parametrize(
     ("command", "test"),

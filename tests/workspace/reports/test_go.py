@@ -44,6 +44,7 @@ def test_the_report_is_the_same_however_go_is_started(suite, command):
     assert ("=== RUN" in suite.output) == ("-v" in command or "-json" in command)
 
 
+@pytest.mark.thorough
 def test_a_second_run_is_reported_although_go_caches_results(suite):
     suite.write({"a_test.go": package(It=""), "b/a_test.go": package(It="")})
     for _ in range(2):

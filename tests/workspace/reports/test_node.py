@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.reports import needs, outcomes
 
+pytestmark = pytest.mark.thorough
+
 IMPORTS = {
     "node": "const {describe, it} = require('node:test');",
     "jest": "",
@@ -114,6 +116,7 @@ def test_a_runner_that_a_test_starts_is_not_reported(suite, runner):
     assert outcomes(suite.run(COMMANDS[runner])) == {"a.test.js::outer": "passed"}
 
 
+@pytest.mark.smoke
 @needs("jest")
 def test_jests_projects_are_distinct_and_its_own_reporters_are_kept(suite):
     config = {"projects": [{"displayName": "web"}, {"displayName": "server"}]}

@@ -8,6 +8,8 @@ import pytest
 
 from tests.support.reports import needs, outcomes
 
+pytestmark = pytest.mark.thorough
+
 PYTEST = f"{sys.executable} -m pytest -q -p no:cacheprovider"
 MIXED = """
     import pytest
@@ -61,6 +63,7 @@ def test_the_report_is_the_same_however_pytest_is_started(suite, command):
     assert (outcomes(report), report.runners, report.is_complete) == (EXPECTED, ("pytest",), True)
 
 
+@pytest.mark.smoke
 def test_the_users_options_and_junit_file_are_kept(suite, monkeypatch):
     monkeypatch.setenv("PYTEST_ADDOPTS", "-k passes")
     suite.write({"tests/test_a.py": MIXED, "pytest.ini": "[pytest]\naddopts = --junitxml=own.xml"})
