@@ -20,6 +20,7 @@ from workbench.events.profiles import Effort, Price, Profile
 from workbench.events.settings import Settings
 from workbench.models.model import Model
 from workbench.runbooks import library
+from workbench.workspace.credentials import credential_paths
 from workbench.workspace.repository import Repository
 
 ROOT = Path(__file__).parents[1]
@@ -148,6 +149,7 @@ def test_the_variables_that_workbench_reads_are_exactly_those_listed(bench, monk
     monkeypatch.setattr(os.environ, "get", lambda name, *rest: asked.add(name) or get(name, *rest))
     repository = Repository.around(bench.root)
     load_settings(repository, RepositoryFacts(repository, repository.head()), {})
+    credential_paths()
 
     real = asked | in_source(rf'(?:environ\.get\(|environ\[|getenv\()"({VARIABLE})"')
     real |= in_source(rf'"({VARIABLE})" in os\.environ')
