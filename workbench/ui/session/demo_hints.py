@@ -37,10 +37,10 @@ def _suggestion(view_state: ViewState, view: str) -> str:
         return "on an added line, {why} finds the step that wrote it. {apply} applies it all."
     if next_goal(state):
         return (
-            "all tasks have landed. {diff} shows it. For a small goal, press {goal} and then Enter."
+            "done. {diff} shows the diff. For a small goal, press {goal} and then Enter."
         )
     if state.status is Status.DONE:
-        return "all tasks have landed, tested. {diff} shows it, and {verify} audits the run."
+        return "all tasks landed, tested. {diff} shows the diff, and {verify} audits the run."
     if state.plane.queue:
         return "a task is waiting for a claim. {claims} shows who holds it."
     if state.tasks:
