@@ -36,9 +36,7 @@ def _suggestion(view_state: ViewState, view: str) -> str:
     if state.status is Status.DONE and view == "diff":
         return "on an added line, {why} finds the step that wrote it. {apply} applies it all."
     if next_goal(state):
-        return (
-            "done. {diff} shows the diff. For a small goal, press {goal} and then Enter."
-        )
+        return "done. {diff} shows the diff. For a small goal, press {goal} and then Enter."
     if state.status is Status.DONE:
         return "all tasks landed, tested. {diff} shows the diff, and {verify} audits the run."
     if state.plane.queue:
