@@ -154,8 +154,8 @@ def _queued_rows(state: State, task: str | None, steps: Sequence[Activity]) -> l
 def _context(state: State, name: str | None) -> str:
     """Describe the size of an agent's next request, as a share of the window if that is known."""
     agent = state.agents.get(name or "")
-    if not agent or is_hosted(state.model_name(agent)):  # a hosted agent manages its own context
-        return ""
-    window = state.model_of(agent).context_window
+    if not agent or is_hosted((model := state.model_of(agent)).name):
+        return ""  # a hosted agent manages its own context
+    window = model.context_window
     used = f"{agent.tokens / window:.0%}" if window else f"{agent.tokens / 1000:.1f}k"
     return f"{role_of(agent.name)} context {used}"

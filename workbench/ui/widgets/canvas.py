@@ -6,7 +6,9 @@ in its styles, so no line could be reused after a scroll.
 
 from __future__ import annotations
 
-from itertools import zip_longest
+from collections.abc import Iterator
+from itertools import groupby, starmap, zip_longest
+from operator import is_not
 from textwrap import dedent
 from typing import Self
 
@@ -126,15 +128,16 @@ class Canvas(CachedWidget, WidgetMixin):
             return
         before = self._strips
         self._draw(size)
-        pairs = enumerate(zip_longest(before, self._strips))
-        if changed := [Region(0, y, size.width, 1) for y, (old, new) in pairs if old is not new]:
+        if changed := list(_changed_regions(before, self._strips, size.width)):
             self.refresh(*changed)
 
     def render_lines(self, crop: Region) -> list[Strip]:
         """Return the cached lines. Textual calls this for every frame, so it must be quick."""
-        if (size := self.size) != self._drawn_at:
+        # The size without the border is slow to look up, and most canvases have no border.
+        if self._drawn_at != self.outer_size and self._drawn_at != (size := self.size):
             self._draw(size)
-        if crop == size.region == self.outer_size.region and not self.get_line_filters():
+        is_whole = self._drawn_at == self.outer_size and crop == self.outer_size.region
+        if is_whole and not self.get_line_filters():
             return self._strips
         return super().render_lines(crop)
 
@@ -156,3 +159,13 @@ class Canvas(CachedWidget, WidgetMixin):
         if (strip := self._made.get((line, style))) is None:
             strip = self._made[line, style] = Strip(Segment.apply_style(line, style))
         return strip
+
+
+def _changed_regions(before: list[Strip], after: list[Strip], width: int) -> Iterator[Region]:
+    """Yield a region for each run of lines that differ."""
+    top = 0
+    for has_changed, run in groupby(starmap(is_not, zip_longest(before, after))):
+        height = len(list(run))
+        if has_changed:
+            yield Region(0, top, width, height)
+        top += height

@@ -215,18 +215,16 @@ class Rows(Canvas, can_focus=True):
         accent, muted, rule = map(painter.style, ("accent", "muted", "rule"))
         # A list that cannot take the focus still shows a cursor if other keys choose from it.
         is_steered = self.has_focus or self._on_move or (self._on_choose and not self.can_focus)
+        cursors = Segment(" ", accent), Segment("▌", accent)
+        folds = Segment("▸ ", muted), Segment("▾ ", muted)
+        no_fold, bars = Segment("  ", muted), (Segment(" ", rule), Segment("▐", rule))
         marked, drawn = self.cursor if is_steered and self.shows_cursor else None, []
         for y, (index, offset) in enumerate(shown):
             row = self._rows[index]
             lines = self._lines(row, size.width)
             is_marked = index == marked and offset >= row.gap
-            has_fold = row.body and offset == row.gap
-            whole = (
-                Segment("▌" if is_marked else " ", accent),
-                Segment(("▾ " if self._is_open(row) else "▸ ") if has_fold else "  ", muted),
-                *lines[offset],
-                Segment("▐" if y in thumb else " ", rule),
-            )
+            fold = folds[self._is_open(row)] if row.body and offset == row.gap else no_fold
+            whole = (cursors[is_marked], fold, *lines[offset], bars[y in thumb])
             is_lit = is_marked and len(lines) == 1 + row.gap
             drawn.append(painter.over("cursor", whole) if is_lit else whole)
         return drawn if size.width > _MARGINS else []
