@@ -63,8 +63,8 @@ def workbench(context: click.Context, /, flags: RunFlags, yes: bool, trust: bool
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    # Imports create many long-lived objects, which the default threshold would scan repeatedly.
-    gc.set_threshold(50_000)
+    # Imports create many long-lived objects. With this threshold, a start needs no collection.
+    gc.set_threshold(200_000)
     _prepare_streams()
     if "_WORKBENCH_COMPLETE" in os.environ:
         from workbench.cli import completion  # noqa: F401 (it registers our bash completer)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from workbench.engine.acp.handler import host_turn
 from workbench.engine.handlers import (
     candidates,
     checks,
@@ -31,13 +30,20 @@ from workbench.sessions.state.session import State
 LEASE_SECONDS = 600.0
 """The time that a step gets for git and file work, on top of the timeouts of its commands."""
 
+
+async def _host_turn(context: Context, effect: effects.HostTurn) -> Outcome:
+    from workbench.engine.acp.handler import host_turn  # most sessions have no hosted agent
+
+    return await host_turn(context, effect)
+
+
 _HANDLERS: dict[type[Effect], Callable[[Context, Any], Awaitable[Outcome]]] = {
     effects.StartAgent: prompt.start_agent,
     effects.LoadCustomizations: customizations.load_customizations,
     effects.GiveInstructions: guidance.give_instructions,
     effects.CallModel: model.call_model,
     effects.Summarise: compaction.summarise,
-    effects.HostTurn: host_turn,
+    effects.HostTurn: _host_turn,
     effects.CallTool: tools.call_tool,
     effects.RecoverCall: tools.recover_call,
     effects.RetryChange: tools.retry_change,

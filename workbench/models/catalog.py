@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from datetime import date
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+
+from pydantic_core import from_json
 
 from workbench.models.model import Model
 
@@ -54,5 +55,5 @@ def _listings() -> dict[str, dict[str, Any]]:
     spec = find_spec("litellm")
     assert spec and spec.origin
     file = Path(spec.origin).with_name("model_prices_and_context_window_backup.json")
-    listings: dict[str, dict[str, Any]] = json.loads(file.read_bytes())
+    listings: dict[str, dict[str, Any]] = from_json(file.read_bytes())
     return listings

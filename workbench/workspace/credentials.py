@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 
 from workbench.workspace.likely_secrets import secrets_in
@@ -129,13 +130,17 @@ def credential_paths(*, for_hosted_agent: bool = False) -> list[Path]:
     environment points it to.
     """
     home = Path.home()
-    paths = [home / name for name in (*CREDENTIALS, *PROVIDER_CREDENTIALS)]
-    paths += [*_moved(CREDENTIALS), *_named(_NAMED_BY)]
+    paths = [*_under(home), *_moved(CREDENTIALS), *_named(_NAMED_BY)]
     if not for_hosted_agent:
         paths += [*_moved(PROVIDER_CREDENTIALS), *_named(_PROVIDERS_NAMED_BY)]
     # Unlike the methods of `Path`, these functions do not raise for a path that cannot be reached.
     found = (p.resolve() for p in paths if os.path.isfile(p) or os.path.isdir(p))  # noqa: PTH112, PTH113
     return [path for path in dict.fromkeys(found) if not home.resolve().is_relative_to(path)]
+
+
+@cache
+def _under(home: Path) -> tuple[Path, ...]:
+    return tuple(home / name for name in (*CREDENTIALS, *PROVIDER_CREDENTIALS))
 
 
 def _moved(names: Iterable[str]) -> Iterator[Path]:

@@ -53,6 +53,11 @@ class MergedLines(NamedTuple):
     clean: bool
 
 
+class _Cached(NamedTuple):
+    kind: str
+    content: bytes
+
+
 class Objects:
     """A repository's thread-safe object store. A commit id is accepted in place of a tree id."""
 
@@ -63,15 +68,16 @@ class Objects:
             kind: GitProcess(git, "hash-object", "-w", "-t", kind, "--no-filters", "--stdin-paths")
             for kind in ("blob", "tree", "commit")
         }
-        self._cache: OrderedDict[str, bytes] = OrderedDict()
+        self._cache: OrderedDict[str, _Cached] = OrderedDict()
         """Recently used objects. An edit reads a few several times, usually after writing them."""
         self.folder = lru_cache(maxsize=4096)(self._read_folder)
 
     def read(self, name: str) -> bytes:
-        if (content := self._cache.get(name)) is None:
-            with self._cat_file(name) as layer:
-                id, _, _, content = layer.get_object_data(name)
-            self._add_to_cache(os.fsdecode(id), content)
+        if cached := self._cache.get(name):
+            return cached.content
+        with self._cat_file(name) as layer:
+            id, kind, _, content = layer.get_object_data(name)
+        self._add_to_cache(os.fsdecode(id), os.fsdecode(kind), content)
         return content
 
     def find(self, name: str) -> str | None:
@@ -82,6 +88,8 @@ class Objects:
 
     def header(self, name: str) -> tuple[str, int]:
         """Return an object's kind and size."""
+        if cached := self._cache.get(name):
+            return cached.kind, len(cached.content)
         with self._cat_file(name) as layer:
             _, kind, size = layer.get_object_header(name)
         return os.fsdecode(kind), size
@@ -164,7 +172,7 @@ class Objects:
             file.write(content)
             file.flush()
             id = self._writers[kind].ask([file.name])
-        self._add_to_cache(id, content)
+        self._add_to_cache(id, kind, content)
         return id
 
     def with_entries(self, tree: str, entries: Mapping[str, Entry | None]) -> str:
@@ -215,9 +223,9 @@ class Objects:
             except ValueError as error:
                 raise GitError("cat-file", f"the object {name} is missing") from error
 
-    def _add_to_cache(self, id: str, content: bytes) -> None:
+    def _add_to_cache(self, id: str, kind: str, content: bytes) -> None:
         if len(content) <= _MAX_CACHED_BYTES:
-            self._cache[id] = content
+            self._cache[id] = _Cached(kind, content)
             if len(self._cache) > _CACHE_ENTRIES:
                 self._cache.popitem(last=False)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from asyncio import to_thread
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from workbench import events
 from workbench.agents.agent import Agent
@@ -100,10 +100,10 @@ def _preview(worktree: Worktree, tree: str, calls: Sequence[ToolCall], tools: Se
     return "\n".join([*lines, worktree.repository.objects.patch(tree, edited)]).strip()
 
 
-async def unknown_windows(context: Context) -> list[events.Event]:
-    """Learn the context windows of the models that may continue a planner's conversation."""
+async def unknown_windows(context: Context, stages: Iterable[Stage]) -> list[events.Event]:
+    """Learn the context windows of the models of `stages`, where the log lacks them."""
     state = context.state
-    models = (state.model_named(_model_name(state, stage)) for stage in inheriting_stages(state))
+    models = (state.model_named(_model_name(state, stage)) for stage in stages)
     return [
         events.WindowLearned(model=model.origin, tokens=window)
         for model in dict.fromkeys(models)

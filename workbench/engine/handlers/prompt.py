@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from asyncio import to_thread
+from asyncio import gather, to_thread
 from dataclasses import replace
 
 from workbench import events
@@ -44,11 +44,17 @@ async def start_agent(context: Context, effect: StartAgent) -> Outcome:
     source = await _source(context, effect, start, link, model.context_window)
     guidance = await guidance_for(context, run, start, model.context_window)
     briefing = replace(briefing, source=source, guidance=guidance)
+    stages = inheriting_stages(state) if offered and isinstance(run, GoalRun) else ()
+    # Setting up a model's transport takes a while, and git can list the files meanwhile.
+    text, windows = await gather(
+        to_thread(briefing.write, context.repository, context.secrets),
+        unknown_windows(context, stages),
+    )
     briefed = events.AgentBriefed(
         agent=name,
         system=system if is_new and not link else None,
         parent=link,
-        text=await to_thread(briefing.write, context.repository, context.secrets),
+        text=text,
         shown=briefing.source.shown or None,
         given=guidance.given or None,
         images=briefing.images or None,
@@ -59,7 +65,7 @@ async def start_agent(context: Context, effect: StartAgent) -> Outcome:
     )
     return [
         *context.new_notices([*problems, *guidance.notices]),
-        *(await unknown_windows(context) if offered and isinstance(run, GoalRun) else ()),
+        *windows,
         *leftover_results(state, agent),
         briefed,
         *_approval_messages(state, briefed, run),
