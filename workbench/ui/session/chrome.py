@@ -37,7 +37,7 @@ class _Phase(NamedTuple):
     """What a click runs, with its argument."""
 
 
-def status(view_state: ViewState, name: str, *, is_compact: bool) -> tuple[Text, Text]:
+def status(view_state: ViewState, name: str, width: int, *, is_compact: bool) -> tuple[Text, Text]:
     """Return both ends of the status line. The right, with cost and status, is never truncated."""
     state, feed = view_state.state, view_state.feed
     tally = Counter(task.status for task in state.tasks.values())
@@ -46,9 +46,9 @@ def status(view_state: ViewState, name: str, *, is_compact: bool) -> tuple[Text,
     counts = [(f"{tally[s]} {words.get(s, s)}", TASK_MARKS[s][1]) for s in TaskStatus if tally[s]]
     if state.questions:
         counts.insert(0, (f"{len(state.questions)} needs you", "warning"))
-    place = (name, state.onto or "HEAD", feed.behind)
-    left = _left_end(*place, tuple(counts), state.options.sandboxed, is_compact)
-    return left, _right_end(_model(view_state), _cost(state), _phase(view_state))
+    place = (one_line(name, 12) if is_compact else name, state.onto or "HEAD", feed.behind)
+    right = _right_end(_model(view_state), _cost(state), _phase(view_state))
+    return _left_end(*place, tuple(counts), state.options.sandboxed, width - right.cell_len), right
 
 
 @lru_cache(maxsize=8)
@@ -58,14 +58,20 @@ def _left_end(
     behind: int | None,
     counts: tuple[tuple[str, str], ...],
     is_sandboxed: bool,
-    is_compact: bool,
+    room: int,
 ) -> Text:
-    title = (f" {one_line(name, 12) if is_compact else name}", "title")
-    place = line(title, f"  {branch}", (f" +{behind}" if behind else "", "warning"))
-    sandbox = line(("sandboxed", "muted") if is_sandboxed else ("no sandbox", "warning"))
-    tally = Text("  ").join(map(line, counts))
-    parts = [sandbox, tally] if is_compact else [tally, sandbox]
-    return line(_DIVIDER).join([place, *filter(None, parts)])
+    """Return the place, any warning, and as many whole counts and remarks as fit in `room`."""
+    shown = line((f" {name}", "title"), f"  {branch}", (f" +{behind}" if behind else "", "warning"))
+    parts = [line("  " if index else _DIVIDER, count) for index, count in enumerate(counts)]
+    if is_sandboxed:
+        parts.append(line(_DIVIDER, ("sandboxed", "muted")))
+    else:
+        shown = line(shown, _DIVIDER, ("no sandbox", "warning"))
+    for part in parts:
+        if shown.cell_len + part.cell_len >= room:
+            break
+        shown = line(shown, part)
+    return shown
 
 
 @lru_cache(maxsize=8)

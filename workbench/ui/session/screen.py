@@ -190,7 +190,7 @@ class SessionScreen(SteeringActions, SessionActions, DeliveryActions, CandidateA
         self.message_input.follow_selection()
         name = view_state.feed.id if view_state.feed.is_bundle else app.backend.repository.root.name
         is_compact = self.has_class("compact")
-        self._status.show(*chrome.status(view_state, name, is_compact=is_compact))
+        self._status.show(*chrome.status(view_state, name, self.size.width, is_compact=is_compact))
         if is_compact or self.has_class("zoomed"):
             self._strip.show(chrome.task_strip(view_state, self.size.width))
         self._tabs.show(chrome.tabs(self._showing, app.keymap, tuple(self._option_numbers)))
