@@ -58,6 +58,16 @@ def test_an_object_outlasts_a_gc_before_it_is_pinned(bench, staged):
     assert_sound(bench)
 
 
+def test_a_pin_keeps_every_tree_while_refs_are_packed_many_times_a_second(bench, staged):
+    pin, trees = Pin(staged, "s"), [with_file(staged, "new.txt", str(n)) for n in range(10)]
+    for tree in trees:
+        pin.keep_tree(tree)
+        # After two rewrites, the file can have its earlier size, time and inode.
+        bench.git("pack-refs", "--all")
+        bench.git("pack-refs", "--all")
+    assert bench.git("log", "--reverse", "--format=%T", f"{PINS}/s").split() == trees
+
+
 def test_a_pack_outlasts_a_gc_before_its_ref_is_written(bench, staged):
     blob = staged.objects.write(b"new")
     with staged.staging.publishing([blob]):

@@ -67,18 +67,28 @@ class Pin:
 
     def _extend(self, staging: Staging, tree: str, commit: str | None) -> None:
         objects = self._repository.objects
-        tip = objects.find(self._ref)
+        tip = self._tip()
         if commit:
             unreachable = self._unreachable_from_refs(commit)
         else:
             reachable = [id for id in (tip, objects.find("HEAD")) if id]
             unreachable = set(self._added(Entry(FOLDER, tree), reachable))
         link = objects.write(_pin_commit(tree, [id for id in (tip, commit) if id]), "commit")
-        change = f"update {self._ref} {link} {tip}" if tip else f"create {self._ref} {link}"
         with staging.publishing({link, *(unreachable - self._kept)}):
             _remove_if_stale(self._repository.common / f"{self._ref}.lock")
-            self._updates.ask(["start", change, "commit"], answers=2)
+            self._updates.ask(["start", f"update {self._ref} {link}", "commit"], answers=2)
         self._kept |= unreachable
+
+    def _tip(self) -> str | None:
+        """Return the pin's commit, which cannot change while the pin's locks are held.
+
+        A long-lived git process can miss a rewrite of `packed-refs` within one second, and go on
+        seeing an older commit. So none is asked for the tip, or to compare it in an update.
+        """
+        try:
+            return (self._repository.common / self._ref).read_text().strip()
+        except FileNotFoundError:
+            return self._repository.find_commit(self._ref)
 
     def _unreachable_from_refs(self, commit: str) -> set[str]:
         options = ("--objects", "--no-object-names", "--missing=allow-promisor")
