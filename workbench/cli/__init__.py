@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import io
 import os
@@ -65,6 +66,7 @@ def workbench(context: click.Context, /, flags: RunFlags, yes: bool, trust: bool
 def main(arguments: Sequence[str] | None = None) -> None:
     # Imports create many long-lived objects. With this threshold, a start needs no collection.
     gc.set_threshold(200_000)
+    atexit.register(gc.freeze)  # or the last collections would delay the exit by tenths of a second
     _prepare_streams()
     if "_WORKBENCH_COMPLETE" in os.environ:
         from workbench.cli import completion  # noqa: F401 (it registers our bash completer)

@@ -84,7 +84,7 @@ def store_folder(state: Path) -> Path:
 
 
 def store_lock(state: Path) -> FileLock:
-    return FileLock(state / "caches.lock")
+    return FileLock(state / "caches.lock", poll_interval=0.005)  # checks wait for it at their start
 
 
 @dataclass(frozen=True)
