@@ -26,15 +26,15 @@ def measure(folder: Path) -> Iterator[Row]:
     edit = {"old": function(3), "new": function(3, 1)}
     echoes = [f"echo step {number}" for number in range(STEPS)]
     changes = [f"sed -i '/step_3(/,+2s/value + 0/value + 1/' {path}" for path in paths]
-    for kind, replies, commands in (
-        ("runs a command", [call("run", command=echo) for echo in echoes], echoes),
-        ("reads", [call("read_file", path=p) for p in paths], [f"cat -n {p}" for p in paths]),
-        ("edits", [call("edit_file", path=path, **edit) for path in paths], changes),
-        ("edits by a command", [call("run", command=sed) for sed in changes], changes),
+    for kind, replies, commands, target in (
+        ("runs a command", [call("run", command=echo) for echo in echoes], echoes, 1.0),
+        ("reads", [call("read_file", path=p) for p in paths], [f"cat -n {p}" for p in paths], 0.4),
+        ("edits", [call("edit_file", path=path, **edit) for path in paths], changes, 1.0),
+        ("edits by a command", [call("run", command=sed) for sed in changes], changes, 1.0),
     ):
         theirs = median(run_mini(rig, commands, DIRECT)[1].gaps(UNNAMED))
         rig.execute("git", "restore", ".")
-        yield Row(f"A step that {kind}", overhead(rig, replies), "mini-swe-agent", theirs, 1.0)
+        yield Row(f"A step that {kind}", overhead(rig, replies), "mini-swe-agent", theirs, target)
 
 
 def overhead(rig: Rig, replies: Sequence[Reply]) -> float:
