@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
@@ -96,7 +97,7 @@ class Resource:
             return str(self)
         return f"{_UNNAMED[last]} {Resource(self.path, parent)}"
 
-    @property
+    @cached_property
     def key(self) -> tuple[str, ...]:
         """The resource's path in a single tree of folders, files and symbols.
 
@@ -114,11 +115,11 @@ class Resource:
         """Return whether the two resources could have anything in common."""
         if ResourceKind.LOCK in (self.kind, other.kind):
             return self == other
+        if self.key[: len(other.key)] != other.key[: len(self.key)]:
+            return False
         outer, inner = sorted(
             (self, other), key=lambda r: (len(r.key), r.kind is ResourceKind.GLOB)
         )
-        if inner.key[: len(outer.key)] != outer.key:
-            return False
         return outer.kind is not ResourceKind.GLOB or globs.intersect(
             outer._pattern, inner._pattern
         )

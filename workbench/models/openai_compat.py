@@ -25,26 +25,23 @@ class OpenAICompatTransport:
     def __init__(self, model: Model) -> None:
         api_base, key = model.api_base or "", model.read_key()
         self._url = f"{api_base.rstrip('/')}/chat/completions"
-        # Loading the certificates is slow, and an `http:` URL does not need them.
-        empty_context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        proxy = proxy_for(api_base)
+        self._headers = {"Authorization": f"Bearer {key}"} if key else {}
+        self._timeout = httpx.Timeout(model.timeout, connect=15)
+        self._proxy = proxy_for(api_base)
+        self._clients: list[httpx.AsyncClient] = []
         try:
-            # An explicit transport stops httpx from reading the proxy variables itself.
-            transport = httpx.AsyncHTTPTransport(
-                verify=empty_context if api_base.startswith("http:") else True,
-                limits=httpx.Limits(max_connections=None),
-                proxy=proxy,
+            # Loading the certificates is slow, and an `http:` URL does not need them.
+            self._tls = (
+                ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+                if api_base.startswith("http:")
+                else httpx.create_ssl_context()
             )
+            self._idle = [self._new_client()]
         except (ValueError, ImportError, httpx.InvalidURL) as error:
             cause = f"The proxy that your environment sets for {api_base} cannot be used."
             raise WorkbenchError(
                 cause, "Use an http:// proxy, or list the host in NO_PROXY."
             ) from error
-        self._client = httpx.AsyncClient(
-            transport=transport,
-            headers={"Authorization": f"Bearer {key}"} if key else {},
-            timeout=httpx.Timeout(model.timeout, connect=15),
-        )
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[object]:
         model = request.model
@@ -65,7 +62,9 @@ class OpenAICompatTransport:
             "stream": True,
             "stream_options": {"include_usage": True},
         }
-        post = self._client.stream("POST", self._url, json=body, headers=request.headers)
+        # Each request has a client to itself, since httpx takes quadratic time to manage a pool.
+        client = self._idle.pop() if self._idle else self._new_client()
+        post = client.stream("POST", self._url, json=body, headers=request.headers)
         try:
             async with post as response:
                 await self._check_response(response)
@@ -81,12 +80,24 @@ class OpenAICompatTransport:
             ) from error
         except (httpx.HTTPError, httpx.InvalidURL, ValueError, RecursionError) as error:
             raise ProviderError(f"{self._url}: {str(error) or type(error).__name__}") from error
+        finally:
+            self._idle.append(client)
 
     async def context_window(self) -> int | None:
         return None
 
     async def close(self) -> None:
-        await self._client.aclose()
+        for client in self._clients:
+            await client.aclose()
+
+    def _new_client(self) -> httpx.AsyncClient:
+        # An explicit transport stops httpx from reading the proxy variables itself.
+        transport = httpx.AsyncHTTPTransport(verify=self._tls, proxy=self._proxy)
+        client = httpx.AsyncClient(
+            transport=transport, headers=self._headers, timeout=self._timeout
+        )
+        self._clients.append(client)
+        return client
 
     async def _check_response(self, response: httpx.Response) -> None:
         if not response.is_success:

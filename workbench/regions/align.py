@@ -3,33 +3,38 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 from workbench.regions.matching import gaps, matches
 from workbench.regions.parse.outline import Outline, Rank, Region, RegionKind
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Piece:
-    """A region in one version of a file."""
+    """A region in one version of a file.
+
+    A merge compares the same versions many times, so their pieces and alignments are cached.
+    """
 
     outline: Outline
     region: Region
 
-    @classmethod
-    def whole(cls, outline: Outline) -> Piece:
-        return cls(outline, outline.root)
+    @staticmethod
+    @lru_cache(maxsize=16)
+    def whole(outline: Outline) -> Piece:
+        return Piece(outline, outline.root)
 
-    @property
-    def members(self) -> list[Piece]:
-        return [Piece(self.outline, member) for member in self.region.members]
+    @cached_property
+    def members(self) -> tuple[Piece, ...]:
+        return tuple(Piece(self.outline, member) for member in self.region.members)
 
-    @property
+    @cached_property
     def text(self) -> bytes:
         return self.outline.text(self.region)
 
-    @property
+    @cached_property
     def content(self) -> tuple[bytes, ...]:
         return self.outline.content(self.region)
 
@@ -45,7 +50,7 @@ class Piece:
 
 @dataclass(frozen=True)
 class Alignment:
-    origins: dict[int, int]
+    origins: Mapping[int, int]
     """Maps the index of each new member to the index of the old member that it matches."""
     moved: frozenset[int]
     """The indexes of the new members that have moved."""
@@ -54,7 +59,8 @@ class Alignment:
 _Key = Callable[[Piece], Hashable]
 
 
-def align(old: Sequence[Piece], new: Sequence[Piece]) -> Alignment:
+@lru_cache(maxsize=32)
+def align(old: tuple[Piece, ...], new: tuple[Piece, ...]) -> Alignment:
     """Match the members of two versions of a scope, first in order and then as moves."""
     keys = (_by_content, _by_name, _as_line)
     origins = dict(_in_order(old, new, range(len(old)), range(len(new)), keys))

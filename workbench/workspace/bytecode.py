@@ -42,8 +42,8 @@ class Bytecode:
         """Make sure that Python and `keep` will notice if the check edits a file of `tree`."""
         files, entries = self.worktree.files, self.worktree.repository.objects.walk(tree)
         versions = {path: e.id for path, e in entries if e.is_file and path.endswith(".py")}
-        _ensure_older_than_now((files / path for path in versions), may_backdate=may_backdate)
-        states = {path: [id, *_identity((files / path).lstat())] for path, id in versions.items()}
+        found = _older_than_now(files, versions, may_backdate=may_backdate)
+        states = {path: [id, *_identity(found[path])] for path, id in versions.items()}
         self._sources.write_text(json.dumps(states))
 
     def place(self, tree: str) -> None:
@@ -86,15 +86,20 @@ class Bytecode:
                         yield f"{version}/{path}", content
 
 
-def _ensure_older_than_now(sources: Iterable[Path], *, may_backdate: bool) -> None:
-    """Ensure that no source was modified in the current second, by backdating it or by waiting."""
+def _older_than_now(
+    files: Path, sources: Iterable[str], *, may_backdate: bool
+) -> dict[str, os.stat_result]:
+    """Backdate or wait until no source was modified in this second. Return their statuses."""
     second = int(time.time() - _CLOCK_LAG)
-    recent = [source for source in sources if source.lstat().st_mtime >= second]
+    found = {path: os.lstat(f"{files}/{path}") for path in sources}
+    recent = [path for path, status in found.items() if status.st_mtime >= second]
     if may_backdate:
-        for source in recent:
-            os.utime(source, (time.time() - 2,) * 2, follow_symlinks=False)
+        for path in recent:
+            os.utime(files / path, (time.time() - 2,) * 2, follow_symlinks=False)
+            found[path] = (files / path).lstat()
     elif recent:
         time.sleep(1 - time.time() % 1 + _CLOCK_LAG)
+    return found
 
 
 def _write(files: Path, path: str, content: bytes, source: Path) -> None:

@@ -194,9 +194,8 @@ class JobRunner:
         return replace(command, values=port | dict(command.values))
 
     def _prepare_git(self, job: Job, *, keep_changes: bool) -> None:
-        self.worktree.prepare_for_command(job.commit, keep_changes=keep_changes)
-        if job.as_commit:
-            self.worktree.show_as_commit(job.commit, job.tree)
+        showing = job.tree if job.as_commit else None
+        self.worktree.prepare_for_command(job.commit, keep_changes=keep_changes, showing=showing)
 
     async def _check(self, job: Job) -> JobResult:
         worktree, sandbox = self.worktree, self.sandbox

@@ -85,7 +85,7 @@ class Repository:
     def store_folder(self) -> Path:
         return self.common / "workbench"
 
-    @property
+    @cached_property
     def state_folder(self) -> Path:
         key = sha256(os.fsencode(self.common)).hexdigest()[:16]
         return state_folder() / "repositories" / key

@@ -86,7 +86,7 @@ class Worktree:
         """The trees that the files and our index match, or None if unknown."""
         self._refresh_after = 0.0
         self.head: str | None = None
-        """The commit that commands see as HEAD, or as its parent after `show_as_commit`."""
+        """The commit that commands see as HEAD, or as its parent if they are shown a commit."""
         self._shows_commit = False
         self._submodules: dict[str, Worktree] = {}
         self._has_submodules = False
@@ -120,13 +120,23 @@ class Worktree:
         extra = any(f"{path}/".startswith(f"{name}/") for name in self.repository.extras)
         return extra or self.git.ask("check-ignore", "-q", "--", f"./{path}") is not None
 
-    def prepare_for_command(self, head: str, *, keep_changes: bool) -> None:
-        """Prepare the worktree for a command, whose git will see the commit `head` as HEAD."""
+    def prepare_for_command(
+        self, head: str, *, keep_changes: bool, showing: str | None = None
+    ) -> None:
+        """Prepare the worktree for a command, whose git will see the commit `head` as HEAD.
+
+        If `showing` is a tree, its git sees that tree as a clean commit on top of `head` instead.
+        """
         with self._lock:
-            if self.head != head or self._shows_commit:
+            if showing or self.head != head or self._shows_commit:
+                self.head = None
                 reset_private_git(self.repository, self.private_git, head)
-                self.git.run("read-tree", head, env={"GIT_INDEX_FILE": f"{self.private_git}/index"})
-                self.head, self._shows_commit = head, False
+                if showing:
+                    self._show_as_commit(head, showing)
+                else:
+                    index = {"GIT_INDEX_FILE": f"{self.private_git}/index"}
+                    self.git.run("read-tree", head, env=index)
+                self.head, self._shows_commit = head, bool(showing)
             pointer, wanted = self.files / ".git", os.fsencode(f"gitdir: {self.private_git}\n")
             if pointer.is_symlink() or not pointer.is_file() or pointer.read_bytes() != wanted:
                 remove(pointer)
@@ -135,27 +145,23 @@ class Worktree:
                 self._unrecorded.touch()
             self._tree = None
 
-    def show_as_commit(self, parent: str, tree: str) -> None:
-        """After `prepare_for_command`, make the command's git see `tree` as a clean commit.
-
-        The commit exists only in the command's own git directory.
-        """
-        with self._lock:
-            if self._indexed != tree:
-                self._indexed = None
-                self.git.run("read-tree", "--reset", tree)
-            self.git.attempt("update-index", "-q", "--refresh")
-            self._indexed, self._shows_commit = tree, True
-            copy_refs(self.repository, self.private_git)
-            shutil.copy2(self._admin / "index", self.private_git)
-            if self.repository.objects.commit(parent).tree != tree:
-                private = {"GIT_OBJECT_DIRECTORY": f"{self.private_git}/objects"}
-                message = ("--no-gpg-sign", "-m", "Test this change")
-                commit = self.git.run("commit-tree", tree, "-p", parent, *message, env=private).text
-                (self.private_git / "HEAD").write_text(f"{commit}\n")
+    def _show_as_commit(self, parent: str, tree: str) -> None:
+        """Commit `tree` in the command's own git directory, and give that the repository's refs."""
+        if self._indexed != tree:
+            self._indexed = None
+            self.git.run("read-tree", "--reset", tree)
+        self.git.attempt("update-index", "-q", "--refresh")
+        self._indexed = tree
+        copy_refs(self.repository, self.private_git)
+        shutil.copy2(self._admin / "index", self.private_git)
+        if self.repository.objects.commit(parent).tree != tree:
+            private = {"GIT_OBJECT_DIRECTORY": f"{self.private_git}/objects"}
+            message = ("--no-gpg-sign", "-m", "Test this change")
+            commit = self.git.run("commit-tree", tree, "-p", parent, *message, env=private).text
+            (self.private_git / "HEAD").write_text(f"{commit}\n")
 
     def rewritten(self) -> dict[str, str]:
-        """Return each tracked file that has changed since `show_as_commit`, with some diffs."""
+        """Return each tracked file that differs from the commit shown, with some diffs."""
         with self._lock:
             paths = self.git.names("ls-files", "-z", "--modified")
             diffs = dict.fromkeys(paths, "")

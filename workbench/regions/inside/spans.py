@@ -168,7 +168,7 @@ def _both_changed(versions: Sequence[object]) -> bool:
 
 def _match_members(old: Sequence[Piece], new: Sequence[Piece]) -> Matches:
     """Match the definitions and imports that have stayed in place."""
-    alignment = align(old, new)
+    alignment = align(tuple(old), tuple(new))
     return {
         origin: index
         for index, origin in alignment.origins.items()

@@ -40,7 +40,7 @@ class _Order(NamedTuple):
 class _Side:
     """One side's version of a scope."""
 
-    def __init__(self, scope: Piece, base: list[Piece]) -> None:
+    def __init__(self, scope: Piece, base: tuple[Piece, ...]) -> None:
         self.scope = scope
         self.members = scope.members
         alignment = align(base, self.members)

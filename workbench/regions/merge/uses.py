@@ -97,11 +97,11 @@ def _not_local(outline: Outline, fresh: list[Mention], everywhere: list[Mention]
         for row in range(member.start, member.end)
     }
     local = {
-        (scopes[row].start, word)
-        for word, row, role in everywhere
-        if role is MentionKind.BINDING and row in scopes
+        (scopes[mention.row].start, mention.word)
+        for mention in everywhere
+        if mention.row in scopes and mention.role is MentionKind.BINDING
     }
-    for word, row, role in fresh:
-        is_local = row in scopes and (scopes[row].start, word) in local
-        if role in (MentionKind.USE, MentionKind.BINDING) and not is_local:
-            yield word
+    for mention in fresh:
+        is_local = mention.row in scopes and (scopes[mention.row].start, mention.word) in local
+        if mention.role in (MentionKind.USE, MentionKind.BINDING) and not is_local:
+            yield mention.word

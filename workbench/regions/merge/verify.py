@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import codecs
 import re
 import warnings
@@ -225,7 +224,7 @@ def _python_rejects(path: str, merged: Outline, *sides: Outline) -> bool:
 def _compiles(source: bytes) -> bool:
     try:
         with warnings.catch_warnings(action="ignore"):
-            compile(ast.parse(source), "merged", "exec", dont_inherit=True)
+            compile(source, "merged", "exec", dont_inherit=True)
     except (SyntaxError, ValueError, RecursionError):
         return False
     return True

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from operator import itemgetter
 
 from tree_sitter import Node, Query, QueryCursor
 
@@ -15,6 +16,7 @@ from workbench.regions.parse.outline import RegionKind
 _DEFINITIONS = {
     kind.value: kind for kind in RegionKind if kind not in (RegionKind.FILE, RegionKind.LINE)
 }
+_NAMED = {*_DEFINITIONS, "item", "heading"}
 _Settings = Mapping[str, str | None]
 
 
@@ -41,8 +43,11 @@ class Captures:
         self.definitions: dict[Node, Definition] = {}
         self.items: dict[Node, str] = {}
         self.headings: list[Heading] = []
-        for pattern, captures in sorted(QueryCursor(query).matches(root), key=lambda m: m[0]):
-            self._add_match(pattern, captures, query.pattern_settings(pattern))
+        for pattern, captures in sorted(QueryCursor(query).matches(root), key=itemgetter(0)):
+            for capture, nodes in captures.items():
+                self._nodes[capture].update(nodes)
+            if not _NAMED.isdisjoint(captures):
+                self._add_named(pattern, captures, query.pattern_settings(pattern))
         for group in self["sequence"]:
             for node in filter(self.definitions.__contains__, group.named_children):
                 self.definitions[node] = replace(self.definitions[node], kind=RegionKind.FIELD)
@@ -51,7 +56,7 @@ class Captures:
     def __getitem__(self, capture: str) -> set[Node]:
         return self._nodes[capture]
 
-    def _add_match(
+    def _add_named(
         self, pattern: int, captures: dict[str, list[Node]], settings: _Settings
     ) -> None:
         named = sorted(captures.get("name") or captures.get("source", []), key=position)
@@ -59,7 +64,6 @@ class Captures:
         name = ".".join(filter(None, (_name(part, settings) for part in parts)))
         name = (settings.get("name") or "{}").replace("{}", name)
         for capture, nodes in captures.items():
-            self._nodes[capture].update(nodes)
             node, kind = nodes[0], _DEFINITIONS.get(capture)
             if kind and (name or kind is RegionKind.IMPORT):
                 known = self.definitions.get(node)

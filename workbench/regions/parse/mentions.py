@@ -37,7 +37,11 @@ class MentionKind(Enum):
 class Mention(NamedTuple):
     word: str
     row: int
-    role: MentionKind
+    node: Node
+
+    @property
+    def role(self) -> MentionKind:
+        return MentionKind.QUOTED if self.node.type == "string_content" else _role(self.node)
 
 
 def mentions(path: str, source: bytes) -> Iterator[Mention]:
@@ -46,17 +50,14 @@ def mentions(path: str, source: bytes) -> Iterator[Mention]:
         return
     for node in walk(syntax_tree(grammar, source)):
         if not node.child_count and node.type.endswith(_HOLDS_NAMES):
-            role = _role(node)
-            yield from (Mention(word, node.start_point[0], role) for word in _words(node))
+            yield from _mentions_in(node)
         elif node.type == "type":
             for quoted in (inner for inner in walk(node) if inner.type == "string_content"):
-                yield from (
-                    Mention(w, quoted.start_point[0], MentionKind.QUOTED) for w in _words(quoted)
-                )
+                yield from _mentions_in(quoted)
 
 
-def _words(node: Node) -> list[str]:
-    return _WORD.findall(text_of(node))
+def _mentions_in(node: Node) -> list[Mention]:
+    return [Mention(word, node.start_point[0], node) for word in _WORD.findall(text_of(node))]
 
 
 def _role(node: Node) -> MentionKind:

@@ -150,9 +150,10 @@ class Outline:
 
     def content(self, region: Region) -> tuple[bytes, ...]:
         """Return the lines of `region`, without blank lines that are outside strings."""
-        rows = range(region.start, region.end)
-        kept = (self.lines[row] for row in rows if self.lines[row].strip() or row in self.quoted)
-        return tuple(line.removesuffix(b"\n") for line in kept)
+        rows = enumerate(self.lines[region.start : region.end], region.start)
+        return tuple(
+            line.removesuffix(b"\n") for row, line in rows if line.strip() or row in self.quoted
+        )
 
     def own_content(self, region: Region) -> tuple[bytes, ...]:
         """Return the content of `region.own`.
@@ -174,8 +175,10 @@ class Outline:
 
     def around(self, row: int) -> Region:
         """Return the innermost symbol that contains `row`, or else the root region."""
-        holding = (region for region in self.symbols() if region.start <= row < region.end)
-        return [self.root, *holding][-1]
+        region = self.root
+        while inner := [m for m in region.members if m.start <= row < m.end and m.is_symbol]:
+            region = inner[-1]
+        return region
 
 
 def unqualified(name: str) -> str:

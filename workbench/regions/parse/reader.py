@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -75,6 +76,8 @@ class _Reader:
         self.source, self.root, self.found, self.lines = source, root, found, split_lines(source)
         self.quoted = frozenset(row for node in found["string"] for row in rows_of(node)[1:])
         self.effects = frozenset(node.start_point[0] for node in found["effect"])
+        self.scopes = {node for node, what in found.definitions.items() if what.kind in _SCOPES}
+        self.scope_starts = sorted(map(position, self.scopes))
         self.ranks = self._ranks()
         self.declared: list[str] = []
         self.comments: dict[int, list[Node]] = defaultdict(list)
@@ -169,7 +172,8 @@ class _Reader:
         """Return `parent` with a region for each definition in `node`, and for each other line."""
         members: list[Region] = []
         order: list[str] = []
-        for candidate in self._candidates(node.named_children, "", None):
+        has_scopes = parent.kind is not RegionKind.FUNCTION or self._has_inner_scope(node)
+        for candidate in self._candidates(node.named_children if has_scopes else (), "", None):
             definition = self.found.definitions[candidate.inner]
             if parent.kind is RegionKind.FUNCTION and definition.kind not in _SCOPES:
                 continue
@@ -189,6 +193,11 @@ class _Reader:
         return replace(
             parent, members=self._with_line_regions(members, parent, body_row), order=tuple(order)
         )
+
+    def _has_inner_scope(self, node: Node) -> bool:
+        """Return whether a class or a function is defined inside `node`."""
+        first, last = (bisect_left(self.scope_starts, at) for at in node.byte_range)
+        return last - first > (node in self.scopes)
 
     def _with_sections(self, parent: Region, headings: Sequence[Heading], body_row: int) -> Region:
         """Return `parent` with its sections, which end at a heading of equal or higher level."""

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from uuid import uuid4
 
@@ -38,11 +40,10 @@ class ReportFolder:
             folder.unlink(missing_ok=True)
         if os.path.lexists(folder):  # the last command made part of it read-only
             folder.rename(folder.with_suffix(f".{uuid4().hex}"))
-        shutil.copytree(
-            _HOOKS, folder, ignore=shutil.ignore_patterns("__pycache__"), copy_function=_copy
-        )
-        for name in ("bin", "runs", "junit"):
-            (folder / name).mkdir()
+        for name in {"bin", "runs", "junit", *map(posixpath.dirname, _hooks())}:
+            (folder / name).mkdir(parents=True, exist_ok=True)
+        for name, content in _hooks().items():
+            self.add_script(name, content)
 
     def link(self, name: str, hook: str) -> None:
         """Make `hook` available as `name`. Both are one level below this folder."""
@@ -53,10 +54,10 @@ class ReportFolder:
         self.link(f"bin/workbench-{hook}", f"sh/{hook}")
         return f"workbench-{hook}" if " " in str(self.seen) else str(self.seen / "sh" / hook)
 
-    def add_script(self, name: str, text: str) -> None:
-        file = self._temp / _NAME / name
-        file.write_bytes(os.fsencode(text))
-        file.chmod(0o755)
+    def add_script(self, name: str, text: str | bytes) -> None:
+        with self._temp.joinpath(_NAME, name).open("wb") as file:
+            file.write(os.fsencode(text))
+            os.fchmod(file.fileno(), 0o755)
 
     def from_root(self, path: str) -> str:
         """Return a path that the command saw, relative to the root if it is below it."""
@@ -95,8 +96,8 @@ class ReportFolder:
             return file.read(status.st_size)
 
 
-def _copy(source: str, target: str) -> None:
-    """Copy a hook and make it executable, which an installer may not have done."""
-    Path(target).parent.chmod(0o755)
-    shutil.copyfile(source, target)
-    Path(target).chmod(0o755)
+@cache
+def _hooks() -> dict[str, bytes]:
+    """Map the path of each hook to its content."""
+    files = (file for file in _HOOKS.rglob("*") if file.is_file() and file.suffix != ".pyc")
+    return {str(file.relative_to(_HOOKS)): file.read_bytes() for file in files}
