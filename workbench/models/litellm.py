@@ -73,11 +73,11 @@ class LiteLLMTransport:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._open.add(self)
+        expand_no_proxy(model.api_base)
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[object]:
         litellm = await asyncio.to_thread(_litellm)
         model, chunks = routed(request.model.name), []
-        expand_no_proxy(request.model.api_base)
         try:
             stream = await litellm.acompletion(**arguments_for(litellm, request))
             async with aclosing(stream):

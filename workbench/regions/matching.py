@@ -15,7 +15,9 @@ Pair = tuple[int, int]
 
 def matches(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Pair]:
     """Return (old, new) index pairs of equal elements. Both indexes rise from pair to pair."""
-    return list(_matches(old, new, range(len(old)), range(len(new))))
+    numbers: dict[Hashable, int] = {}  # an element may be slow to hash, so each is hashed once
+    olds, news = ([numbers.setdefault(e, len(numbers)) for e in side] for side in (old, new))
+    return list(_matches(olds, news, range(len(old)), range(len(new))))
 
 
 def gaps(pairs: Sequence[Pair], olds: range, news: range) -> Iterator[tuple[range, range]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import inf
 
 from tree_sitter import Node
@@ -17,6 +17,7 @@ from workbench.regions.parse.nodes import text_of, walk
 
 FileChange = tuple[str, bytes, bytes]
 """A path, with the file's content before and after."""
+_Call = tuple[str, tuple[bytes, ...]]
 
 _CONSTRUCTORS = ("__init__", "__new__", "constructor", "initialize")
 _FORWARDERS = ("partial", "partialmethod", "submit", "to_thread")
@@ -58,7 +59,7 @@ class _Change:
     @cached_property
     def most_arguments(self) -> dict[str, float]:
         """Map each name to the most arguments that a new call passes to it by position."""
-        new = set(_calls(self.path, self.after)) - set(_calls(self.path, self.before))
+        new = _distinct_calls(self.path, self.after) - _distinct_calls(self.path, self.before)
         most: dict[str, float] = {}
         for callee, passed in new:
             count = inf if any(map(_SPREAD.match, passed)) else len(passed)
@@ -137,7 +138,12 @@ def _names_around(node: Node | None) -> Iterator[str]:
         node = node.parent
 
 
-def _calls(path: str, source: bytes) -> Iterator[tuple[str, tuple[bytes, ...]]]:
+@lru_cache(maxsize=16)
+def _distinct_calls(path: str, source: bytes) -> frozenset[_Call]:
+    return frozenset(_calls(path, source))
+
+
+def _calls(path: str, source: bytes) -> Iterator[_Call]:
     """Yield the name in each call, with the arguments that it passes by position."""
     if not (grammar := grammar_for(path)):
         return

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
+from functools import lru_cache
 
 from workbench.regions.merge.conflict import MergeConflict
 from workbench.regions.parse.grammars import grammar_for
@@ -32,9 +33,9 @@ def verify_order(path: str, base: Outline, ours: Outline, theirs: Outline, merge
         raise MergeConflict(
             "the merge would move it to another block, such as another `try`", *names
         )
-    if not (early := _Uses(path, merged).early()):
+    if not (early := _uses(path, merged).early()):
         return
-    sides = _Uses(path, ours), _Uses(path, theirs)
+    sides = _uses(path, ours), _uses(path, theirs)
     early -= sides[0].early() | sides[1].early()
     if words := {word for line, word in early if any(side.has(line, word) for side in sides)}:
         names = sorted({name for name, word, _ in bindings(merged) if word in words})
@@ -108,6 +109,9 @@ class _Uses:
                 ready.setdefault(caller, self._first[word])
                 callers.pop(caller, None)
         return ready
+
+
+_uses = lru_cache(maxsize=4)(_Uses)
 
 
 def _reached(words: Iterable[str], links: dict[str, set[str]]) -> set[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module, resources
 from pathlib import PurePosixPath
 
@@ -69,6 +69,7 @@ def load(grammar: Grammar) -> tuple[Language, Query]:
     return language, Query(language, source)
 
 
+@lru_cache(maxsize=8)
 def syntax_tree(grammar: Grammar, source: bytes) -> Node:
     """Parse `source`, and return the root of its syntax tree."""
     return Parser(load(grammar)[0]).parse(source).root_node

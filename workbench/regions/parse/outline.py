@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from enum import Enum, IntEnum
+from enum import Enum, IntEnum, StrEnum
 from functools import cached_property
 from itertools import accumulate
 
@@ -16,7 +16,7 @@ IMPORTS = "(imports)"
 """The region of the order and layout of import statements."""
 
 
-class RegionKind(Enum):
+class RegionKind(StrEnum):
     FILE = "file"
     CLASS = "class"
     FUNCTION = "function"
@@ -112,9 +112,11 @@ class Region:
         return f"{self.name}.{name}" if self.name else name
 
     def walk(self) -> Iterator[Region]:
-        yield self
-        for member in self.members:
-            yield from member.walk()
+        """Yield this region and every region inside it, from the top of the file down."""
+        todo = [self]
+        while todo:
+            yield (region := todo.pop())
+            todo += region.members[::-1]
 
 
 @dataclass(frozen=True, eq=False)

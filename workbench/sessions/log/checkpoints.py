@@ -69,8 +69,8 @@ def _path(folder: Path, digest: str) -> Path:
 
 def _fingerprint() -> str:
     """Return a digest that changes with any module of this package, Python or pydantic."""
-    stats = (file.stat() for file in sorted(Path(__file__).parents[2].rglob("*.py")))
-    facts = (sys.version, pydantic.VERSION, [(stat.st_size, stat.st_mtime_ns) for stat in stats])
+    stats = (file.stat() for file in Path(__file__).parents[2].rglob("*.py"))
+    facts = (sys.version, pydantic.VERSION, sorted((s.st_size, s.st_mtime_ns) for s in stats))
     return sha256(repr(facts).encode()).hexdigest()[:12]
 
 
