@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,6 +14,7 @@ from tests.support.bench import Bench  # noqa: E402
 from tests.support.model import Model  # noqa: E402
 from tests.support.remotes import pull_requests, remote  # noqa: E402, F401
 from workbench.config.discovery import PROVIDERS  # noqa: E402
+from workbench.workspace.files import children, remove  # noqa: E402
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -36,6 +38,19 @@ _NOT_INHERITED = (
 def pytest_xdist_auto_num_workers():
     """One more than there are cores, since tests also wait for other processes."""
     return min((os.cpu_count() or 1) + 1, 12)
+
+
+@pytest.fixture
+def tmp_path(tmp_path, request):
+    """Emptied if the test passes. pytest cannot remove the unreadable folders that overlays leave.
+
+    The folder itself stays, so that no later test gets its path.
+    """
+    failures = request.session.testsfailed
+    yield tmp_path
+    for entry in children(tmp_path) if request.session.testsfailed == failures else ():
+        with suppress(OSError):  # a process that the test has killed may still be writing there
+            remove(entry)
 
 
 @pytest.fixture(autouse=True)

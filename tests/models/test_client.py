@@ -4,6 +4,7 @@ import asyncio
 import json
 import subprocess
 import sys
+import threading
 import time
 from email.utils import formatdate
 from itertools import repeat
@@ -39,6 +40,24 @@ def test_one_agents_rate_limit_holds_back_the_others(providers, asker):
     refused, *later = providers.requests
     assert sorted(request.agent for request in later) == ["coder:a", "coder:b"]
     assert all(request.at - refused.at >= 0.4 for request in later)
+
+
+def test_requests_overlap_and_later_ones_reuse_their_connections(providers, asker):
+    all_arrived = threading.Barrier(4)
+
+    def held():
+        all_arrived.wait()
+        yield data(whole("done")).encode()
+
+    async def four():
+        await asyncio.gather(*(asker.asking(MODEL, agent=f"coder:{n}") for n in range(4)))
+
+    providers.mishaps = [Raw(held()) for _ in range(8)]
+    asker.run(four())
+    asker.run(four())
+    ports = [request.port for request in providers.requests]
+    assert len(set(ports[:4])) == 4
+    assert sorted(ports[4:]) == sorted(ports[:4])
 
 
 def test_another_model_does_not_wait(providers, asker):

@@ -21,7 +21,7 @@ from workbench.cli import main, options
 from workbench.ui.app import Workbench
 
 def report(app):
-    loaded = {name.partition(".")[0] for name in sys.modules}
+    loaded = {name.partition(".")[0] for name, module in sys.modules.items() if module}
     app.exit()
     print(*loaded, type(app.screen).__name__, file=sys.__stdout__)
 

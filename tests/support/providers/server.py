@@ -71,6 +71,8 @@ class Seen:
     at: float
     path: str
     headers: object
+    port: int
+    """The client's port, which tells its connections apart."""
 
     @property
     def text(self):
@@ -146,9 +148,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._refuse(CHAT, Refuse(404, "Not found."))
             return
         agent = unquote(self.headers.get("X-Workbench-Agent", ""))
-        request = Seen(
-            format, agent, json.loads(content), time.monotonic(), self.path, self.headers
-        )
+        body, port = json.loads(content), self.client_address[1]
+        request = Seen(format, agent, body, time.monotonic(), self.path, self.headers, port)
         providers.requests.append(request)
         match self._objection(request) or (providers.mishaps and providers.mishaps.pop(0)):
             case Refuse() as refusal:
