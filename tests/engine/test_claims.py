@@ -13,6 +13,8 @@ from workbench.engine.handlers.tools import call_tool
 from workbench.events import TaskScope
 from workbench.sessions.scheduler.effects import CallTool
 
+pytestmark = pytest.mark.thorough
+
 SQUARE, RECTANGLE = task("a", "shapes.py::square"), task("b", "shapes.py::rectangle")
 BOTH = {"a": "landed", "b": "landed"}
 
@@ -26,6 +28,7 @@ def growing(name, imported):
     )
 
 
+@pytest.mark.smoke
 def test_additions_at_the_same_spots_land_side_by_side(bench, model):
     model.script = {
         "planner": [plan(task("a", "shapes.py::arc"), task("b", "shapes.py::ring"))],
@@ -42,6 +45,7 @@ def test_additions_at_the_same_spots_land_side_by_side(bench, model):
     bench.verify()
 
 
+@pytest.mark.smoke
 def test_a_contested_write_waits_and_is_shown_what_changed(bench, model):
     model.script = {
         "planner": [plan(SQUARE, RECTANGLE)],
@@ -72,6 +76,7 @@ def test_a_write_over_a_landing_that_the_task_has_not_seen_is_not_applied(bench,
     assert "side**2\n" in bench.landed("shapes.py")
 
 
+@pytest.mark.smoke
 def test_in_a_deadlock_the_later_task_yields_and_its_work_is_carried_over(bench, model):
     into_square = edit("shapes.py", "def square(side)", "def square(side=1)")
     into_rectangle = edit("shapes.py", "(width, height)", "(width, height=1)")
@@ -133,6 +138,7 @@ def test_ask_puts_an_undeclared_write_to_the_user(bench, model, word):
     assert ('"!"' in bench.landed("words.py")) == (word == "--yes")
 
 
+@pytest.mark.smoke
 def test_a_commands_whole_change_is_undone_if_any_part_is_refused(bench, model):
     command = "sed -i 's/side \\* side/side**2/' shapes.py; echo x > extra.txt"
     model.script = {"planner": [plan(SQUARE)], "coder:a": [run(command), run("git status -s")]}

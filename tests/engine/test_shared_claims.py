@@ -19,6 +19,8 @@ from tests.support.sharing import (
     resolve,
 )
 
+pytestmark = pytest.mark.thorough
+
 LANDED = {"a": "landed", "b": "landed"}
 SHARING = """
 stages:
@@ -39,6 +41,7 @@ def held(bench, type, task):
     return {claim["resource"]: claim.get("mode") for claim in claims}
 
 
+@pytest.mark.smoke
 def test_tasks_extend_one_constructor_at_once(bench, model):
     bench.commit(FILES)
     names = ["retries", "timeout", "proxy"]
@@ -56,6 +59,7 @@ def test_tasks_extend_one_constructor_at_once(bench, model):
     bench.verify()
 
 
+@pytest.mark.smoke
 def test_the_later_coder_reviews_the_merge_while_it_is_tested(bench, model):
     verdict = finish("They fit.").after(bench.logged("check.finished", 2, task="b"))
     one_after_the_other(bench, model, option("retries"), option("timeout"), verdict)
@@ -110,6 +114,7 @@ def test_a_coder_that_is_still_working_is_shown_the_change_and_need_not_review(b
     assert not bench.events("task.moved")
 
 
+@pytest.mark.smoke
 def test_a_conflict_is_repaired_by_the_later_task_at_no_cost_in_attempts(bench, model):
     one_after_the_other(
         bench,
