@@ -1,9 +1,10 @@
 """What one step adds to the model's time, beside a step of mini-swe-agent.
 
 A step's overhead runs from the server sending one reply to its having read the next request. Each
-figure is the median of one conversation of 200 steps, in a repository of 200 files. Ours is
-sandboxed and recorded, over the direct transport. The command is an `echo`, for both. The peer has
-no tool but its shell, so it reads the same files with `cat -n`, and edits them with `sed`.
+figure is the median step of three conversations of 200 steps, in a repository of 200 files. The
+programs take turns, so that a busy spell of the machine falls on both. Ours is sandboxed and
+recorded, over the direct transport. The command is an `echo`, for both. The peer has no tool but
+its shell, so it reads the same files with `cat -n`, and edits them with `sed`.
 """
 
 from __future__ import annotations
@@ -17,7 +18,7 @@ from benchmarks.peers import run_mini
 from benchmarks.rig import DIRECT, FILES, Rig, function, module_path
 from benchmarks.table import Row
 
-STEPS = 200
+STEPS, ROUNDS = 200, 3
 
 
 def measure(folder: Path) -> Iterator[Row]:
@@ -32,15 +33,19 @@ def measure(folder: Path) -> Iterator[Row]:
         ("edits", [call("edit_file", path=path, **edit) for path in paths], changes, 1.0),
         ("edits by a command", [call("run", command=sed) for sed in changes], changes, 1.0),
     ):
-        theirs = median(run_mini(rig, commands, DIRECT)[1].gaps(UNNAMED))
-        rig.execute("git", "restore", ".")
-        yield Row(f"A step that {kind}", overhead(rig, replies), "mini-swe-agent", theirs, target)
+        ours: list[float] = []
+        theirs: list[float] = []
+        for _ in range(ROUNDS):
+            theirs += run_mini(rig, commands, DIRECT)[1].gaps(UNNAMED)
+            rig.execute("git", "restore", ".")
+            ours += overheads(rig, replies)
+        yield Row(f"A step that {kind}", median(ours), "mini-swe-agent", median(theirs), target)
 
 
-def overhead(rig: Rig, replies: Sequence[Reply]) -> float:
+def overheads(rig: Rig, replies: Sequence[Reply]) -> list[float]:
     script = {
         "planner": [call("submit_plan", tasks=[task("steps", "src/")])],
         "coder:steps": [*replies, finish()],
     }
     session = rig.run(script, rig.coders_only(), "--test=true", f"--max-calls={len(replies) + 1}")
-    return median(session.model.gaps("coder:steps"))
+    return session.model.gaps("coder:steps")
