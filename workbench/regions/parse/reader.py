@@ -170,10 +170,11 @@ class _Reader:
 
     def _with_members(self, parent: Region, node: Node, body_row: int) -> Region:
         """Return `parent` with a region for each definition in `node`, and for each other line."""
+        if parent.kind is RegionKind.FUNCTION and not self._has_inner_scope(node):
+            return parent
         members: list[Region] = []
         order: list[str] = []
-        has_scopes = parent.kind is not RegionKind.FUNCTION or self._has_inner_scope(node)
-        for candidate in self._candidates(node.named_children if has_scopes else (), "", None):
+        for candidate in self._candidates(node.named_children, "", None):
             definition = self.found.definitions[candidate.inner]
             if parent.kind is RegionKind.FUNCTION and definition.kind not in _SCOPES:
                 continue

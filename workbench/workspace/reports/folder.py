@@ -55,9 +55,9 @@ class ReportFolder:
         return f"workbench-{hook}" if " " in str(self.seen) else str(self.seen / "sh" / hook)
 
     def add_script(self, name: str, text: str | bytes) -> None:
-        with self._temp.joinpath(_NAME, name).open("wb") as file:
-            file.write(os.fsencode(text))
-            os.fchmod(file.fileno(), 0o755)
+        file = self._temp / _NAME / name
+        file.write_bytes(os.fsencode(text))
+        file.chmod(0o755)
 
     def from_root(self, path: str) -> str:
         """Return a path that the command saw, relative to the root if it is below it."""
@@ -98,6 +98,6 @@ class ReportFolder:
 
 @cache
 def _hooks() -> dict[str, bytes]:
-    """Map the path of each hook to its content."""
+    """Map each hook's path to its content. An installer may not have kept the files' modes."""
     files = (file for file in _HOOKS.rglob("*") if file.is_file() and file.suffix != ".pyc")
     return {str(file.relative_to(_HOOKS)): file.read_bytes() for file in files}
