@@ -43,7 +43,8 @@ def _doom(moment, number):
 
     def counted_ask(resident, *request, **options):
         answer = ask(resident, *request, **options)
-        passed("git write")
+        if resident.args[0] in _GIT_WRITES:
+            passed("git write")
         return answer
 
     Store.writing, Git.attempt, GitProcess.ask = counted_writing, counted_attempt, counted_ask

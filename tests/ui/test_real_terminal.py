@@ -35,7 +35,7 @@ main([])
 def test_the_first_screen_loads_nothing_heavy(bench):
     loaded = set(bench.spawn(program=("-c", _FIRST_SCREEN)).wait().out.split())
     assert {"textual", "HomeScreen"} <= loaded
-    assert not loaded & {"litellm", "pydantic", "git", "httpx", "sqlite_utils", "watchdog"}
+    assert not loaded & {"litellm", "pydantic", "httpx", "sqlite_utils", "watchdog"}
 
 
 class Tmux:

@@ -5,18 +5,13 @@ from __future__ import annotations
 import os
 import subprocess
 import threading
+import weakref
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from workbench.errors import Blocked, Moved, WorkbenchError
-
-try:
-    import git as gitpython
-except ImportError as error:
-    raise WorkbenchError("git is not installed.", "Install git 2.36 or later.") from error
 
 _CONFIG = {
     "core.hooksPath": os.devnull,
@@ -34,6 +29,8 @@ _ENVIRONMENT = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_NO_REPLACE_OBJECTS": "1",
+    "LC_ALL": "C",  # some of git's messages are recognised by their English text
+    "LANGUAGE": "C",
 }
 
 _REPOSITORY_VARIABLES = tuple(
@@ -60,22 +57,6 @@ class GitResult:
         return os.fsdecode(self.output).removesuffix("\n")
 
 
-class _Detached(gitpython.Git):
-    """Runs git outside the terminal's process group, so that Ctrl-C reaches only this process."""
-
-    def execute(self, command: Any, *args: Any, **options: Any) -> Any:
-        ours = {*self.environment(), *(options.get("env") or ())}
-        # GitPython can set variables but cannot unset them.
-        if inherited := [n for n in _REPOSITORY_VARIABLES if n in os.environ and n not in ours]:
-            command = ["env", *(word for name in inherited for word in ("-u", name)), *command]
-        return super().execute(command, *args, start_new_session=True, **options)
-
-    def _parse_object_header(self, header_line: str) -> tuple[str, str, int]:
-        """Parse a header from `git cat-file`. GitPython's parser accepts only SHA-1 ids."""
-        name, kind, size = header_line.split()  # raises if the object is missing
-        return name, kind, int(size)
-
-
 class Git:
     def __init__(
         self,
@@ -84,34 +65,44 @@ class Git:
         config: Mapping[str, str] | None = None,
     ) -> None:
         self._folder, self._config = folder, {**_CONFIG, **(config or {})}
-        self.layer = _Detached(folder)
-        self.layer.update_environment(**_ENVIRONMENT, **(environment or {}))
+        self._environment = {**_ENVIRONMENT, **(environment or {})}
         self._running: set[subprocess.Popen[bytes]] = set()
         self._is_abandoned = False
 
     def require_folder(self) -> None:
-        """Raise `Moved` if the folder is gone. GitPython would run git in the current folder."""
+        """Raise `Moved` if the folder is gone."""
         if not self._folder.is_dir():
             raise Moved(self._folder)
 
-    def start(self, *args: str, env: Mapping[str, str] | None = None) -> Any:
-        """Start git, and return GitPython's handle. Dropping the handle ends the process."""
-        self.require_folder()
+    def start(self, *args: str, env: Mapping[str, str] | None = None) -> subprocess.Popen[bytes]:
+        """Start git outside the terminal's process group, so that Ctrl-C does not reach it."""
         config = [word for key, value in self._config.items() for word in ("-c", f"{key}={value}")]
-        return self.layer.execute(
-            ["git", *config, *args], as_process=True, istream=subprocess.PIPE, env=env
-        )
+        try:
+            return subprocess.Popen(
+                ["git", *config, *args],
+                cwd=self._folder,
+                env={**environment_without_repository(), **self._environment, **(env or {})},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
+            )
+        except FileNotFoundError as error:
+            self.require_folder()
+            raise WorkbenchError("git is not installed.", "Install git 2.36 or later.") from error
 
     def attempt(
         self, *args: str, feed: bytes | None = None, env: Mapping[str, str] | None = None
     ) -> GitResult:
         """Run git and return its result, without raising if it fails."""
-        handle = self.start(*args, env=env)
-        self._running.add(process := handle.proc)
-        if self._is_abandoned:
-            process.kill()
-        output, errors = process.communicate(feed)
-        self._running.remove(process)
+        self._running.add(process := self.start(*args, env=env))
+        try:
+            if self._is_abandoned:
+                process.kill()
+            output, errors = process.communicate(feed)
+        finally:
+            self._running.remove(process)
+            _end(process)
         return GitResult(process.returncode, output, errors.decode(errors="replace").strip())
 
     def run(
@@ -140,36 +131,59 @@ class Git:
 
 
 class GitProcess:
-    """A long-lived git process that answers line by line, to save the cost of starting git."""
+    """A long-lived git process that answers line by line, to save the cost of starting git.
+
+    It starts with the first request, and ends when it is closed or no longer referred to.
+    """
 
     def __init__(self, git: Git, *args: str) -> None:
-        self._git, self._args = git, args
-        self._handle: Any = None
-        self._lock = threading.RLock()
+        self._git, self.args = git, args
+        self._process: subprocess.Popen[bytes] | None = None
+        self.lock = threading.RLock()
+        """Held by each method. A caller holds it to keep an `ask` and a `read` together."""
 
     def ask(self, request: Sequence[str], answers: int = 1) -> str:
         """Send `request`, read `answers` lines, and return the last of them.
 
         If the process has died, this raises `GitError`, and the next call starts a new one.
         """
-        with self._lock:
-            self._handle = self._handle or self._git.start(*self._args)
-            process = self._handle.proc
+        with self.lock:
+            if not self._process:
+                self._process = self._git.start(*self.args)
+                self._finalizer = weakref.finalize(self, _end, self._process)
+            assert self._process.stdin and self._process.stdout
             with suppress(BrokenPipeError):
-                process.stdin.write(b"".join(os.fsencode(line) + b"\n" for line in request))
-                process.stdin.flush()
-            lines = [process.stdout.readline() for _ in range(answers)]
+                self._process.stdin.write(b"".join(os.fsencode(line) + b"\n" for line in request))
+                self._process.stdin.flush()
+            lines = [self._process.stdout.readline() for _ in range(answers)]
             if not lines[-1]:
-                raise GitError(self._args[0], self.close())
+                raise GitError(self.args[0], self.close())
             return os.fsdecode(lines[-1]).removesuffix("\n")
 
+    def read(self, size: int) -> bytes:
+        """Read the `size` bytes, and the newline, that follow the last answer."""
+        with self.lock:
+            assert self._process and self._process.stdout
+            content = self._process.stdout.read(size)
+            if self._process.stdout.read(1) != b"\n":
+                raise GitError(self.args[0], self.close())
+            return content
+
     def close(self) -> str:
-        """Wait for the process to exit, and return its standard error."""
-        with self._lock:
-            handle, self._handle = self._handle, None
-            return (
-                str(handle.proc.communicate()[1].decode(errors="replace").strip()) if handle else ""
-            )
+        """End the process, and return its standard error."""
+        with self.lock:
+            process, self._process = self._process, None
+            if not process:
+                return ""
+            self._finalizer.detach()
+            process.terminate()  # closing its input is not enough, if a forked child has the pipe
+            return process.communicate()[1].decode(errors="replace").strip()
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    """End git if it is still running, and wait for it. On SIGTERM it removes its lock files."""
+    with process:
+        process.terminate()
 
 
 def environment_without_repository() -> dict[str, str]:

@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 import os
-import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from workbench.workspace.git import Git, GitError, GitProcess
-
-if TYPE_CHECKING:
-    import git as gitpython
 
 FILE, EXECUTABLE, LINK, SUBMODULE, FOLDER = "100644", "100755", "120000", "160000", "40000"
 
@@ -63,7 +59,8 @@ class Objects:
 
     def __init__(self, git: Git) -> None:
         self.git = git
-        self._read_lock = threading.Lock()
+        self._contents = GitProcess(git, "cat-file", "--batch")
+        self._headers = GitProcess(git, "cat-file", "--batch-check")
         self._writers = {
             kind: GitProcess(git, "hash-object", "-w", "-t", kind, "--no-filters", "--stdin-paths")
             for kind in ("blob", "tree", "commit")
@@ -75,24 +72,23 @@ class Objects:
     def read(self, name: str) -> bytes:
         if cached := self._cache.get(name):
             return cached.content
-        with self._cat_file(name) as layer:
-            id, kind, _, content = layer.get_object_data(name)
-        self._add_to_cache(os.fsdecode(id), os.fsdecode(kind), content)
+        with self._contents.lock:
+            id, kind, size = self._look_up(self._contents, name)
+            content = self._contents.read(size)
+        self._add_to_cache(id, kind, content)
         return content
 
     def find(self, name: str) -> str | None:
         """Return the object id that a ref or other name resolves to, or None."""
-        with suppress(GitError), self._cat_file(name) as layer:
-            return os.fsdecode(layer.get_object_header(name)[0])
+        with suppress(GitError):
+            return self._look_up(self._headers, name)[0]
         return None
 
     def header(self, name: str) -> tuple[str, int]:
         """Return an object's kind and size."""
         if cached := self._cache.get(name):
             return cached.kind, len(cached.content)
-        with self._cat_file(name) as layer:
-            _, kind, size = layer.get_object_header(name)
-        return os.fsdecode(kind), size
+        return self._look_up(self._headers, name)[1:]
 
     def size(self, name: str) -> int:
         return self.header(name)[1]
@@ -208,20 +204,18 @@ class Objects:
         return {} if known else _FALLBACK_IDENTITY
 
     def close(self) -> None:
-        with self._read_lock:
-            self.git.layer.clear_cache()
-        for writer in self._writers.values():
-            writer.close()
+        for process in (self._contents, self._headers, *self._writers.values()):
+            process.close()
 
-    @contextmanager
-    def _cat_file(self, name: str) -> Iterator[gitpython.Git]:
-        """Lock and yield GitPython's persistent `cat-file` processes, which are not thread-safe."""
-        with self._read_lock:
-            self.git.require_folder()
-            try:
-                yield self.git.layer
-            except ValueError as error:
-                raise GitError("cat-file", f"the object {name} is missing") from error
+    def _look_up(self, reader: GitProcess, name: str) -> tuple[str, str, int]:
+        """Ask `git cat-file` for an object, and return its id, kind and size."""
+        self.git.require_folder()
+        # A line break in the name would make two requests, and shift every later answer.
+        answer = "" if "\n" in name else reader.ask([name])
+        match answer.split():
+            case [id, kind, size] if size.isdecimal():
+                return id, kind, int(size)
+        raise GitError("cat-file", f"the object {name} is missing")
 
     def _add_to_cache(self, id: str, kind: str, content: bytes) -> None:
         if len(content) <= _MAX_CACHED_BYTES:
