@@ -6,6 +6,7 @@ pattern for the name.
 """
 
 import re
+from functools import lru_cache
 
 TYPE_FIRST_SUFFIXES = (".c", ".cc", ".cpp", ".cs", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".java")
 """The files in which a definition starts with a type, and has no keyword."""
@@ -57,6 +58,7 @@ def field_or_heading(name: str) -> str:
     return rf"^({_INDENT}{_MODIFIERS}{name}\?? *[:=]|#+ {name}{_END})"
 
 
+@lru_cache(maxsize=4096)
 def declared_name(text: str) -> str:
     """Return the name in `text`, which is the part of a line that one of the patterns matched."""
     text = re.sub(r"^\s*(func *|pub)\([^)]*\)|<[^()]*>(?=\()", "", text)

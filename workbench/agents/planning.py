@@ -13,7 +13,6 @@ from workbench.events.plans import Task, plan_problems
 from workbench.events.resources import Resource, ResourceKind, inside_repository, read_symbol
 from workbench.events.settings import Settings
 from workbench.events.value import Value
-from workbench.regions.data import is_data
 from workbench.regions.lockfiles import is_shareable
 from workbench.regions.parse.grammars import grammar_for
 from workbench.regions.parse.reader import outline
@@ -130,6 +129,8 @@ class PlanReader:
 
     def _resolve(self, text: str) -> list[Resource]:
         """Return the resources that `text` can mean. A path that exists is taken literally."""
+        from workbench.regions.data import is_data
+
         if not (existing := self._existing(text)) and (texts := expand_braces(text)) != [text]:
             return list(self.resources(texts))
         resource = existing or Resource.parse(text)

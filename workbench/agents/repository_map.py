@@ -167,6 +167,7 @@ def _ranked(goal: Relevance, found: Iterable[_Match]) -> list[_Match]:
     return sorted(adjusted, key=_order)
 
 
+@lru_cache(maxsize=_MAX_RANKED)
 def _is_auxiliary(path: str) -> bool:
     return matches((*TEST_FILES, *_AUXILIARY_FOLDERS), path)
 

@@ -8,13 +8,13 @@ import pickle
 import sys
 from collections import Counter
 from contextlib import suppress
-from importlib.util import find_spec
 from itertools import count
 from tempfile import TemporaryFile
 from urllib.parse import urlsplit
 
+from workbench.cluster import JobLost
 from workbench.cluster.messages import LENGTH, Answer, ClusterError, JobRequest, NodeLost, framed
-from workbench.errors import Blocked, WorkbenchError
+from workbench.errors import Blocked
 from workbench.events import Scope
 from workbench.text import one_line
 from workbench.workspace.jobs import Job, JobListener, JobResult, Printed, SetupDone, Starting
@@ -25,19 +25,6 @@ from workbench.workspace.secrets import environment_without_keys
 CONNECT_SECONDS = 60
 MAX_LOSSES = 3
 _LOCAL_HINT = "or resume with `--executor local`."
-
-
-class JobLost(Exception):
-    """Raised when a job has no result. The job may or may not have run."""
-
-
-def check_executor(name: str) -> None:
-    """Raise a `WorkbenchError` if the executor needs a package that is not installed."""
-    if name == "ray" and not find_spec("ray"):
-        raise WorkbenchError(
-            "--executor ray needs Ray, which is not installed.",
-            "Run `uv tool install '.[ray]'` or `pip install '.[ray]'` in workbench's folder.",
-        )
 
 
 class Cluster:

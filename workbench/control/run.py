@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 
 from workbench import events, regions
-from workbench.cluster.client import Cluster, check_executor
+from workbench.cluster import check_executor
 from workbench.config import trust
 from workbench.config.files import external_programs
 from workbench.config.options import RunFlags
@@ -17,6 +17,7 @@ from workbench.control.store import ProjectStore
 from workbench.control.threads import run_coroutine
 from workbench.engine.loop import Engine
 from workbench.engine.runtime.context import Context
+from workbench.engine.runtime.executors import Executor
 from workbench.errors import Busy, WorkbenchError
 from workbench.events import Reason, RunOptions
 from workbench.events.evidence import EVIDENCE_RULES
@@ -155,10 +156,12 @@ def _resume(
 
 def _cluster(
     repository: Repository, session: str, settings: Settings, sandbox: Sandbox
-) -> Cluster | None:
+) -> Executor | None:
     """Return the cluster, if one is set. Nodes must confine commands whenever this machine does."""
     if settings.executor == "local":
         return None
+    from workbench.cluster.client import Cluster
+
     there = "require" if sandbox.confines else settings.sandbox
     return Cluster(repository, session, there, settings.command_cpus)
 

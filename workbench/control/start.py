@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Iterator
 
 from workbench import events
-from workbench.cluster.client import check_executor
+from workbench.cluster import check_executor
 from workbench.config.detect import RepositoryFacts
 from workbench.config.options import RunFlags
 from workbench.config.resolve import (

@@ -7,8 +7,8 @@ import threading
 import time
 
 from workbench import events
-from workbench.cluster.client import JobLost
-from workbench.engine.dispatch import lease, perform
+from workbench.cluster import JobLost
+from workbench.engine.dispatch import later_handlers, lease, perform
 from workbench.engine.handlers.customizations import restore_servers
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
@@ -35,6 +35,8 @@ from workbench.sessions.state.wording import OUT_OF_TIME
 from workbench.workspace.refs import move_branch
 
 _FRAME_SECONDS = 0.08
+_PRELOAD_SECONDS = 0.5
+"""When to import the remaining handlers. By then a model is usually writing its first reply."""
 _FOR_LANDING = (events.Purpose.LANDING, events.Purpose.OLD_TESTS)
 _BUG_HINT = "This is a bug in workbench. Nothing is lost, and `resume` tries the step again."
 
@@ -59,6 +61,7 @@ class Engine:
 
         In the last case the session is still running, and the caller starts a new engine.
         """
+        asyncio.get_running_loop().call_later(_PRELOAD_SECONDS, later_handlers)
         self._journal.listeners.append(self._on_event)
         try:
             pause = await self._loop()

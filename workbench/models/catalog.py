@@ -13,8 +13,11 @@ from pydantic_core import from_json
 from workbench.models.model import Model
 
 
+@cache
 def listing(name: str) -> dict[str, Any]:
     """Return a model's catalog entry, which is empty for an unknown model."""
+    if f'{name.rpartition("/")[2]}"'.encode() not in _catalog():
+        return {}  # as for most models on a local server, which then never wait for the parsing
     name = name.replace("/responses/", "/")
     if name in _listings():
         return _listings()[name]
@@ -51,9 +54,13 @@ def retirement(name: str) -> date | None:
 
 @cache
 def _listings() -> dict[str, dict[str, Any]]:
+    listings: dict[str, dict[str, Any]] = from_json(_catalog())
+    return listings
+
+
+@cache
+def _catalog() -> bytes:
     """Read litellm's catalog without importing litellm, which takes seconds."""
     spec = find_spec("litellm")
     assert spec and spec.origin
-    file = Path(spec.origin).with_name("model_prices_and_context_window_backup.json")
-    listings: dict[str, dict[str, Any]] = from_json(file.read_bytes())
-    return listings
+    return Path(spec.origin).with_name("model_prices_and_context_window_backup.json").read_bytes()

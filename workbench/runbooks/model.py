@@ -40,7 +40,7 @@ Name = Annotated[Text, AfterValidator(normalize_name)]
 
 
 class _Mapping(Value):
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid")
 
     @model_validator(mode="before")
     @classmethod

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from workbench.events.reports import Report
 from workbench.workspace import process
@@ -17,11 +18,13 @@ from workbench.workspace.background import Background
 from workbench.workspace.dependencies import setup_command
 from workbench.workspace.layers import Dependencies, LayerOptions, Layers
 from workbench.workspace.process import Exit, Launch
-from workbench.workspace.reports.collector import Collector
 from workbench.workspace.sandbox import Command, Sandbox, project_environment
 from workbench.workspace.setup import forget_setup, made_by_setup, remember_setup, setup_key
 from workbench.workspace.tracing import TRACE_VARIABLE
 from workbench.workspace.worktree import CannotSnapshot, Snapshot, Worktree
+
+if TYPE_CHECKING:
+    from workbench.workspace.reports.collector import Collector
 
 
 @dataclass(frozen=True)
@@ -198,6 +201,8 @@ class JobRunner:
         self.worktree.prepare_for_command(job.commit, keep_changes=keep_changes, showing=showing)
 
     async def _check(self, job: Job) -> JobResult:
+        from workbench.workspace.reports.collector import Collector
+
         worktree, sandbox = self.worktree, self.sandbox
         collector = Collector(worktree.temp, sandbox.temp(worktree), sandbox.files(worktree))
         project = await to_thread(project_environment, sandbox, worktree, job.command)

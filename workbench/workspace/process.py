@@ -11,8 +11,10 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from workbench.workspace.memory import MemoryMonitor
+if TYPE_CHECKING:
+    from workbench.workspace.memory import MemoryMonitor
 
 _KEPT_BYTES = 64 * 1024
 _DRAIN_SECONDS = 1.0
@@ -67,6 +69,8 @@ async def run(
     launch: Launch, timeout: float, listener: Callable[[bytes], None], memory_mb: int | None = None
 ) -> Exit:
     """Run a command. Call this on the engine's thread: bubblewrap dies with its parent thread."""
+    from workbench.workspace.memory import MemoryMonitor
+
     started, output = time.monotonic(), _Output(listener)
     reading, writing = os.pipe()
     pipe, _ = await asyncio.get_running_loop().connect_read_pipe(

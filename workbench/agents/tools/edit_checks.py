@@ -10,6 +10,7 @@ from itertools import pairwise
 
 from workbench.agents.tools.base import ToolError
 from workbench.agents.tools.data_formats import is_data_file, new_format_error
+from workbench.agents.tools.listing import LINE_NUMBER
 from workbench.agents.tools.placeholders import find_omission, has_placeholder
 from workbench.regions.diff import new_syntax_error
 from workbench.text import counted, one_line
@@ -31,8 +32,6 @@ _NOTES = (
 _NOTE = re.compile(rf"\[(?:{'|'.join(_NOTES)})\]")
 """The notes that workbench adds to a result, most of them in place of text that it left out."""
 
-LINE_NUMBER = re.compile(r"^ *(\d{1,8})\t", re.MULTILINE)
-"""What `read_file` puts before each line."""
 _TABLE_SUFFIXES = (".tsv", ".tab", ".csv", ".dat", ".data", ".conll", ".conllu", ".bed", ".vcf")
 
 

@@ -16,7 +16,7 @@ from pydantic import Field
 
 from workbench.agents.seen import joined
 from workbench.agents.tools.base import Tool, ToolContext, ToolError, ToolResult
-from workbench.agents.tools.edit_checks import LINE_NUMBER, Edit
+from workbench.agents.tools.listing import LINE_NUMBER
 from workbench.agents.tools.paths import MAX_FILE_BYTES, storable, writable
 from workbench.agents.tools.rewrites import Rewrite
 from workbench.agents.tools.scratch import ScratchFile, ScratchFolder
@@ -99,6 +99,8 @@ class FileEdit(Tool):
         self, path: str, old: bytes | None, undo: str | None
     ) -> tuple[bytes, ToolResult]:
         """Return the file's new bytes and the result with its warnings, or refuse the edit."""
+        from workbench.agents.tools.edit_checks import Edit
+
         new = self.apply(old)
         if mixes_encodings(old or b"", new):
             raise _unsafe_text(path, old)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -10,12 +11,14 @@ from workbench.agents.seen import Span, joined
 from workbench.agents.tools.base import ToolError
 from workbench.agents.tools.output import MAX_LINE, MAX_RESULT
 from workbench.events.agents import Excerpt
-from workbench.regions.data import is_data, keys
 from workbench.regions.parse.outline import IMPORTS, Outline, RegionKind
 from workbench.regions.parse.reader import outline
 from workbench.text import clip, counted, listed, one_line
 from workbench.workspace.file_text import FileText, has_unknown_encoding
 from workbench.workspace.secrets import Secrets
+
+LINE_NUMBER = re.compile(r"^ *(\d{1,8})\t", re.MULTILINE)
+"""What a listing has before each line."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +105,8 @@ def _numbered(
 
 def symbol_spans(path: str, data: bytes, symbol: str) -> Sequence[Span]:
     """Return the lines of every definition of `symbol`, which may be the end of a dotted name."""
+    from workbench.regions.data import is_data, keys
+
     spans: dict[str, list[Span]] = {}
     if found := outline(path, data):
         for name, span in _named_spans(found):

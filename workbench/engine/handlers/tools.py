@@ -19,7 +19,7 @@ from workbench.agents.tools.base import ToolDefinition, ToolError, ToolResult
 from workbench.agents.tools.finish import Finish
 from workbench.agents.tools.output import MAX_RESULT
 from workbench.agents.tools.registry import parse_call
-from workbench.cluster.client import JobLost
+from workbench.cluster import JobLost
 from workbench.engine.handlers.customizations import place_skills
 from workbench.engine.handlers.guidance import skill_text
 from workbench.engine.handlers.inheritance import preview_first_calls
