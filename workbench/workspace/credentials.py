@@ -133,8 +133,9 @@ def credential_paths(*, for_hosted_agent: bool = False) -> list[Path]:
     paths = [*_under(home), *_moved(CREDENTIALS), *_named(_NAMED_BY)]
     if not for_hosted_agent:
         paths += [*_moved(PROVIDER_CREDENTIALS), *_named(_PROVIDERS_NAMED_BY)]
-    # Unlike the methods of `Path`, these functions do not raise for a path that cannot be reached.
-    found = (p.resolve() for p in paths if os.path.isfile(p) or os.path.isdir(p))  # noqa: PTH112, PTH113
+    # Unlike the methods of `Path`, `access` does not raise for a path that cannot be reached.
+    present = (path for path in paths if os.access(path, os.F_OK))
+    found = (path.resolve() for path in present if path.is_file() or path.is_dir())
     return [path for path in dict.fromkeys(found) if not home.resolve().is_relative_to(path)]
 
 

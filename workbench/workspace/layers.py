@@ -64,6 +64,9 @@ class _Contents(BaseModel):
             return cls.model_validate_json(file.read_bytes())
         return None
 
+    def is_to_be_kept(self, head_tree: str | None) -> bool:
+        return bool(self.tree) and self.tree == head_tree and not self.is_kept
+
 
 @dataclass(frozen=True)
 class LayerOptions:
@@ -193,10 +196,14 @@ class Layers:
                 worktree.copies.adopt(name)
             self._file.write_text(own.model_dump_json())
 
+    def is_to_be_kept(self, head_tree: str | None) -> bool:
+        """Return whether a check of the head's tree has written what the store does not have."""
+        return bool((own := _Contents.read(self._file)) and own.is_to_be_kept(head_tree))
+
     def keep_if_head(self, head_tree: str | None) -> None:
         """Add what a check has written to the store, if it ran on the head's tree."""
         worktree, own = self.worktree, _Contents.read(self._file)
-        if not (own and own.tree and own.tree == head_tree) or own.is_kept:
+        if not (own and own.tree and own.is_to_be_kept(head_tree)):
             return
         names = [
             n

@@ -68,6 +68,7 @@ class Objects:
         self._cache: OrderedDict[str, _Cached] = OrderedDict()
         """Recently used objects. An edit reads a few several times, usually after writing them."""
         self.folder = lru_cache(maxsize=4096)(self._read_folder)
+        self._differences = lru_cache(maxsize=4)(self._compare_trees)
 
     def read(self, name: str) -> bytes:
         if cached := self._cache.get(name):
@@ -129,7 +130,7 @@ class Objects:
                 yield from ((f"{name}/{path}", e) for path, e in self.walk(entry.id, depth - 1))
 
     def differences(self, before: str, after: str) -> list[Difference]:
-        return list(self._compare("", Entry(FOLDER, before), Entry(FOLDER, after)))
+        return list(self._differences(before, after))
 
     def patch(self, before: str, after: str, *paths: str) -> str:
         """Return a diff for display."""
@@ -227,13 +228,20 @@ class Objects:
         return self.folder(entry.id) if entry and entry.mode == FOLDER else {}
 
     def _read_folder(self, tree: str) -> dict[str, Entry]:
-        data, entries, at = self.read(f"{tree}^{{tree}}"), {}, 0
+        cached = self._cache.get(tree)
+        if cached and cached.kind == "commit":
+            return self.folder(self.commit(tree).tree)
+        data = cached.content if cached and cached.kind == "tree" else self.read(f"{tree}^{{tree}}")
+        entries, at = {}, 0
         while at < len(data):
             end = data.index(b"\0", at)
             mode, _, name = data[at:end].partition(b" ")
             at = end + 1 + len(tree) // 2
             entries[os.fsdecode(name)] = Entry(mode.decode().lstrip("0"), data[end + 1 : at].hex())
         return entries
+
+    def _compare_trees(self, before: str, after: str) -> tuple[Difference, ...]:
+        return tuple(self._compare("", Entry(FOLDER, before), Entry(FOLDER, after)))
 
     def _compare(self, path: str, old: Entry | None, new: Entry | None) -> Iterator[Difference]:
         before, after = (e if e and e.mode != FOLDER else None for e in (old, new))

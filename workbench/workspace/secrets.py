@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -47,6 +48,7 @@ def environment_without_keys() -> dict[str, str]:
     return {name: value for name, value in inherited.items() if not _is_withheld(name, value)}
 
 
+@lru_cache(maxsize=1024)
 def _is_withheld(name: str, value: str) -> bool:
     if is_secret_name(name):
         return not is_switch(value) and not is_stock_password(name, value)

@@ -355,10 +355,14 @@ class Worktree:
             self.git.run("update-index", "--add", "--replace", "-z", "--stdin", feed=_joined(paths))
         return moves.suspected(deleted, self._staged_tree())
 
+    @cached_property
+    def _real_files(self) -> Path:
+        return self.files.resolve()
+
     def _has_real_parents(self, name: str) -> bool:
         """Return whether no parent folder of `name` is a symlink, which could point anywhere."""
-        folder = Path(name).parent
-        return Path(os.path.realpath(self.files / folder)) == self.files.resolve() / folder
+        folder = self._real_files / Path(name).parent
+        return os.path.realpath(folder) == str(folder)
 
     def _is_storable(self, name: str) -> bool:
         path = self.files / name
@@ -392,7 +396,7 @@ class Worktree:
 
     def holds(self, path: Path) -> bool:
         """Return whether `path` is inside the worktree's files after resolving symlinks."""
-        return Path(os.path.realpath(path)).is_relative_to(self.files.resolve())
+        return Path(os.path.realpath(path)).is_relative_to(self._real_files)
 
 
 def _joined(paths: Iterable[str]) -> bytes:

@@ -96,7 +96,7 @@ class Worktrees:
         """Keep what an earlier check has written, if its tree has since become the head."""
         async with self._keeping:
             for worktree in list(self._for_checks):
-                if worktree in self._for_checks and Layers(worktree).tree == head_tree:
+                if worktree in self._for_checks and Layers(worktree).is_to_be_kept(head_tree):
                     self._for_checks.remove(worktree)
                     await to_thread(Layers(worktree).keep_if_head, head_tree)
                     self._for_checks.append(worktree)

@@ -153,6 +153,8 @@ class Bubblewrap:
             return
         own.mkdir(parents=True, exist_ok=True)
         yield "--bind", own, _mount_point(found)
+        if not found.exists:
+            return
         layers = Layers(worktree)
         has_downloaded = layers.has_downloaded
         shown = found.read_only(own, can_download=command.network, has_downloaded=has_downloaded)

@@ -95,10 +95,9 @@ _ONLY_IF_SET = {
 
 
 def home_caches() -> list[HomeCache]:
+    home = Path.home()
     caches = [
-        HomeCache(
-            name, _named(variable) or (Path.home() / usual).resolve(), variable, rebuilt, downloads
-        )
+        HomeCache(name, _named(variable) or _resolved(home, usual), variable, rebuilt, downloads)
         for name, usual, variable, rebuilt, downloads in _DEFAULT_CACHES
     ]
     for variable, has_downloads in _ONLY_IF_SET.items():
@@ -141,7 +140,12 @@ def jest_cache(temp: Path) -> Path:
 
 def _named(variable: str | None) -> Path | None:
     first = os.environ.get(variable or "", "").split(os.pathsep)[0]
-    return Path(first).resolve() if Path(first).is_absolute() else None
+    return _resolved(first) if first.startswith("/") else None
+
+
+@cache
+def _resolved(*parts: str | Path) -> Path:
+    return Path(*parts).resolve()
 
 
 @cache
