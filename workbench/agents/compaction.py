@@ -6,7 +6,7 @@ Old tool results are pruned first. If that is not enough, the older messages are
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from workbench import events
 from workbench.agents.agent import Agent
@@ -27,8 +27,7 @@ _MAX_PRUNED_SHARE = 0.95
 """Pruning is skipped unless it shrinks the conversation to less than this share of its size."""
 
 
-@dataclass(frozen=True)
-class SummaryDue:
+class SummaryDue(NamedTuple):
     """The decision to summarise the older messages."""
 
     kept: int

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import resources
+from typing import NamedTuple
 
 from workbench.agents.repository_map import list_of_files, map_of_symbols
 from workbench.agents.roles import Role
@@ -43,8 +44,7 @@ def role_prompt(name: str, role: Role) -> str:
     return "\n\n".join([role.prompt or read_prompt(name), *plans])
 
 
-@dataclass(frozen=True)
-class Guidance:
+class Guidance(NamedTuple):
     """The part of a briefing that users wrote: their instruction files and their skills."""
 
     general: str = ""

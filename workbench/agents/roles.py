@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from workbench.agents.tools.registry import (
     READING_TOOLS,
@@ -17,8 +17,7 @@ _ALL = _READING + tool_names(WRITING_TOOLS)
 _REPAIRING = _ALL + tool_names(REPAIRING_TOOLS)
 
 
-@dataclass(frozen=True)
-class Role:
+class Role(NamedTuple):
     tools: tuple[str, ...]
     writes: Writes = "nothing"
     prompt: str | None = None

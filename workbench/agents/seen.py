@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from workbench.events.agents import Excerpt
 
@@ -21,8 +22,7 @@ class Revision:
     tree: str
 
 
-@dataclass(frozen=True)
-class View:
+class View(NamedTuple):
     """All that an agent has been shown of one version of a file."""
 
     blob: str

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from workbench.agents.seen import SeenFiles, Span, View, joined
 from workbench.agents.tools.base import ToolError
@@ -21,8 +21,7 @@ MAX_SOURCE = 24_000
 _MAX_FILE_BYTES = 1 << 20
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(NamedTuple):
     text: str = ""
     shown: tuple[Excerpt, ...] = ()
     """The files that `text` shows whole."""

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from workbench.agents.agent import Agent
 from workbench.text import one_line
@@ -19,8 +19,7 @@ _TRUNCATED = (
 )
 
 
-@dataclass(frozen=True)
-class Stuck:
+class Stuck(NamedTuple):
     """A warning for the agent or, if `is_final` is set, the reason why its stage fails."""
 
     text: str

@@ -3,31 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from workbench import events
 from workbench.claims.index import ClaimIndex
 from workbench.events.intents import Blocker, Claim, Intent
 
 
-@dataclass(frozen=True)
-class Grant:
+class Grant(NamedTuple):
     """An admitted intent. Each admission has a higher `token` than the one before."""
 
     intent: Intent
     token: int
 
 
-@dataclass(frozen=True)
-class QueueEntry:
+class QueueEntry(NamedTuple):
     claims: tuple[Claim, ...]
     place: int
     last_token: int
     """The token of the latest admission before this request."""
 
 
-@dataclass(frozen=True)
-class Landing:
+class Landing(NamedTuple):
     task: str
     claims: tuple[Claim, ...]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from workbench.claims.plane import Plane
 from workbench.events.intents import Blocker, Claim, Undeclared, in_words, uncovered
@@ -21,8 +22,7 @@ def shares_nothing(resource: Resource) -> bool:
     return False
 
 
-@dataclass(frozen=True)
-class Writer:
+class Writer(NamedTuple):
     """A task, with the permissions of the agent or the user who is writing for it."""
 
     task: Task

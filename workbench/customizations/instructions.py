@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from workbench.customizations.front_matter import front_matter
 from workbench.customizations.reader import (
@@ -34,8 +35,7 @@ _NOT_PROSE = re.compile(
 _LOOKS_LIKE_PATH = re.compile(r"(\.{1,2}|~)/.+|.+\.md", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class InstructionFile:
+class InstructionFile(NamedTuple):
     document: Document
     paths: tuple[str, ...] = ()
     """The globs of the files that it applies to. If there are none, it applies to every agent."""

@@ -7,9 +7,8 @@ import os
 import re
 import shlex
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
 from hashlib import sha256
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -43,8 +42,7 @@ class _Unusable(Exception):
     """Raised for a server that cannot be used. The message follows the word "because"."""
 
 
-@dataclass(frozen=True)
-class DeclaredServer:
+class DeclaredServer(NamedTuple):
     name: str
     config: RepositoryServer
     summary: str

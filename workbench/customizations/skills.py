@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from workbench.customizations.front_matter import FrontMatter, front_matter
 from workbench.customizations.reader import (
@@ -27,8 +27,7 @@ _MAX_FILES, _MAX_BYTES = 500, 10_000_000
 _NOT_IN_NAMES = re.compile(r"[^\w.:-]+")
 
 
-@dataclass(frozen=True)
-class Template:
+class Template(NamedTuple):
     """A skill or a custom command."""
 
     name: str

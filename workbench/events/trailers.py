@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from workbench.events.work import TaskLanded
 
@@ -13,8 +13,7 @@ _FORM = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Trailers:
+class Trailers(NamedTuple):
     session: str
     task: str
     seq: int
@@ -48,8 +47,7 @@ class Trailers:
         ]
 
 
-@dataclass(frozen=True)
-class Squash:
+class Squash(NamedTuple):
     """Marks a commit that holds a session's work up to `head`, without its history."""
 
     session: str

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import count
+from typing import NamedTuple
 
 GIT_OPTIONS = ("--diff3", "--marker-size=47", "-L", "head", "-L", "base", "-L", "task")
 """The options of `git merge-file` for `numbered`. The long markers cannot be mistaken for text."""
@@ -30,8 +30,7 @@ _MARKER = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Conflict:
+class Conflict(NamedTuple):
     number: int
     head: bytes
     task: bytes

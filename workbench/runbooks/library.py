@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from workbench.errors import WorkbenchError
 from workbench.runbooks.source import invalid, normalize_name, read_text
@@ -20,8 +19,7 @@ IN_REPOSITORY = ".workbench/runbooks"
 _ENDINGS = (".yaml", ".yml")
 
 
-@dataclass(frozen=True)
-class LoadedRunbook:
+class LoadedRunbook(NamedTuple):
     path: Path
     text: str
     runbook: Runbook

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from workbench.events.messages import ToolCall
 from workbench.sessions.state.runs import GoalRun
@@ -16,8 +16,7 @@ _BETWEEN_CALLS = re.compile(r"\n(?!> )")
 """A line break that is not inside a command. Each further line of a command begins with `> `."""
 
 
-@dataclass(frozen=True)
-class Preview:
+class Preview(NamedTuple):
     """A question's `preview`, divided into parts for display."""
 
     calls: tuple[str, ...]
@@ -48,8 +47,7 @@ class Preview:
         return sentence + whole * self.is_clipped
 
 
-@dataclass(frozen=True, slots=True)
-class Leftover:
+class Leftover(NamedTuple):
     """The calls that came after the end of an agent's turn, which that agent will never run."""
 
     calls: tuple[ToolCall, ...]

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
 
 from workbench import events
 from workbench.events import Event, Purpose
@@ -35,8 +35,7 @@ class Tone(Enum):
     BAD = "bad"
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     who: str
     text: str
     tone: Tone

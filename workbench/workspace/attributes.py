@@ -6,10 +6,9 @@ import os
 import posixpath
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
 from workbench.workspace.repository import Repository
@@ -21,8 +20,7 @@ _MENTION = re.compile("|".join(_NAMES).encode())
 _NO_VALUE = ("unspecified", "unset", "set", "")
 
 
-@dataclass(frozen=True)
-class Conversion:
+class Conversion(NamedTuple):
     """How git converts one path between a checkout and its objects."""
 
     text: Literal["always", "auto"] | None = None

@@ -8,8 +8,8 @@ import threading
 import weakref
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from workbench.errors import Blocked, Moved, WorkbenchError
 
@@ -46,8 +46,7 @@ class GitError(Blocked):
         self.message = message
 
 
-@dataclass(frozen=True)
-class GitResult:
+class GitResult(NamedTuple):
     status: int
     output: bytes
     errors: str

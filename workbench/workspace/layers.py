@@ -14,6 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from filelock import FileLock
 from pydantic import BaseModel
@@ -68,8 +69,7 @@ class _Contents(BaseModel):
         return bool(self.tree) and self.tree == head_tree and not self.is_kept
 
 
-@dataclass(frozen=True)
-class LayerOptions:
+class LayerOptions(NamedTuple):
     """A job's requirements for its worktree's layers."""
 
     is_check: bool

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from workbench.workspace.memory import MemoryMonitor
@@ -23,8 +23,7 @@ _DRAIN_SECONDS = 1.0
 _GUARD = 'exec 3<&0 </dev/null; (read _ <&3; kill -9 0) >/dev/null 2>&1 & exec "$@" 3<&-'
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(NamedTuple):
     argv: Sequence[str]
     folder: Path
     environment: Mapping[str, str]

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from workbench.errors import WorkbenchError
 from workbench.workspace.objects import SUBMODULE
 from workbench.workspace.repository import Repository
 
 
-@dataclass(frozen=True)
-class Submodule:
+class Submodule(NamedTuple):
     path: str
     commit: str
     repository: Repository | None

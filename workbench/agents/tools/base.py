@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, reduce
 from operator import getitem
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
 
 from pydantic import ConfigDict, JsonValue, ValidationError
 from pydantic_core import ErrorDetails
@@ -38,8 +38,7 @@ class ToolError(Exception):
     """A call that cannot be carried out. The message becomes the call's result."""
 
 
-@dataclass(frozen=True)
-class Attachment:
+class Attachment(NamedTuple):
     """A part of a result that is not text. The engine stores it as a git blob."""
 
     media_type: str
@@ -70,8 +69,7 @@ class ToolResult:
     """Whether the text warns of a likely mistake, which the agent should see before it finishes."""
 
 
-@dataclass(frozen=True)
-class Approval:
+class Approval(NamedTuple):
     """Something that the user must allow before a call runs."""
 
     topic: Topic

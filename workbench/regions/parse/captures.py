@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from operator import itemgetter
+from typing import NamedTuple
 
 from tree_sitter import Node, Query, QueryCursor
 
@@ -30,8 +31,7 @@ class Definition:
     pattern: int
 
 
-@dataclass(frozen=True)
-class Heading:
+class Heading(NamedTuple):
     node: Node
     name: str
     level: int

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib import import_module, resources
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from tree_sitter import Language, Node, Parser, Query
 
 
-@dataclass(frozen=True)
-class Grammar:
+class Grammar(NamedTuple):
     module: str
     queries: tuple[str, ...]
     """The names of files in `queries/`. The README there lists the captures."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import Enum, IntEnum, StrEnum
 from functools import cached_property
 from itertools import accumulate
+from typing import NamedTuple
 
 TOP = "(top)"
 """The region of a file's lines that are in no symbol."""
@@ -44,8 +45,7 @@ class Attachment(Enum):
     BELOW = "below"
 
 
-@dataclass(frozen=True)
-class Item:
+class Item(NamedTuple):
     """One entry of an import or an export list. `start` and `end` are byte offsets."""
 
     name: str

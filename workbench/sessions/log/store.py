@@ -6,9 +6,8 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from filelock import FileLock
 
@@ -49,8 +48,7 @@ _UNBOUNDED = 2**62
 _RESTORE = "Nothing was changed. Restore the file from a backup, or move it aside to start again."
 
 
-@dataclass(frozen=True)
-class _Span:
+class _Span(NamedTuple):
     """The events up to `last` that session `number` wrote itself."""
 
     number: int

@@ -76,7 +76,6 @@ class Summarise(CallModel):
     due: SummaryDue
 
 
-@dataclass(frozen=True)
 class HostTurn(CallModel):
     """Send a hosted agent one prompt, and serve it until its turn ends."""
 
@@ -114,14 +113,12 @@ class ListTasks(Effect):
     is_step = False
 
 
-@dataclass(frozen=True)
 class Rebase(TaskEffect):
     """Rebase a task's work onto the head."""
 
     is_step = False
 
 
-@dataclass(frozen=True)
 class ApplyUserEdit(TaskEffect):
     """Pass what the user changed in a shell through the gate."""
 
@@ -154,7 +151,6 @@ class RunCheck(Effect):
         return SESSION_SCOPE if self.is_beside_review else self.scope
 
 
-@dataclass(frozen=True)
 class MeasureCandidate(TaskEffect):
     is_step = False
 
@@ -182,7 +178,6 @@ class CheckFile(Effect):
     check: Exists | Contains
 
 
-@dataclass(frozen=True)
 class PrepareLanding(TaskEffect):
     """Merge a task onto the head, or onto the task ahead of it in the merge queue."""
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 import posixpath
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from typing import NamedTuple
 
 from workbench import events
 from workbench.errors import WorkbenchError
@@ -23,8 +23,7 @@ from workbench.text import suggestion
 _KEYS = ("agent", "tool", "path", "stage", "event", "cost")
 
 
-@dataclass(frozen=True)
-class _Moment:
+class _Moment(NamedTuple):
     cost: float
     agent: str | None
     stage: str | None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from typing import NamedTuple
 
 from workbench import events
 from workbench.agents.agent import UsageTotals
@@ -19,8 +20,7 @@ from workbench.events.resources import Resource
 from workbench.runbooks.machine import Position
 
 
-@dataclass(frozen=True)
-class Note:
+class Note(NamedTuple):
     """The verdict of one part of a stage, which is shown to the agents of later parts."""
 
     seq: int
@@ -28,8 +28,7 @@ class Note:
     verdict: Verdict
 
 
-@dataclass(frozen=True)
-class Remark:
+class Remark(NamedTuple):
     """Something that the user or the planner said while they discussed a goal."""
 
     seq: int
@@ -38,8 +37,7 @@ class Remark:
     text: str
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(NamedTuple):
     asked: events.QuestionAsked
     answered: events.QuestionAnswered
 
@@ -135,16 +133,14 @@ class TaskStatus(StrEnum):
         return self not in (TaskStatus.WAITING, TaskStatus.RUNNING)
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(NamedTuple):
     """A check's result, with the number of the event that recorded it."""
 
     seq: int
     check: events.CheckFinished
 
 
-@dataclass(frozen=True)
-class Landing:
+class Landing(NamedTuple):
     """The circumstances in which a task made one of its commits."""
 
     seq: int
@@ -154,8 +150,7 @@ class Landing:
     """What the user had told the task's agents since its previous landing."""
 
 
-@dataclass(frozen=True)
-class Retry:
+class Retry(NamedTuple):
     """The change of a command that had to wait, which is proposed again as `tree`."""
 
     refused: events.WriteRefused
@@ -175,8 +170,7 @@ class NewTests:
     advised: set[str] = field(default_factory=set)
 
 
-@dataclass(frozen=True)
-class Review:
+class Review(NamedTuple):
     """A coder's review of its merged task. Meanwhile, the task is at its repair stage."""
 
     resources: tuple[Resource, ...]

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from hashlib import sha256
+from typing import NamedTuple
 
 from workbench.workspace.dependencies.manifests import (
     LOCKFILES,
@@ -37,8 +38,7 @@ _Listing = tuple[tuple[str, str], ...]
 """The paths of manifests and lockfiles, with their blob ids."""
 
 
-@dataclass(frozen=True)
-class Project:
+class Project(NamedTuple):
     folder: str
     ecosystem: str
     files: _Files

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from workbench.workspace.credentials import credential_paths
 from workbench.workspace.folders import config_folder, state_folder
@@ -14,8 +14,7 @@ from workbench.workspace.process import Launch
 from workbench.workspace.worktree import Worktree
 
 
-@dataclass(frozen=True)
-class AgentProgram:
+class AgentProgram(NamedTuple):
     """A hosted agent's program. It gets the user's provider keys, and may write in `folders`."""
 
     argv: Sequence[str]

@@ -7,10 +7,10 @@ import string
 from base64 import urlsafe_b64encode
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 
 from workbench.workspace.credentials import credential_paths
 from workbench.workspace.files import children, copy_folder, is_larger
@@ -19,8 +19,7 @@ from workbench.workspace.worktree import Worktree
 _SMALL_BYTES = 8 * 1024**2
 
 
-@dataclass(frozen=True)
-class HomeCache:
+class HomeCache(NamedTuple):
     name: str
     folder: Path
     variable: str | None
