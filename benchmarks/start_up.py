@@ -16,7 +16,7 @@ from benchmarks.peers import claim_plane, run_mini
 from benchmarks.rig import DIRECT, THROUGH_LITELLM, WORKBENCH, Rig
 from benchmarks.table import Row
 
-STARTS, HELPS = 5, 9
+STARTS, HELPS = 15, 9
 
 
 def measure(folder: Path) -> Iterator[Row]:

@@ -241,3 +241,12 @@ def test_reading_loads_nothing_that_only_running_needs(bench, words, unused):
 
     assert "workbench.sessions.log.store" in loaded
     assert not loaded & unused
+
+
+def test_the_first_request_does_not_wait_for_what_only_later_steps_need(bench):
+    code = "import sys, workbench.cli.foreground, workbench.control.run; print(*sys.modules)"
+    loaded = set(bench.spawn(program=("-c", code)).wait().out.split())
+    later = ("changes.merging", "regions.data", "cluster.client", "agents.tools.edit_checks")
+
+    assert "workbench.engine.handlers.model" in loaded
+    assert not loaded & {"psutil", *(f"workbench.{name}" for name in later)}

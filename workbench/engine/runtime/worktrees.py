@@ -26,6 +26,8 @@ from workbench.workspace.worktree import CannotSnapshot, Worktree
 
 _SPARES_BEFORE_PLAN = 4
 _IDLE_FOR_CHECKS = 2
+_WARMING_DELAY = 0.1
+"""The seconds before the first spare is checked out, in which a model's request can be sent."""
 
 
 class Worktrees:
@@ -187,6 +189,7 @@ class Warming:
         self._pool = pool
         self._task: asyncio.Task[None] | None = None
         self._git: Git | None = None
+        self._delay = _WARMING_DELAY
 
     def maintain(self, spares: int, tree: str) -> None:
         """Start checking out another spare worktree, if there are fewer than `spares`."""
@@ -201,6 +204,8 @@ class Warming:
             self._task.cancel()
 
     async def _check_out(self, tree: str) -> None:
+        await asyncio.sleep(self._delay)
+        self._delay = 0
         # After a failure `_task` stays set, which ends warming. A step will report the error.
         with suppress(GitError, OSError):
             worktree = self._pool.take("warming", warm=False)
