@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import subprocess
@@ -16,6 +17,7 @@ from tests.support.remotes import pull_requests, remote  # noqa: E402, F401
 from workbench.config.discovery import PROVIDERS  # noqa: E402
 from workbench.workspace.files import children, remove  # noqa: E402
 
+gc.set_threshold(200_000)  # as the program does, since most tests call the command line directly
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
 import io
 import os
 import re
@@ -64,11 +62,6 @@ def workbench(context: click.Context, /, flags: RunFlags, yes: bool, trust: bool
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    # Imports create many long-lived objects. With this threshold, a start needs no collection.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)  # or the last collections would delay the exit by tenths of a second
-    # httpx would import its own command line, and with it most of rich, unless that import fails.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     _prepare_streams()
     if "_WORKBENCH_COMPLETE" in os.environ:
         from workbench.cli import completion  # noqa: F401 (it registers our bash completer)

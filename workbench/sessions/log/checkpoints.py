@@ -6,6 +6,7 @@ pickles, so they live in the user's state folder and never in a repository, whic
 
 from __future__ import annotations
 
+import os
 import pickle
 import sys
 import zlib
@@ -69,7 +70,9 @@ def _path(folder: Path, digest: str) -> Path:
 
 def _fingerprint() -> str:
     """Return a digest that changes with any module of this package, Python or pydantic."""
-    stats = (file.stat() for file in Path(__file__).parents[2].rglob("*.py"))
+    folders = os.walk(Path(__file__).parents[2])  # `rglob` takes over twice as long
+    files = (f"{folder}/{name}" for folder, _, names in folders for name in names)
+    stats = map(os.stat, (file for file in files if file.endswith(".py")))
     facts = (sys.version, pydantic.VERSION, sorted((s.st_size, s.st_mtime_ns) for s in stats))
     return sha256(repr(facts).encode()).hexdigest()[:12]
 
