@@ -126,6 +126,14 @@ def test_graph_as_mermaid_has_every_edge_and_keeps_labels_as_text(bench):
     }
 
 
+def test_the_schema_describes_every_key_for_editors(bench):
+    schema = bench.cli("runbook", "schema").json
+    mappings = [schema, *(each for each in schema["$defs"].values() if "properties" in each)]
+    keys = [key for mapping in mappings for key in mapping["properties"].items()]
+    assert [name for name, key in keys if not key.get("description")] == []
+    assert schema["$defs"]["Exists"]["properties"]["exists"]["description"].startswith("A path")
+
+
 def test_the_schema_accepts_good_runbooks_and_refuses_bad_ones(bench):
     schema = bench.cli("runbook", "schema").json
     Draft202012Validator.check_schema(schema)

@@ -16,7 +16,7 @@ from workbench.models.model import Model
 @cache
 def listing(name: str) -> dict[str, Any]:
     """Return a model's catalog entry, which is empty for an unknown model."""
-    if f'{name.rpartition("/")[2]}"'.encode() not in _catalog():
+    if f'{name.rpartition("/")[2]}"'.encode(errors="replace") not in _catalog():
         return {}  # as for most models on a local server, which then never wait for the parsing
     name = name.replace("/responses/", "/")
     if name in _listings():

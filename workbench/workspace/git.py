@@ -86,7 +86,7 @@ class Git:
                 stderr=subprocess.PIPE,
                 start_new_session=True,
             )
-        except FileNotFoundError as error:
+        except (FileNotFoundError, NotADirectoryError) as error:
             self.require_folder()
             raise WorkbenchError("git is not installed.", "Install git 2.36 or later.") from error
 
