@@ -4,19 +4,11 @@ import pytest
 
 from tests.support.bench import TEST
 from tests.support.model import call, edit, finish, plan, task, write
-from tests.support.runbooks import run_book
+from tests.support.runbooks import OWN_CONTEXT, run_book
 from tests.support.scripts import MENDED, ONE_TASK, POWER, TWO_TASKS, WRONG
 from tests.support.suites import SUITE, UNITTEST
 
 pytestmark = pytest.mark.thorough
-
-OWN_CONTEXT = """
-stages:
-  plan: {agent: planner}
-  build: {tasks: planned}
-task_stages:
-  code: {agent: coder}
-"""
 
 
 @pytest.mark.smoke
