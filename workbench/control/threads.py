@@ -12,6 +12,9 @@ from typing import Any, TypeVar
 _Result = TypeVar("_Result")
 _THREADS = 64
 """The size of the loop's executor. Most git and file work runs there."""
+_SIGNAL_SECONDS = 0.1
+"""How often a waiting caller wakes. The system may deliver a signal to any thread, but Python
+runs its handler only on the main one, so a wait with no timeout can sleep through Ctrl-C."""
 
 
 def run_coroutine(
@@ -24,20 +27,28 @@ def run_coroutine(
     """
     loop = asyncio.new_event_loop()
     loop.set_default_executor(ThreadPoolExecutor(_THREADS))
-    task, has_ended = loop.create_task(coroutine), threading.Event()
+    task, may_begin, has_ended = loop.create_task(coroutine), threading.Event(), threading.Event()
 
     def run_loop() -> None:
+        may_begin.wait()
         try:
             with asyncio.Runner(loop_factory=lambda: loop) as runner:
                 runner.run(asyncio.wait([task]))
         finally:
             has_ended.set()
 
-    threading.Thread(target=run_loop, name="workbench", daemon=True).start()
+    try:
+        threading.Thread(target=run_loop, name="workbench", daemon=True).start()
+    except BaseException:
+        task.cancel()  # it has not begun, so there is nothing to wait for
+        raise
+    finally:
+        may_begin.set()
     interruption = None
     while not has_ended.is_set():
         try:
-            has_ended.wait()
+            while not has_ended.wait(_SIGNAL_SECONDS):
+                pass
         except BaseException as error:  # noqa: BLE001 - it is raised below
             interruption = error
             with suppress(RuntimeError):  # the loop has just closed
@@ -56,8 +67,10 @@ async def await_thread(function: Callable[[], _Result], stop: Callable[[], None]
     work = asyncio.get_running_loop().run_in_executor(executor, function)
     executor.shutdown(wait=False)
     try:
-        return await asyncio.shield(work)
+        while not work.done():
+            await asyncio.wait([work], timeout=_SIGNAL_SECONDS)
     except asyncio.CancelledError:
         stop()
         await asyncio.gather(asyncio.shield(work), return_exceptions=True)
         raise
+    return work.result()
