@@ -33,7 +33,7 @@ class Work:
 
 
 def test_a_blocking_caller_stops_its_coroutine_and_waits_for_it():
-    work = Work(sleeps_in="wait")
+    work = Work(sleeps_in="run_coroutine")
 
     with pytest.raises(KeyboardInterrupt):
         run_coroutine(asyncio.to_thread(work), work.stop.set)

@@ -27,28 +27,28 @@ def run_coroutine(
     """
     loop = asyncio.new_event_loop()
     loop.set_default_executor(ThreadPoolExecutor(_THREADS))
-    task, may_begin, has_ended = loop.create_task(coroutine), threading.Event(), threading.Event()
+    task = loop.create_task(coroutine)
+    # These are plain locks, because an interruption can leave an `Event` locked for ever.
+    starting, running = threading.Lock(), threading.Lock()
+    running.acquire()
 
     def run_loop() -> None:
-        may_begin.wait()
-        try:
-            with asyncio.Runner(loop_factory=lambda: loop) as runner:
-                runner.run(asyncio.wait([task]))
-        finally:
-            has_ended.set()
+        with starting, asyncio.Runner(loop_factory=lambda: loop) as runner:
+            runner.run(asyncio.wait([task]))
+        running.release()
 
-    try:
-        threading.Thread(target=run_loop, name="workbench", daemon=True).start()
-    except BaseException:
-        task.cancel()  # it has not begun, so there is nothing to wait for
-        raise
-    finally:
-        may_begin.set()
-    interruption = None
-    while not has_ended.is_set():
+    with starting:
         try:
-            while not has_ended.wait(_SIGNAL_SECONDS):
-                pass
+            threading.Thread(target=run_loop, name="workbench", daemon=True).start()
+        except BaseException:
+            task.cancel()  # it has not begun, so there is nothing to wait for
+            raise
+    interruption = None
+    while True:
+        try:
+            while not loop.is_closed():
+                running.acquire(timeout=_SIGNAL_SECONDS)
+            break
         except BaseException as error:  # noqa: BLE001 - it is raised below
             interruption = error
             with suppress(RuntimeError):  # the loop has just closed
