@@ -261,6 +261,47 @@ def test_commands_cannot_read_what_the_user_hides(bench, model, monkeypatch, vis
     assert "Text of public.txt" in shown and shown.count("Text of") == 1
 
 
+@needs_sandbox
+@pytest.mark.parametrize("network", [False, True])
+def test_a_background_process_cannot_read_credentials_that_are_saved_later(
+    bench, model, visible_home, bubblewrap, network
+):
+    replaced = (".git-credentials", ".config/git/credentials", "dotfiles/netrc")
+    created = (".pgpass", ".aws/credentials", ".config/gh/hosts.yml")
+
+    def save(*names, text):
+        for file in (visible_home / name for name in names):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.with_name("new").write_text(f"{text} {file.name}\n")
+            file.with_name("new").replace(file)  # as git and most other tools do
+
+    def log_in():
+        save(*replaced, *created, text="Secret")
+        save("notes/later", text="Public")
+        return True
+
+    save(*replaced, text="Secret")
+    save(".profile", ".config/git/config", "dotfiles/vimrc", "notes/earlier", text="Public")
+    (visible_home / ".netrc").symlink_to("dotfiles/netrc")
+    (visible_home / ".vimrc").symlink_to("dotfiles/vimrc")
+    (visible_home / ".broken").symlink_to("nowhere")
+    names = " ".join((*replaced, *created, ".netrc .vimrc .profile .config/git/config notes/*"))
+    reader = (
+        "cd; touch $TMPDIR/started; until test -e notes/later; do sleep 0.05; done; "
+        f"(touch .config/mine; cat {names}) > $TMPDIR/seen 2>&1; touch $TMPDIR/ended"
+    )
+    seen = results(
+        bench,
+        model,
+        run(reader, background=True, network=network),
+        run("until test -e $TMPDIR/started; do sleep 0.05; done"),
+        run("until test -e $TMPDIR/ended; do sleep 0.05; done; cat $TMPDIR/seen").after(log_in),
+    )[2]
+
+    assert "Secret" not in seen
+    assert seen.count("Public") == 5 and "Read-only file system" in seen
+
+
 def test_a_hosted_agent_keeps_the_provider_files_that_variables_name(tmp_path, monkeypatch):
     for name in ("GOOGLE_APPLICATION_CREDENTIALS", "PGPASSFILE"):
         (tmp_path / name).touch()

@@ -123,16 +123,21 @@ def is_provider_variable(name: str) -> bool:
     return name.upper().partition("_")[0] in _PROVIDERS.split()
 
 
-def credential_paths(*, for_hosted_agent: bool = False) -> list[Path]:
-    """Return the credential files and folders that exist, with their links resolved.
+def credential_locations(*, for_hosted_agent: bool = False) -> list[Path]:
+    """Return every path at which a tool may keep credentials, whether or not it exists.
 
     A hosted agent keeps the user's provider keys, and so also the provider files that the
     environment points it to.
     """
-    home = Path.home()
-    paths = [*_under(home), *_moved(CREDENTIALS), *_named(_NAMED_BY)]
+    paths = [*_under(Path.home()), *_moved(CREDENTIALS), *_named(_NAMED_BY)]
     if not for_hosted_agent:
         paths += [*_moved(PROVIDER_CREDENTIALS), *_named(_PROVIDERS_NAMED_BY)]
+    return paths
+
+
+def credential_paths(*, for_hosted_agent: bool = False) -> list[Path]:
+    """Return the credential files and folders that exist, with their links resolved."""
+    home, paths = Path.home(), credential_locations(for_hosted_agent=for_hosted_agent)
     # Unlike the methods of `Path`, `access` does not raise for a path that cannot be reached.
     present = (path for path in paths if os.access(path, os.F_OK))
     found = (path.resolve() for path in present if path.is_file() or path.is_dir())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import socket
 from asyncio import to_thread
@@ -217,7 +218,7 @@ class JobRunner:
 
     async def _start(self, job: Job, number: int) -> Exit:
         """Start a command in the background. Commands without network access share one sandbox."""
-        background, command = self.background, self.placed(job.command)
+        background, command = self.background, replace(self.placed(job.command), timeout=math.inf)
         is_first = not (command.network or background.is_hosting)
         if is_first and (host := await to_thread(self.sandbox.host, self.worktree, command)):
             background.host(host, job.memory_mb)

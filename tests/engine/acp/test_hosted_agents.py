@@ -232,6 +232,27 @@ def test_it_has_its_keys_and_own_folder_and_can_write_nowhere_else(bench, guest,
     assert "sk-ant-0123456789" in output and "Read-only file system" in output
 
 
+@needs_sandbox
+def test_it_gets_a_new_folder_in_home_but_no_login_saved_later(bench, guest, home, visible_home):
+    login, own = visible_home / ".git-credentials", visible_home / ".guest"
+    login.write_text("Secret one")
+    script = "cd; touch .guest/up; until test -e .guest/go; do sleep 0.05; done; cat .git* .guest/*"
+    guest.play({"coder:a": [[["shell", script], ["call", "finish", {"summary": "Done."}]]]})
+    config = home / "config.toml"
+    config.write_text(config.read_text().replace("folders = [", 'folders = ["~/.guest", '))
+    engine = bench.start()
+    until((own / "up").exists)
+
+    (new := visible_home / "new").write_text("Secret two")
+    new.replace(login)
+    new.write_text("Public")
+    new.replace(own / "go")
+    engine.wait()
+
+    (output,) = guest.noted("output")
+    assert "Public" in output and "Secret" not in output
+
+
 def test_a_hosted_agent_that_the_repository_names_needs_trust(bench, guest):
     guest.play({}, roles=())
     bench.commit({".workbench/config.toml": '[models]\ncoder = "acp:guest"\n'})

@@ -30,10 +30,9 @@ from workbench.workspace.sandbox.home_caches import (
     pnpm_variables,
     poetry_environments,
 )
+from workbench.workspace.sandbox.home_snapshot import Mount, home_snapshot
 from workbench.workspace.sandbox.variables import variables
 from workbench.workspace.worktree import Worktree
-
-Mount = tuple[str | Path, ...]
 
 _ISOLATED = ("--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session")
 _SYSTEM_MOUNTS = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/run")
@@ -96,8 +95,10 @@ class Bubblewrap:
         return variables(self, worktree, command) | moved | pnpm_variables(worktree, _mount_point)
 
     def _mounts(self, worktree: Worktree, command: Command, role: str) -> Iterator[Mount]:
-        repository = worktree.repository
+        repository, writable = worktree.repository, agent_folders(command)
         yield _SYSTEM_MOUNTS
+        if command.is_long_lived:  # its many mounts would slow every short command
+            yield from home_snapshot(command)
         if (resolver := Path("/etc/resolv.conf").resolve()).is_relative_to("/run"):
             yield "--ro-bind-try", resolver, resolver
         yield "--bind", worktree.temp, "/tmp"
@@ -117,7 +118,7 @@ class Bubblewrap:
                 yield "--tmpfs", secret.resolve()
             elif secret.exists():
                 yield "--ro-bind", _redacted_copy(worktree, secret), secret.resolve()
-        for folder in agent_folders(command):
+        for folder in writable:
             yield "--bind", folder.resolve(), folder.resolve()
         yield "--ro-bind", repository.common / "objects", _RUNTIME_FOLDER / "objects"
         yield "--bind", worktree.private_git, _RUNTIME_FOLDER / "git"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -40,6 +41,10 @@ class Command:
     """Whether Python may write bytecode, which a quick edit of the same size would leave stale."""
     agent: AgentProgram | None = None
     """The hosted agent to run in place of `text`."""
+
+    @property
+    def is_long_lived(self) -> bool:
+        return bool(self.agent) or math.isinf(self.timeout)
 
 
 class Sandbox(Protocol):
