@@ -11,6 +11,7 @@ from tests.support.bench import Bench, needs_sandbox, statuses
 from tests.support.model import call, edit, finish, plan, run, task, write
 from tests.support.runbooks import ONE_TASK, failure, run_book
 from workbench.workspace.credentials import credential_paths
+from workbench.workspace.files import replacing
 from workbench.workspace.repository import Repository
 from workbench.workspace.secrets import Secrets
 
@@ -270,10 +271,10 @@ def test_a_background_process_cannot_read_credentials_that_are_saved_later(
     created = (".pgpass", ".aws/credentials", ".config/gh/hosts.yml")
 
     def save(*names, text):
-        for file in (visible_home / name for name in names):
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.with_name("new").write_text(f"{text} {file.name}\n")
-            file.with_name("new").replace(file)  # as git and most other tools do
+        for path in (visible_home / name for name in names):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path) as file:  # as git and most other tools do
+                file.write(f"{text} {path.name}\n".encode())
 
     def log_in():
         save(*replaced, *created, text="Secret")

@@ -13,6 +13,7 @@ from tests.support.model import edit, plan, task
 from tests.support.outside import processes_naming
 from tests.support.scripts import POWER
 from tests.support.waiting import until
+from workbench.workspace.files import replacing
 
 pytestmark = pytest.mark.thorough
 
@@ -243,10 +244,10 @@ def test_it_gets_a_new_folder_in_home_but_no_login_saved_later(bench, guest, hom
     engine = bench.start()
     until((own / "up").exists)
 
-    (new := visible_home / "new").write_text("Secret two")
-    new.replace(login)
-    new.write_text("Public")
-    new.replace(own / "go")
+    with replacing(login) as file:
+        file.write(b"Secret two")
+    with replacing(own / "go") as file:
+        file.write(b"Public")
     engine.wait()
 
     (output,) = guest.noted("output")

@@ -95,7 +95,8 @@ class Bubblewrap:
         return variables(self, worktree, command) | moved | pnpm_variables(worktree, _mount_point)
 
     def _mounts(self, worktree: Worktree, command: Command, role: str) -> Iterator[Mount]:
-        repository, writable = worktree.repository, agent_folders(command)
+        repository = worktree.repository
+        writable = agent_folders(command)  # they must exist before the snapshot is taken
         yield _SYSTEM_MOUNTS
         if command.is_long_lived:  # its many mounts would slow every short command
             yield from home_snapshot(command)
