@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from workbench.agents.seen import SeenFiles, Span, View, joined
-from workbench.agents.tools.base import ToolError
-from workbench.agents.tools.listing import numbered_lines, symbol_spans
+from workbench.agents.tools.listing import find_symbol, numbered_lines
 from workbench.events.agents import Excerpt
 from workbench.events.resources import Resource, ResourceKind
 from workbench.text import listed
@@ -75,9 +73,7 @@ def _unseen_spans(
     lines = _lines(data)
     wanted: list[Span] = []
     for symbol in symbols:
-        spans: Sequence[Span] = ()
-        with suppress(ToolError):
-            spans = symbol_spans(path, data, symbol) if symbol else ()
+        spans = find_symbol(path, data, symbol) if symbol else ()
         # For a symbol that does not exist yet, show the whole file unless the agent has read some.
         wanted += spans or ([] if symbol and views else [(1, len(lines))])
     known = [

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
@@ -105,6 +105,33 @@ def _numbered(
 
 def symbol_spans(path: str, data: bytes, symbol: str) -> Sequence[Span]:
     """Return the lines of every definition of `symbol`, which may be the end of a dotted name."""
+    if found := find_symbol(path, data, symbol):
+        return found
+    if not (spans := _spans_by_name(path, data)):
+        raise ToolError(f"{path} has no symbols. Read it by its path alone.")
+    if names := _matching_names(symbol, spans):
+        raise ToolError(f"{path} has several symbols of that name. Give one of: {listed(names)}.")
+    missing = f"{path} has no symbol '{one_line(symbol)}'."
+    if close := _close_names(symbol.replace("::", "."), list(spans)):
+        raise ToolError(f"{missing} The closest are: {listed(close)}.")
+    regions = parsed.symbols() if (parsed := outline(path, data)) else ()
+    known = listed(dict.fromkeys(region.name for region in regions), 20)
+    raise ToolError(f"{missing} It has: {known or listed(spans)}.")
+
+
+def find_symbol(path: str, data: bytes, symbol: str) -> Sequence[Span]:
+    """Return the lines of `symbol`, or no lines if it does not name exactly one symbol."""
+    spans = _spans_by_name(path, data)
+    names = _matching_names(symbol, spans)
+    return joined(spans[names[0]]) if len(names) == 1 else ()
+
+
+def _matching_names(symbol: str, names: Collection[str]) -> list[str]:
+    dotted = symbol if symbol in names else symbol.replace("::", ".")
+    return [dotted] if dotted in names else [name for name in names if name.endswith(f".{dotted}")]
+
+
+def _spans_by_name(path: str, data: bytes) -> dict[str, list[Span]]:
     from workbench.regions.data import is_data, keys
 
     spans: dict[str, list[Span]] = {}
@@ -113,19 +140,7 @@ def symbol_spans(path: str, data: bytes, symbol: str) -> Sequence[Span]:
             spans.setdefault(name, []).append(span)
     for key in (keys(path, data) if is_data(path) else None) or ():
         spans[key.name] = [(key.start + 1, key.end)]
-    if not spans:
-        raise ToolError(f"{path} has no symbols. Read it by its path alone.")
-    dotted = symbol if symbol in spans else symbol.replace("::", ".")
-    names = [dotted] if dotted in spans else [name for name in spans if name.endswith(f".{dotted}")]
-    if len(names) == 1:
-        return joined(spans[names[0]])
-    if names:
-        raise ToolError(f"{path} has several symbols of that name. Give one of: {listed(names)}.")
-    missing = f"{path} has no symbol '{one_line(symbol)}'."
-    if close := _close_names(dotted, list(spans)):
-        raise ToolError(f"{missing} The closest are: {listed(close)}.")
-    known = listed(dict.fromkeys(region.name for region in found.symbols()), 20) if found else ""
-    raise ToolError(f"{missing} It has: {known or listed(spans)}.")
+    return spans
 
 
 def _named_spans(found: Outline) -> Iterator[tuple[str, Span]]:

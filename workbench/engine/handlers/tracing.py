@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from workbench.agents.tools.base import ToolError, ToolResult
-from workbench.agents.tools.listing import symbol_spans
+from workbench.agents.tools.base import ToolResult
+from workbench.agents.tools.listing import find_symbol
 from workbench.changes.footprint import footprint
 from workbench.engine.runtime.commands import execute, job_for
 from workbench.engine.runtime.context import Context
@@ -92,7 +92,7 @@ def _changed(objects: Objects, settings: Settings, work: tuple[str, str], tree: 
         path, symbol = resource.path, resource.symbol
         is_code = path.endswith(".py") and not settings.is_test_file(path)
         if is_code and len(targets) < _MAX_FILES and (data := objects.file(tree, path)):
-            with suppress(ToolError):  # it was deleted
-                spans = symbol_spans(path, data, symbol) if symbol else [(1, len(data))]
+            spans = find_symbol(path, data, symbol) if symbol else [(1, len(data))]
+            if spans:  # or else the symbol was deleted
                 targets.setdefault(path, []).extend(spans)
     return targets
