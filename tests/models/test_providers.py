@@ -103,6 +103,14 @@ def test_a_local_model_has_no_known_price_or_window(providers, asker, name):
     assert asker.ask(name).usage.cost_usd is None
 
 
+@pytest.mark.parametrize("server", ["hosted_vllm", "llamafile", "lm_studio"])
+def test_a_listed_model_on_your_own_server_has_its_window_and_no_price(asker, monkeypatch, server):
+    monkeypatch.setenv(f"{server.upper()}_API_KEY", KEY)
+    name = f"{server}/gpt-4o"
+    assert asker.ask(name).usage.cost_usd is None
+    assert asker.run(asker.client.context_window(asker.model(name))) == 128_000
+
+
 @pytest.mark.parametrize("name", [CHAT.model, "openrouter/maker/unlisted"])
 def test_a_cost_that_the_server_states_is_used(providers, asker, name):
     usage = {"prompt_tokens": 5, "completion_tokens": 1, "total_tokens": 6, "cost": 0.25}

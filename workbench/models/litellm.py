@@ -97,9 +97,9 @@ class LiteLLMTransport:
             return None
         # `get_model_info` is avoided, because it queries some providers over the network.
         model = self._model.name.replace("/responses/", "/")
-        listed = litellm.model_cost.get(model) or litellm.model_cost.get(model.partition("/")[2])
-        tokens = (listed or {}).get("max_input_tokens")
-        return tokens if isinstance(tokens, int) else None
+        entries = (litellm.model_cost.get(name, {}) for name in (model, model.partition("/")[2]))
+        windows = (entry.get("max_input_tokens") for entry in entries)
+        return next((tokens for tokens in windows if isinstance(tokens, int)), None)
 
     async def close(self) -> None:
         self._open.discard(self)

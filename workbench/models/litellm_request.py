@@ -19,6 +19,7 @@ Arguments = dict[str, Any]
 OLLAMA = "ollama_chat/"
 AZURE_KEYS = ("AZURE_API_KEY", "AZURE_OPENAI_API_KEY")
 _OPENAI_APIS = ("openai", "azure")
+_SELF_HOSTED = ("hosted_vllm", "llamafile", "lm_studio", "ollama_chat")
 _SIGNED = ("bedrock", "sagemaker", "vertex_ai")
 """The providers whose requests are authorised by the cloud's own credentials."""
 _ROUTING = re.compile(r"api_version|base_model|model_id|(aws|vertex)_\w+")
@@ -73,7 +74,9 @@ def _register_model(litellm: Any, name: str, provider: str) -> None:
     if "/responses/" in name:  # litellm does not stream from an unknown model
         entry = {"litellm_provider": provider, "mode": "responses"}
         litellm.model_cost.setdefault(name.partition("/responses/")[2], entry)
-    if provider == "ollama_chat":  # litellm would block while it queries the server
+    # For each call, litellm would search its catalog for such a model dozens of times, which takes
+    # a quarter of the call's CPU time. With Ollama it would also block while it queries the server.
+    if provider in _SELF_HOSTED:
         litellm.model_cost.setdefault(name, {"litellm_provider": provider, "mode": "chat"})
 
 
