@@ -36,7 +36,6 @@ from workbench.workspace.layers import MAX_COPIED_BYTES
 from workbench.workspace.repository import Repository
 from workbench.workspace.sandbox import choose_sandbox, sandbox_problem, why_unconfined
 from workbench.workspace.sandbox.failures import needs_network
-from workbench.workspace.worktree import Worktree
 
 _OLDEST_GIT = (2, 36)
 _LOW_DISK = 1024**3
@@ -153,7 +152,7 @@ def _sandbox(repository: Repository, settings: Settings) -> Iterator[Diagnosis]:
             "copy of installed dependencies. On macOS the sandbox has not been tested."
         )
         yield Diagnosis(topic="sandbox", message=message)
-    elif choose_sandbox("auto").has_overlays(Worktree(repository, repository.state_folder)):
+    elif choose_sandbox("auto").has_overlays(repository):
         message = "Commands are sandboxed. Worktrees get installed dependencies as overlays."
         yield Diagnosis(topic="sandbox", message=message)
         return

@@ -166,7 +166,8 @@ class JobRunner:
             )
         elif not worktree.is_at(job.tree):
             worktree.restore(job.tree)
-        has_overlays, root = self.sandbox.has_overlays(worktree), self.sandbox.files(worktree)
+        has_overlays = self.sandbox.has_overlays(worktree.repository)
+        root = self.sandbox.files(worktree)
         installed = job.installed if job.detected_setup else None
         layers.provide(job.tree, LayerOptions(job.clean, has_overlays, root, job.caches, installed))
 

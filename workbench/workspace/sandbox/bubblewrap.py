@@ -16,6 +16,7 @@ from workbench.workspace.environments import borrowed
 from workbench.workspace.large_files import MAX_POINTER_BYTES, large_files
 from workbench.workspace.layers import Layers
 from workbench.workspace.process import Launch
+from workbench.workspace.repository import Repository
 from workbench.workspace.sandbox.command import (
     Command,
     agent_folders,
@@ -43,8 +44,8 @@ _BRIDGE = Path(__file__).with_name("bridge.py")
 class Bubblewrap:
     confines = True
 
-    def has_overlays(self, worktree: Worktree) -> bool:
-        return _has_overlays(worktree.repository.state_folder)
+    def has_overlays(self, repository: Repository) -> bool:
+        return _has_overlays(repository.state_folder)
 
     def temp(self, worktree: Worktree) -> Path:
         return Path("/tmp")
@@ -132,7 +133,7 @@ class Bubblewrap:
         yield "--ro-bind", pointer, repository.root / ".git"
         for name in borrowed(worktree) if command.borrow_environments else ():
             source, target = (repository.root / name).resolve(), repository.root / name
-            if self.has_overlays(worktree):
+            if self.has_overlays(repository):
                 yield _overlay(worktree, source, worktree.layers / key_for(name), target, role)
             else:
                 yield "--ro-bind", source, target
@@ -146,9 +147,8 @@ class Bubblewrap:
     ) -> Iterator[Mount]:
         """Yield the mounts that send a command's writes to one cache into the worktree's copy."""
         # The kernel refuses an overlay whose upper layer lies inside the lower one.
-        is_overlaid = self.has_overlays(worktree) and not worktree.folder.is_relative_to(
-            found.folder
-        )
+        is_inside = worktree.folder.is_relative_to(found.folder)
+        is_overlaid = self.has_overlays(worktree.repository) and not is_inside
         own = worktree.home / ("overlays" if is_overlaid else "folders") / found.name
         if found.exists and is_overlaid:
             yield _overlay(worktree, found.folder, own, found.folder, role)

@@ -12,6 +12,7 @@ from typing import NamedTuple, Protocol
 from workbench.workspace.credentials import credential_paths
 from workbench.workspace.folders import config_folder, state_folder
 from workbench.workspace.process import Launch
+from workbench.workspace.repository import Repository
 from workbench.workspace.worktree import Worktree
 
 
@@ -50,7 +51,7 @@ class Command:
 class Sandbox(Protocol):
     confines: bool
 
-    def has_overlays(self, worktree: Worktree) -> bool:
+    def has_overlays(self, repository: Repository) -> bool:
         """Return whether folders can be mounted with a writable overlay, instead of copied."""
 
     def temp(self, worktree: Worktree) -> Path:

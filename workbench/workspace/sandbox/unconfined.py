@@ -9,6 +9,7 @@ from pathlib import Path
 from workbench.workspace.editable import installed_from_checkout
 from workbench.workspace.environments import link_borrowed
 from workbench.workspace.process import Launch
+from workbench.workspace.repository import Repository
 from workbench.workspace.sandbox.command import Command, argv_of
 from workbench.workspace.sandbox.variables import variables
 from workbench.workspace.worktree import Worktree
@@ -17,7 +18,7 @@ from workbench.workspace.worktree import Worktree
 class Unconfined:
     confines = False
 
-    def has_overlays(self, worktree: Worktree) -> bool:
+    def has_overlays(self, repository: Repository) -> bool:
         return False
 
     def temp(self, worktree: Worktree) -> Path:
