@@ -87,6 +87,10 @@ class Process:
                 command, cwd=folder, stdin=subprocess.DEVNULL, stdout=out, stderr=err
             )
 
+    def errors(self):
+        """What it has written to standard error so far."""
+        return self._paths[1].read_text()
+
     def wait(self, status=0):
         code = self.popen.wait(PATIENCE)
         return Result(code, *(path.read_text() for path in self._paths)).expecting(status)

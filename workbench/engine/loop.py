@@ -8,10 +8,11 @@ import time
 
 from workbench import events
 from workbench.cluster import JobLost
-from workbench.engine.dispatch import later_handlers, lease, perform
+from workbench.engine.dispatch import lease, perform
 from workbench.engine.handlers.customizations import restore_servers
 from workbench.engine.runtime.context import Context
 from workbench.engine.runtime.gate import Outcome
+from workbench.engine.warm_up import warm_up
 from workbench.errors import Moved, WorkbenchError, describe_unexpected
 from workbench.events import SESSION_SCOPE, Reason, Scope, TaskScope
 from workbench.events.records import BadRecord, Record
@@ -35,8 +36,6 @@ from workbench.sessions.state.wording import OUT_OF_TIME
 from workbench.workspace.refs import move_branch
 
 _FRAME_SECONDS = 0.08
-_PRELOAD_SECONDS = 0.5
-"""When to import the remaining handlers. By then a model is usually writing its first reply."""
 _FOR_LANDING = (events.Purpose.LANDING, events.Purpose.OLD_TESTS)
 _BUG_HINT = "This is a bug in workbench. Nothing is lost, and `resume` tries the step again."
 
@@ -53,6 +52,7 @@ class Engine:
         self._running: dict[asyncio.Task[None], Effect] = {}
         self._started: dict[Scope, float] = {}
         self._published: str | None = None
+        self._replied = asyncio.Event()
         self._live, self._next_frame = LiveStatus(), 0.0
         self._live_file = LiveFile(journal.store.folder, journal.session)
 
@@ -61,11 +61,12 @@ class Engine:
 
         In the last case the session is still running, and the caller starts a new engine.
         """
-        asyncio.get_running_loop().call_later(_PRELOAD_SECONDS, later_handlers)
+        warming_up = asyncio.create_task(warm_up(self._context, self._replied))
         self._journal.listeners.append(self._on_event)
         try:
             pause = await self._loop()
         finally:
+            warming_up.cancel()
             self._journal.listeners.remove(self._on_event)
             await self._cancel_effects()
             await self._context.close()
@@ -164,6 +165,8 @@ class Engine:
         event = record.event
         if not isinstance(event, events.AgentTold):
             self._context.streams.clear(event.scope)
+        if isinstance(event, events.ModelReplied):
+            self._replied.set()
         if isinstance(event, events.ToolFinished):  # a hosted agent takes many steps in one effect
             self._started[event.scope] = time.monotonic()
         is_interrupt = isinstance(event, events.InterruptRequested)
