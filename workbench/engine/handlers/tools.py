@@ -16,6 +16,7 @@ from workbench.agents.images import BadImage, store_image
 from workbench.agents.planning import PlanReader
 from workbench.agents.seen import Revision
 from workbench.agents.tools.base import ToolDefinition, ToolError, ToolResult
+from workbench.agents.tools.edit_file import FileEdit
 from workbench.agents.tools.finish import Finish
 from workbench.agents.tools.output import MAX_RESULT
 from workbench.agents.tools.registry import parse_call
@@ -54,7 +55,7 @@ class _AwaitingAnswer(Exception):
 async def call_tool(context: Context, effect: CallTool) -> Outcome:
     try:
         await place_skills(context, effect.scope, effect.call.arguments)
-        result = await effect.tool.run(_CallContext(context, effect))
+        result = await _run(context, effect)
     except _AwaitingAnswer as suspended:
         return [suspended.question]
     except ToolError as error:
@@ -69,6 +70,20 @@ async def call_tool(context: Context, effect: CallTool) -> Outcome:
     except Exception as error:  # noqa: BLE001 - a bug in one tool must not stop the session
         result = ToolResult(f"The tool failed. {describe_unexpected(error)}", ok=False)
     return await _outcome(context, effect, result)
+
+
+async def _run(context: Context, effect: CallTool) -> ToolResult:
+    """Run a call. Edits take turns, and those of the earliest task go first.
+
+    Parsing holds the GIL, so edits that all ran together would all end late, and their tasks would
+    compete again at every later step. This way one task's tests run during the next task's edits.
+    """
+    call = _CallContext(context, effect)
+    if not (isinstance(effect.tool, FileEdit) and isinstance(effect.scope, TaskScope)):
+        return await effect.tool.run(call)
+    await call.worktree()  # a checkout can take seconds, and must not delay other tasks
+    async with context.editing.held(context.state.run(effect.scope).order):
+        return await effect.tool.run(call)
 
 
 async def recover_call(context: Context, effect: RecoverCall) -> Outcome:

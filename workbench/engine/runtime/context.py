@@ -14,6 +14,7 @@ from workbench.agents.tools.registry import BuiltInToolset
 from workbench.engine.runtime.executors import Executor, LocalExecutor
 from workbench.engine.runtime.gate import Gate
 from workbench.engine.runtime.hosted import HostedAgents
+from workbench.engine.runtime.semaphore import PrioritySemaphore
 from workbench.engine.runtime.streams import Streams
 from workbench.engine.runtime.worktrees import Worktrees
 from workbench.events import SESSION_SCOPE, Noted
@@ -57,6 +58,8 @@ class Context:
     keeps_caches: bool = True
     baseline_run: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Held while the suite runs on the head."""
+    editing: PrioritySemaphore = field(default_factory=lambda: PrioritySemaphore(2))
+    """Held during a task's edit. With two holders, one can parse while the other waits for git."""
 
     @classmethod
     def open(
