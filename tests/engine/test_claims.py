@@ -7,7 +7,6 @@ import pytest
 from tests.support.bench import FILES, statuses
 from tests.support.model import call, edit, finish, plan, run, task, write
 from tests.support.scripts import FLIPPED, LOUDER, POWER
-from workbench.agents.tools.edit_file import EditFile
 from workbench.engine import dispatch
 from workbench.engine.handlers.tools import call_tool
 from workbench.events import TaskScope
@@ -181,19 +180,21 @@ def test_a_named_lock_keeps_tasks_apart(bench, model):
 
 
 def test_a_step_that_hangs_loses_its_lease_and_the_waiter_is_served(bench, model, monkeypatch):
-    write_file, lease, hung = EditFile.run, dispatch.lease, []
+    lease, hung = dispatch.lease, []
 
-    async def hangs_at_first(*arguments):
-        if not hung:
+    def is_first_edit(effect):
+        return effect.scope == TaskScope("a") and isinstance(effect, CallTool) and not hung
+
+    async def hangs_at_first(context, effect):
+        if is_first_edit(effect):
             hung.append(True)
             await asyncio.Future()
-        return await write_file(*arguments)
+        return await call_tool(context, effect)
 
     def short_at_first(state, effect):
-        is_the_edit = effect.scope == TaskScope("a") and hasattr(effect, "call")
-        return 0.01 if is_the_edit and not hung else lease(state, effect)
+        return 0 if is_first_edit(effect) else lease(state, effect)
 
-    monkeypatch.setattr(EditFile, "run", hangs_at_first)
+    monkeypatch.setitem(dispatch._HANDLERS, CallTool, hangs_at_first)
     monkeypatch.setattr("workbench.engine.loop.lease", short_at_first)
     model.script = {
         "planner": [plan(task("a", "shapes.py"), task("b", "shapes.py"))],
