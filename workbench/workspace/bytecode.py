@@ -72,7 +72,8 @@ class Bytecode:
         files, states = self.worktree.files, {}
         with suppress(OSError, ValueError):
             states = json.loads(self._sources.read_bytes())
-        for folder in {posixpath.join(posixpath.dirname(path), _FOLDER) for path in states}:
+        for parent in {path.rpartition("/")[0] for path in states}:
+            folder = posixpath.join(parent, _FOLDER)
             for file in (files / folder).glob("*.pyc") if is_real_folder(files, folder) else ():
                 source = _source_of(path := f"{folder}/{file.name}")
                 if source not in states or file.is_symlink() or not file.is_file():
