@@ -14,7 +14,7 @@ from workbench.engine.runtime.context import Context
 
 _FIRST_REQUEST_SECONDS = 0.5
 """After this long, a model is usually writing its first reply."""
-_IDLE_SECONDS = 0.1
+_NO_EVENT_SECONDS = 0.1
 """After this long with no new event, the engine is usually waiting for a model."""
 _FOR_EDITS_AND_CHECKS = (
     "workbench.agents.tools.edit_checks",
@@ -29,16 +29,16 @@ async def warm_up(context: Context, replied: asyncio.Event) -> None:
     await asyncio.sleep(_FIRST_REQUEST_SECONDS)
     later_handlers()
     await replied.wait()
-    await _idle(context)
+    await _until_events_stop(context)
     for name in _FOR_EDITS_AND_CHECKS:
         import_module(name)
     with suppress(OSError):  # the first command will report it
         await asyncio.to_thread(context.sandbox.has_overlays, context.repository)
 
 
-async def _idle(context: Context) -> None:
-    """Wait for a pause in the log. Imports block the loop, so they would delay a task's start."""
+async def _until_events_stop(context: Context) -> None:
+    """Wait for a gap between events. Imports block the loop, so they would delay a task's start."""
     last = None
     while last != context.state.seq:
         last = context.state.seq
-        await asyncio.sleep(_IDLE_SECONDS)
+        await asyncio.sleep(_NO_EVENT_SECONDS)
